@@ -1,0 +1,24 @@
+find_package(Catch2 2 REQUIRED)
+
+add_library(tierup_test_main STATIC main.cpp)
+target_compile_options(tierup_test_main PRIVATE -O0)
+target_link_libraries(tierup_test_main PUBLIC Catch2::Catch2)
+
+# tierup_add_test(NAME SOURCES file... LIBRARIES target...): one Catch2 program, run by CTest.
+function(tierup_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE tierup_test_main tierup_ops ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+# Test code is slow to optimize and gains nothing from it.
+add_compile_options(-O0)
+
+foreach(part support regions hir passes llvm_backend server sdk lua)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
