@@ -1,0 +1,13 @@
+// Makes the upkeep of the VM's frames explicit. It runs once, after the optimizer.
+#pragma once
+
+#include "hir/graph.h"
+
+namespace tierup::hir {
+
+/// Each `call_vm` loses its state, and is surrounded by the `store_slot`s and frame helper calls
+/// that the state asked for. Each exit's state keeps only the slots that memory does not hold.
+/// Slots that a loop leaves alone are written before it. Values may be left unused.
+void lowerFrames(Graph& graph);
+
+}  // namespace tierup::hir

@@ -1,0 +1,294 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "hir/analysis/order.h"
+#include "hir/edit.h"
+#include "hir/spelling.h"
+#include "hir/text.h"
+
+namespace tierup::hir {
+namespace {
+
+constexpr uint32_t kUnnumbered = UINT32_MAX;
+
+template <typename... Arguments>
+std::string toChars(Arguments... arguments) {
+  std::array<char, 32> buffer{};
+  return {buffer.data(),
+          std::to_chars(buffer.data(), buffer.data() + buffer.size(), arguments...).ptr};
+}
+
+/// A NaN is written as its bits, which no decimal form keeps.
+std::string doubleText(int64_t bits) {
+  const auto value = std::bit_cast<double>(bits);
+  return std::isnan(value) ? "0x" + toChars(static_cast<uint64_t>(bits), 16) : toChars(value);
+}
+
+template <typename Item>
+bool inRange(const Item& items, int64_t position) {
+  return position >= 0 && position < std::ssize(items);
+}
+
+std::string wordAt(std::span<const std::string_view> words, int64_t position) {
+  return std::string(inRange(words, position) ? words[static_cast<size_t>(position)] : "?");
+}
+
+template <typename Item>
+std::string nameAt(const std::vector<Item>& items, int64_t position) {
+  return inRange(items, position) ? items[static_cast<size_t>(position)].name : "?";
+}
+
+/// The texts of `count` items, between separators.
+template <typename TextOf>
+std::string joined(size_t count, const TextOf& textOf, std::string_view separator = ", ") {
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    text += i == 0 ? "" : separator;
+    text += textOf(i);
+  }
+  return text;
+}
+
+void addWord(std::string& line, const std::string& word) {
+  if (!word.empty()) {
+    line += ' ';
+    line += word;
+  }
+}
+
+class Printer {
+ public:
+  explicit Printer(const Graph& graph)
+      : graph_(graph),
+        vm_(*graph.vm),
+        blockNumbers_(graph.blocks.size(), kUnnumbered),
+        valueNumbers_(graph.instrs.size(), kUnnumbered) {}
+
+  Listing list() {
+    const std::vector<BlockId> blocks = numberAll();
+    Listing listing;
+    for (const BlockId block : blocks) {
+      Listing::Entry entry{.block = block, .name = name(block)};
+      for (const ValueId id : graph_[block].instrs) {
+        entry.lines.push_back(line(block, id));
+      }
+      listing.entries.push_back(std::move(entry));
+    }
+    return listing;
+  }
+
+ private:
+  std::vector<BlockId> numberAll() {
+    const BlockOrder order(graph_);
+    std::vector<BlockId> blocks = order.blocks();
+    for (uint32_t i = 0; i < graph_.blocks.size(); ++i) {
+      if (!order.reaches(BlockId{i}) && !graph_.blocks[i].instrs.empty()) {
+        blocks.push_back(BlockId{i});
+      }
+    }
+    uint32_t values = 0;
+    for (uint32_t i = 0; i < blocks.size(); ++i) {
+      blockNumbers_[index(blocks[i])] = i;
+      for (const ValueId id : graph_[blocks[i]].instrs) {
+        if (graph_[id].rep != Rep::None || graph_[id].opcode == Opcode::State) {
+          valueNumbers_[index(id)] = values++;
+        }
+      }
+    }
+    return blocks;
+  }
+
+  static std::string numbered(char prefix, const std::vector<uint32_t>& numbers, uint32_t id) {
+    const bool isKnown = id < numbers.size() && numbers[id] != kUnnumbered;
+    return prefix + (isKnown ? std::to_string(numbers[id]) : "?");
+  }
+  [[nodiscard]] std::string name(BlockId id) const {
+    return numbered('b', blockNumbers_, index(id));
+  }
+  [[nodiscard]] std::string name(ValueId id) const {
+    return numbered('v', valueNumbers_, index(id));
+  }
+  template <typename Id>
+  [[nodiscard]] std::string names(const std::vector<Id>& ids) const {
+    return joined(ids.size(), [&](size_t i) { return name(ids[i]); });
+  }
+
+  /// A large set is written as its complement.
+  [[nodiscard]] std::string typeSet(TypeSet type) const {
+    const TypeSet missing = vm_.anyType() & ~type;
+    const bool isComplement = std::popcount(missing) < std::popcount(type) - 1;
+    std::string text;
+    for (TypeSet rest = isComplement ? missing : type; rest != 0; rest &= rest - 1) {
+      text += text.empty() ? "" : ", ";
+      text += nameAt(vm_.types, std::countr_zero(rest));
+    }
+    return (isComplement ? "~{" : "{") + text + "}";
+  }
+
+  [[nodiscard]] std::string immediate(char letter, int64_t value) const {
+    switch (letter) {
+      case 'd':
+        return doubleText(value);
+      case 'r':
+        return wordAt(kRepWords, value);
+      case 'w':
+        return wordAt(kWidthWords, value);
+      case 'k':
+        return wordAt(kExitKindWords, value);
+      case 't':
+        return typeSet(static_cast<TypeSet>(value));
+      case 'y':
+        return nameAt(vm_.types, value);
+      case 'c':
+        return nameAt(vm_.classes, value);
+      case 'h':
+        return nameAt(vm_.helpers, value);
+      case 's':
+        return 's' + std::to_string(value);
+      default:
+        return std::to_string(value);
+    }
+  }
+
+  [[nodiscard]] std::string head(Opcode opcode, const Immediates& immediates) const {
+    const OpInfo& row = info(opcode);
+    std::string text(row.text);
+    for (size_t i = 0; i < std::min(row.immediates.size(), immediates.size()); ++i) {
+      addWord(text, immediate(row.immediates[i], immediates[i]));
+    }
+    return text;
+  }
+
+  /// Whether the parser would derive this result by itself.
+  [[nodiscard]] bool isImplied(const Instr& instr) const {
+    const OpInfo& row = info(instr.opcode);
+    const bool canDerive =
+        instr.operands.size() + (row.isVariadic() ? 1 : 0) >= row.operands.size() &&
+        std::ranges::all_of(instr.operands,
+                            [&](ValueId id) { return index(id) < graph_.instrs.size(); }) &&
+        (!row.immediates.starts_with('h') || inRange(vm_.helpers, instr.immediates[0]));
+    if (instr.opcode == Opcode::Phi || row.has(op_flags::BODY) || !canDerive) {
+      return false;
+    }
+    Instr derived = instr;
+    deriveResult(graph_, derived);
+    return derived.rep == instr.rep && derived.type == instr.type;
+  }
+
+  [[nodiscard]] std::string result(ValueId id) const {
+    const Instr& instr = graph_[id];
+    if (valueNumbers_[index(id)] == kUnnumbered) {
+      return "";
+    }
+    std::string text = name(id);
+    if (!isImplied(instr)) {
+      const bool isNarrow = instr.rep == Rep::Value && instr.type != vm_.anyType();
+      text += ": ";
+      text += isNarrow ? typeSet(instr.type) : immediate('r', static_cast<int64_t>(instr.rep));
+    }
+    return text + " = ";
+  }
+
+  [[nodiscard]] std::string phiOperands(BlockId block, const Instr& phi) const {
+    const std::vector<BlockId>& predecessors = graph_[block].predecessors;
+    std::vector<std::pair<uint32_t, std::string>> pairs;
+    for (size_t i = 0; i < phi.operands.size(); ++i) {
+      const BlockId from = i < predecessors.size() ? predecessors[i] : kNoBlock;
+      pairs.emplace_back(from == kNoBlock ? kUnnumbered : blockNumbers_[index(from)],
+                         name(from) + ' ' + name(phi.operands[i]));
+    }
+    std::ranges::sort(pairs);
+    return joined(pairs.size(), [&](size_t i) { return pairs[i].second; });
+  }
+
+  static std::string frame(const FrameLayout& frame) {
+    std::string text = 'f' + std::to_string(frame.function) + '@' + std::to_string(frame.offset);
+    if (frame.base != 0) {
+      text += " base " + std::to_string(frame.base);
+    }
+    if (frame.word != 0) {
+      text += " word " + std::to_string(frame.word);
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string stateOperands(const Instr& state) const {
+    const StateLayout& layout = graph_.layouts[static_cast<size_t>(state.immediates[0])];
+    const auto slot = [&](size_t i) {
+      return (i < layout.slots.size() ? std::to_string(layout.slots[i]) : "?") + ": " +
+             name(state.operands[i]);
+    };
+    return joined(layout.frames.size(), [&](size_t i) { return frame(layout.frames[i]); }) + " [" +
+           joined(state.operands.size(), slot) + "]";
+  }
+
+  [[nodiscard]] std::string recipe(const Recipe& steps) const {
+    const auto step = [&](size_t i) {
+      const std::vector<uint32_t>& operands = steps[i].operands;
+      std::string text = head(steps[i].opcode, steps[i].immediates);
+      addWord(text,
+              joined(operands.size(), [&](size_t j) { return '$' + std::to_string(operands[j]); }));
+      return text;
+    };
+    return '(' + joined(steps.size(), step, "; ") + ')';
+  }
+
+  [[nodiscard]] std::string line(BlockId block, ValueId id) const {
+    const Instr& instr = graph_[id];
+    std::string text = result(id) + head(instr.opcode, instr.immediates);
+    if (instr.opcode == Opcode::Phi) {
+      addWord(text, phiOperands(block, instr));
+    } else if (instr.opcode == Opcode::State && inRange(graph_.layouts, instr.immediates[0])) {
+      addWord(text, stateOperands(instr));
+    } else {
+      addWord(text, names(instr.operands));
+    }
+    if (instr.opcode == Opcode::Virtual && inRange(graph_.recipes, instr.immediates[0])) {
+      addWord(text, recipe(graph_.recipes[static_cast<size_t>(instr.immediates[0])]));
+    }
+    if (instr.state != kNoValue) {
+      text += " state " + name(instr.state);
+    }
+    if (id == terminator(graph_, block) && !graph_[block].successors.empty()) {
+      text += " -> " + names(graph_[block].successors);
+    }
+    return text;
+  }
+
+  const Graph& graph_;
+  const Vm& vm_;
+  std::vector<uint32_t> blockNumbers_;
+  std::vector<uint32_t> valueNumbers_;
+};
+
+}  // namespace
+
+Listing list(const Graph& graph) { return Printer(graph).list(); }
+
+std::string print(const Graph& graph, const PrintOptions& options) {
+  std::string text;
+  for (size_t i = 0; i < graph.functions.size(); ++i) {
+    const FunctionInfo& function = graph.functions[i];
+    text += "function f" + std::to_string(i) + " frame_size " + std::to_string(function.frameSize) +
+            " position s" + std::to_string(function.position) + '\n';
+  }
+  for (const Listing::Entry& entry : list(graph).entries) {
+    text += entry.name + ':';
+    if (const double weight = graph[entry.block].weight; options.withWeights && weight != 0) {
+      text += " weight " + toChars(weight);
+    }
+    text += '\n';
+    for (const std::string& line : entry.lines) {
+      text += "  " + line + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace tierup::hir
