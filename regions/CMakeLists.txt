@@ -1,0 +1,6 @@
+find_package(fmt REQUIRED GLOBAL)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/wire.cpp)
+add_library(tierup_regions STATIC ${sources})
+target_link_libraries(tierup_regions PUBLIC tierup_ops PRIVATE fmt::fmt)

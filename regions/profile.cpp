@@ -1,0 +1,104 @@
+#include "regions/profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "regions/invalid_input.h"
+#include "regions/limits.h"
+
+namespace tierup {
+namespace {
+
+template <typename Item>
+size_t bytesOf(const std::vector<Item>& items) {
+  return items.size() * sizeof(Item);
+}
+
+/// Does not depend on the counts, so that a function leaves with the size that it came with.
+size_t bytesOf(const Function& function) {
+  size_t bytes = sizeof(Function) + function.name.size() + bytesOf(function.points) +
+                 bytesOf(function.translations);
+  for (const PackedPoint& point : function.points) {
+    bytes += point.live.size();
+  }
+  for (const Translation& translation : function.translations) {
+    bytes += bytesOf(translation.preconditions) + bytesOf(translation.postconditions) +
+             bytesOf(translation.arcs) + bytesOf(translation.callOps) +
+             bytesOf(translation.body.words()) + (translation.body.size() * sizeof(uint32_t));
+  }
+  return bytes;
+}
+
+uint64_t saturatingSum(uint64_t left, uint64_t right) {
+  return left + std::min(right, UINT64_MAX - left);
+}
+
+}  // namespace
+
+Point PackedPoint::unpack() const {
+  Point point{offset, {}, stackDepth};
+  for (uint32_t local = 0; local < live.size() * 8; ++local) {
+    if (isLive(local)) {
+      point.liveLocals.push_back(local);
+    }
+  }
+  return point;
+}
+
+PackedPoint PackedPoint::pack(const Point& point) {
+  PackedPoint packed{point.offset, {}, point.stackDepth};
+  for (const uint32_t local : point.liveLocals) {
+    packed.live.resize(std::max<size_t>(packed.live.size(), (local / 8) + 1));
+    char& byte = packed.live[local / 8];
+    byte = static_cast<char>(static_cast<unsigned char>(byte) | (1U << (local % 8)));
+  }
+  return packed;
+}
+
+const PackedPoint* Function::pointAt(uint32_t offset) const {
+  const auto found = std::ranges::lower_bound(points, offset, {}, &PackedPoint::offset);
+  return found != points.end() && found->offset == offset ? &*found : nullptr;
+}
+
+const Function* Profile::find(uint32_t id) const {
+  const auto found = functions_.find(id);
+  return found == functions_.end() ? nullptr : &found->second;
+}
+
+void Profile::add(Function function) {
+  const uint32_t id = function.id;
+  const Function* old = find(id);
+  const size_t bytes = bytes_ - (old == nullptr ? 0 : bytesOf(*old)) + bytesOf(function);
+  if (bytes > limits::kProfileBytes) {
+    throw InvalidInput(fmt::format("function: the session's profiles take more than {} bytes",
+                                   limits::kProfileBytes),
+                       true);
+  }
+  functions_.insert_or_assign(id, std::move(function));
+  bytes_ = bytes;
+}
+
+void Profile::addCounts(uint32_t id, const CountsDelta& delta) {
+  Translation& translation = functions_.at(id).translations.at(delta.translation);
+  std::vector<uint64_t>& calls = translation.callCounts;
+  calls.resize(std::max(calls.size(), delta.callCounts.size()), translation.count);
+  for (size_t call = 0; call < delta.callCounts.size(); ++call) {
+    calls[call] = saturatingSum(calls[call], delta.callCounts[call]);
+  }
+  for (const auto& [position, count] : delta.arcs) {
+    Arc& arc = translation.arcs.at(position);
+    arc.count = saturatingSum(arc.count.value_or(0), count);
+  }
+  translation.count = saturatingSum(translation.count, delta.count);
+}
+
+void Profile::forget(uint32_t id) {
+  if (const Function* function = find(id)) {
+    bytes_ -= bytesOf(*function);
+    functions_.erase(id);
+  }
+}
+
+}  // namespace tierup
