@@ -1,16 +1,15 @@
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <stdexcept>
 #include <utility>
 
 #include "hir/analysis/order.h"
 #include "hir/edit.h"
-#include "hir/spelling.h"
 #include "hir/text.h"
+#include "regions/body_text.h"
+#include "regions/invalid_input.h"
 
 namespace tierup::hir {
 namespace {
@@ -22,10 +21,12 @@ class Line {
  public:
   Line(size_t number, std::string_view text) : number_(number) {
     constexpr std::string_view kBlanks = " \t\r,";
-    constexpr std::string_view kBreaks = " \t\r,{}[]():=;@~";
+    constexpr std::string_view kBreaks = " \t\r,[]():=;@";
     text = text.substr(0, text.find('#'));
     for (size_t start = text.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-      const size_t end = std::max(text.find_first_of(kBreaks, start), start + 1);
+      constexpr std::string_view kNan = "nan:0x";
+      const size_t prefix = text.substr(start).starts_with(kNan) ? kNan.size() : 0;
+      const size_t end = std::max(text.find_first_of(kBreaks, start + prefix), start + 1);
       tokens_.push_back(text.substr(start, end - start));
       start = text.find_first_not_of(kBlanks, end);
     }
@@ -61,13 +62,13 @@ class Line {
     fail("expected " + wanted + ", found `" + std::string(found) + '`');
   }
 
-  template <typename Number, typename... Base>
-  Number number(std::string_view prefix = "", Base... base) {
+  template <typename Number>
+  Number number(std::string_view prefix = "") {
     const std::string_view token = take();
     const char* end = token.data() + token.size();
     Number value{};
     if (token.starts_with(prefix)) {
-      const auto result = std::from_chars(token.data() + prefix.size(), end, value, base...);
+      const auto result = std::from_chars(token.data() + prefix.size(), end, value);
       if (result.ec == std::errc{} && result.ptr == end) {
         return value;
       }
@@ -75,15 +76,21 @@ class Line {
     unexpected(prefix.empty() ? "a number" : '`' + std::string(prefix) + "` and a number", token);
   }
 
-  /// The position of the item that the next token names.
-  template <typename Items, typename NameOf = std::identity>
-  int64_t choice(const std::string& wanted, const Items& items, NameOf nameOf = {}) {
-    const std::string_view token = take();
-    const auto found = std::ranges::find(items, token, nameOf);
-    if (found == items.end()) {
-      unexpected(wanted, token);
+  int64_t immediate(const Vm& vm, char letter) {
+    try {
+      return parseImmediate(vm, letter, take());
+    } catch (const InvalidInput& error) {
+      fail(error.what());
     }
-    return found - items.begin();
+  }
+
+  Opcode opcode() {
+    const std::string_view token = take();
+    const auto* row = std::ranges::find(kOpTable, token, &OpInfo::text);
+    if (row == kOpTable.end() || row->has(op_flags::BODY)) {
+      unexpected("an op of HIR", token);
+    }
+    return static_cast<Opcode>(row - kOpTable.begin());
   }
 
  private:
@@ -170,7 +177,7 @@ class Parser {
       line.expect("frame_size");
       graph_.functions[function].frameSize = line.number<uint32_t>();
       line.expect("position");
-      graph_.functions[function].position = line.number<uint32_t>("s");
+      graph_.functions[function].position = line.number<uint32_t>();
       line.expect("");
     } else if (graph_.blocks.empty()) {
       line.fail("an instruction comes before the first block");
@@ -185,66 +192,23 @@ class Parser {
     }
   }
 
-  TypeSet parseTypeSet(Line& line) const {
-    const bool isComplement = line.accept("~");
-    line.expect("{");
-    TypeSet type = 0;
-    while (!line.accept("}")) {
-      type |=
-          TypeSet{1} << static_cast<uint64_t>(line.choice("a type", vm_.types, &LeafType::name));
-    }
-    return isComplement ? vm_.anyType() & ~type : type;
-  }
-
   void parseAnnotation(Line& line, Instr& instr) const {
-    if (!line.accept(":")) {
-      return;
+    if (line.accept(":")) {
+      instr.rep = static_cast<Rep>(line.immediate(vm_, 'r'));
     }
-    if (line.peek() == "{" || line.peek() == "~") {
-      instr.rep = Rep::Value;
-      instr.type = parseTypeSet(line);
-    } else {
-      instr.rep = static_cast<Rep>(parseImmediate(line, 'r'));
-      instr.type = instr.rep == Rep::Value ? vm_.anyType() : 0;
-    }
-  }
-
-  int64_t parseImmediate(Line& line, char letter) const {
-    switch (letter) {
-      case 'd':
-        return line.peek().starts_with("0x") ? static_cast<int64_t>(line.number<uint64_t>("0x", 16))
-                                             : std::bit_cast<int64_t>(line.number<double>());
-      case 'r':
-        return line.choice("a Rep", kRepWords);
-      case 'w':
-        return line.choice("a width", kWidthWords);
-      case 'k':
-        return line.choice("an exit kind", kExitKindWords);
-      case 't':
-        return static_cast<int64_t>(parseTypeSet(line));
-      case 'y':
-        return line.choice("a type", vm_.types, &LeafType::name);
-      case 'c':
-        return line.choice("a memory class", vm_.classes, &MemoryClass::name);
-      case 'h':
-        return line.choice("a helper", vm_.helpers, &Helper::name);
-      case 's':
-        return line.number<uint32_t>("s");
-      default:
-        return line.number<int64_t>();
+    if (instr.rep == Rep::Value) {
+      instr.type =
+          line.peek() == "=" ? vm_.anyType() : static_cast<TypeSet>(line.immediate(vm_, 't'));
     }
   }
 
   /// The opcode and the immediates of an instruction or a recipe's step.
   template <typename Target>
   void parseHead(Line& line, Target& target) const {
-    target.opcode = static_cast<Opcode>(line.choice("an op", kOpTable, &OpInfo::text));
+    target.opcode = line.opcode();
     const OpInfo& row = info(target.opcode);
-    if (row.has(op_flags::BODY)) {
-      line.fail('`' + std::string(row.text) + "` is not an op of HIR");
-    }
     for (size_t i = 0; i < row.immediates.size(); ++i) {
-      target.immediates.at(i) = parseImmediate(line, row.immediates[i]);
+      target.immediates.at(i) = line.immediate(vm_, row.immediates[i]);
     }
   }
 
@@ -307,7 +271,7 @@ class Parser {
     parseHead(line, instr);
     if (instr.opcode == Opcode::Phi) {
       if (instr.rep == Rep::None) {
-        line.fail("a phi needs a Rep or a type set, as in `v1: int = phi`");
+        line.fail("a phi needs a Rep, as in `v1: int = phi`");
       }
       return;
     }

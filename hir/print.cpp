@@ -1,47 +1,22 @@
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <charconv>
-#include <cmath>
 #include <cstddef>
-#include <span>
 #include <utility>
 
 #include "hir/analysis/order.h"
 #include "hir/edit.h"
-#include "hir/spelling.h"
 #include "hir/text.h"
+#include "regions/body_text.h"
 
 namespace tierup::hir {
 namespace {
 
 constexpr uint32_t kUnnumbered = UINT32_MAX;
 
-template <typename... Arguments>
-std::string toChars(Arguments... arguments) {
-  std::array<char, 32> buffer{};
-  return {buffer.data(),
-          std::to_chars(buffer.data(), buffer.data() + buffer.size(), arguments...).ptr};
-}
-
-/// A NaN is written as its bits, which no decimal form keeps.
-std::string doubleText(int64_t bits) {
-  const auto value = std::bit_cast<double>(bits);
-  return std::isnan(value) ? "0x" + toChars(static_cast<uint64_t>(bits), 16) : toChars(value);
-}
-
 template <typename Item>
 bool inRange(const Item& items, int64_t position) {
   return position >= 0 && position < std::ssize(items);
-}
-
-std::string wordAt(std::span<const std::string_view> words, int64_t position) {
-  return std::string(inRange(words, position) ? words[static_cast<size_t>(position)] : "?");
-}
-
-template <typename Item>
-std::string nameAt(const std::vector<Item>& items, int64_t position) {
-  return inRange(items, position) ? items[static_cast<size_t>(position)].name : "?";
 }
 
 /// The texts of `count` items, between separators.
@@ -119,48 +94,11 @@ class Printer {
     return joined(ids.size(), [&](size_t i) { return name(ids[i]); });
   }
 
-  /// A large set is written as its complement.
-  [[nodiscard]] std::string typeSet(TypeSet type) const {
-    const TypeSet missing = vm_.anyType() & ~type;
-    const bool isComplement = std::popcount(missing) < std::popcount(type) - 1;
-    std::string text;
-    for (TypeSet rest = isComplement ? missing : type; rest != 0; rest &= rest - 1) {
-      text += text.empty() ? "" : ", ";
-      text += nameAt(vm_.types, std::countr_zero(rest));
-    }
-    return (isComplement ? "~{" : "{") + text + "}";
-  }
-
-  [[nodiscard]] std::string immediate(char letter, int64_t value) const {
-    switch (letter) {
-      case 'd':
-        return doubleText(value);
-      case 'r':
-        return wordAt(kRepWords, value);
-      case 'w':
-        return wordAt(kWidthWords, value);
-      case 'k':
-        return wordAt(kExitKindWords, value);
-      case 't':
-        return typeSet(static_cast<TypeSet>(value));
-      case 'y':
-        return nameAt(vm_.types, value);
-      case 'c':
-        return nameAt(vm_.classes, value);
-      case 'h':
-        return nameAt(vm_.helpers, value);
-      case 's':
-        return 's' + std::to_string(value);
-      default:
-        return std::to_string(value);
-    }
-  }
-
   [[nodiscard]] std::string head(Opcode opcode, const Immediates& immediates) const {
     const OpInfo& row = info(opcode);
     std::string text(row.text);
     for (size_t i = 0; i < std::min(row.immediates.size(), immediates.size()); ++i) {
-      addWord(text, immediate(row.immediates[i], immediates[i]));
+      addWord(text, printImmediate(vm_, row.immediates[i], immediates[i]));
     }
     return text;
   }
@@ -188,9 +126,11 @@ class Printer {
     }
     std::string text = name(id);
     if (!isImplied(instr)) {
-      const bool isNarrow = instr.rep == Rep::Value && instr.type != vm_.anyType();
       text += ": ";
-      text += isNarrow ? typeSet(instr.type) : immediate('r', static_cast<int64_t>(instr.rep));
+      text += repName(instr.rep);
+      if (instr.rep == Rep::Value && instr.type != vm_.anyType()) {
+        addWord(text, printImmediate(vm_, 't', static_cast<int64_t>(instr.type)));
+      }
     }
     return text + " = ";
   }
@@ -275,13 +215,13 @@ std::string print(const Graph& graph, const PrintOptions& options) {
   std::string text;
   for (size_t i = 0; i < graph.functions.size(); ++i) {
     const FunctionInfo& function = graph.functions[i];
-    text += "function f" + std::to_string(i) + " frame_size " + std::to_string(function.frameSize) +
-            " position s" + std::to_string(function.position) + '\n';
+    text += fmt::format("function f{} frame_size {} position {}\n", i, function.frameSize,
+                        function.position);
   }
   for (const Listing::Entry& entry : list(graph).entries) {
     text += entry.name + ':';
     if (const double weight = graph[entry.block].weight; options.withWeights && weight != 0) {
-      text += " weight " + toChars(weight);
+      text += fmt::format(" weight {}", weight);
     }
     text += '\n';
     for (const std::string& line : entry.lines) {

@@ -1,10 +1,10 @@
 // The text form of a graph:
 //
-//   function f0 frame_size 4 position s0
+//   function f0 frame_size 4 position 0
 //   b0: weight 1
 //     v0 = load_slot 1
 //     v1 = state f0@16, f1@0 base 4 word 3 [1: v0, 5: v0]
-//     v2 = guard_type {int} v0 state v1
+//     v2 = guard_type int|float v0 state v1
 //     v3 = unbox int v2
 //     next -> b1
 //   b1:
@@ -17,10 +17,11 @@
 //     v8 = virtual v7, v3 (allocate new_object $0, $1; store i64 layout 0 $2, $1)
 //     ...
 //
-// An op is its name, its immediates and its operands. A result is annotated with its Rep or type
-// set if it is a phi, or if it differs from what the op and its operands imply. The parser takes
-// any identifier as the name of a value or a block, ignores commas, and skips from `#` to the end
-// of the line. The first block is the entry. A function that is not declared has zeros.
+// An op is its name, its immediates as in regions/body_text.h, and its operands. A result is
+// annotated, as in `v4: int` or `v4: value int|nil`, if it is a phi, or if it differs from what the
+// op and its operands imply. The parser takes any identifier as the name of a value or a block,
+// ignores commas, and skips from `#` to the end of the line. The first block is the entry. A
+// function that is not declared has zeros.
 #pragma once
 
 #include <string>

@@ -11,7 +11,6 @@
 
 #include "hir/analysis/dominators.h"
 #include "hir/edit.h"
-#include "hir/spelling.h"
 #include "hir/text.h"
 
 namespace tierup::hir {
@@ -143,11 +142,11 @@ class Verifier {
     const auto value = static_cast<uint64_t>(immediate);
     switch (letter) {
       case 'r':
-        return value != 0 && value < kRepWords.size();
+        return value != 0 && value <= static_cast<uint64_t>(Rep::Value);
       case 'w':
-        return value < kWidthWords.size();
+        return value <= static_cast<uint64_t>(Width::Value);
       case 'k':
-        return value < kExitKindWords.size();
+        return value <= static_cast<uint64_t>(ExitKind::Boundary);
       case 't':
         return (value & ~vm_.anyType()) == 0;
       case 'y':
