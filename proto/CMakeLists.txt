@@ -19,3 +19,4 @@ function(tierup_add_proto target file)
 endfunction()
 
 tierup_add_proto(tierup_proto tierup.proto)
+tierup_add_proto(tierup_blob_proto blob.proto)

@@ -1,0 +1,345 @@
+#include "clients/sdk/code/blob_reader.h"
+
+#include <bit>
+#include <protozero/pbf_reader.hpp>
+#include <stdexcept>
+#include <string>
+
+namespace tierup::sdk {
+namespace {
+
+using blob::Place;
+using blob::Source;
+using protozero::pbf_reader;
+
+void require(bool holds, const char* problem) {
+  if (!holds) {
+    throw std::runtime_error(std::string("bad blob: ") + problem);
+  }
+}
+
+// Decoding. The case labels are the field numbers of blob.proto.
+
+uint64_t varint(pbf_reader& field) {
+  require(field.wire_type() == protozero::pbf_wire_type::varint, "a field is not an integer");
+  return field.get_uint64();
+}
+
+uint32_t narrow(uint64_t value) {
+  require(value <= UINT32_MAX, "a field exceeds 32 bits");
+  return static_cast<uint32_t>(value);
+}
+
+uint32_t number(pbf_reader& field) { return narrow(varint(field)); }
+
+int64_t signedNumber(pbf_reader& field) { return protozero::decode_zigzag64(varint(field)); }
+
+template <typename Enum>
+Enum enumerator(pbf_reader& field, Enum last, const char* problem) {
+  const uint64_t value = varint(field);
+  require(value <= static_cast<uint64_t>(last), problem);
+  return static_cast<Enum>(value);
+}
+
+pbf_reader& delimited(pbf_reader& field) {
+  require(field.wire_type() == protozero::pbf_wire_type::length_delimited, "a field has no length");
+  return field;
+}
+
+Import decodeImport(pbf_reader message) {
+  Import import;
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        import.kind = enumerator(message, Import::Kind::Runtime, "imports.kind is unknown");
+        break;
+      case 2:
+        import.number = number(message);
+        break;
+      case 3:
+        import.offset = number(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return import;
+}
+
+ExitFrame decodeFrame(pbf_reader message) {
+  ExitFrame frame;
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        frame.function = number(message);
+        break;
+      case 2:
+        frame.offset = number(message);
+        break;
+      case 3:
+        frame.base = number(message);
+        break;
+      case 4:
+        frame.word = signedNumber(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return frame;
+}
+
+ExitStep decodeStep(pbf_reader message) {
+  ExitStep step;
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        step.action =
+            enumerator(message, ExitStep::Action::StoreValue, "exits.steps.action is unknown");
+        break;
+      case 2:
+        step.number = number(message);
+        break;
+      case 3:
+        for (const uint64_t operand : delimited(message).get_packed_uint64()) {
+          step.operands.push_back(Place{narrow(operand)});
+        }
+        break;
+      case 4:
+        step.offset = signedNumber(message);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return step;
+}
+
+void decodeSlots(pbf_reader& field, std::vector<ExitSlot>& slots) {
+  const auto numbers = delimited(field).get_packed_uint64();
+  slots.reserve(numbers.size() / 3);
+  auto next = numbers.begin();
+  const auto take = [&] {
+    require(next != numbers.end(), "exits.slots is not a list of triples");
+    return narrow(*next++);
+  };
+  while (next != numbers.end()) {
+    slots.push_back({take(), Place{take()}, Place{take()}});
+  }
+}
+
+ExitSite decodeExit(pbf_reader message) {
+  ExitSite exit;
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        exit.returnOffset = number(message);
+        break;
+      case 2:
+        exit.kind = enumerator(message, ExitKind::Boundary, "exits.kind is unknown");
+        break;
+      case 3:
+        exit.frames.push_back(decodeFrame(delimited(message).get_message()));
+        break;
+      case 4:
+        exit.context = Place{number(message)};
+        break;
+      case 5:
+        exit.frame = Place{number(message)};
+        break;
+      case 6:
+        exit.steps.push_back(decodeStep(delimited(message).get_message()));
+        break;
+      case 7:
+        decodeSlots(message, exit.slots);
+        break;
+      default:
+        message.skip();
+    }
+  }
+  return exit;
+}
+
+DecodedBlob decodeBlob(pbf_reader message) {
+  DecodedBlob blob;
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        blob.version = number(message);
+        break;
+      case 2:
+        blob.entry = number(message);
+        break;
+      case 3:
+        blob.imports.push_back(decodeImport(delimited(message).get_message()));
+        break;
+      case 4:
+        blob.exits.push_back(decodeExit(delimited(message).get_message()));
+        break;
+      case 5:
+        for (const uint64_t constant : delimited(message).get_packed_uint64()) {
+          blob.constants.push_back(constant);
+        }
+        break;
+      case 6:
+        blob.nativeFrameSize = number(message);
+        break;
+      case 7:
+        blob.layout.slotSize = number(message);
+        break;
+      case 8:
+        blob.layout.payloadOffset = number(message);
+        break;
+      case 9:
+        blob.layout.tagOffset = number(message);
+        break;
+      case 10:
+        blob.layout.missingTag = number(message);
+        break;
+      case 15: {
+        const protozero::data_view code = delimited(message).get_view();
+        blob.code = {code.data(), code.size()};
+        break;
+      }
+      default:
+        message.skip();
+    }
+  }
+  return blob;
+}
+
+class Checker {
+ public:
+  Checker(const DecodedBlob& blob, const Bindings& bindings) : blob_(blob), bindings_(bindings) {}
+
+  void run() const {
+    require(blob_.version == blob::kVersion, "version is not supported");
+    require(!blob_.code.empty(), "code is missing");
+    require(blob_.entry < blob_.code.size(), "entry is outside the code");
+    checkLayout(blob_.layout);
+
+    uint64_t importsEnd = 0;
+    for (const Import& import : blob_.imports) {
+      require(import.offset % sizeof(uint64_t) == 0, "imports.offset is not aligned");
+      require(import.offset >= importsEnd, "imports.offset does not ascend");
+      importsEnd = import.offset + sizeof(uint64_t);
+      require(importsEnd <= blob_.code.size(), "imports.offset is outside the code");
+      checkImport(import);
+    }
+
+    uint32_t previous = blob_.entry;
+    for (const ExitSite& exit : blob_.exits) {
+      require(exit.returnOffset > previous, "exits.return_offset does not ascend");
+      require(exit.returnOffset < blob_.code.size(), "exits.return_offset is outside the code");
+      previous = exit.returnOffset;
+      checkExit(exit);
+    }
+  }
+
+ private:
+  static void checkLayout(const ValueLayout& layout) {
+    const uint64_t payloadEnd = layout.payloadOffset + sizeof(uint64_t);
+    require(payloadEnd <= layout.slotSize, "payload_offset is outside the slot");
+    require(layout.tagOffset < layout.slotSize, "tag_offset is outside the slot");
+    require(layout.tagOffset < layout.payloadOffset || layout.tagOffset >= payloadEnd,
+            "tag_offset is inside the payload");
+    require(layout.missingTag <= UINT8_MAX, "missing_tag exceeds a byte");
+  }
+
+  [[nodiscard]] bool isBound(uint32_t helper) const {
+    return helper < bindings_.helpers.size() && bindings_.helpers[helper] != nullptr;
+  }
+
+  void checkImport(const Import& import) const {
+    switch (import.kind) {
+      case Import::Kind::Symbol:
+        require(import.number < bindings_.symbols.size(), "imports.number is an unbound symbol");
+        break;
+      case Import::Kind::Helper:
+        require(isBound(import.number), "imports.number is a helper with no C address");
+        break;
+      case Import::Kind::Runtime:
+        require(import.number <= static_cast<uint32_t>(Runtime::Memmove),
+                "imports.number is an unknown runtime address");
+        break;
+    }
+  }
+
+  void checkExit(const ExitSite& exit) const {
+    require(!exit.frames.empty(), "exits.frames is empty");
+    for (const ExitFrame& frame : exit.frames) {
+      require(frame.function < bindings_.functionCount, "exits.frames.function is unbound");
+    }
+    checkPlace(exit.context, {});
+    checkPlace(exit.frame, {});
+    for (size_t i = 0; i < exit.steps.size(); ++i) {
+      checkStep(exit.steps[i], std::span(exit.steps).first(i));
+    }
+    for (const ExitSlot& slot : exit.slots) {
+      require(uint64_t{slot.slot} * blob_.layout.slotSize <= INT32_MAX,
+              "exits.slots has a slot beyond 2 GiB");
+      checkPlace(slot.payload, exit.steps);
+      checkPlace(slot.tag, exit.steps);
+    }
+  }
+
+  void checkStep(const ExitStep& step, std::span<const ExitStep> earlier) const {
+    for (const Place operand : step.operands) {
+      checkPlace(operand, earlier);
+    }
+    switch (step.action) {
+      case ExitStep::Action::Call:
+        require(isBound(step.number), "exits.steps.number is a helper with no C address");
+        require(step.operands.size() <= blob::kMaxCallOperands,
+                "exits.steps.operands has too many for a call");
+        break;
+      case ExitStep::Action::Store:
+        require(std::has_single_bit(step.number) && step.number <= sizeof(uint64_t),
+                "exits.steps.number is not the size of a store");
+        require(step.operands.size() == 2, "exits.steps.operands is not an address and a word");
+        break;
+      case ExitStep::Action::StoreValue:
+        require(step.operands.size() == 3, "exits.steps.operands is not an address and a value");
+        break;
+    }
+  }
+
+  void checkPlace(Place place, std::span<const ExitStep> steps) const {
+    const uint32_t number = blob::numberOf(place);
+    switch (blob::sourceOf(place)) {
+      case Source::None:
+        return require(number == 0, "exits has a numbered place with no source");
+      case Source::Register:
+        return require(number < blob::kRegisterCount && number != blob::kReturnAddress,
+                       "exits names an unknown register");
+      case Source::Stack:
+        return require(number < blob_.nativeFrameSize, "exits reads outside the native frame");
+      case Source::Constant:
+        return require(number < blob_.constants.size(), "exits names an unknown constant");
+      case Source::Symbol:
+        return require(number < bindings_.symbols.size(), "exits names an unbound symbol");
+      case Source::Step:
+        return require(number < steps.size() && steps[number].action == ExitStep::Action::Call,
+                       "exits names a step that is not an earlier call");
+    }
+    require(false, "exits has a place with an unknown source");
+  }
+
+  const DecodedBlob& blob_;
+  const Bindings& bindings_;
+};
+
+}  // namespace
+
+DecodedBlob readBlob(std::string_view bytes, const Bindings& bindings) {
+  DecodedBlob blob;
+  try {
+    blob = decodeBlob(pbf_reader(bytes.data(), bytes.size()));
+  } catch (const protozero::exception& error) {
+    throw std::runtime_error(std::string("bad blob: not a whole message: ") + error.what());
+  }
+  Checker(blob, bindings).run();
+  return blob;
+}
+
+}  // namespace tierup::sdk

@@ -1,0 +1,39 @@
+// Decodes and checks a Blob of blob.proto.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "clients/sdk/code/loaded_code.h"
+
+namespace tierup::sdk {
+
+/// The numbers are those of Blob.Runtime.
+enum class Runtime : uint8_t { ExitRoutine, Self, Floor, Ceil, Memset, Memcpy, Memmove };
+
+struct Import {
+  enum class Kind : uint8_t { Symbol, Helper, Runtime };
+
+  Kind kind{};
+  uint32_t number = 0;
+  uint32_t offset = 0;
+};
+
+struct DecodedBlob {
+  uint32_t version = 0;
+  uint32_t entry = 0;
+  std::vector<Import> imports;
+  std::vector<ExitSite> exits;
+  std::vector<uint64_t> constants;
+  uint32_t nativeFrameSize = 0;
+  ValueLayout layout;
+  /// Refers to the serialized blob.
+  std::string_view code;
+};
+
+/// Every number in the result is in range for the blob and for these bindings. Throws
+/// std::runtime_error, naming the field.
+DecodedBlob readBlob(std::string_view bytes, const Bindings& bindings);
+
+}  // namespace tierup::sdk

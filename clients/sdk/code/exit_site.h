@@ -1,0 +1,54 @@
+// What loaded code knows of its exits. blob.proto documents the fields.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "proto/blob_place.h"
+#include "proto/ops.h"
+
+namespace tierup::sdk {
+
+/// As hir::FrameLayout.
+struct ExitFrame {
+  uint32_t function = 0;
+  uint32_t offset = 0;
+  uint32_t base = 0;
+  int64_t word = 0;
+};
+
+struct ExitStep {
+  enum class Action : uint8_t { Call, Store, StoreValue };
+
+  Action action{};
+  uint32_t number = 0;
+  int64_t offset = 0;
+  std::vector<blob::Place> operands;
+};
+
+struct ExitSlot {
+  uint32_t slot = 0;
+  blob::Place payload{};
+  blob::Place tag{};
+};
+
+struct ExitSite {
+  ExitKind kind{};
+  /// Outermost first; never empty.
+  std::vector<ExitFrame> frames;
+  uint32_t returnOffset = 0;
+  blob::Place context{};
+  blob::Place frame{};
+  /// Empty unless the exit allocates.
+  std::vector<ExitStep> steps;
+  std::vector<ExitSlot> slots;
+};
+
+/// The registers at an exit, by DWARF number. It refers to the region's native frame, so it is good
+/// only until the exit's handler returns or unwinds.
+struct MachineState {
+  std::array<uint64_t, blob::kRegisterCount> registers;
+};
+
+}  // namespace tierup::sdk

@@ -1,0 +1,204 @@
+#include "clients/sdk/code/loaded_code.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "clients/sdk/code/blob_reader.h"
+
+// The two halves of an exit: exit_routine.S saves the registers, then calls back.
+extern "C" {
+void tierupExitRoutine();
+
+[[gnu::visibility("hidden")]] int64_t tierupHandleExit(const tierup::sdk::LoadedCode* code,
+                                                       const tierup::sdk::MachineState* state) {
+  return code->handleExit(*state);
+}
+}
+
+namespace tierup::sdk {
+namespace {
+
+using blob::Place;
+using blob::Source;
+
+static_assert(sizeof(MachineState) == 264, "exit_routine.S lays it out");
+
+template <typename T>
+uint64_t addressOf(T* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+std::byte* pointerTo(uint64_t address) { return reinterpret_cast<std::byte*>(address); }
+
+uint64_t runtimeAddress(Runtime which, const LoadedCode* self) {
+  switch (which) {
+    case Runtime::ExitRoutine:
+      return addressOf(&tierupExitRoutine);
+    case Runtime::Self:
+      return addressOf(self);
+    case Runtime::Floor:
+      return addressOf<double(double)>(&::floor);
+    case Runtime::Ceil:
+      return addressOf<double(double)>(&::ceil);
+    case Runtime::Memset:
+      return addressOf(&::memset);
+    case Runtime::Memcpy:
+      return addressOf(&::memcpy);
+    case Runtime::Memmove:
+      return addressOf(&::memmove);
+  }
+  return 0;
+}
+
+uint64_t resolve(const Import& import, const Bindings& bindings, const LoadedCode* self) {
+  switch (import.kind) {
+    case Import::Kind::Symbol:
+      return bindings.symbols[import.number];
+    case Import::Kind::Helper:
+      return addressOf(bindings.helpers[import.number]);
+    case Import::Kind::Runtime:
+      return runtimeAddress(static_cast<Runtime>(import.number), self);
+  }
+  return 0;
+}
+
+}  // namespace
+
+LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& bindings)
+    : arena_(arena),
+      symbols_(bindings.symbols.begin(), bindings.symbols.end()),
+      onExit_(bindings.onExit),
+      cookie_(bindings.cookie) {
+  DecodedBlob decoded = readBlob(blob, bindings);
+  if (onExit_ == nullptr && !decoded.exits.empty()) {
+    throw std::runtime_error("the code has exits, but there is no exit handler");
+  }
+  entryOffset_ = decoded.entry;
+  layout_ = decoded.layout;
+  exits_ = std::move(decoded.exits);
+  constants_ = std::move(decoded.constants);
+  for (const ExitSite& exit : exits_) {
+    stepResults_.resize(std::max(stepResults_.size(), exit.steps.size()));
+  }
+  if (!stepResults_.empty()) {
+    helpers_.assign(bindings.helpers.begin(), bindings.helpers.end());
+  }
+
+  std::string image(decoded.code);
+  for (const Import& import : decoded.imports) {
+    const uint64_t word = resolve(import, bindings, this);
+    std::memcpy(&image[import.offset], &word, sizeof word);
+  }
+  code_ = arena_.add(image);
+}
+
+LoadedCode::~LoadedCode() { arena_.remove(code_); }
+
+bool LoadedCode::contains(const void* address) const {
+  return addressOf(address) - addressOf(code_.data()) < code_.size();
+}
+
+int64_t LoadedCode::handleExit(const MachineState& state) const {
+  const uint64_t offset = state.registers[blob::kReturnAddress] - addressOf(code_.data());
+  const auto exit = std::ranges::lower_bound(exits_, offset, {}, &ExitSite::returnOffset);
+  if (exit == exits_.end() || exit->returnOffset != offset) {
+    // The code and its records disagree, and the VM's state exists nowhere else.
+    std::abort();
+  }
+  return onExit_(cookie_, static_cast<uint32_t>(exit - exits_.begin()), state,
+                 pointerTo(read(exit->context, state)), pointerTo(read(exit->frame, state)));
+}
+
+bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* slots) const {
+  const ExitSite& site = exits_[exit];
+  bool isComplete = true;
+  for (size_t i = 0; i < site.steps.size(); ++i) {
+    const ExitStep& step = site.steps[i];
+    if (step.action == ExitStep::Action::Call) {
+      stepResults_[i] = call(step, state);
+      isComplete = isComplete && stepResults_[i] != 0;
+    } else {
+      store(step, state);
+    }
+  }
+  for (const ExitSlot& slot : site.slots) {
+    writeValue(static_cast<std::byte*>(slots) + (size_t{slot.slot} * layout_.slotSize),
+               slot.payload, slot.tag, state);
+  }
+  return isComplete;
+}
+
+uint64_t LoadedCode::read(Place place, const MachineState& state) const {
+  const uint32_t number = blob::numberOf(place);
+  switch (blob::sourceOf(place)) {
+    case Source::None:
+      break;
+    case Source::Register:
+      return state.registers[number];
+    case Source::Stack: {
+      // A spilled tag is one byte; at worst the other seven are the region's return address.
+      uint64_t word = 0;
+      std::memcpy(&word, pointerTo(state.registers[blob::kStackPointer] + number), sizeof word);
+      return word;
+    }
+    case Source::Constant:
+      return constants_[number];
+    case Source::Symbol:
+      return symbols_[number];
+    case Source::Step:
+      return stepResults_[number];
+  }
+  return 0;
+}
+
+bool LoadedCode::isLost(Place place) const {
+  return blob::sourceOf(place) == Source::Step && stepResults_[blob::numberOf(place)] == 0;
+}
+
+uint64_t LoadedCode::call(const ExitStep& step, const MachineState& state) const {
+  std::array<uint64_t, blob::kMaxCallOperands> arguments{};
+  for (size_t i = 0; i < step.operands.size(); ++i) {
+    if (isLost(step.operands[i])) {
+      return 0;
+    }
+    arguments[i] = read(step.operands[i], state);
+  }
+  // In the System V convention a function ignores integer arguments beyond its own.
+  return std::apply(
+      [helper = helpers_[step.number]](auto... words) {
+        return reinterpret_cast<uint64_t (*)(decltype(words)...)>(helper)(words...);
+      },
+      arguments);
+}
+
+void LoadedCode::store(const ExitStep& step, const MachineState& state) const {
+  if (isLost(step.operands[0])) {
+    return;
+  }
+  std::byte* to = pointerTo(read(step.operands[0], state) + static_cast<uint64_t>(step.offset));
+  if (step.action == ExitStep::Action::StoreValue) {
+    writeValue(to, step.operands[1], step.operands[2], state);
+  } else {
+    const uint64_t word = read(step.operands[1], state);
+    std::memcpy(to, &word, step.number);
+  }
+}
+
+void LoadedCode::writeValue(std::byte* to, Place payload, Place tag,
+                            const MachineState& state) const {
+  if (payload != Place::None) {
+    const uint64_t word = read(payload, state);
+    std::memcpy(to + layout_.payloadOffset, &word, sizeof word);
+  }
+  to[layout_.tagOffset] =
+      static_cast<std::byte>(isLost(payload) ? layout_.missingTag : read(tag, state));
+}
+
+}  // namespace tierup::sdk

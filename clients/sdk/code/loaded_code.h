@@ -1,0 +1,87 @@
+// A blob, bound to this process and ready to run.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "clients/sdk/code/code_arena.h"
+#include "clients/sdk/code/exit_site.h"
+
+namespace tierup::sdk {
+
+/// Called for each exit, on top of the region's native frame, with an index into
+/// LoadedCode::exits. Its result is the region's status. It may longjmp, but not throw.
+using ExitHandler = int64_t (*)(void* cookie, uint32_t exit, const MachineState& state,
+                                void* context, void* frame);
+
+/// What a blob's numbers mean in this process. The spans are read only while loading.
+struct Bindings {
+  std::span<const uint64_t> symbols;
+  /// Null for a routine with no C twin. An exit calls the twin of a routine that allocates or
+  /// projects when it rebuilds an object, so a blob that needs a missing one is refused.
+  std::span<void* const> helpers;
+  ExitHandler onExit = nullptr;
+  void* cookie = nullptr;
+  /// Every ExitFrame::function must be below this.
+  size_t functionCount = SIZE_MAX;
+};
+
+/// How an exit writes a VM value.
+struct ValueLayout {
+  uint32_t slotSize = 0;
+  uint32_t payloadOffset = 0;
+  uint32_t tagOffset = 0;
+  uint32_t missingTag = 0;
+};
+
+class LoadedCode {
+ public:
+  /// Checks every bound, import and exit record, then maps the code. Throws std::runtime_error.
+  LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& bindings);
+  LoadedCode(const LoadedCode&) = delete;
+  LoadedCode& operator=(const LoadedCode&) = delete;
+  /// Frees the code, so no call of it may be in progress. That includes a call that is in its exit
+  /// handler, which returns through the region's epilogue.
+  ~LoadedCode();
+
+  /// `int64_t code(void* context, void* frame, void* slots)`
+  [[nodiscard]] void* entry() const { return code_.data() + entryOffset_; }
+  [[nodiscard]] size_t size() const { return code_.size(); }
+  [[nodiscard]] bool contains(const void* address) const;
+  [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
+
+  /// For an exit handler: rebuilds the removed objects and writes the exit's slots, counted from
+  /// the region's own local 0. False if an allocation failed; whatever referred to that object then
+  /// has the missing type.
+  bool writeSlots(uint32_t exit, const MachineState& state, void* slots) const;
+
+  /// For the exit routine: finds the exit that made this state, and calls the handler.
+  [[nodiscard]] int64_t handleExit(const MachineState& state) const;
+
+ private:
+  [[nodiscard]] uint64_t read(blob::Place place, const MachineState& state) const;
+  [[nodiscard]] bool isLost(blob::Place place) const;
+  [[nodiscard]] uint64_t call(const ExitStep& step, const MachineState& state) const;
+  void store(const ExitStep& step, const MachineState& state) const;
+  void writeValue(std::byte* to, blob::Place payload, blob::Place tag,
+                  const MachineState& state) const;
+
+  CodeArena& arena_;
+  std::span<std::byte> code_;
+  uint32_t entryOffset_ = 0;
+  ValueLayout layout_;
+  std::vector<ExitSite> exits_;
+  std::vector<uint64_t> constants_;
+  std::vector<uint64_t> symbols_;
+  /// Empty unless an exit allocates.
+  std::vector<void*> helpers_;
+  ExitHandler onExit_;
+  void* cookie_;
+  /// Reserved at load, because an exit may be taken when memory has run out.
+  mutable std::vector<uint64_t> stepResults_;
+};
+
+}  // namespace tierup::sdk
