@@ -15,7 +15,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(CTest)
 
-foreach(part proto regions hir llvm_backend server clients tests bench)
+set(parts proto regions hir llvm_backend server clients)
+if(BUILD_TESTING)
+  list(APPEND parts tests)
+endif()
+foreach(part ${parts})
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -1,4 +1,4 @@
--- dkjson decodes and encodes the ISO lists of countries, regions and currencies (Debian: iso-codes).
+-- dkjson decodes and encodes the lists of countries, regions and currencies in Debian's iso-codes.
 local json = require "dkjson"
 
 local function read(standard)

@@ -1,0 +1,1 @@
+"""Benchmarks: the programs, and the runner behind `./dev bench`."""

@@ -1,0 +1,160 @@
+"""Compares the whole-process wall time of tierup-lua, lua5.4 and luajit."""
+
+import argparse
+import shlex
+import statistics
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from bench.measure import COLUMNS, STOCK, Cell, Column, measure, measure_start_up
+from bench.suites import OWN_SUITE, Program, find_programs
+from tools.sandbox import TIERUP_LUA
+
+Row = dict[Column, Cell]
+
+
+class Table:
+    """A Markdown table, printed row by row as the results come."""
+
+    def __init__(self, caption: str, labels: Iterable[str], columns: Sequence[Column]) -> None:
+        titles = ["program", STOCK.title, *(column.title for column in columns)]
+        self._widths = [max(map(len, labels)), *(max(len(title), 7) for title in titles[1:])]
+        print(f"\n{caption}\n")
+        self.add(titles)
+        self.add(["-" * self._widths[0], *("-" * (width - 1) + ":" for width in self._widths[1:])])
+
+    def add(self, texts: Sequence[str]) -> None:
+        cells = [texts[0].ljust(self._widths[0]), *map(str.rjust, texts[1:], self._widths[1:])]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def speed_up(row: Row, column: Column) -> float | None:
+    if row[STOCK].failure or row[column].failure:
+        return None
+    return statistics.median(row[STOCK].seconds) / statistics.median(row[column].seconds)
+
+
+def speed_texts(row: Row, columns: Sequence[Column]) -> list[str]:
+    if row[STOCK].failure:
+        return ["fails", *("" for _ in columns)]
+    ratios = (speed_up(row, column) for column in columns)
+    return [
+        f"{statistics.median(row[STOCK].seconds):.2f} s",
+        *(f"{ratio:.2f}x" if ratio else "fails" for ratio in ratios),
+    ]
+
+
+def mean_text(rows: Sequence[Row], column: Column) -> str:
+    ratios = [ratio for row in rows if (ratio := speed_up(row, column))]
+    if not ratios:
+        return ""
+    return f"{'*' if len(ratios) < len(rows) else ''}{statistics.geometric_mean(ratios):.2f}x"
+
+
+def report_speed(
+    programs: Sequence[Program], columns: Sequence[Column], runs: int
+) -> dict[Program, Row]:
+    groups = {
+        f"mean: {kind}": [program for program in programs if program.kind == kind]
+        for kind in dict.fromkeys(program.kind for program in programs)
+    }
+    groups = {**(groups if len(groups) > 1 else {}), "mean: all": list(programs)}
+    table = Table(
+        f"Time of {STOCK.title}, and how many times as fast the others are (median of {runs}).",
+        [*groups, *(program.name for program in programs)], columns)
+    rows = {}
+    for program in programs:
+        rows[program] = measure(program, columns, runs)
+        table.add([program.name, *speed_texts(rows[program], columns)])
+    for label, members in groups.items():
+        chosen = [rows[program] for program in members]
+        table.add([label, "", *(mean_text(chosen, column) for column in columns)])
+    if any(cell.failure for row in rows.values() for cell in row.values()):
+        print("\nA mean marked * leaves out the programs that fail.")
+    return rows
+
+
+def report_memory(rows: dict[Program, Row], columns: Sequence[Column]) -> None:
+    labels = ["program", *(program.name for program in rows)]
+    table = Table("Peak memory of the interpreter's process, in MiB.", labels, columns)
+    for program, row in rows.items():
+        table.add([program.name, *(
+            f"{cell.peak_mib:.1f}" if cell.seconds and not cell.failure else ""
+            for cell in row.values()
+        )])
+
+
+def report_start_up(columns: Sequence[Column]) -> None:
+    interpreters = list(dict.fromkeys(column.interpreter for column in (STOCK, *columns)))
+    times = (
+        f"{Path(interpreter).name} {seconds * 1000:.2f} ms"
+        for interpreter, seconds in measure_start_up(interpreters).items()
+    )
+    print(f"\nA script that never gets hot: {', '.join(times)}.")
+
+
+def report_problems(rows: dict[Program, Row]) -> bool:
+    """Whether stock or tierup-lua failed. A peer's failure is only shown."""
+    has_failed = False
+    for program, row in rows.items():
+        for column, cell in row.items():
+            if problem := cell.failure or cell.warning:
+                print(f"\n{program.name}, {column.title}:\n{textwrap.indent(problem, '    ')}")
+            if cell.failure and column.interpreter in (STOCK.interpreter, TIERUP_LUA):
+                has_failed = True
+    return has_failed
+
+
+def parse_arguments() -> tuple[list[Program], list[Column], int]:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", help="programs or kinds to run (default: all)")
+    parser.add_argument(
+        "--suite", type=Path, default=OWN_SUITE, metavar="DIR",
+        help="a checkout of Are-We-Fast-Yet, or a folder of .lua programs")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--columns", default=",".join(COLUMNS), metavar="LIST", help="default: %(default)s")
+    parser.add_argument(
+        "--daemon", action="append", default=[], metavar="FLAGS",
+        help="add a warm column whose daemon has these flags, written as "
+        "--daemon='--region-mode hottrace'; may be repeated")
+    options = parser.parse_intermixed_args()
+
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    programs = find_programs(options.suite.resolve())
+    if not programs:
+        parser.error(f"{options.suite} holds no Lua programs")
+    known = {text.lower() for program in programs for text in (program.name, program.kind)}
+    wanted = {name.lower() for name in options.names} or known
+    for name in wanted - known:
+        parser.error(f"no program or kind is called {name}; there are {', '.join(sorted(known))}")
+    programs = [each for each in programs if {each.name.lower(), each.kind.lower()} & wanted]
+
+    titles = [title for title in options.columns.split(",") if title]
+    for title in set(titles) - set(COLUMNS):
+        parser.error(f"no column is called {title}; there are {', '.join(COLUMNS)}")
+    columns = [COLUMNS[title] for title in titles] + [
+        Column(flags.lstrip("-"), TIERUP_LUA, warm_daemon_flags=tuple(shlex.split(flags)))
+        for flags in options.daemon
+    ]
+    return programs, list(dict.fromkeys(columns)), options.runs
+
+
+def main() -> int:
+    programs, columns, runs = parse_arguments()
+    rows = report_speed(programs, columns, runs)
+    report_memory(rows, columns)
+    report_start_up(columns)
+    return 1 if report_problems(rows) else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (RuntimeError, FileNotFoundError) as error:
+        sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

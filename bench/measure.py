@@ -1,0 +1,109 @@
+"""Times one program on each way of running it."""
+
+import dataclasses
+import re
+import statistics
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from bench.suites import Program
+from tools.sandbox import STOCK_LUA, TIERUP_LUA, Result, Sandbox
+from tools.verdict import describe_status, difference, jit_fault
+
+TIMEOUT_SECONDS = 600
+START_UP_RUNS = 300
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    interpreter: str
+    mode: str = "on"
+    # If set, all runs share a daemon with these flags, which has seen the program once. If not,
+    # each run has fresh folders, and starts a daemon itself if it wants one.
+    warm_daemon_flags: tuple[str, ...] | None = None
+
+    @property
+    def compiles(self) -> bool:
+        return self.interpreter == TIERUP_LUA and self.mode != "off"
+
+
+STOCK = Column(STOCK_LUA, STOCK_LUA)
+COLUMNS = {
+    column.title: column for column in (
+        Column("cold", TIERUP_LUA),
+        Column("warm", TIERUP_LUA, warm_daemon_flags=()),
+        Column("off", TIERUP_LUA, mode="off"),
+        Column("luajit", "luajit"),
+    )
+}
+
+
+@dataclass
+class Cell:
+    """The runs of one program in one column."""
+    seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0
+    # Why the runs do not count.
+    failure: str | None = None
+    # Why they count, but may not measure the compiler.
+    warning: str | None = None
+
+
+def _run(sandbox: Sandbox, program: Program, column: Column) -> tuple[Result, float]:
+    """The result and the peak memory in MiB."""
+    # A process's peak includes that of its parent at the fork, and GNU time is a small parent.
+    usage = sandbox.write("peak-memory", "0")
+    result = sandbox.run(
+        ["time", "--quiet", "--format=%M", f"--output={usage}", column.interpreter,
+         *program.arguments],
+        environment={"TIERUP_MODE": column.mode}, cwd=program.folder, timeout=TIMEOUT_SECONDS)
+    if program.unstable_output:
+        stable = re.sub(program.unstable_output, "", result.stdout)
+        result = dataclasses.replace(result, stdout=stable)
+    return result, int(usage.read_text() or 0) / 1024
+
+
+def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Column, Cell]:
+    """Runs stock and then each column in turn, `runs` times, so that drift touches all alike."""
+    cells = {column: Cell() for column in (STOCK, *columns)}
+    with ExitStack() as sandboxes:
+        warm = {}
+        for column in columns:
+            if column.warm_daemon_flags is not None:
+                warm[column] = sandboxes.enter_context(Sandbox())
+                warm[column].start_daemon(column.warm_daemon_flags)
+                _run(warm[column], program, column)
+
+        expected = None
+        for _ in range(runs):
+            for column, cell in cells.items():
+                if cell.failure or cells[STOCK].failure:
+                    continue
+                with Sandbox() as fresh:
+                    result, peak_mib = _run(warm.get(column, fresh), program, column)
+                expected = expected or result
+                cell.seconds.append(result.seconds)
+                cell.peak_mib = max(cell.peak_mib, peak_mib)
+                if result.status != 0:
+                    cell.failure = f"{describe_status(result.status)}\n{result.stderr.strip()}"
+                else:
+                    cell.failure = difference(expected, result)
+                if column.compiles and not cell.failure:
+                    cell.warning = cell.warning or jit_fault(result)
+    return cells
+
+
+def measure_start_up(interpreters: Sequence[str]) -> dict[str, float]:
+    """The median seconds that each takes for a script that never gets hot."""
+    seconds: dict[str, list[float]] = {interpreter: [] for interpreter in interpreters}
+    with Sandbox() as sandbox:
+        script = sandbox.write("hello.lua", "print('hello')")
+        for _ in range(START_UP_RUNS):
+            for interpreter, samples in seconds.items():
+                result = sandbox.run([interpreter, script], environment={"TIERUP_STATS": ""})
+                if result.stdout != "hello\n":
+                    raise RuntimeError(f"{interpreter} cannot run a script:\n{result.stderr}")
+                samples.append(result.seconds)
+    return {interpreter: statistics.median(samples) for interpreter, samples in seconds.items()}

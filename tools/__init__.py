@@ -1,0 +1,1 @@
+"""Code behind ./dev, shared by the benchmarks and the tests."""
