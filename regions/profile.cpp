@@ -57,6 +57,18 @@ PackedPoint PackedPoint::pack(const Point& point) {
   return packed;
 }
 
+void Translation::add(const CountsDelta& delta) {
+  callCounts.resize(std::max(callCounts.size(), delta.callCounts.size()), count);
+  for (size_t call = 0; call < delta.callCounts.size(); ++call) {
+    callCounts[call] = saturatingSum(callCounts[call], delta.callCounts[call]);
+  }
+  for (const auto& [position, gain] : delta.arcs) {
+    Arc& arc = arcs.at(position);
+    arc.count = saturatingSum(arc.count.value_or(0), gain);
+  }
+  count = saturatingSum(count, delta.count);
+}
+
 const PackedPoint* Function::pointAt(uint32_t offset) const {
   const auto found = std::ranges::lower_bound(points, offset, {}, &PackedPoint::offset);
   return found != points.end() && found->offset == offset ? &*found : nullptr;
@@ -80,18 +92,8 @@ void Profile::add(Function function) {
   bytes_ = bytes;
 }
 
-void Profile::addCounts(uint32_t id, const CountsDelta& delta) {
-  Translation& translation = functions_.at(id).translations.at(delta.translation);
-  std::vector<uint64_t>& calls = translation.callCounts;
-  calls.resize(std::max(calls.size(), delta.callCounts.size()), translation.count);
-  for (size_t call = 0; call < delta.callCounts.size(); ++call) {
-    calls[call] = saturatingSum(calls[call], delta.callCounts[call]);
-  }
-  for (const auto& [position, count] : delta.arcs) {
-    Arc& arc = translation.arcs.at(position);
-    arc.count = saturatingSum(arc.count.value_or(0), count);
-  }
-  translation.count = saturatingSum(translation.count, delta.count);
+void Profile::addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta) {
+  functions_.at(id).translations.at(translation).add(delta);
 }
 
 void Profile::forget(uint32_t id) {

@@ -41,6 +41,14 @@ struct Arc {
   std::optional<uint64_t> count;
 };
 
+/// What to add to a translation's counts.
+struct CountsDelta {
+  uint64_t count = 0;
+  /// From a position in Translation::arcs to what its count gains.
+  std::map<size_t, uint64_t> arcs;
+  std::vector<uint64_t> callCounts;
+};
+
 struct Translation {
   uint32_t offset = 0;
   /// Ascending by slot. `accepts` is never 0.
@@ -56,6 +64,9 @@ struct Translation {
   std::vector<uint64_t> callCounts;
   /// The body has a `return` or a `tail_native`, so its arcs need not add up to its count.
   bool mayReturn = false;
+
+  /// Counts stop at their largest value.
+  void add(const CountsDelta& delta);
 };
 
 struct Function {
@@ -72,15 +83,6 @@ struct Function {
   [[nodiscard]] const PackedPoint* pointAt(uint32_t offset) const;
 };
 
-/// What to add to a translation's counts.
-struct CountsDelta {
-  uint32_t translation = 0;
-  uint64_t count = 0;
-  /// From a position in Translation::arcs to what its count gains.
-  std::map<size_t, uint64_t> arcs;
-  std::vector<uint64_t> callCounts;
-};
-
 /// Holds only validated functions: wire.h fills it. Not thread-safe.
 class Profile {
  public:
@@ -92,7 +94,7 @@ class Profile {
 
   /// Replaces the function with the same id. Throws InvalidInput past limits::kProfileBytes.
   void add(Function function);
-  void addCounts(uint32_t id, const CountsDelta& delta);
+  void addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta);
   /// Does nothing if there is no such function.
   void forget(uint32_t id);
 

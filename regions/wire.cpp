@@ -1,0 +1,206 @@
+#include "regions/wire.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "proto/tierup.pb.h"
+#include "regions/limits.h"
+#include "regions/validate/errors.h"
+#include "regions/validate/model.h"
+
+namespace tierup {
+namespace {
+
+constexpr uint32_t kProtocol = 1;
+
+template <typename Message>
+using Repeated = google::protobuf::RepeatedPtrField<Message>;
+
+/// Refuses an oversized list before it copies any of it.
+template <typename Message, typename Decode>
+auto decodeEach(std::string_view field, const Repeated<Message>& messages, size_t limit,
+                Decode decode) {
+  const auto size = static_cast<size_t>(messages.size());
+  requireAtMost(field, size, limit);
+  std::vector<decltype(decode(messages[0]))> items;
+  items.reserve(size);
+  withinEach(field, messages, [&](const Message& message, size_t /*position*/) {
+    items.push_back(decode(message));
+  });
+  return items;
+}
+
+Rep decodeRep(std::string_view field, int rep) {
+  require(wire::Rep_IsValid(rep), "{}: {} is not a Rep", field, rep);
+  return static_cast<Rep>(rep);
+}
+
+LeafType decodeLeafType(const wire::LeafType& message) {
+  return {message.name(), decodeRep("payload", message.payload()), message.tag(),
+          message.is_reference()};
+}
+
+MemoryClass decodeMemoryClass(const wire::MemoryClass& message) {
+  return {message.name(), message.is_constant(), message.is_volatile()};
+}
+
+Helper decodeHelper(const wire::Helper& message) {
+  const int role = message.role();
+  require(wire::Helper::Role_IsValid(role), "role: {} is not a Role", role);
+  Helper helper{
+      .name = message.name(),
+      .result = decodeRep("result", message.result()),
+      .role = static_cast<HelperRole>(role),
+      .reads = message.reads(),
+      .writes = message.writes(),
+      .body = PackedBody({message.body().begin(), message.body().end()}, std::nullopt).unpack(),
+      .isCold = message.is_cold()};
+  for (const int rep : message.parameters()) {
+    helper.parameters.push_back(decodeRep("parameters", rep));
+  }
+  if (message.has_fresh_part()) {
+    helper.freshPart = message.fresh_part();
+  }
+  return helper;
+}
+
+PackedPoint decodePoint(const wire::Point& message) {
+  return {message.offset(), message.live(), message.stack_depth()};
+}
+
+Precondition decodePrecondition(const wire::Precondition& message) {
+  return {message.slot(), message.type(), message.accepts()};
+}
+
+Postcondition decodePostcondition(const wire::Postcondition& message) {
+  return {message.slot(), message.type(), message.changed()};
+}
+
+/// For a Translation and a Counts.Delta, whose counts are the same fields.
+template <typename Message>
+CountsDelta decodeCounts(const Translation& translation, const Message& message) {
+  CountsDelta delta{.count = message.count(),
+                    .callCounts = {message.call_counts().begin(), message.call_counts().end()}};
+  require(delta.callCounts.size() <= translation.callOps.size(),
+          "call_counts: there are {}, but the body offers {} calls", delta.callCounts.size(),
+          translation.callOps.size());
+  const std::vector<Arc>& arcs = translation.arcs;
+  withinEach("arcs", message.arcs(), [&](const wire::Arc& arc, size_t /*position*/) {
+    const auto found = std::ranges::lower_bound(arcs, arc.target(), {}, &Arc::target);
+    require(found != arcs.end() && found->target == arc.target(),
+            "target: no `goto` of the body names offset {}", arc.target());
+    require(delta.arcs.emplace(found - arcs.begin(), arc.count()).second,
+            "target: offset {} is listed twice", arc.target());
+  });
+  return delta;
+}
+
+Translation decodeTranslation(const Vm& vm, const Function& function,
+                              const wire::Translation& message) {
+  Translation translation{
+      .offset = message.offset(),
+      .preconditions = decodeEach("preconditions", message.preconditions(), limits::kConditions,
+                                  decodePrecondition),
+      .postconditions = decodeEach("postconditions", message.postconditions(), limits::kConditions,
+                                   decodePostcondition),
+      .body = PackedBody({message.body().begin(), message.body().end()}, message.offset())};
+  validateTranslation(vm, function, translation);
+  translation.add(decodeCounts(translation, message));
+  return translation;
+}
+
+const Function& findFunction(const Profile& profile, uint32_t id) {
+  const Function* function = profile.find(id);
+  require(function != nullptr, "function: {} was never sent, or is forgotten", id);
+  return *function;
+}
+
+}  // namespace
+
+Vm decodeVm(const wire::VmDescription& message) {
+  return within("description", [&] {
+    require(message.protocol() == kProtocol,
+            "protocol: the client speaks version {}, and this daemon version {}",
+            message.protocol(), kProtocol);
+    require(message.has_tagged_slot(), "value_layout: it is missing");
+    require(message.has_tracing(), "memory_policy: it is missing");
+    const wire::TaggedSlot& slot = message.tagged_slot();
+    const wire::FrameProtocol& frames = message.frames();
+    Vm vm{
+        .name = message.name(),
+        .triple = message.triple(),
+        .cpuFeatures = {message.cpu_features().begin(), message.cpu_features().end()},
+        .types = decodeEach("types", message.types(), limits::kSetMembers, decodeLeafType),
+        .slot = {slot.size(), slot.payload_offset(), slot.tag_offset()},
+        .classes = decodeEach("classes", message.classes(), limits::kSetMembers, decodeMemoryClass),
+        .helpers = decodeEach("helpers", message.helpers(), limits::kHelpers, decodeHelper),
+        .frames = {frames.save_position(), frames.push_frame(), frames.restore_frame(),
+                   frames.link()},
+        .interruptOffset = message.interrupt().offset(),
+        .interruptMask = message.interrupt().mask(),
+        .missingType = message.missing_type(),
+        .skippedAllocation = message.tracing().skipped_allocation()};
+    validateVm(vm);
+    return vm;
+  });
+}
+
+void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
+  profile.add(within("function", [&] {
+    Function function{
+        .id = message.id(),
+        .name = message.name(),
+        .locals = message.locals(),
+        .frameSize = message.frame_size(),
+        .position = message.position(),
+        .entry = message.entry(),
+        .points = decodeEach("points", message.points(), limits::kPoints, decodePoint)};
+    validateShape(function);
+    std::unordered_map<uint32_t, size_t> chainLengths;
+    function.translations =
+        decodeEach("translations", message.translations(), limits::kTranslations,
+                   [&](const wire::Translation& translation) {
+                     requireAtMost("offset: translations of this offset",
+                                   ++chainLengths[translation.offset()], limits::kChainLength);
+                     return decodeTranslation(vm, function, translation);
+                   });
+    return function;
+  }));
+}
+
+void apply(Profile& profile, const Vm& /*vm*/, const wire::Counts& message) {
+  const auto deltas = within("counts", [&] {
+    const auto& translations = findFunction(profile, message.function()).translations;
+    return decodeEach(
+        "deltas", message.deltas(), limits::kTranslations, [&](const wire::Counts::Delta& delta) {
+          const uint32_t index = delta.translation();
+          require(index < translations.size(), "translation: there is no translation {}", index);
+          return std::pair(index, decodeCounts(translations[index], delta));
+        });
+  });
+  for (const auto& [translation, delta] : deltas) {
+    profile.addCounts(message.function(), translation, delta);
+  }
+}
+
+Request decodeRequest(const Profile& profile, const Vm& vm, const wire::Request& message) {
+  return within("request", [&] {
+    const Function& function = findFunction(profile, message.function());
+    const auto& compiled = message.compiled_offsets();
+    requireAtMost("compiled_offsets", static_cast<size_t>(compiled.size()), limits::kPoints);
+    Request request{
+        message.id(),
+        message.function(),
+        message.offset(),
+        decodeEach("live_types", message.live_types(), limits::kConditions, decodePrecondition),
+        {compiled.begin(), compiled.end()}};
+    const PackedPoint* point = function.pointAt(request.offset);
+    const auto depth =
+        point == nullptr ? static_cast<uint32_t>(limits::kStackDepth) : point->stackDepth;
+    validatePreconditions(vm, "live_types", function.locals + depth, request.liveTypes);
+    return request;
+  });
+}
+
+}  // namespace tierup
