@@ -1,0 +1,2 @@
+add_executable(tierup-relay daemon_dialer.cpp link.cpp main.cpp relay.cpp)
+target_link_libraries(tierup-relay PRIVATE tierup_ipc_grpc)

@@ -1,0 +1,73 @@
+#include "clients/sdk/relay/daemon_dialer.h"
+
+#include <poll.h>
+
+#include <thread>
+
+#include "clients/sdk/transport/ipc/grpc.h"
+#include "clients/sdk/transport/ipc/socket.h"
+
+namespace tierup::relay {
+namespace {
+
+std::string logPath(const DaemonAddress& daemon) {
+  return daemon.socket.substr(0, daemon.socket.rfind('/')) + "/daemon.log";
+}
+
+ipc::Fd startDaemon(const DaemonAddress& daemon) {
+  const auto launch = [&] {
+    return ipc::Launch{.program = daemon.program,
+                       .arguments = {daemon.program, "--listen", "unix:" + daemon.socket,
+                                     "--listen-fd", std::to_string(ipc::kFirstPassedFd),
+                                     "--idle-exit", std::to_string(daemon.idleExit.count())},
+                       .errorLog = logPath(daemon)};
+  };
+  const auto deadline = ipc::Clock::now() + std::chrono::seconds(2);
+  for (;;) {
+    ipc::Fd socket = ipc::connectOrStart(daemon.socket, launch);
+    if (socket || ipc::Clock::now() > deadline) {
+      return socket;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+}  // namespace
+
+void DaemonDialer::startEarly() {
+  try {
+    connect();
+  } catch (const std::runtime_error&) {
+    disconnect();
+  }
+}
+
+std::shared_ptr<grpc::Channel> DaemonDialer::channel() {
+  if (!socket_ || ipc::waitFor(socket_.get(), POLLRDHUP, ipc::Clock::now())) {
+    connect();
+  }
+  if (!channel_) {
+    channel_ = ipc::channelOver(socket_);
+  }
+  return channel_;
+}
+
+void DaemonDialer::disconnect() {
+  channel_.reset();
+  socket_ = {};
+}
+
+std::string DaemonDialer::name() const {
+  return "the daemon at unix:" + address_.socket +
+         (address_.program.empty() ? "" : " (its log is " + logPath(address_) + ")");
+}
+
+void DaemonDialer::connect() {
+  disconnect();
+  socket_ = address_.program.empty() ? ipc::connectTo(address_.socket) : startDaemon(address_);
+  if (!socket_) {
+    throw std::runtime_error("no daemon listens on unix:" + address_.socket);
+  }
+}
+
+}  // namespace tierup::relay

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <chrono>
+
+#include "clients/sdk/relay/daemon_dialer.h"
+#include "clients/sdk/transport/ipc/socket.h"
+
+namespace tierup::relay {
+
+/// Links each VM that connects to the daemon. Ends the process when `signals` is readable, when it
+/// is asked to, or when it has no VM and either `idleExit` passes or the daemon goes away.
+[[noreturn]] void serve(ipc::Listener& listener, DaemonDialer& dialer, const ipc::Fd& signals,
+                        ipc::Clock::duration idleExit);
+
+}  // namespace tierup::relay

@@ -1,0 +1,28 @@
+# Addresses, sockets, frames and processes: what the SDK, the relay and the daemon must agree on.
+add_library(tierup_ipc STATIC ipc/address.cpp ipc/fd.cpp ipc/frames.cpp ipc/process.cpp
+                              ipc/socket.cpp)
+target_include_directories(tierup_ipc PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_library(tierup_sdk_transport STATIC connection.cpp recording.cpp)
+target_link_libraries(tierup_sdk_transport PUBLIC tierup_ipc)
+
+set_target_properties(tierup_ipc tierup_sdk_transport PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# For programs that include ipc/grpc.h. A cold start loads two of them, one after the other, and
+# gRPC's fifty shared libraries would cost each about 10 ms.
+option(TIERUP_STATIC_GRPC "Link gRPC statically where its archives are installed" ON)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+
+add_library(tierup_ipc_grpc INTERFACE)
+target_link_libraries(tierup_ipc_grpc INTERFACE tierup_ipc Threads::Threads)
+find_library(TIERUP_GRPC_ARCHIVE libgrpc++.a HINTS ${GRPC_LIBDIR})
+if(TIERUP_STATIC_GRPC AND TIERUP_GRPC_ARCHIVE)
+  list(JOIN GRPC_STATIC_LDFLAGS " " archives)
+  target_include_directories(tierup_ipc_grpc SYSTEM INTERFACE ${GRPC_INCLUDE_DIRS})
+  target_link_libraries(tierup_ipc_grpc INTERFACE "-Wl,-Bstatic ${archives} -Wl,-Bdynamic")
+else()
+  pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
+  target_link_libraries(tierup_ipc_grpc INTERFACE PkgConfig::GRPC PkgConfig::CRYPTO)
+endif()

@@ -1,0 +1,108 @@
+#include "clients/sdk/transport/ipc/address.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/process.h"
+
+namespace tierup::ipc {
+namespace {
+
+std::string buildStamp() {
+  std::string stamp;
+  for (const std::string_view name : {kRelayProgram, kDaemonProgram, kWorkerProgram}) {
+    stamp += fileStamp(findProgram(name).value_or(""));
+  }
+  return stamp;
+}
+
+std::string socketFor(std::string_view role, const std::string& identity) {
+  constexpr int kBase = 36;
+  std::array<char, 16> digits{};
+  std::to_chars(digits.data(), &digits.back(), std::hash<std::string>{}(identity), kBase);
+  return runtimeFolder().append("/").append(role).append("-").append(digits.data()) + ".sock";
+}
+
+std::string absolutePath(std::string_view path) {
+  if (path.starts_with('/')) {
+    // gRPC also writes unix:///PATH.
+    return std::string(path.substr(path.find_first_not_of('/') - 1));
+  }
+  const std::unique_ptr<char, decltype(&free)> current(getcwd(nullptr, 0), free);
+  if (!current) {
+    throwCannot<Misconfiguration>("find the current folder");
+  }
+  return std::string(current.get()).append("/").append(path);
+}
+
+bool looksLikeTcp(std::string_view address) {
+  const size_t colon = address.rfind(':');
+  return colon != std::string_view::npos && colon + 1 < address.size() &&
+         address.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
+}
+
+/// Whether a path from the environment is a folder that we can use. After `su`, XDG_RUNTIME_DIR
+/// is still the other user's.
+bool isUsableFolder(const std::string& path, bool mustOwn) {
+  struct stat folder{};
+  return path.starts_with('/') && stat(path.c_str(), &folder) == 0 && S_ISDIR(folder.st_mode) &&
+         (!mustOwn || folder.st_uid == geteuid());
+}
+
+std::string chooseRuntimeFolder() {
+  if (const std::string xdg = environmentValue("XDG_RUNTIME_DIR"); isUsableFolder(xdg, true)) {
+    return xdg + "/tierup";
+  }
+  const std::string temporary = environmentValue("TMPDIR");
+  return (isUsableFolder(temporary, false) ? temporary : "/tmp") + "/tierup-" +
+         std::to_string(geteuid());
+}
+
+}  // namespace
+
+std::string daemonSocket(std::string_view address) {
+  constexpr std::string_view kScheme = "unix:";
+  if (address.empty()) {
+    return socketFor("daemon", buildStamp());
+  }
+  const std::string quoted = "the address '" + std::string(address) + "'";
+  if (address.starts_with(kScheme)) {
+    if (address == kScheme || address.ends_with('/')) {
+      throw Misconfiguration(quoted + " names no socket: use unix:PATH");
+    }
+    return absolutePath(address.substr(kScheme.size()));
+  }
+  if (looksLikeTcp(address)) {
+    throw Misconfiguration(quoted +
+                           " is refused: TCP is not safe without TLS, which this version lacks; "
+                           "use unix:PATH");
+  }
+  throw Misconfiguration(quoted + " is not of the form unix:PATH");
+}
+
+std::string relaySocket(const std::string& daemonSocket) {
+  return socketFor("relay", buildStamp() + daemonSocket);
+}
+
+std::string runtimeFolder() {
+  std::string path = chooseRuntimeFolder();
+  struct stat folder{};
+  if ((mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) || lstat(path.c_str(), &folder) != 0) {
+    throwCannot<Misconfiguration>("create " + path);
+  }
+  if (!S_ISDIR(folder.st_mode) || folder.st_uid != geteuid() ||
+      (folder.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    throw Misconfiguration(path + " is not private: it must be a folder of user " +
+                           std::to_string(geteuid()) + " with mode 700");
+  }
+  return path;
+}
+
+}  // namespace tierup::ipc

@@ -1,0 +1,57 @@
+// Unix sockets that only their own user can use. All are non-blocking and close-on-exec, and
+// their folders' paths may be longer than a socket address.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+
+#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/ipc/process.h"
+
+namespace tierup::ipc {
+
+/// The user at the other end of a connected socket.
+uid_t peerUser(const Fd& socket);
+
+/// Empty if nothing listens there. Throws Misconfiguration if the listener is another user's.
+Fd connectTo(const std::string& path);
+
+/// Listens at the path, replacing a dead process's socket. Of the processes that try at once, one
+/// succeeds. Empty if another listens there, or is about to. Never waits.
+Fd claimSocket(const std::string& path);
+
+/// Connects to a service, after starting it if nothing listens. It gets its listening socket as
+/// kFirstPassedFd, so data can be sent while it loads. Empty, rarely, if another process is busy
+/// replacing a dead socket: call again.
+Fd connectOrStart(const std::string& path, const std::function<Launch()>& service);
+
+/// A listening socket, and the duty to remove its file.
+class Listener {
+ public:
+  Listener(Fd socket, std::string path);
+  ~Listener() { retire(); }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  Listener(Listener&&) = delete;
+  Listener& operator=(Listener&&) = delete;
+
+  /// What to poll for new connections; negative once retired.
+  [[nodiscard]] int fd() const { return isRetired_ ? -1 : socket_.get(); }
+  /// The next waiting connection, if any. Another user's is closed and counted.
+  Fd accept();
+  [[nodiscard]] size_t refusedCount() const { return refused_; }
+  /// Removes the file and refuses new connections. Those that wait can still be accepted, so a
+  /// client is either served or free to start a successor.
+  void retire();
+
+ private:
+  Fd socket_;
+  std::string path_;
+  std::string stamp_;
+  size_t refused_ = 0;
+  bool isRetired_ = false;
+};
+
+}  // namespace tierup::ipc

@@ -1,0 +1,70 @@
+#include "clients/sdk/transport/recording.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/frames.h"
+#include "clients/sdk/transport/ipc/process.h"
+
+namespace tierup::sdk {
+
+Recording::Recording() : Recording(ipc::environmentValue("TIERUP_RECORD")) {}
+
+Recording::Recording(const std::string& path) : path_(path) {
+  if (!path.empty()) {
+    const ipc::KeepErrno keep;
+    open();
+  }
+}
+
+void Recording::write(std::string_view message) {
+  if (!file_ || getpid() != owner_) {
+    return;
+  }
+  const ipc::KeepErrno keep;
+  try {
+    std::string frame;
+    ipc::appendFrame(frame, ipc::FrameKind::Message, message);
+    append(frame);
+  } catch (const std::exception& fault) {
+    fail(fault.what());
+  }
+}
+
+void Recording::open() {
+  owner_ = getpid();
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  file_ = ipc::Fd(::open(path_.c_str(), kFlags, DEFFILEMODE)).raised();
+  struct stat file{};
+  if (file_ && fstat(file_.get(), &file) == 0 && !S_ISREG(file.st_mode)) {
+    // A pipe could stall the VM, or raise SIGPIPE.
+    fail("it is not a regular file");
+  } else if (file_ && flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail("another VM is recording to it");
+  } else if (!file_ || ftruncate(file_.get(), 0) != 0) {
+    fail(ipc::describeError(errno));
+  } else {
+    append(std::string(ipc::kRecordingMagic) + std::to_string(ipc::kRecordingVersion) + '\n');
+  }
+}
+
+void Recording::append(std::string_view bytes) {
+  while (file_ && !bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno != EINTR) {
+      fail(ipc::describeError(errno));
+    }
+  }
+}
+
+void Recording::fail(std::string_view reason) {
+  error_ = ("cannot record to " + path_ + ": ").append(reason);
+  file_ = {};
+}
+
+}  // namespace tierup::sdk

@@ -1,0 +1,41 @@
+// Writes a VM's messages to a file, for `tierup compile`. docs/daemon.md defines the format.
+//
+// No call here throws or changes errno.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+#include "clients/sdk/transport/ipc/fd.h"
+
+namespace tierup::sdk {
+
+class Recording {
+ public:
+  /// Records to the file that TIERUP_RECORD names, or nowhere if that is unset.
+  Recording();
+  /// Replaces the file, unless another Recording is writing to it: a program's subprocesses
+  /// inherit TIERUP_RECORD. An empty path records nothing.
+  explicit Recording(const std::string& path);
+
+  /// Appends a serialized ClientMessage, unbuffered. A forked child appends nothing.
+  void write(std::string_view message);
+
+  [[nodiscard]] bool isOpen() const { return static_cast<bool>(file_); }
+  /// Why the file could not be opened or written, or empty.
+  [[nodiscard]] const std::string& error() const { return error_; }
+
+ private:
+  void open();
+  void append(std::string_view bytes);
+  void fail(std::string_view reason);
+
+  std::string path_;
+  ipc::Fd file_;
+  pid_t owner_ = 0;
+  std::string error_;
+};
+
+}  // namespace tierup::sdk
