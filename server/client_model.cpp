@@ -1,0 +1,43 @@
+#include "server/client_model.h"
+
+#include "proto/tierup.pb.h"
+#include "regions/wire.h"
+
+namespace tierup::server {
+
+wire::ClientMessage parseClientMessage(const std::string& bytes) {
+  wire::ClientMessage message;
+  if (!message.ParseFromString(bytes)) {
+    throw InvalidInput("ClientMessage: not valid protobuf, or a string is not UTF-8");
+  }
+  return message;
+}
+
+std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {
+  if (message.has_description() == (description_ != nullptr)) {
+    throw InvalidInput(description_ ? "description: a session has only one"
+                                    : "description: must be a session's first message");
+  }
+  switch (message.kind_case()) {
+    case wire::ClientMessage::kDescription:
+      vm_ = decodeVm(message.description());
+      description_ = std::make_shared<std::string>(message.description().SerializeAsString());
+      break;
+    case wire::ClientMessage::kFunction:
+      tierup::apply(profile_, vm_, message.function());
+      break;
+    case wire::ClientMessage::kCounts:
+      tierup::apply(profile_, vm_, message.counts());
+      break;
+    case wire::ClientMessage::kRequest:
+      return decodeRequest(profile_, vm_, message.request());
+    case wire::ClientMessage::kForget:
+      profile_.forget(message.forget());
+      break;
+    case wire::ClientMessage::KIND_NOT_SET:
+      throw InvalidInput("kind: missing, or newer than this version");
+  }
+  return std::nullopt;
+}
+
+}  // namespace tierup::server

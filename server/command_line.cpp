@@ -1,0 +1,213 @@
+#include "server/command_line.h"
+
+#include <sched.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <iostream>
+#include <type_traits>
+
+#include "clients/sdk/transport/ipc/address.h"
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/process.h"
+
+namespace tierup::server {
+namespace {
+
+constexpr int kUsageStatus = 2;
+constexpr double kYearInSeconds = 365.0 * 24 * 3600;
+
+/// The command line has been dealt with, and the program is to end.
+struct EarlyExit : std::exception {
+  explicit EarlyExit(int exitStatus) : status(exitStatus) {}
+  int status;
+};
+
+void parse(CLI::App& app, int argc, char** argv) {
+  app.set_version_flag("--version", app.get_name() + " " TIERUP_VERSION);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    throw EarlyExit(app.exit(error) == 0 ? EXIT_SUCCESS : kUsageStatus);
+  }
+}
+
+/// An option whose values are the names of a table of (name, enumerator).
+template <typename Names, typename Enum>
+CLI::Option* addChoice(CLI::App& app, const std::string& flag, const Names& names, Enum& target,
+                       const std::string& help) {
+  std::vector<std::string> choices;
+  std::string current;
+  for (const auto& [name, value] : names) {
+    choices.emplace_back(name);
+    current = value == target ? choices.back() : current;
+  }
+  const auto choose = [&](const std::string& chosen) {
+    target = std::ranges::find(names, chosen, &Names::value_type::first)->second;
+  };
+  return app.add_option_function<std::string>(flag, choose, help)
+      ->check(CLI::IsMember(choices))
+      ->default_str(current);
+}
+
+/// A switch gets the forms --NAME, --no-NAME and --NAME=false.
+template <typename Value>
+void addTunable(CLI::App& app, const std::string& group, std::string_view flag,
+                std::string_view help, Value& target) {
+  const std::string name(flag);
+  if constexpr (std::is_same_v<Value, bool>) {
+    app.add_flag("--" + name + ",!--no-" + name, target,
+                 std::string(help) + (target ? " [on]" : " [off]"))
+        ->group(group);
+  } else {
+    app.add_option("--" + name, target, std::string(help))
+        ->check(CLI::Range(Value{0}, std::numeric_limits<Value>::max()).description(""))
+        ->capture_default_str()
+        ->group(group);
+  }
+}
+
+template <typename Flags, typename Options>
+void addTable(CLI::App& app, const std::string& group, const Flags& flags, Options& options) {
+  for (const auto& flag : flags) {
+    std::visit([&](auto member) { addTunable(app, group, flag.name, flag.help, options.*member); },
+               flag.member);
+  }
+}
+
+void addCompilerFlags(CLI::App& app, RegionOptions& regions, CompileOptions& compile) {
+  addChoice(app, "--region-mode", kRegionModes, regions.mode, "How regions are selected.")
+      ->group("Regions");
+  addTable(app, "Regions", regionFlags(), regions);
+  addTable(app, "Optimizer", hir::optionFlags(), compile.optimizer);
+  addTunable(app, "LLVM", "full-llvm-pipeline", "Run all of -O2, not the short pipeline.",
+             compile.backend.fullPipeline);
+  addTunable(app, "LLVM", "verify-llvm", "Run LLVM's verifier on each region.",
+             compile.backend.verify);
+}
+
+uint32_t defaultWorkerCount() {
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<uint32_t>(std::max(count - 1, 1));
+}
+
+void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
+  options.workers = defaultWorkerCount();
+  app.option_defaults()->group("Workers");
+  app.add_option("--workers", options.workers, "The most compiles that run at once.")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--compile-timeout", options.worker.timeoutSeconds,
+                 "Seconds after which a compile fails.")
+      ->check(CLI::Range(0.001, kYearInSeconds).description(""));
+  app.add_option("--worker-memory", options.worker.memoryMiB,
+                 "MiB of data that a worker may use; 0 for no limit.");
+  app.add_option("--worker-nice", options.worker.nice,
+                 "How much lower the workers' CPU priority is.")
+      ->check(CLI::Range(0, 19));
+  app.add_option("--worker-program", options.worker.program,
+                 "The worker's executable. Default: tierup-worker, beside tierupd or on PATH.");
+  app.add_option("--departed-requests", options.departedRequests,
+                 "How many requests of clients that have left are kept, to fill the cache.");
+}
+
+void addReplayFlags(CLI::App& app, ReplayOptions& options) {
+  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE.")
+      ->required();
+  addChoice(app, "--emit", kEmitNames, options.emit, "What to print for each request.");
+  app.add_option("--request", options.requests, "Only these requests, numbered from 0.")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--function", options.function, "Only functions whose name contains this.");
+  CLI::Option* unoptimized =
+      app.add_flag("--unoptimized", options.unoptimized, "For hir and dot: the graph as built.");
+  app.add_flag("--each-pass", options.eachPass, "For hir and dot: the graph after every pass.")
+      ->excludes(unoptimized);
+  app.add_flag("--times", options.times, "Also print the time of each stage and pass.");
+  addCompilerFlags(app, options.regions, options.compile);
+  app.callback([&options] {
+    if ((options.unoptimized || options.eachPass) && options.emit != Emit::Hir &&
+        options.emit != Emit::Dot) {
+      throw CLI::ValidationError("--unoptimized and --each-pass need --emit hir or --emit dot");
+    }
+  });
+}
+
+}  // namespace
+
+int runProgram(const char* name, const std::function<int()>& body) {
+  try {
+    const int status = body();
+    if (std::fflush(stdout) != 0) {
+      ipc::throwCannot("write the output");
+    }
+    return status;
+  } catch (const EarlyExit& exit) {
+    return exit.status;
+  } catch (const std::exception& fault) {
+    std::cerr << name << ": " << fault.what() << '\n';
+    return EXIT_FAILURE;
+  }
+}
+
+DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
+  DaemonOptions options;
+  CLI::App app("Compiles the hot code of interpreters to machine code.", "tierupd");
+  app.option_defaults()->always_capture_default()->multi_option_policy(
+      CLI::MultiOptionPolicy::TakeLast);
+  app.add_option("--listen", options.listen,
+                 "unix:PATH. Default: the socket that VMs use when TIERUP_SERVER is unset.")
+      ->envname(ipc::kServerVariable);
+  app.add_option("--listen-fd", options.listenFd,
+                 "An inherited socket that is already bound to that path.")
+      ->default_str("");
+  app.add_option("--cache-dir", options.cacheDir,
+                 "The cache's folder, created if missing. Default: $XDG_CACHE_HOME/tierup.");
+  app.add_option("--cache-size", options.cacheMiB, "MiB of compiled code to keep in memory.");
+  app.add_option("--idle-exit", options.idleExitSeconds,
+                 "Exit after this many seconds with no client; 0 for never.")
+      ->check(CLI::Range(0.0, kYearInSeconds).description(""));
+  app.add_option("--log-level", options.logLevel, "`debug` logs every request.")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}))
+      ->envname("TIERUP_LOG_LEVEL");
+  addWorkerFlags(app, options);
+  addCompilerFlags(app, options.regions, options.compile);
+  parse(app, argc, argv);
+  return options;
+}
+
+ToolOptions parseToolCommandLine(int argc, char** argv) {
+  using Command = ToolOptions::Command;
+  ToolOptions options;
+  CLI::App app("Inspects the Tierup daemon, and replays recordings.", "tierup");
+  app.require_subcommand(0, 1);
+  const auto addCommand = [&](CLI::App& parent, const std::string& name, Command command,
+                              const std::string& help) {
+    CLI::App* added = parent.add_subcommand(name, help);
+    added->preparse_callback([&options, command](size_t) { options.command = command; });
+    if (command != Command::Compile) {
+      added->add_option("--server", options.server,
+                        "unix:PATH. Default: TIERUP_SERVER, or else your own daemon.");
+    }
+    return added;
+  };
+  options.server = ipc::environmentValue(ipc::kServerVariable);
+  addCommand(app, "status", Command::Status, "Show what the daemon has done.");
+  addCommand(app, "stop", Command::Stop, "Stop the daemon and its relay.");
+  CLI::App& cache = *addCommand(app, "cache", Command::ShowCache, "Show or clear the cache.");
+  addCommand(cache, "show", Command::ShowCache, "Show its size (the default).");
+  addCommand(cache, "clear", Command::ClearCache, "Drop all compiled code.");
+  addReplayFlags(*addCommand(app, "compile", Command::Compile,
+                             "Compile a recording's requests, with no VM and no daemon."),
+                 options.replay);
+  parse(app, argc, argv);
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    throw EarlyExit(kUsageStatus);
+  }
+  return options;
+}
+
+}  // namespace tierup::server

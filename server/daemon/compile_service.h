@@ -1,0 +1,73 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "regions/region.h"
+#include "server/admin.pb.h"
+#include "server/daemon/job_queue.h"
+#include "server/daemon/options.h"
+#include "server/lru_cache.h"
+
+namespace tierup::server {
+
+/// From regions to blobs, for all sessions: the cache, the queue and the workers. Thread-safe.
+/// Waiters are called with no lock held, either at once or on another thread.
+class CompileService {
+ public:
+  /// Starts the first worker. The options must outlive this.
+  explicit CompileService(const DaemonOptions& options);
+  ~CompileService() { stop(); }
+  CompileService(const CompileService&) = delete;
+  CompileService& operator=(const CompileService&) = delete;
+
+  [[nodiscard]] const RegionOptions& regionOptions() const { return options_.regions; }
+
+  /// A VM description, hashed once for all its requests.
+  struct Target {
+    std::shared_ptr<const std::string> description;
+    std::string key;
+  };
+  [[nodiscard]] Target targetFor(std::shared_ptr<const std::string> description) const;
+
+  ClientId arrive();
+  void compile(ClientId client, const Target& target, const Region& region, Waiter waiter);
+  /// Counts a request that failed before it had a region.
+  void countFailure();
+  /// Counts a session that a bad message ends.
+  void countRefusal();
+  void depart(ClientId client);
+
+  [[nodiscard]] admin::Status status() const;
+  void clearCache();
+  /// Since when there has been neither a client nor a job, if that is so.
+  [[nodiscard]] std::optional<ipc::Clock::time_point> idleSince() const;
+  /// Ends the workers. Requests that are waiting, or come later, are never answered.
+  void stop();
+
+ private:
+  void addWorker();
+  void runWorker(const std::stop_token& stop);
+  std::shared_ptr<Job> takeJob(const std::stop_token& stop);
+  Outcome runJob(const Job& job, WorkerProcess& process, const std::stop_token& stop) const;
+  void finishJob(Job& job, Outcome outcome, double milliseconds);
+
+  const DaemonOptions& options_;
+  const WorkerProgram program_;
+  const ipc::Clock::time_point started_ = ipc::Clock::now();
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any jobAdded_;
+  LruCache<std::shared_ptr<const std::string>> cache_;
+  JobQueue queue_;
+  admin::Activity activity_;
+  ipc::Clock::time_point lastUse_ = started_;
+  std::vector<std::jthread> workers_;
+  size_t busyWorkers_ = 0;
+  bool isStopped_ = false;
+};
+
+}  // namespace tierup::server

@@ -1,0 +1,73 @@
+// The order in which regions are compiled.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace tierup::server {
+
+enum class ClientId : uint64_t {};
+
+struct Outcome {
+  /// Null on failure.
+  std::shared_ptr<const std::string> blob;
+  std::string failure;
+  /// No compile was run for this request.
+  bool fromCache = false;
+  /// Milliseconds by stage, for the log.
+  std::string timings;
+};
+
+using Waiter = std::function<void(const Outcome&)>;
+
+/// One compile, for all the requests with one cache key.
+struct Job {
+  std::string key;
+  std::shared_ptr<const std::string> description;
+  std::string region;
+  /// In order of arrival.
+  std::vector<Waiter> waiters;
+  /// How many places it has in the queue: one for each request.
+  size_t places = 0;
+  bool isTaken = false;
+};
+
+/// Clients take turns, and each one's jobs keep their order. The jobs of clients that have left
+/// come after all others. Not thread-safe.
+class JobQueue {
+ public:
+  explicit JobQueue(size_t maxDeparted) : maxDeparted_(maxDeparted) {}
+
+  /// Adds a request to the unfinished job with its key. If that job is new, it has one waiter and
+  /// the caller fills in its input.
+  Job& add(ClientId client, const std::string& key, Waiter waiter);
+  /// The next job to run, or null.
+  std::shared_ptr<Job> take();
+  /// Forgets a job, and returns who waited for it.
+  std::vector<Waiter> finish(Job& job);
+  /// Moves the client's jobs to the back. Past the bound, the oldest there are dropped unless
+  /// someone else wants them; this returns their waiters.
+  std::vector<Waiter> depart(ClientId client);
+
+  /// Jobs that wait or run.
+  [[nodiscard]] size_t unfinished() const { return jobs_.size(); }
+
+ private:
+  using Line = std::deque<std::shared_ptr<Job>>;
+
+  static std::shared_ptr<Job> takeFrom(Line& line);
+
+  size_t maxDeparted_;
+  std::unordered_map<std::string, std::shared_ptr<Job>> jobs_;
+  std::unordered_map<ClientId, Line> lines_;
+  /// The keys of `lines_`, and clients that have departed since.
+  std::deque<ClientId> turns_;
+  Line departed_;
+};
+
+}  // namespace tierup::server

@@ -1,0 +1,97 @@
+#include "server/daemon/session.h"
+
+#include <spdlog/spdlog.h>
+
+#include "proto/tierup.pb.h"
+#include "regions/invalid_input.h"
+#include "regions/select.h"
+#include "server/stopwatch.h"
+
+namespace tierup::server {
+namespace {
+
+uint64_t number(ClientId id) { return static_cast<uint64_t>(id); }
+
+/// Turns a request's outcome into its reply and a line of the log.
+struct PendingReply {
+  ReplySink sink;
+  wire::Reply reply;
+  ClientId client{};
+  std::string function;
+  uint32_t offset = 0;
+  uint32_t regionSize = 0;
+  double selectTime = 0;
+  Stopwatch sinceSelection;
+
+  void operator()(const Outcome& outcome) {
+    const double total = selectTime + sinceSelection.lap();
+    if (outcome.blob) {
+      reply.set_blob(*outcome.blob);
+      reply.set_from_cache(outcome.fromCache);
+    } else {
+      reply.set_failure(outcome.failure);
+    }
+    sink(reply.SerializeAsString());
+
+    if (outcome.blob) {
+      spdlog::debug("client {}: {:?} at {}: {} ops, {} bytes, {:.2f} ms (select {:.2f}, {})",
+                    number(client), function, offset, regionSize, outcome.blob->size(), total,
+                    selectTime, outcome.fromCache ? "from the cache" : outcome.timings);
+    } else {
+      spdlog::warn("client {}: {:?} at {}: {} ops, failed: {:?}", number(client), function, offset,
+                   regionSize, outcome.failure);
+    }
+  }
+};
+
+}  // namespace
+
+Session::~Session() {
+  spdlog::debug("client {}: left", number(id_));
+  service_.depart(id_);
+}
+
+bool Session::handle(const std::string& message, const ReplySink& sink) {
+  const std::optional<Request> request = apply(message);
+  if (!target_.description) {
+    target_ = service_.targetFor(model_.description());
+    spdlog::debug("client {}: is {:?}", number(id_), model_.vm().name);
+  }
+  if (request) {
+    answer(*request, sink);
+  }
+  return request.has_value();
+}
+
+std::optional<Request> Session::apply(const std::string& message) {
+  try {
+    return model_.apply(parseClientMessage(message));
+  } catch (const InvalidInput& fault) {
+    spdlog::warn("client {}: refused: {:?}", number(id_), fault.what());
+    service_.countRefusal();
+    throw;
+  }
+}
+
+void Session::answer(const Request& request, const ReplySink& sink) {
+  PendingReply pending{.sink = sink,
+                       .client = id_,
+                       .function = model_.functionName(request),
+                       .offset = request.offset};
+  pending.reply.set_request(request.id);
+  Selection selection;
+  try {
+    selection = selectRegion(model_.vm(), model_.profile(), request, service_.regionOptions());
+  } catch (const std::exception& fault) {
+    service_.countFailure();
+    pending({.failure = fault.what()});
+    return;
+  }
+  pending.selectTime = pending.sinceSelection.lap();
+  pending.regionSize = selection.size;
+  pending.reply.mutable_functions()->Add(selection.functions.begin(), selection.functions.end());
+  pending.reply.mutable_symbols()->Add(selection.symbols.begin(), selection.symbols.end());
+  service_.compile(id_, target_, selection.region, std::move(pending));
+}
+
+}  // namespace tierup::server

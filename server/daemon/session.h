@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "server/client_model.h"
+#include "server/daemon/compile_service.h"
+
+namespace tierup::server {
+
+/// Takes a serialized Reply: on any thread, and perhaps after the session is gone.
+using ReplySink = std::function<void(std::string)>;
+
+/// One client of tierup.proto's Session, apart from how its messages travel.
+class Session {
+ public:
+  explicit Session(CompileService& service) : service_(service), id_(service.arrive()) {}
+  /// Requests that are unanswered lose their priority.
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Takes a serialized ClientMessage. True if it is a request, whose reply goes to the sink.
+  /// Throws InvalidInput, after which the session must end.
+  bool handle(const std::string& message, const ReplySink& sink);
+
+ private:
+  std::optional<Request> apply(const std::string& message);
+  void answer(const Request& request, const ReplySink& sink);
+
+  CompileService& service_;
+  ClientId id_;
+  ClientModel model_;
+  CompileService::Target target_;
+};
+
+}  // namespace tierup::server

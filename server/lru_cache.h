@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace tierup::server {
+
+/// A map whose entries have costs. It drops the least recently used to stay within a capacity.
+template <typename Value>
+class LruCache {
+ public:
+  explicit LruCache(size_t capacity) : capacity_(capacity) {}
+
+  /// Null if absent. Valid until the next `insert` or `clear`.
+  Value* find(std::string_view key) {
+    const auto found = index_.find(key);
+    if (found == index_.end()) {
+      return nullptr;
+    }
+    entries_.splice(entries_.begin(), entries_, found->second);
+    return &found->second->value;
+  }
+
+  /// Does nothing if the key is present, or if the entry alone is over the capacity.
+  void insert(std::string key, Value value, size_t cost) {
+    if (cost > capacity_ || index_.contains(key)) {
+      return;
+    }
+    while (cost_ + cost > capacity_) {
+      cost_ -= entries_.back().cost;
+      index_.erase(entries_.back().key);
+      entries_.pop_back();
+    }
+    entries_.push_front({std::move(key), std::move(value), cost});
+    index_.emplace(entries_.front().key, entries_.begin());
+    cost_ += cost;
+  }
+
+  void clear() {
+    index_.clear();
+    entries_.clear();
+    cost_ = 0;
+  }
+
+  [[nodiscard]] size_t size() const { return entries_.size(); }
+  [[nodiscard]] size_t cost() const { return cost_; }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
+
+ private:
+  struct Entry {
+    std::string key;
+    Value value;
+    size_t cost;
+  };
+
+  /// The most recently used first.
+  std::list<Entry> entries_;
+  std::unordered_map<std::string_view, typename std::list<Entry>::iterator> index_;
+  size_t capacity_;
+  size_t cost_ = 0;
+};
+
+}  // namespace tierup::server

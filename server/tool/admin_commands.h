@@ -1,0 +1,16 @@
+// The commands that talk to a running daemon; none starts one. Each takes the daemon's socket and
+// returns the exit status.
+#pragma once
+
+#include <string>
+
+namespace tierup::server {
+
+/// Fails if no daemon runs.
+int showStatus(const std::string& socket);
+/// Returns once the relay and the daemon have exited.
+int stopServices(const std::string& socket);
+int showCache(const std::string& socket);
+int clearCache(const std::string& socket);
+
+}  // namespace tierup::server

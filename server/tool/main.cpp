@@ -1,0 +1,33 @@
+// tierup: inspects and stops the daemon, and replays recordings.
+
+#include "clients/sdk/transport/ipc/address.h"
+#include "server/command_line.h"
+#include "server/tool/admin_commands.h"
+#include "server/tool/replay.h"
+
+namespace tierup::server {
+namespace {
+
+int runCommand(const ToolOptions& options) {
+  switch (options.command) {
+    case ToolOptions::Command::Status:
+      return showStatus(ipc::daemonSocket(options.server));
+    case ToolOptions::Command::Stop:
+      return stopServices(ipc::daemonSocket(options.server));
+    case ToolOptions::Command::ShowCache:
+      return showCache(ipc::daemonSocket(options.server));
+    case ToolOptions::Command::ClearCache:
+      return clearCache(ipc::daemonSocket(options.server));
+    case ToolOptions::Command::Compile:
+      break;
+  }
+  return replay(options.replay);
+}
+
+}  // namespace
+}  // namespace tierup::server
+
+int main(int argc, char** argv) {
+  using namespace tierup::server;
+  return runProgram("tierup", [&] { return runCommand(parseToolCommandLine(argc, argv)); });
+}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "regions/options.h"
+#include "server/compile_options.h"
+
+namespace tierup::server {
+
+enum class Emit : uint8_t { Region, Hir, Dot, Llvm, Asm, Size };
+
+inline constexpr std::array<std::pair<std::string_view, Emit>, 6> kEmitNames{{
+    {"region", Emit::Region},
+    {"hir", Emit::Hir},
+    {"dot", Emit::Dot},
+    {"llvm", Emit::Llvm},
+    {"asm", Emit::Asm},
+    {"size", Emit::Size},
+}};
+
+/// command_line.cpp documents each field.
+struct ReplayOptions {
+  std::string recording;
+  Emit emit = Emit::Hir;
+  std::vector<uint64_t> requests;
+  std::string function;
+  bool unoptimized = false;
+  bool eachPass = false;
+  bool times = false;
+  RegionOptions regions;
+  CompileOptions compile;
+};
+
+struct ToolOptions {
+  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile };
+
+  Command command = Command::Status;
+  std::string server;
+  ReplayOptions replay;
+};
+
+}  // namespace tierup::server

@@ -1,0 +1,74 @@
+// The parent's side of a tierup-worker process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <stop_token>
+#include <string>
+
+#include "clients/sdk/transport/ipc/frames.h"
+
+namespace tierup::worker {
+class Result;
+class Task;
+}  // namespace tierup::worker
+
+namespace tierup::server {
+
+struct WorkerOptions {
+  /// Empty for tierup-worker, beside this program or on PATH.
+  std::string program;
+  /// Wall time for one task.
+  double timeoutSeconds = 60;
+  /// 0 for no limit.
+  uint32_t memoryMiB = 2048;
+  /// Added to the parent's nice value.
+  int nice = 5;
+};
+
+/// The workers' executable, held open so that a rebuild cannot mix two builds in one daemon.
+class WorkerProgram {
+ public:
+  /// Throws if there is none.
+  explicit WorkerProgram(WorkerOptions options);
+
+  [[nodiscard]] const WorkerOptions& options() const { return options_; }
+  /// Differs between builds.
+  [[nodiscard]] std::string stamp() const;
+  /// Starts a child that serves the socket, under the options' limits.
+  [[nodiscard]] pid_t start(const ipc::Fd& socket) const;
+
+ private:
+  WorkerOptions options_;
+  ipc::Fd file_;
+};
+
+/// Runs one task at a time. The process does not outlive the thread that started it.
+class WorkerProcess {
+ public:
+  explicit WorkerProcess(const WorkerProgram& program) : program_(program) {}
+  ~WorkerProcess() { kill(); }
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  /// Starts a process unless a good one runs, without waiting for it to load. Throws on failure.
+  void prepare();
+  /// A crash, a hang and a stop all give a failure, and the next task a new process.
+  worker::Result run(const worker::Task& task, const std::stop_token& stop = {});
+
+ private:
+  std::string exchange(const std::string& task, const std::stop_token& stop);
+  /// Returns the process's wait status.
+  int kill();
+
+  const WorkerProgram& program_;
+  ipc::FrameSocket socket_;
+  pid_t pid_ = 0;
+  unsigned tasksRun_ = 0;
+};
+
+/// A worker's exit status when an allocation fails.
+inline constexpr int kOutOfMemoryStatus = 12;
+
+}  // namespace tierup::server
