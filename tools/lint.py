@@ -37,7 +37,7 @@ def is_shell_script(file: Path) -> bool:
 def check(command: list[str], files: list[Path]) -> bool:
     if not files:
         return True
-    print(f"{Path(command[0]).name}: {len(files)} files", flush=True)
+    print(f"{command[0]}: {len(files)} files", flush=True)
     names = [str(file.relative_to(ROOT)) for file in files]
     return subprocess.run(command + names, cwd=ROOT).returncode == 0
 

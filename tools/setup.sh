@@ -9,7 +9,7 @@ build_packages=(
 )
 runner_packages=(lua5.4 python3)
 library_packages=(iso-codes lua-check lua-dkjson lua-filesystem lua-penlight)
-test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg)
+test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit time)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 

@@ -1,0 +1,1 @@
+"""Tests of tierup-lua, with lua5.4 as the reference."""
