@@ -40,7 +40,7 @@ struct InlineDecision {
   /// Calls, on the scale of the blocks' weights.
   double weight = 0;
   /// The callee's size, and the instructions saved on each call. 0 if refused before weighing.
-  uint32_t size = 0;
+  uint64_t size = 0;
   double gain = 0;
 };
 
@@ -52,7 +52,7 @@ struct Selection {
   /// A name from kRegionModes, or "tracelet".
   std::string_view selector;
   /// Of all instances, in the unit of the budgets.
-  uint32_t size = 0;
+  uint64_t size = 0;
   /// Ascending by instance, block and op.
   std::vector<InlineDecision> decisions;
 };

@@ -1,0 +1,23 @@
+#include "regions/select/context.h"
+
+namespace tierup::selecting {
+
+const Cfg& Context::cfgOf(const Function& function) {
+  const auto [entry, isNew] = cfgs_.try_emplace(function.id);
+  if (isNew) {
+    entry->second = buildCfg(vm_, function, options_);
+  }
+  return entry->second;
+}
+
+uint64_t Context::sizeOf(const Cfg& cfg, uint32_t node, bool isInlined) {
+  const auto [entry, isNew] = sizes_.try_emplace({&cfg.nodes[node], isInlined});
+  if (isNew) {
+    TypeFacts facts = noFacts();
+    facts.narrow(cfg.nodes[node].guards);
+    entry->second = scan(cfg, node, facts, isInlined).size;
+  }
+  return entry->second;
+}
+
+}  // namespace tierup::selecting
