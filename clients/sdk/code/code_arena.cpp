@@ -99,8 +99,8 @@ void CodeArena::remove(std::span<std::byte> code) noexcept {
 
 void CodeArena::mapChunk(size_t atLeast) {
   const size_t size = roundUp(atLeast, kChunkSize);
-  void* memory = mmap(addressHint(bytesMapped_ + size), size, kExecutable,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(addressHint(bytesMapped_ + size), size, kExecutable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(), "cannot map code memory");
   }

@@ -1,0 +1,114 @@
+#include "llvm_backend/compiler.h"
+
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Verifier.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "llvm_backend/blob_writer.h"
+#include "llvm_backend/code_generator.h"
+#include "llvm_backend/linker.h"
+#include "llvm_backend/lower.h"
+#include "llvm_backend/optimizer.h"
+#include "llvm_backend/routines.h"
+#include "llvm_backend/target.h"
+
+namespace tierup::backend {
+namespace {
+
+/// Exceptions cannot pass through LLVM, and without a handler it would end the process.
+void collectError(const llvm::DiagnosticInfo* diagnostic, void* errors) {
+  if (diagnostic->getSeverity() == llvm::DS_Error) {
+    llvm::raw_string_ostream stream(*static_cast<std::string*>(errors));
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    diagnostic->print(printer);
+  }
+}
+
+/// A context keeps every constant that it has seen, so each module has its own.
+struct OwnedModule {
+  std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
+  std::unique_ptr<llvm::Module> module = std::make_unique<llvm::Module>("region", *context);
+};
+
+enum class Reader : bool { Machine, Person };
+
+}  // namespace
+
+struct Compiler::Parts {
+  Parts(const Vm& description, const Options& options)
+      : vm(description),
+        verifies(options.verify),
+        machine(createTargetMachine(vm)),
+        routines(vm),
+        optimizer(*machine, options.fullPipeline),
+        generator(*machine, options.fullPipeline),
+        linker(generator) {}
+
+  OwnedModule lowerAndOptimize(const hir::Graph& graph, BlobWriter& blob, Reader reader) {
+    errors.clear();
+    OwnedModule result;
+    result.context->setDiagnosticHandlerCallBack(collectError, &errors);
+    result.context->setDiscardValueNames(reader == Reader::Machine);
+    llvm::Module& module = *result.module;
+    module.setTargetTriple(machine->getTargetTriple());
+    module.setDataLayout(machine->createDataLayout());
+
+    lowerRegion(graph, routines, module, blob);
+    if (verifies) {
+      llvm::raw_string_ostream stream(errors);
+      llvm::verifyModule(module, &stream);
+      throwErrors();
+    }
+    optimizer.run(module);
+    throwErrors();
+    return result;
+  }
+
+  void throwErrors() const {
+    if (!errors.empty()) {
+      throw std::runtime_error("LLVM refuses the region: " + errors);
+    }
+  }
+
+  const Vm& vm;
+  bool verifies;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  Routines routines;
+  Optimizer optimizer;
+  CodeGenerator generator;
+  Linker linker;
+  std::string errors;
+};
+
+Compiler::Compiler(const Vm& vm, const Options& options)
+    : parts_(std::make_unique<Parts>(vm, options)) {}
+
+Compiler::~Compiler() = default;
+
+std::string Compiler::compile(const hir::Graph& graph) {
+  BlobWriter blob(parts_->vm);
+  OwnedModule owned = parts_->lowerAndOptimize(graph, blob, Reader::Machine);
+  const LinkedCode code = parts_->linker.link({std::move(owned.module), std::move(owned.context)});
+  parts_->throwErrors();
+  return blob.finish(code);
+}
+
+std::string Compiler::printLlvm(const hir::Graph& graph) {
+  BlobWriter blob(parts_->vm);
+  std::string text;
+  llvm::raw_string_ostream(text) << *parts_->lowerAndOptimize(graph, blob, Reader::Person).module;
+  return text;
+}
+
+std::string Compiler::printAssembly(const hir::Graph& graph) {
+  BlobWriter blob(parts_->vm);
+  const OwnedModule owned = parts_->lowerAndOptimize(graph, blob, Reader::Person);
+  const auto text = parts_->generator.run(*owned.module, llvm::CodeGenFileType::AssemblyFile);
+  parts_->throwErrors();
+  return {text.begin(), text.end()};
+}
+
+}  // namespace tierup::backend

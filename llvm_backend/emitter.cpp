@@ -1,0 +1,297 @@
+#include "llvm_backend/emitter.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include <bit>
+#include <stdexcept>
+#include <string>
+
+#include "llvm_backend/float_payloads.h"
+#include "llvm_backend/linked_code.h"
+#include "llvm_backend/tag_test.h"
+#include "proto/blob_place.h"
+
+namespace tierup::backend {
+namespace {
+
+/// The client promises no alignment, and x86-64 needs none.
+constexpr llvm::Align kUnaligned;
+
+llvm::Function* addRegionFunction(llvm::Module& module) {
+  llvm::Type* word = llvm::Type::getInt64Ty(module.getContext());
+  llvm::Function* function = llvm::Function::Create(
+      llvm::FunctionType::get(word, {word, word, word}, false), llvm::Function::ExternalLinkage,
+      llvm::StringRef(names::kRegion), module);
+  function->getArg(0)->setName("context");
+  function->getArg(1)->setName("frame");
+  function->getArg(2)->setName("slots");
+  function->setDoesNotThrow();
+  function->setAlignment(llvm::Align(blob::kCodeAlignment));
+  // A 256-bit store would cost a vzeroupper before every call.
+  function->addFnAttr("prefer-vector-width", "128");
+  // Only a function with a collector strategy may hold statepoints.
+  function->setGC("statepoint-example");
+  return function;
+}
+
+llvm::Value* lookUpTag(llvm::IRBuilder<>& ir, llvm::Value* tag, const TagSet& accepted) {
+  std::string answers(accepted.size(), 0);
+  for (size_t i = 0; i < answers.size(); ++i) {
+    answers[i] = accepted[i] ? 1 : 0;
+  }
+  llvm::Value* table = ir.CreateGlobalString(answers, "tags");
+  llvm::Value* answer = ir.CreatePtrAdd(table, ir.CreateZExt(tag, ir.getInt64Ty()));
+  return ir.CreateIsNotNull(ir.CreateLoad(ir.getInt8Ty(), answer));
+}
+
+llvm::Value* testTag(llvm::IRBuilder<>& ir, llvm::Value* tag, const TagSet& accepted,
+                     const TagSet& rejected) {
+  using Kind = TagTest::Kind;
+  using llvm::CmpInst;
+  const TagTest test = chooseTagTest(accepted, rejected);
+  const auto compare = [&](CmpInst::Predicate predicate, llvm::Value* left, uint64_t right) {
+    return ir.CreateICmp(test.isNegated ? CmpInst::getInversePredicate(predicate) : predicate, left,
+                         llvm::ConstantInt::get(left->getType(), right));
+  };
+  switch (test.kind) {
+    case Kind::Never:
+      return ir.getInt1(test.isNegated);
+    case Kind::Equal:
+      return compare(CmpInst::ICMP_EQ, tag, test.value);
+    case Kind::AtMost:
+      return compare(CmpInst::ICMP_ULE, tag, test.value);
+    case Kind::NoBits:
+    case Kind::MaskedEqual:
+      return compare(CmpInst::ICMP_EQ, ir.CreateAnd(tag, test.operand), test.value);
+    case Kind::Range:
+      return compare(CmpInst::ICMP_ULE, ir.CreateSub(tag, ir.getInt8(test.operand)), test.value);
+    case Kind::Bit: {
+      llvm::Value* position = ir.CreateAnd(ir.CreateZExt(tag, ir.getInt64Ty()), 63);
+      llvm::Value* bit = ir.CreateAnd(ir.CreateLShr(ir.getInt64(test.value), position), 1);
+      return compare(CmpInst::ICMP_NE, bit, 0);
+    }
+    case Kind::Table:
+      break;
+  }
+  return lookUpTag(ir, tag, accepted);
+}
+
+}  // namespace
+
+Emitter::Emitter(const Vm& description, llvm::Module& module)
+    : vm(description),
+      ir(module.getContext()),
+      module_(module),
+      function_(addRegionFunction(module)),
+      singletons_(typesWithPayload(vm, Rep::None)),
+      aliasRoot_(llvm::MDBuilder(module.getContext()).createTBAARoot("memory classes")),
+      aliasTags_(vm.classes.size()) {
+  // Library calls go through an import, like helpers, and need no stub.
+  module.setRtLibUseGOT();
+  ir.SetInsertPoint(addBlock("entry"));
+}
+
+llvm::BasicBlock* Emitter::addBlock(llvm::StringRef name) {
+  return llvm::BasicBlock::Create(ir.getContext(), name, function_);
+}
+
+void Emitter::enter(llvm::BasicBlock* block) {
+  if (!block->isEntryBlock() && block != &function_->back()) {
+    block->moveAfter(&function_->back());
+  }
+  ir.SetInsertPoint(block);
+}
+
+void Emitter::branch(llvm::Value* condition, llvm::BasicBlock* ifTrue, llvm::BasicBlock* ifFalse,
+                     uint32_t trueWeight, uint32_t falseWeight) {
+  ir.CreateCondBr(condition, ifTrue, ifFalse,
+                  llvm::MDBuilder(ir.getContext()).createBranchWeights(trueWeight, falseWeight));
+}
+
+llvm::Type* Emitter::typeOf(Rep scalarRep) {
+  if (scalarRep == Rep::Float) {
+    return ir.getDoubleTy();
+  }
+  return scalarRep == Rep::Bool ? ir.getInt1Ty() : ir.getInt64Ty();
+}
+
+llvm::Value* Emitter::asScalar(const Operand& operand) {
+  if (operand.object != hir::kNoValue) {
+    throw std::runtime_error("a virtual object is used outside a state");
+  }
+  if (operand.bits == nullptr || !llvm::isa<llvm::GlobalVariable>(operand.bits)) {
+    return operand.bits;
+  }
+  // The register allocator repeats an invariant load rather than spill its result.
+  llvm::LoadInst* word = ir.CreateLoad(ir.getInt64Ty(), operand.bits);
+  word->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(ir.getContext(), {}));
+  return word;
+}
+
+llvm::Value* Emitter::scalar(const Operand& operand, llvm::Type* type) {
+  llvm::Value* bits = asScalar(operand);
+  return bits == nullptr ? llvm::Constant::getNullValue(type) : ir.CreateBitCast(bits, type);
+}
+
+Operand Emitter::narrow(Operand value, TypeSet type) {
+  value.type &= type;
+  if (!needsTag(value.type)) {
+    // The type is empty only in code that never runs.
+    value.tag = ir.getInt8(value.type == 0 ? 0 : vm.types[std::countr_zero(value.type)].tag);
+  }
+  if (!needsPayload(value.type)) {
+    value.bits = nullptr;
+    value.object = hir::kNoValue;
+  }
+  return value;
+}
+
+llvm::Value* Emitter::isType(const Operand& value, TypeSet type) {
+  return testTag(ir, value.tag, tagsOf(vm, value.type & type), tagsOf(vm, value.type & ~type));
+}
+
+llvm::Value* Emitter::pointerTo(const Access& access, uint32_t extraOffset) {
+  llvm::Value*& base = pointers_[{ir.GetInsertBlock(), access.base}];
+  if (base == nullptr) {
+    base = ir.CreateIntToPtr(access.base, ir.getPtrTy());
+  }
+  const uint64_t offset = static_cast<uint64_t>(access.offset) + extraOffset;
+  return offset == 0 ? base : ir.CreatePtrAdd(base, ir.getInt64(offset));
+}
+
+void Emitter::describe(llvm::Instruction* instruction, const Access& access) {
+  if (!access.memoryClass) {
+    return;
+  }
+  llvm::MDNode*& tag = aliasTags_[*access.memoryClass];
+  if (tag == nullptr) {
+    llvm::MDBuilder metadata(ir.getContext());
+    llvm::MDNode* type =
+        metadata.createTBAAScalarTypeNode(vm.classes[*access.memoryClass].name, aliasRoot_);
+    tag = metadata.createTBAAStructTagNode(type, type, 0);
+  }
+  instruction->setMetadata(llvm::LLVMContext::MD_tbaa, tag);
+}
+
+llvm::Value* Emitter::loadPart(const Access& access, uint32_t extraOffset, llvm::Type* type) {
+  const bool isVolatile = access.memoryClass && vm.classes[*access.memoryClass].isVolatile;
+  llvm::LoadInst* part =
+      ir.CreateAlignedLoad(type, pointerTo(access, extraOffset), kUnaligned, isVolatile);
+  describe(part, access);
+  return part;
+}
+
+void Emitter::storePart(const Access& access, uint32_t extraOffset, llvm::Value* part) {
+  describe(ir.CreateAlignedStore(part, pointerTo(access, extraOffset), kUnaligned), access);
+}
+
+llvm::Value* Emitter::load(const Access& access, Width width) {
+  if (width == Width::F64) {
+    return loadPart(access, 0, ir.getDoubleTy());
+  }
+  const bool isSigned = width == Width::I8 || width == Width::I16 || width == Width::I32;
+  llvm::Value* part = loadPart(access, 0, ir.getIntNTy(8 * sizeOf(width)));
+  return ir.CreateIntCast(part, ir.getInt64Ty(), isSigned);
+}
+
+void Emitter::store(const Access& access, Width width, const Operand& operand) {
+  if (width == Width::Value) {
+    storePayload(access, operand);
+    storePart(access, vm.slot.tagOffset, operand.tag);
+  } else if (width == Width::F64) {
+    storePart(access, 0, real(operand));
+  } else {
+    storePart(access, 0, ir.CreateTrunc(integer(operand), ir.getIntNTy(8 * sizeOf(width))));
+  }
+}
+
+Operand Emitter::loadValue(const Access& access, TypeSet type, llvm::Type* payloadType) {
+  Operand value{.type = type};
+  if (needsTag(type)) {
+    value.tag = loadPart(access, vm.slot.tagOffset, ir.getInt8Ty());
+  }
+  if (needsPayload(type)) {
+    value.bits = loadPart(access, vm.slot.payloadOffset, payloadType);
+  }
+  return narrow(value, type);
+}
+
+void Emitter::storePayload(const Access& access, const Operand& value) {
+  if (llvm::Value* payload = asScalar(value)) {
+    storePart(access, vm.slot.payloadOffset, payload);
+  }
+}
+
+llvm::Value* Emitter::isInterrupted() {
+  llvm::Value* address = pointerTo({.base = context()}, vm.interruptOffset);
+  llvm::Value* word = ir.CreateAlignedLoad(ir.getInt32Ty(), address, kUnaligned, true);
+  return ir.CreateIsNotNull(ir.CreateAnd(word, vm.interruptMask));
+}
+
+llvm::Value* Emitter::stackPointer() {
+  llvm::MDNode* name =
+      llvm::MDNode::get(ir.getContext(), llvm::MDString::get(ir.getContext(), "rsp"));
+  return ir.CreateIntrinsic(llvm::Intrinsic::read_register, {ir.getInt64Ty()},
+                            {llvm::MetadataAsValue::get(ir.getContext(), name)});
+}
+
+Operand Emitter::symbol(uint32_t number) {
+  const std::string name = std::string(names::kSymbolPrefix) + std::to_string(number);
+  llvm::GlobalVariable* word = module_.getOrInsertGlobal(name, ir.getInt64Ty());
+  word->setConstant(true);
+  word->setDSOLocal(true);
+  word->setAlignment(llvm::Align(sizeof(uint64_t)));
+  symbolNumbers_[word] = number;
+  return {.bits = word};
+}
+
+std::optional<uint32_t> Emitter::symbolNumber(const Operand& operand) const {
+  const auto found = symbolNumbers_.find(operand.bits);
+  return found == symbolNumbers_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Operand Emitter::callHelper(uint32_t number, llvm::ArrayRef<Operand> arguments, bool onlyReads) {
+  const Helper& helper = vm.helpers[number];
+  llvm::SmallVector<llvm::Value*, 8> values;
+  for (const auto& [rep, argument] : llvm::zip(helper.parameters, arguments)) {
+    if (rep == Rep::Float) {
+      values.push_back(real(argument));
+    } else if (rep == Rep::Bool) {
+      values.push_back(ir.CreateZExt(argument.bits, ir.getInt64Ty()));
+    } else {
+      values.push_back(integer(argument));
+    }
+    if (rep == Rep::Value) {
+      values.push_back(ir.CreateZExt(argument.tag, ir.getInt64Ty()));
+    }
+  }
+  const auto types = llvm::to_vector(llvm::map_range(values, std::mem_fn(&llvm::Value::getType)));
+  llvm::Type* result = helper.result == Rep::None ? ir.getVoidTy() : typeOf(helper.result);
+  llvm::FunctionCallee callee =
+      module_.getOrInsertFunction(std::string(names::kHelperPrefix) + std::to_string(number),
+                                  llvm::FunctionType::get(result, types, false));
+  // The call reads the address from its import, with no stub between.
+  llvm::cast<llvm::Function>(callee.getCallee())->addFnAttr(llvm::Attribute::NonLazyBind);
+
+  llvm::CallInst* call = ir.CreateCall(callee, values);
+  call->setDoesNotThrow();
+  if (helper.isCold) {
+    call->addFnAttr(llvm::Attribute::Cold);
+  }
+  if (onlyReads) {
+    call->setOnlyReadsMemory();
+    call->addFnAttr(llvm::Attribute::WillReturn);
+  }
+  return {.bits = helper.result == Rep::None ? nullptr : call};
+}
+
+llvm::CallInst* Emitter::callRegion(const Operand& code, const Operand& frame,
+                                    const Operand& slots) {
+  llvm::Value* target = ir.CreateIntToPtr(integer(code), ir.getPtrTy());
+  llvm::CallInst* call = ir.CreateCall(function_->getFunctionType(), target,
+                                       {context(), integer(frame), integer(slots)});
+  call->setDoesNotThrow();
+  return call;
+}
+
+}  // namespace tierup::backend
