@@ -51,7 +51,8 @@ def tidy_keys() -> dict[Path, str]:
     keys = {}
     # One paragraph for each object file: its name, its source, then all that the source includes.
     for paragraph in sorted(output_of("ninja", "-C", BUILD, "-t", "deps").split("\n\n")):
-        inputs = [BUILD / line.strip() for line in paragraph.splitlines() if line.startswith(" ")]
+        names = (line.strip() for line in paragraph.splitlines() if line.startswith(" "))
+        inputs = [Path(os.path.normpath(BUILD / name)) for name in names]
         if inputs and inputs[0] in hashes:
             for file in inputs:
                 if file.is_relative_to(ROOT) and file.exists():

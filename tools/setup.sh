@@ -3,9 +3,8 @@
 
 build_packages=(
   ccache clang-22 cmake dpkg-dev lld-22 ninja-build patch pkgconf
-  libabsl-dev libcli11-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
-  libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev
-  protobuf-compiler protobuf-compiler-grpc
+  libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
+  libspdlog-dev libssl-dev llvm-22-dev protobuf-compiler zlib1g-dev
 )
 runner_packages=(lua5.4 python3)
 library_packages=(iso-codes lua-check lua-dkjson lua-filesystem lua-penlight)
