@@ -1,0 +1,420 @@
+// One pass over the pieces of a region in reverse postorder. A piece is built once, from the paths
+// that reached it; a piece that none reached is not built. Only loop headers get edges afterwards,
+// so only they have phis for every live slot.
+#include "hir/builder.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "hir/builder/odds.h"
+#include "hir/builder/path.h"
+#include "hir/builder/plan.h"
+#include "hir/builder/tidy.h"
+#include "hir/edit.h"
+
+namespace tierup::hir {
+namespace {
+
+/// The runs of a loop for each entry, where there are no counts.
+constexpr double kAssumedTrips = 8;
+
+class Builder {
+ public:
+  Builder(const Vm& vm, const Region& region)
+      : region_(region),
+        plan_(region),
+        instances_(region.instances.size()),
+        pieces_(plan_.pieces().size()) {
+    graph_.vm = &vm;
+  }
+
+  Graph build() && {
+    Path entry(graph_, addBlock(graph_, entryWeight(region_)), activate(0, {}));
+    goToBlock(std::move(entry), 0, 0);
+    for (const uint32_t piece : plan_.order()) {
+      pieces_[piece].isVisited = true;
+      if (std::optional<Path> path = start(piece)) {
+        buildPiece(plan_.pieces()[piece], *path);
+      }
+    }
+    tidy(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  struct InstanceWork {
+    /// Absent until control enters the instance.
+    std::optional<Activation> activation;
+    /// The caller, as of the `inline_call`. Tail callees share it.
+    const Path* suspended = nullptr;
+    std::optional<Path> ownSuspended;
+  };
+
+  struct PieceWork {
+    std::vector<Path> arrivals;
+    LoopHeader header;
+    bool isVisited = false;
+    /// For the first piece of a block, by op.
+    std::vector<ValueId> results;
+    std::vector<int64_t> odds;
+  };
+
+  [[nodiscard]] const RegionBlock& blockOf(const Piece& piece) const {
+    return region_.instances[piece.instance].blocks[piece.block];
+  }
+  [[nodiscard]] bool isInlined(const Piece& piece) const {
+    return plan_.continuation(piece.instance).has_value();
+  }
+  /// Such a header's guards go on its edges, so that its phis are typed and back edges fold them.
+  [[nodiscard]] bool isGuardedOnEdges(const Piece& piece) const {
+    return piece.isLoopHeader && piece.firstOp == 0 && !blockOf(piece).nextInChain;
+  }
+
+  const Activation& activate(uint32_t instance, Activation activation) {
+    activation.frame.function = region_.instances[instance].function;
+    activation.shape = &region_.functions[activation.frame.function];
+    return instances_[instance].activation.emplace(std::move(activation));
+  }
+
+  // Edges
+
+  void goToBlock(Path path, uint32_t instance, uint32_t block) {
+    path.moveTo(region_.instances[instance].blocks[block].offset);
+    path.dropVariables();
+    goTo(std::move(path), plan_.blockPiece(instance, block));
+  }
+
+  void goTo(Path path, uint32_t target) {
+    const Piece& piece = plan_.pieces()[target];
+    PieceWork& work = pieces_[target];
+    if (!path.isOpen()) {
+      return;
+    }
+    if (!piece.isLoopHeader) {
+      work.arrivals.push_back(std::move(path));
+      return;
+    }
+    if (work.isVisited && work.header.block == kNoBlock) {
+      path.emit(Opcode::Unreachable);  // The header dominates this edge, and nothing reached it.
+      return;
+    }
+    if (work.isVisited && piece.firstOp == 0) {
+      path.emit(Opcode::Poll);
+    }
+    if (isGuardedOnEdges(piece)) {
+      guardPreconditions(path, blockOf(piece));
+    }
+    if (path.isOpen()) {
+      // A back edge's runs are already in the header's weight.
+      const LoopHeader& header = headerOf(target);
+      const double weight = graph_[header.block].weight;
+      path.closeInto(header);
+      graph_[header.block].weight = work.isVisited ? weight : graph_[header.block].weight;
+    }
+  }
+
+  const LoopHeader& headerOf(uint32_t target) {
+    LoopHeader& header = pieces_[target].header;
+    if (header.block == kNoBlock) {
+      header.block = addBlock(graph_);
+      const Piece& piece = plan_.pieces()[target];
+      if (piece.firstOp == 0) {
+        addSlotPhis(header, piece);
+      } else {
+        addVariablePhis(header, blockOf(piece).body);
+      }
+    }
+    return header;
+  }
+
+  void addSlotPhis(LoopHeader& header, const Piece& piece) {
+    const Activation& activation = *instances_[piece.instance].activation;
+    const Point& point = activation.pointAt(blockOf(piece).offset);
+    const auto add = [&](uint32_t local) {
+      const Instr phi{.opcode = Opcode::Phi, .rep = Rep::Value, .type = graph_.vm->anyType()};
+      header.slots.bind({activation.frame.base + local, append(graph_, header.block, phi)});
+    };
+    std::ranges::for_each(point.liveLocals, add);
+    for (uint32_t depth = 0; depth < point.stackDepth; ++depth) {
+      add(activation.shape->locals + depth);
+    }
+    for (const Precondition& precondition : blockOf(piece).preconditions) {
+      const Binding* phi = header.slots.find(activation.frame.base + precondition.slot);
+      if (phi != nullptr && isGuardedOnEdges(piece)) {
+        graph_[phi->value].type &= precondition.type;
+      }
+    }
+  }
+
+  void addVariablePhis(LoopHeader& header, const Body& body) {
+    std::map<uint32_t, Rep> reps;
+    for (const Op& op : body) {
+      if (op.opcode == Opcode::Read) {
+        reps[static_cast<uint32_t>(op.immediates[0])] = static_cast<Rep>(op.immediates[1]);
+      }
+    }
+    for (const auto& [variable, rep] : reps) {
+      const TypeSet type = rep == Rep::Value ? graph_.vm->anyType() : 0;
+      header.variables.bind({variable, addPhi(graph_, header.block, rep, type)});
+    }
+  }
+
+  std::optional<Path> start(uint32_t target) {
+    const Piece& piece = plan_.pieces()[target];
+    PieceWork& work = pieces_[target];
+    if (!work.arrivals.empty()) {
+      return Path::join(std::move(work.arrivals));
+    }
+    // A later piece may be the first to reach an irreducible header. If none does, `tidy` removes
+    // what is built from it.
+    const std::optional<Activation>& activation = instances_[piece.instance].activation;
+    if (work.header.block == kNoBlock && !(piece.isIrreducible && activation)) {
+      return std::nullopt;
+    }
+    const LoopHeader& header = headerOf(target);
+    const double runs = chainWeight(region_.instances[piece.instance], piece.block);
+    double& weight = graph_[header.block].weight;
+    weight = runs > 0 ? std::max(weight, runs) : weight * kAssumedTrips;
+    Path path = Path::from(graph_, header, *activation);
+    path.moveTo(blockOf(piece).offset);
+    return path;
+  }
+
+  // Preconditions
+
+  static void guardPreconditions(Path& path, const RegionBlock& block) {
+    for (const Precondition& precondition : block.preconditions) {
+      path.narrow(Opcode::GuardType, precondition.type, path.get(precondition.slot));
+    }
+  }
+
+  void testPreconditions(Path& path, const Piece& piece) {
+    const RegionBlock& block = blockOf(piece);
+    std::vector<std::pair<ValueId, TypeSet>> tests;
+    for (const Precondition& precondition : block.preconditions) {
+      const ValueId value = path.get(precondition.slot);
+      if ((graph_[value].type & precondition.type) == 0) {
+        goToBlock(path.split(), piece.instance, *block.nextInChain);
+        return;
+      }
+      if ((graph_[value].type & ~precondition.type) != 0) {
+        tests.emplace_back(value, precondition.type);
+      }
+    }
+    const double rest = chainWeight(region_.instances[piece.instance], *block.nextInChain);
+    const double failing = rest / static_cast<double>(std::max<size_t>(tests.size(), 1));
+    for (const auto& [value, type] : tests) {
+      const ValueId passes = path.emit(Opcode::IsType, {static_cast<int64_t>(type)}, {value});
+      Path passed = path.fork(passes, oddsOf(block.weight + rest - failing, failing));
+      // What is left of a narrow type may settle the next member's test.
+      if (const TypeSet known = graph_[value].type;
+          tests.size() == 1 && known != graph_.vm->anyType()) {
+        path.narrow(Opcode::Refine, known & ~type, value);
+      }
+      goToBlock(std::exchange(path, std::move(passed)), piece.instance, *block.nextInChain);
+    }
+    for (const auto& [value, type] : tests) {
+      path.narrow(Opcode::Refine, type, value);
+    }
+  }
+
+  // Bodies
+
+  void buildPiece(const Piece& piece, Path& path) {
+    const RegionBlock& block = blockOf(piece);
+    PieceWork& work = pieces_[plan_.blockPiece(piece.instance, piece.block)];
+    if (work.results.empty()) {
+      work.results.assign(block.body.size(), kNoValue);
+      work.odds = jumpOdds(block, isInlined(piece));
+    }
+    if (piece.firstOp == 0 && block.nextInChain) {
+      testPreconditions(path, piece);
+    } else if (piece.firstOp == 0 && !isGuardedOnEdges(piece)) {
+      guardPreconditions(path, block);
+    }
+    for (uint32_t position = piece.firstOp; path.isOpen(); ++position) {
+      const Op& op = block.body.at(position);
+      std::vector<ValueId> operands;
+      operands.reserve(op.operands.size());
+      for (const uint32_t operand : op.operands) {
+        operands.push_back(work.results[operand]);
+      }
+      if (std::ranges::count(operands, kNoValue) != 0) {
+        path.emit(Opcode::Unreachable);  // An op that runs on every path here was not reached.
+      } else if (op.opcode == Opcode::JumpIf) {
+        goTo(path.fork(operands[0], work.odds[position]),
+             plan_.labelPiece(piece, op.immediates[0]));
+      } else if (!buildControl(piece, position, operands, path)) {
+        work.results[position] = buildValue(piece, op, std::move(operands), path);
+      }
+    }
+  }
+
+  ValueId buildValue(const Piece& piece, const Op& op, std::vector<ValueId> operands, Path& path) {
+    Immediates immediates{};
+    std::copy_n(op.immediates.begin(), std::min(op.immediates.size(), immediates.size()),
+                immediates.begin());
+    const auto number = [&](size_t position) {
+      return static_cast<uint32_t>(immediates[position]);
+    };
+    switch (op.opcode) {
+      case Opcode::At:
+        path.moveTo(number(0));
+        break;
+      case Opcode::Get:
+        return path.get(number(0));
+      case Opcode::Set:
+        path.set(number(0), operands[0]);
+        break;
+      case Opcode::Push:
+        path.push(operands[0]);
+        break;
+      case Opcode::Pop:
+        return path.pop();
+      case Opcode::Read:
+        return path.read(number(0));
+      case Opcode::Write:
+        path.write(number(0), operands[0]);
+        break;
+      case Opcode::IsInlined:
+        return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
+      case Opcode::SlotAddress:
+        return path.emit(op.opcode, {path.slotOf(number(0))});
+      case Opcode::Guard:
+        path.guard(static_cast<ExitKind>(immediates[0]), operands[0]);
+        break;
+      case Opcode::GuardType:
+      case Opcode::Refine:
+        return path.narrow(op.opcode, static_cast<TypeSet>(immediates[0]), operands[0]);
+      case Opcode::Store:
+        path.store(immediates, operands[0], operands[1]);
+        break;
+      case Opcode::CallVm:
+        return path.callVm(immediates[0], number(1), number(2), std::move(operands));
+      default:
+        // The rest of the builder's own ops do nothing: `assume`, and offers that do not apply.
+        if (!info(op.opcode).has(op_flags::BODY)) {
+          return path.emit(op.opcode, immediates, std::move(operands));
+        }
+    }
+    return kNoValue;
+  }
+
+  /// Returns whether the op took control elsewhere.
+  bool buildControl(const Piece& piece, uint32_t position, const std::vector<ValueId>& operands,
+                    Path& path) {
+    const Op& op = blockOf(piece).body[position];
+    switch (op.opcode) {
+      case Opcode::Label:
+      case Opcode::Jump:
+        goTo(path.split(), plan_.labelPiece(piece, op.immediates[0]));
+        break;
+      case Opcode::Goto:
+        buildGoto(piece, successorOf(blockOf(piece), op.immediates[0]), path.split());
+        break;
+      case Opcode::InlineCall:
+      case Opcode::InlineTail:
+        if (const std::optional<uint32_t> callee = calleeOf(blockOf(piece), position)) {
+          buildCall(piece, op, *callee, path.split());
+        }
+        break;
+      case Opcode::InlineReturn:
+      case Opcode::InlineLeave:
+        if (isInlined(piece)) {
+          buildReturn(piece, op, operands, path.split());
+        }
+        break;
+      case Opcode::Return:
+      case Opcode::TailNative:
+        if (isInlined(piece)) {
+          path.exit(ExitKind::Boundary);
+        }
+        break;
+      default:
+        break;
+    }
+    return !path.isOpen();
+  }
+
+  void buildGoto(const Piece& piece, const Successor& successor, Path path) {
+    if (successor.block) {
+      goToBlock(std::move(path), piece.instance, *successor.block);
+      return;
+    }
+    path.moveTo(successor.offset);
+    if (!successor.isTranslated || isInlined(piece)) {
+      path.exit(successor.isTranslated ? ExitKind::Boundary : ExitKind::Unseen);
+      return;
+    }
+    const ValueId code =
+        path.callVm(graph_.vm->frames.link, 0, 0,
+                    {path.emit(Opcode::Context), path.emit(Opcode::Int, {successor.offset})});
+    path.emit(Opcode::TailNative, {}, {code, path.emit(Opcode::SlotAddress)});
+  }
+
+  void buildCall(const Piece& piece, const Op& op, uint32_t callee, Path path) {
+    InstanceWork& work = instances_[callee];
+    Activation activation;
+    if (op.opcode == Opcode::InlineCall) {
+      const CallSite site(op);
+      activation = path.calleeFrame(site.calleeBase, site.word);
+      work.suspended = &work.ownSuspended.emplace(path);
+    } else {
+      activation = path.activation();
+      activation.frame.word |= isInlined(piece) ? op.immediates[1] : 0;
+      work.suspended = instances_[piece.instance].suspended;
+    }
+    path.enter(activate(callee, std::move(activation)));
+    goToBlock(std::move(path), callee, 0);
+  }
+
+  void buildReturn(const Piece& piece, const Op& op, const std::vector<ValueId>& values,
+                   Path path) {
+    const auto& [site, returnPiece, leavePiece] = *plan_.continuation(piece.instance);
+    const Path& caller = *instances_[piece.instance].suspended;
+    if (op.opcode == Opcode::InlineLeave) {
+      path.resume(caller, site.firstResult);
+      goTo(std::move(path), leavePiece);
+    } else if (site.isExact && values.size() != site.results) {
+      path.exit(ExitKind::Speculation);
+    } else {
+      path.resume(caller, site.calleeBase);
+      for (uint32_t i = 0; i < site.results; ++i) {
+        path.set(
+            site.firstResult + i,
+            i < values.size() ? values[i] : path.emit(Opcode::Singleton, {graph_.vm->missingType}));
+      }
+      goTo(std::move(path), returnPiece);
+    }
+  }
+
+  const Region& region_;
+  const Plan plan_;
+  Graph graph_;
+  std::vector<InstanceWork> instances_;
+  std::vector<PieceWork> pieces_;
+};
+
+}  // namespace
+
+Graph buildRegion(const Vm& vm, const Region& region) {
+  Graph graph = Builder(vm, region).build();
+  for (const FunctionShape& function : region.functions) {
+    graph.functions.push_back({function.frameSize, function.position});
+  }
+  return graph;
+}
+
+Graph buildRoutine(const Vm& vm, uint32_t helper) {
+  // A routine is a region of one block, in a frame with no locals.
+  Region region;
+  region.functions.emplace_back().points.emplace_back();
+  region.instances.emplace_back().blocks.emplace_back().body = vm.helpers.at(helper).body;
+  return Builder(vm, region).build();
+}
+
+}  // namespace tierup::hir

@@ -1,0 +1,244 @@
+#include "hir/executor.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <stdexcept>
+
+#include "hir/builder.h"
+#include "hir/evaluate.h"
+
+namespace tierup::hir {
+namespace {
+
+int64_t word(const void* pointer) { return reinterpret_cast<int64_t>(pointer); }
+
+template <typename Stored>
+int64_t read(int64_t address) {
+  Stored stored{};
+  std::memcpy(&stored, reinterpret_cast<const void*>(address), sizeof stored);
+  return stored;
+}
+
+template <typename Stored>
+void write(int64_t address, int64_t bits) {
+  const auto stored = static_cast<Stored>(bits);
+  std::memcpy(reinterpret_cast<void*>(address), &stored, sizeof stored);
+}
+
+struct Access {
+  int64_t (*read)(int64_t address);
+  void (*write)(int64_t address, int64_t bits);
+};
+template <typename Stored>
+constexpr Access kAccess{read<Stored>, write<Stored>};
+/// By Width, but for Value.
+constexpr std::array kAccesses{kAccess<uint8_t>, kAccess<int8_t>,   kAccess<uint16_t>,
+                               kAccess<int16_t>, kAccess<uint32_t>, kAccess<int32_t>,
+                               kAccess<int64_t>, kAccess<int64_t>};
+
+int64_t callCode(int64_t code, void* context, int64_t frame, int64_t slots) {
+  return reinterpret_cast<int64_t (*)(void*, void*, void*)>(code)(
+      context, reinterpret_cast<void*>(frame), reinterpret_cast<void*>(slots));
+}
+
+Datum truth(bool value) { return {value ? 1 : 0}; }
+std::optional<Datum> unlessExit(bool goesOn, Datum result = {}) {
+  return goesOn ? std::optional(result) : std::nullopt;
+}
+
+}  // namespace
+
+ExitKind exitKindOf(Opcode opcode, const Immediates& immediates) {
+  if (info(opcode).immediates == "k") {
+    return static_cast<ExitKind>(immediates[0]);
+  }
+  return opcode == Opcode::Poll || opcode == Opcode::Allocate ? ExitKind::Interrupt
+                                                              : ExitKind::Speculation;
+}
+
+void Executor::expect(bool promise, const std::string& problem) {
+  if (!promise) {
+    throw std::logic_error("the reference interpreter found " + problem);
+  }
+}
+
+void Executor::burnFuel() {
+  if (fuel_ == 0) {
+    throw OutOfFuel();
+  }
+  --fuel_;
+}
+
+bool Executor::isType(Datum value, TypeSet type) const {
+  for (size_t leaf = 0; leaf < vm_.types.size(); ++leaf) {
+    if (vm_.types[leaf].tag == value.tag) {
+      return ((type >> leaf) & 1U) != 0;
+    }
+  }
+  return false;
+}
+
+bool Executor::hasPayload(Datum value) const {
+  return std::ranges::any_of(vm_.types, [&](const LeafType& leaf) {
+    return leaf.tag == value.tag && leaf.payload != Rep::None;
+  });
+}
+
+Datum Executor::boxed(int64_t leaf, int64_t bits) const {
+  return {bits, static_cast<uint8_t>(vm_.types[static_cast<size_t>(leaf)].tag)};
+}
+
+int64_t Executor::slotAddress(int64_t slot) const {
+  return word(machine_.slots) + (slot * vm_.slot.size);
+}
+
+int64_t Executor::symbol(int64_t number) const {
+  expect(number < std::ssize(machine_.symbols), "a symbol that is not bound");
+  return machine_.symbols[static_cast<size_t>(number)];
+}
+
+Datum Executor::load(Width width, int64_t address) const {
+  if (width != Width::Value) {
+    return {kAccesses[static_cast<size_t>(width)].read(address)};
+  }
+  return {read<int64_t>(address + vm_.slot.payloadOffset),
+          static_cast<uint8_t>(read<uint8_t>(address + vm_.slot.tagOffset))};
+}
+
+void Executor::store(Width width, int64_t address, Datum value) const {
+  if (width != Width::Value) {
+    kAccesses[static_cast<size_t>(width)].write(address, value.bits);
+    return;
+  }
+  write<int64_t>(address + vm_.slot.payloadOffset, value.bits);
+  write<uint8_t>(address + vm_.slot.tagOffset, value.tag);
+}
+
+Datum Executor::call(int64_t helper, std::span<const Datum> arguments) {
+  const auto number = static_cast<uint32_t>(helper);
+  if (vm_.helpers[number].body.empty()) {
+    return machine_.callHelper(number, arguments);
+  }
+  if (!routines_.contains(helper)) {
+    routines_.emplace(helper, buildRoutine(vm_, number));
+  }
+  return run(routines_.at(helper), arguments).result;
+}
+
+Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
+                       std::span<const FrameLayout> frames,
+                       std::span<const FunctionInfo> functions) {
+  const auto callWith = [&](uint32_t protocolHelper, auto... words) {
+    return call(protocolHelper, std::array{Datum{words}...}).bits;
+  };
+  if (helper == vm_.frames.link && frames.size() == 1) {
+    return call(helper, arguments);
+  }
+  const int64_t context = word(machine_.context);
+  int64_t frame = word(machine_.frame);
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const FunctionInfo& function = functions[frames[i].function];
+    if (i > 0) {
+      frame = callWith(vm_.frames.pushFrame, context, frame, slotAddress(frames[i].base),
+                       function.frameSize, frames[i].word);
+    }
+    callWith(vm_.frames.savePosition, frame, symbol(function.position), frames[i].offset);
+  }
+  const Datum result = call(helper, arguments);
+  if (frames.size() > 1) {
+    callWith(vm_.frames.restoreFrame, context, word(machine_.frame));
+  }
+  return result;
+}
+
+std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediates,
+                                       std::span<const Datum> operands) {
+  if (isScalarOp(opcode)) {
+    const std::optional<int64_t> bits =
+        evaluate(opcode, operands.front().bits, operands.back().bits);
+    expect(bits || info(opcode).has(op_flags::EXITS), "a division by 0");
+    return unlessExit(bits.has_value(), {bits.value_or(0)});
+  }
+  const int64_t first = immediates[0];
+  const auto width = static_cast<Width>(first);
+  switch (opcode) {
+    case Opcode::Int:
+    case Opcode::Float:
+    case Opcode::Bool:
+      return Datum{first};
+    case Opcode::Address:
+    case Opcode::Word:
+      return Datum{symbol(first)};
+    case Opcode::Context:
+      return Datum{word(machine_.context)};
+    case Opcode::Frame:
+      return Datum{word(machine_.frame)};
+    case Opcode::SlotAddress:
+      return Datum{slotAddress(first)};
+    case Opcode::StackPointer:
+      return Datum{word(__builtin_frame_address(0))};
+    case Opcode::Select:
+      return operands[operands[0].bits != 0 ? 1 : 2];
+    case Opcode::Box:
+      return boxed(first, operands[0].bits);
+    case Opcode::Singleton:
+      return boxed(first, 0);
+    case Opcode::Unbox:
+      return Datum{operands[0].bits};
+    case Opcode::TagOf:
+      return Datum{operands[0].tag};
+    case Opcode::IsType:
+      return truth(isType(operands[0], static_cast<TypeSet>(first)));
+    case Opcode::Refine:
+    case Opcode::Return:
+      return operands[0];
+    case Opcode::Load:
+      return load(width, operands[0].bits + immediates[2]);
+    case Opcode::Store:
+      store(width, operands[0].bits + immediates[2], operands[1]);
+      return Datum{};
+    case Opcode::Known: {
+      const Datum actual = load(width, operands[0].bits + immediates[2]);
+      const bool comparesBits = width != Width::Value || hasPayload(actual);
+      expect(actual.tag == operands[1].tag && (!comparesBits || actual.bits == operands[1].bits),
+             "a false `known`");
+      return Datum{};
+    }
+    case Opcode::Allocate: {
+      const Datum object = call(first, operands);
+      return unlessExit(object.bits != 0, object);
+    }
+    case Opcode::Guard:
+      return unlessExit(operands[0].bits != 0);
+    case Opcode::GuardType:
+      return unlessExit(isType(operands[0], static_cast<TypeSet>(first)), operands[0]);
+    case Opcode::Poll:
+      return unlessExit(
+          (read<uint32_t>(word(machine_.context) + vm_.interruptOffset) & vm_.interruptMask) == 0);
+    case Opcode::Exit:
+      return std::nullopt;
+    case Opcode::Call:
+    case Opcode::CallVm:
+      return call(first, operands);
+    case Opcode::CallNative:
+      return Datum{
+          callCode(operands[0].bits, machine_.context, operands[1].bits, operands[2].bits)};
+    case Opcode::TailNative:
+      return Datum{
+          callCode(operands[0].bits, machine_.context, word(machine_.frame), operands[1].bits)};
+    case Opcode::LoadSlot:
+      return load(Width::Value, slotAddress(first));
+    case Opcode::StoreSlot:
+      expect(immediates[1] == 0 || load(Width::Value, slotAddress(first)).tag == operands[0].tag,
+             "a payload stored under the wrong tag");
+      store(Width::Value, slotAddress(first), operands[0]);
+      return Datum{};
+    default:
+      throw std::logic_error("the reference interpreter reached `" +
+                             std::string(info(opcode).text) + '`');
+  }
+}
+
+}  // namespace tierup::hir

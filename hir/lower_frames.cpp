@@ -1,0 +1,141 @@
+#include "hir/lower_frames.h"
+
+#include <cstddef>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "hir/analysis/order.h"
+#include "hir/edit.h"
+#include "hir/frames/loop_stores.h"
+#include "hir/frames/slot_contents.h"
+
+namespace tierup::hir {
+namespace {
+
+/// Rebuilds each block's list, while following what memory holds.
+class Lowering {
+ public:
+  explicit Lowering(Graph& graph) : graph_(graph), protocol_(graph.vm->frames), contents_(graph) {}
+
+  void run() {
+    const BlockOrder order(graph_);
+    const std::vector<SlotContents> atStart = findSlotContents(graph_, order);
+    for (const BlockId block : order) {
+      block_ = block;
+      contents_ = atStart[index(block)];
+      for (const ValueId id : std::exchange(graph_[block].instrs, {})) {
+        lower(id);
+      }
+    }
+    for (const BlockId block : order) {
+      placeStates(block);
+    }
+  }
+
+ private:
+  ValueId emit(Opcode opcode, Immediates immediates = {}, std::vector<ValueId> operands = {}) {
+    return append(graph_, block_, makeInstr(graph_, opcode, immediates, std::move(operands)));
+  }
+
+  void lower(ValueId id) {
+    const ValueId state = graph_[id].state;
+    ValueId newState = kNoValue;
+    if (graph_[id].opcode == Opcode::StoreSlot) {
+      storeSlot(static_cast<uint32_t>(graph_[id].immediates[0]), graph_[id].operands[0]);
+      remove(graph_, id);
+    } else if (graph_[id].opcode == Opcode::CallVm) {
+      lowerCall(id);
+    } else {
+      newState = state == kNoValue ? kNoValue : narrowed(state);
+      graph_[block_].instrs.push_back(id);
+    }
+    contents_.pass(id);
+    graph_[id].state = newState;
+  }
+
+  void storeSlot(uint32_t slot, ValueId value) {
+    if (!contents_.holds(slot, value)) {
+      emit(Opcode::StoreSlot, {slot, contents_.holdsTag(slot, value) ? 1 : 0}, {value});
+    }
+  }
+
+  void lowerCall(ValueId call) {
+    const ValueId state = graph_[call].state;
+    const StateLayout& layout = layoutOf(graph_, state);
+    for (size_t i = 0; i < layout.slots.size(); ++i) {
+      storeSlot(layout.slots[i], graph_[state].operands[i]);
+    }
+    // `link` is told the offset.
+    if (graph_[call].immediates[0] != protocol_.link || layout.frames.size() > 1) {
+      writeFrames(layout.frames);
+    }
+    graph_[block_].instrs.push_back(call);
+    if (layout.frames.size() > 1) {
+      emit(Opcode::Call, {protocol_.restoreFrame}, {emit(Opcode::Context), emit(Opcode::Frame)});
+    }
+  }
+
+  void writeFrames(const std::vector<FrameLayout>& frames) {
+    ValueId frame = emit(Opcode::Frame);
+    for (const FrameLayout& layout : frames) {
+      const FunctionInfo& function = graph_.functions[layout.function];
+      if (&layout != frames.data()) {
+        frame = emit(Opcode::Call, {protocol_.pushFrame},
+                     {emit(Opcode::Context), frame, emit(Opcode::SlotAddress, {layout.base}),
+                      emit(Opcode::Int, {function.frameSize}), emit(Opcode::Int, {layout.word})});
+      }
+      emit(Opcode::Call, {protocol_.savePosition},
+           {frame, emit(Opcode::Word, {function.position}), emit(Opcode::Int, {layout.offset})});
+    }
+  }
+
+  /// The state without the slots that memory holds here. Exits that agree share it.
+  ValueId narrowed(ValueId state) {
+    StateLayout layout{.frames = layoutOf(graph_, state).frames};
+    std::vector<ValueId> operands;
+    for (size_t i = 0; i < graph_[state].operands.size(); ++i) {
+      const uint32_t slot = layoutOf(graph_, state).slots[i];
+      if (const ValueId value = graph_[state].operands[i]; !contents_.holds(slot, value)) {
+        layout.slots.push_back(slot);
+        operands.push_back(value);
+      }
+    }
+    std::vector<ValueId>& variants = variants_[state];
+    if (variants.empty() || layoutOf(graph_, variants.back()) != layout) {
+      graph_.layouts.push_back(std::move(layout));
+      variants.push_back(create(
+          graph_, graph_[state].block,
+          makeInstr(graph_, Opcode::State, {std::ssize(graph_.layouts) - 1}, std::move(operands))));
+    }
+    return variants.back();
+  }
+
+  /// Each state gives way to its narrowed variants, which so dominate their exits.
+  void placeStates(BlockId block) {
+    std::vector<ValueId>& instrs = graph_[block].instrs;
+    for (const ValueId id : std::exchange(instrs, {})) {
+      if (graph_[id].opcode == Opcode::State) {
+        instrs.insert(instrs.end(), variants_[id].begin(), variants_[id].end());
+        remove(graph_, id);
+      } else {
+        instrs.push_back(id);
+      }
+    }
+  }
+
+  Graph& graph_;
+  const FrameProtocol& protocol_;
+  BlockId block_ = kNoBlock;
+  SlotContents contents_;
+  std::unordered_map<ValueId, std::vector<ValueId>> variants_;
+};
+
+}  // namespace
+
+void lowerFrames(Graph& graph) {
+  storeBeforeLoops(graph);
+  Lowering(graph).run();
+}
+
+}  // namespace tierup::hir
