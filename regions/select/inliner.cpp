@@ -7,6 +7,7 @@
 #include "regions/select/inliner.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 #include <tuple>
@@ -239,7 +240,11 @@ class Inliner {
     }
     vmCalls_[frame] = costs.vmCalls;
     const CallOffer& offer = *siteOf(frame).offer;
-    const auto knownTypes = static_cast<double>(offer.arguments.facts().size());
+    const auto knownTypes = static_cast<double>(
+        std::ranges::count_if(offer.arguments.facts(), [&](const TypeFacts::Fact& fact) {
+          return fact.first < callee.plan->cfg->function->locals &&
+                 std::has_single_bit(fact.second);
+        }));
     callee.gain = options_.inlineCallCost + (knownTypes * options_.inlineTypeBonus) +
                   instructions(offer.fallback, origins_[origin.caller].frames) -
                   instructions(costs, origin.frames);

@@ -26,6 +26,7 @@ class FlowChecker {
     words_ = (blocks_.size() + variables + kWordBits - 1) / kWordBits;
     defined_.assign(words_ * blocks_.size(), 0);
     blocks_[0].depth = scope_.function == nullptr ? 0 : depthAt(scope_.offset);
+    blocks_[0].offset = scope_.offset;
     for (size_t round = 1; isStale_; ++round) {
       requireAtMost("levels of loops", round, limits::kFlowRounds);
       isStale_ = false;
@@ -44,6 +45,8 @@ class FlowChecker {
     uint32_t end = 0;
     /// Of the operand stack at the start. Absent until a path gets here.
     std::optional<uint32_t> depth;
+    /// The offset of the last `at`. Absent if paths disagree.
+    std::optional<uint32_t> offset;
   };
 
   static constexpr uint32_t kNowhere = UINT32_MAX;
@@ -51,10 +54,9 @@ class FlowChecker {
   template <typename Visit>
   static void forEachTarget(const OpView& op, Visit visit) {
     const std::string_view letters = info(op.opcode).immediates;
-    if (op.opcode != Opcode::Label) {
-      for (size_t position = letters.size(); position > 0 && letters[position - 1] == 'b';
-           --position) {
-        visit(op.number(position - 1));
+    for (size_t position = 0; position < letters.size(); ++position) {
+      if (letters[position] == 'b' && op.opcode != Opcode::Label) {
+        visit(op.number(position));
       }
     }
   }
@@ -66,7 +68,7 @@ class FlowChecker {
     for (op_ = 0; op_ < body_.size(); ++op_) {
       const OpView op = body_[op_];
       if (isCut || op.opcode == Opcode::Label) {
-        blocks_.push_back({op_, op_, std::nullopt});
+        blocks_.push_back({.start = op_});
         requireAtMost("blocks between labels and jumps", blocks_.size(), limits::kBodyBlocks);
       }
       blocks_.back().end = op_ + 1;
@@ -108,6 +110,7 @@ class FlowChecker {
       return;
     }
     depth_ = *block.depth;
+    offset_ = block.offset;
     current_.assign(definedAt(index).begin(), definedAt(index).end());
     add(index);
     for (op_ = block.start; op_ < block.end; ++op_) {
@@ -125,6 +128,10 @@ class FlowChecker {
       require(has(blockOf_[static_cast<size_t>(operand)]),
               "its operand, op {}, has not run on every path here", operand);
     }
+    const bool needsOffset = info(op.opcode).has(op_flags::EXITS) || op.opcode == Opcode::CallVm ||
+                             op.opcode == Opcode::InlineCall;
+    require(offset_ || !needsOffset,
+            "paths from different instructions meet before it: add an `at`");
     switch (op.opcode) {
       case Opcode::Read:
         require(has(blocks_.size() + op.number(0)),
@@ -144,6 +151,7 @@ class FlowChecker {
         const uint32_t expected = depthAt(op.number(0));
         require(depth_ == expected, "the stack depth is {}, but the point at {} has {}", depth_,
                 op.number(0), expected);
+        offset_ = op.number(0);
         break;
       }
       default:
@@ -157,7 +165,10 @@ class FlowChecker {
     bool changed = !depth;
     if (!depth) {
       depth = depth_;
+      blocks_[to].offset = offset_;
       std::ranges::copy(current_, defined.begin());
+    } else if (blocks_[to].offset != offset_) {
+      blocks_[to].offset.reset();
     }
     require(*depth == depth_, "the stack depth is {}, but {} on another path to op {}", depth_,
             *depth, blocks_[to].start);
@@ -180,6 +191,7 @@ class FlowChecker {
 
   uint32_t op_ = 0;
   uint32_t depth_ = 0;
+  std::optional<uint32_t> offset_;
   std::vector<uint64_t> current_;
 };
 
