@@ -94,13 +94,6 @@ size_t predecessorIndex(const Graph& graph, BlockId from, BlockId to) {
   return static_cast<size_t>(std::ranges::find(predecessors, from) - predecessors.begin());
 }
 
-ValueId modelValue(const Graph& graph, ValueId id) {
-  while (graph[id].opcode == Opcode::GuardType || graph[id].opcode == Opcode::Refine) {
-    id = graph[id].operands[0];
-  }
-  return id;
-}
-
 void deriveResult(const Graph& graph, Instr& instr) {
   if (instr.opcode == Opcode::Phi && instr.operands.empty()) {
     return;
@@ -192,6 +185,15 @@ void Replacements::apply(Graph& graph) {
     targets_.clear();
   }
   dropRemoved(graph);
+}
+
+void replacePhi(Graph& graph, ValueId phi, ValueId value, Replacements& replacements) {
+  const TypeSet type = graph[phi].type;
+  if ((graph[value].type & ~type) == 0) {
+    replacements.add(phi, value);
+  } else {
+    overwrite(graph, phi, makeInstr(graph, Opcode::Refine, {static_cast<int64_t>(type)}, {value}));
+  }
 }
 
 BlockId addBlock(Graph& graph, double weight) {

@@ -28,7 +28,12 @@ std::span<const ValueId> phis(const Graph& graph, BlockId block);
 /// The position of `from` among the predecessors of `to`, and so among its phis' operands.
 size_t predecessorIndex(const Graph& graph, BlockId from, BlockId to);
 /// The model value behind the refined copies that `guard_type` and `refine` make.
-ValueId modelValue(const Graph& graph, ValueId id);
+inline ValueId modelValue(const Graph& graph, ValueId id) {
+  while (graph[id].opcode == Opcode::GuardType || graph[id].opcode == Opcode::Refine) {
+    id = graph[id].operands[0];
+  }
+  return id;
+}
 
 /// Calls `visit` with each operand, then with the state if there is one; by reference unless the
 /// instruction is const.
@@ -65,6 +70,20 @@ void overwrite(Graph& graph, ValueId id, Instr instr);
 void remove(Graph& graph, ValueId id);
 /// Takes removed instructions out of the blocks' lists.
 void dropRemoved(Graph& graph);
+/// Removes and drops the instructions that `isUnwanted` picks. Returns whether there were any.
+template <typename Predicate>
+bool removeIf(Graph& graph, const Predicate& isUnwanted) {
+  size_t count = 0;
+  for (Block& block : graph.blocks) {
+    count += std::erase_if(block.instrs, [&](ValueId id) {
+      if (isUnwanted(id)) {
+        remove(graph, id);
+      }
+      return isRemoved(graph, id);
+    });
+  }
+  return count != 0;
+}
 
 /// Collects replacements of values, to rewrite all their uses in one sweep.
 class Replacements {
@@ -82,6 +101,10 @@ class Replacements {
  private:
   std::vector<ValueId> targets_;
 };
+
+/// Does away with a phi that always holds this value. If its type was narrower it becomes a
+/// `refine`, so the caller must see that no other phi follows it.
+void replacePhi(Graph& graph, ValueId phi, ValueId value, Replacements& replacements);
 
 // Blocks and edges
 

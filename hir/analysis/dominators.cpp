@@ -60,4 +60,22 @@ void Dominators::numberTree() {
   }
 }
 
+std::vector<std::vector<BlockId>> dominanceFrontiers(const Graph& graph,
+                                                     const Dominators& dominators) {
+  std::vector<std::vector<BlockId>> frontiers(graph.blocks.size());
+  for (const BlockId block : dominators.order()) {
+    for (BlockId above : graph[block].predecessors) {
+      while (dominators.order().reaches(above) && above != dominators.parent(block)) {
+        std::vector<BlockId>& frontier = frontiers[index(above)];
+        if (!frontier.empty() && frontier.back() == block) {
+          break;
+        }
+        frontier.push_back(block);
+        above = dominators.parent(above);
+      }
+    }
+  }
+  return frontiers;
+}
+
 }  // namespace tierup::hir

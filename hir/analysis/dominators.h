@@ -46,4 +46,9 @@ class Dominators {
   std::vector<BlockId> preorder_;
 };
 
+/// By block index: the blocks that it does not strictly dominate, but one of whose predecessors it
+/// dominates.
+std::vector<std::vector<BlockId>> dominanceFrontiers(const Graph& graph,
+                                                     const Dominators& dominators);
+
 }  // namespace tierup::hir

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <limits>
 #include <utility>
+
+#include "hir/edit.h"
 
 namespace tierup::hir {
 
@@ -75,6 +78,21 @@ bool Loops::contains(const Loop& loop, BlockId block) const {
     around = around->parent == kNoLoop ? nullptr : &loops_[around->parent];
   }
   return around == &loop;
+}
+
+std::vector<BlockId> entriesOf(const Graph& graph, const Loop& loop) {
+  std::vector<BlockId> entries = graph[loop.header].predecessors;
+  std::erase_if(entries, [&](BlockId from) { return std::ranges::count(loop.latches, from) != 0; });
+  return entries;
+}
+
+double iterationsPerEntry(const Graph& graph, const Loop& loop) {
+  double entered = 0;
+  for (const BlockId from : entriesOf(graph, loop)) {
+    entered += edgeWeight(graph, from, loop.header);
+  }
+  const double runs = graph[loop.header].weight;
+  return entered > 0 && runs > 0 ? runs / entered : std::numeric_limits<double>::infinity();
 }
 
 }  // namespace tierup::hir

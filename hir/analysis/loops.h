@@ -47,4 +47,9 @@ class Loops {
   std::vector<uint32_t> searched_;
 };
 
+/// The predecessors of the header that are not latches.
+std::vector<BlockId> entriesOf(const Graph& graph, const Loop& loop);
+/// An estimate from the blocks' weights; infinite if they do not tell.
+double iterationsPerEntry(const Graph& graph, const Loop& loop);
+
 }  // namespace tierup::hir
