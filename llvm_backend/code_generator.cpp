@@ -1,18 +1,68 @@
 #include "llvm_backend/code_generator.h"
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
+#include <llvm/PassRegistry.h>
 #include <llvm/Support/raw_ostream.h>
 
 namespace tierup::backend {
+namespace {
+
+/// Each of these walks the function, and many ask for analyses, to find nothing to do. A pass that
+/// is not named here runs, so one that LLVM adds or renames costs only time.
+bool isNeedless(llvm::StringRef pass) {
+  static const llvm::StringSet<> kNeedless = {
+      // For constructs that the lowering never emits
+      "expand-ir-insts", "atomic-expand", "mergeicmps", "expand-memcmp", "indirectbr-expand",
+      "shadow-stack-gc-lowering", "gc-analysis", "fixup-statepoint-caller-saved",
+      "partially-inline-libcalls", "dwarf-eh-prepare", "objc-arc-contract", "callbrprepare",
+      "stack-coloring", "localstackalloc", "x86-dyn-alloca-expander", "x86-cf-opt",
+      "x86argumentstackrebase", "x86-fp-stackifier", "funclet-layout", "stackmap-liveness",
+      "remove-loads-into-fake-uses",
+      // For vectors, tiles and extended registers
+      "replace-with-veclib", "scalarize-masked-mem-intrin", "expand-reductions",
+      "interleaved-access", "x86-partial-reduction", "x86-lower-amx-intrinsics",
+      "x86-lower-amx-type", "tilepreconfig", "x86-tile-config", "x86-lower-tile-copy",
+      "x86-domain-reassignment", "x86-avoid-sfb", "x86-suppress-apx-for-relocation",
+      "x86-compress-evex", "detect-dead-lanes", "init-undef", "rename-independent-subregs",
+      // For instrumentation, debug information and mitigations that are switched off
+      "post-inline-ee-instrument", "safe-stack", "x86-slh", "x86-lvi-load", "x86-lvi-ret",
+      "x86-seses", "x86-return-thunks", "kcfi", "fentry-insert", "xray-instrumentation",
+      "patchable-function", "machine-sanmd", "pseudo-probe-inserter", "regallocscoringpass",
+      "removeredundantdebugvalues", "livedebugvalues", "stack-frame-layout", "cfi-instr-inserter",
+      // Optimizations that do not apply to this target, or that later passes repeat
+      "consthoist", "early-ifcvt", "machine-combiner", "lrshrink", "post-RA-sched"};
+  return kNeedless.contains(pass);
+}
+
+class ShortPassManager final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    const llvm::PassInfo* info =
+        llvm::PassRegistry::getPassRegistry()->getPassInfo(pass->getPassID());
+    if (info != nullptr && isNeedless(info->getPassArgument())) {
+      delete pass;
+    } else {
+      PassManager::add(pass);
+    }
+  }
+};
+
+}  // namespace
 
 llvm::SmallVector<char, 0> CodeGenerator::run(llvm::Module& module, llvm::CodeGenFileType type) {
   llvm::SmallVector<char, 0> output;
   llvm::raw_svector_ostream stream(output);
-  llvm::legacy::PassManager passes;
-  if (machine_.addPassesToEmitFile(passes, stream, nullptr, type)) {
+  // The passes keep state from one module to the next, so they are made anew.
+  const std::unique_ptr<llvm::legacy::PassManager> passes =
+      fullPipeline_ ? std::make_unique<llvm::legacy::PassManager>()
+                    : std::make_unique<ShortPassManager>();
+  if (machine_.addPassesToEmitFile(*passes, stream, nullptr, type)) {
     module.getContext().emitError("LLVM cannot generate code for this target");
   } else {
-    passes.run(module);
+    passes->run(module);
   }
   return output;
 }

@@ -216,6 +216,25 @@ Operand Emitter::loadValue(const Access& access, TypeSet type, llvm::Type* paylo
   return narrow(value, type);
 }
 
+void Emitter::delayPayload(const Operand& value, const llvm::BasicBlock* before) {
+  auto* load = llvm::dyn_cast_if_present<llvm::LoadInst>(value.bits);
+  llvm::BasicBlock* after = ir.GetInsertBlock();
+  if (load == nullptr || load->getParent() != before || before == after || !load->use_empty()) {
+    return;
+  }
+  // A volatile load counts as a write, so it stays.
+  for (const llvm::Instruction* next = load; next != nullptr; next = next->getNextNode()) {
+    if (next->mayWriteToMemory()) {
+      return;
+    }
+  }
+  auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(load->getPointerOperand());
+  if (address != nullptr) {
+    address->moveBefore(*after, after->end());
+  }
+  load->moveBefore(*after, after->end());
+}
+
 void Emitter::storePayload(const Access& access, const Operand& value) {
   if (llvm::Value* payload = asScalar(value)) {
     storePart(access, vm.slot.payloadOffset, payload);

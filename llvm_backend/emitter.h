@@ -73,6 +73,9 @@ class Emitter {
   llvm::Value* load(const Access& access, Width width);
   void store(const Access& access, Width width, const Operand& operand);
   Operand loadValue(const Access& access, TypeSet type, llvm::Type* payloadType);
+  /// Moves the load of a payload that nothing has used yet from the block before a guard to the
+  /// block after it, where it can become an operand of its first user.
+  void delayPayload(const Operand& value, const llvm::BasicBlock* before);
   void storePayload(const Access& access, const Operand& value);
   llvm::Value* isInterrupted();
   llvm::Value* stackPointer();

@@ -178,9 +178,12 @@ class GraphLowering {
       case Opcode::Guard:
         exitIf(operands[0].bits, false, instr, static_cast<ExitKind>(first));
         return {};
-      case Opcode::GuardType:
+      case Opcode::GuardType: {
+        const BasicBlock* before = ir_.GetInsertBlock();
         exitIf(emitter_.isType(operands[0], first), false, instr, ExitKind::Speculation);
+        emitter_.delayPayload(operands[0], before);
         return emitter_.narrow(operands[0], first);
+      }
       case Opcode::Poll:
         exitIf(emitter_.isInterrupted(), true, instr, ExitKind::Interrupt);
         return {};

@@ -5,8 +5,7 @@
 namespace tierup::backend {
 namespace {
 
-constexpr const char* kShortPipeline =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>)";
+constexpr const char* kShortPipeline = "function(early-cse,simplifycfg)";
 constexpr const char* kFullPipeline = "default<O2>";
 
 }  // namespace
