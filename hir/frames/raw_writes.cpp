@@ -1,30 +1,37 @@
 #include "hir/frames/raw_writes.h"
 
 #include <algorithm>
+#include <span>
 
 #include "hir/effects.h"
 
 namespace tierup::hir {
 namespace {
 
-constexpr SlotRange kAnySlot{0, UINT32_MAX, false};
 /// How many sums and differences an address is followed through.
 constexpr int kAddressDepth = 4;
 
-bool pointsIntoStack(const Graph& graph, ValueId address, int depth = kAddressDepth) {
-  const Instr& instr = graph[address];
-  if (depth > 0 && (instr.opcode == Opcode::Add || instr.opcode == Opcode::Sub)) {
-    return std::ranges::any_of(
-        instr.operands, [&](ValueId term) { return pointsIntoStack(graph, term, depth - 1); });
+/// The lowest slot that one of these may be the address of, or UINT32_MAX.
+uint32_t lowestSlot(const Graph& graph, std::span<const ValueId> addresses,
+                    int depth = kAddressDepth) {
+  uint32_t lowest = UINT32_MAX;
+  for (const ValueId address : addresses) {
+    const Instr& instr = graph[address];
+    if (instr.opcode == Opcode::SlotAddress) {
+      lowest = std::min(lowest, static_cast<uint32_t>(instr.immediates[0]));
+    } else if (depth > 0 && (instr.opcode == Opcode::Add || instr.opcode == Opcode::Sub) &&
+               lowestSlot(graph, instr.operands, depth - 1) != UINT32_MAX) {
+      lowest = 0;
+    }
   }
-  return instr.opcode == Opcode::SlotAddress;
+  return lowest;
 }
 
 }  // namespace
 
 SlotRange storedSlots(const Graph& graph, const Immediates& immediates, ValueId address) {
   if (graph[address].opcode != Opcode::SlotAddress) {
-    return pointsIntoStack(graph, address) ? kAnySlot : SlotRange{};
+    return {lowestSlot(graph, {&address, 1}), UINT32_MAX, false};
   }
   const int64_t size = graph.vm->slot.size;
   const int64_t start = (graph[address].immediates[0] * size) + immediates[2];
@@ -38,15 +45,13 @@ SlotRange storedSlots(const Graph& graph, const Immediates& immediates, ValueId 
 }
 
 SlotRange overwrittenSlots(const Graph& graph, const Instr& instr) {
-  const auto isSlotAddress = [&](ValueId operand) { return pointsIntoStack(graph, operand); };
   switch (instr.opcode) {
     case Opcode::Store:
       return storedSlots(graph, instr.immediates, instr.operands[0]);
     case Opcode::Call:
-      return !effectsOf(graph, instr).isRemovable &&
-                     std::ranges::any_of(instr.operands, isSlotAddress)
-                 ? kAnySlot
-                 : SlotRange{};
+      return effectsOf(graph, instr).isRemovable
+                 ? SlotRange{}
+                 : SlotRange{lowestSlot(graph, instr.operands), UINT32_MAX, false};
     case Opcode::CallVm:
       return {static_cast<uint32_t>(instr.immediates[1]),
               static_cast<uint32_t>(instr.immediates[2])};
