@@ -1,0 +1,52 @@
+#include "clients/lua/function.h"
+
+#include "clients/lua/jit.h"
+
+namespace tierup::lua {
+
+Function::Function(Jit& owner, Proto* prototype)
+    : jit(owner),
+      proto(prototype),
+      flow(prototype),
+      // A vararg function keeps its stub, which moves the frame first.
+      handle(tierup_function_new(jit.vm(), this, proto->sizecode, 0,
+                                 proto->is_vararg != 0 ? nullptr : &proto->entry)),
+      position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),
+      upvalues(proto->sizeupvalues) {
+  proto->function = this;
+  proto->sites = handle->sites;
+}
+
+Function::~Function() {
+  tierup_function_free(handle);
+  tierup_symbol_kill(jit.vm(), position);
+  for (const auto& [pc, entry] : templates_) {
+    tierup_symbol_kill(jit.vm(), entry.first);
+  }
+}
+
+Place Function::entryAt(int pc) const {
+  const bool pinsParameters = (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
+  return {pc, pc == entryPc() && pinsParameters ? Place::kPrologue : Place::kStart};
+}
+
+std::vector<Function::LoopInput>& Function::loopInputs(int header) {
+  const auto [entry, isNew] = loopInputs_.try_emplace(header);
+  if (isNew) {
+    for (const int reg : flow.loopInputs(header)) {
+      entry->second.push_back({reg, 0});
+    }
+  }
+  return entry->second;
+}
+
+std::pair<uint32_t, const TableTemplate*> Function::tableTemplate(int pc) {
+  auto& [symbol, table] = templates_[pc];
+  if (symbol == 0) {
+    table = std::make_unique<TableTemplate>(jit.mainThread(), proto, pc);
+    symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(table.get()));
+  }
+  return {symbol, table.get()};
+}
+
+}  // namespace tierup::lua

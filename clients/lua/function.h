@@ -1,0 +1,62 @@
+// What the Lua client keeps for a prototype that got warm.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "clients/lua/flow.h"
+#include "clients/lua/runtime/table_template.h"
+#include "clients/lua/types.h"
+#include "clients/sdk/tierup.h"
+
+namespace tierup::lua {
+
+class Jit;
+
+class Function {
+ public:
+  /// A register that a loop computes with, and the types it had at the loop's header.
+  struct LoopInput {
+    int reg;
+    Types seen;
+  };
+
+  Function(Jit& owner, Proto* prototype);
+  ~Function();
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+
+  /// Null if the prototype is not warm.
+  static Function* of(const Proto* proto) { return static_cast<Function*>(proto->function); }
+
+  /// The first instruction that native code runs: a vararg function moves its frame before that.
+  [[nodiscard]] int entryPc() const { return proto->is_vararg != 0 ? 1 : 0; }
+  /// Where a region that is entered at this instruction starts.
+  [[nodiscard]] Place entryAt(int pc) const;
+  [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
+  std::vector<LoopInput>& loopInputs(int header);
+  /// The symbol for the TableTemplate of an OP_NEWTABLE, and the template.
+  std::pair<uint32_t, const TableTemplate*> tableTemplate(int pc);
+
+  Jit& jit;
+  Proto* const proto;
+  const Flow flow;
+  tierup_function* const handle;
+  /// The symbol for the bytecode's address.
+  const uint32_t position;
+  /// The closures that ran it, and what each of their upvalues was, as symbols.
+  tierup_distribution closures{};
+  std::vector<tierup_distribution> upvalues;
+  /// Instructions that get their generic translation, whatever the profile says.
+  std::set<int> distrusted;
+  /// The instruction recorded last, to tell which way a branch went.
+  int lastRecorded = -1;
+
+ private:
+  std::map<int, std::vector<LoopInput>> loopInputs_;
+  std::map<int, std::pair<uint32_t, std::unique_ptr<TableTemplate>>> templates_;
+};
+
+}  // namespace tierup::lua

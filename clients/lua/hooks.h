@@ -1,0 +1,125 @@
+/* What hooks.patch calls. lua.h includes this file as LUA_USER_H, before Lua's own types exist,
+ * so the fast tests are macros. Their slow paths are in jit.cpp and profile/. */
+#pragma once
+
+#include "clients/sdk/tierup.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct CallInfo;
+struct GCObject;
+struct LClosure;
+struct Proto;
+struct Table;
+struct TString;
+struct TValue;
+struct UpVal;
+struct global_State;
+struct lua_State;
+struct tierup_jit;
+
+#define TIERUP_PROTO_FIELDS                                    \
+  tierup_code entry;  /* what native code calls */             \
+  tierup_site* sites; /* null until warm */                    \
+  void* function;     /* a tierup::lua::Function, once warm */ \
+  int32_t warmup;                                              \
+  unsigned char closures; /* how many were made: 0, 1, or 2 for more */
+
+#define TIERUP_GLOBAL_FIELDS                                               \
+  struct tierup_jit* jit; /* null until something is warm */               \
+  struct TString *type_names[16], *metatable_name, *pairs_name;            \
+  /* What native code's `next` found, and where in a few tables' nodes. */ \
+  TValue next_key, next_value;                                             \
+  uint32_t next_hints[16];
+
+#define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
+
+/* Bits that Lua leaves free. In Table.flags: some of its fields are assumed constant. */
+#define TIERUP_WATCHED (1 << 6)
+/* In GCObject.marked: the JIT must hear when the object is freed. */
+#define TIERUP_KNOWN (1 << 7)
+/* In the callstatus of a Lua frame; only C frames use these bits in Lua. */
+#define TIERUP_EXITED (1 << 10)    /* native code just left it here, so do not enter again */
+#define TIERUP_RECORDING (1 << 11) /* its instructions are being profiled */
+#define TIERUP_HANDLER (1 << 12)   /* an inlined metamethod, whose result completes an opcode */
+
+/* What native code returns, and what tierup_enter makes of a site. */
+enum {
+  TIERUP_RETURNED = 0, /* the frame has returned */
+  TIERUP_RESUME = 1,   /* interpret L->ci from its saved pc */
+  TIERUP_STAY = 2      /* no code ran */
+};
+
+int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
+int64_t tierup_interpret(void* L, void* ci, void* slots);
+int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
+void tierup_open_state(struct lua_State* L);
+void tierup_close_state(struct lua_State* L);
+void tierup_thread_freed(struct lua_State* L, struct lua_State* thread);
+void tierup_object_freed(struct lua_State* L, struct GCObject* object);
+void tierup_table_weakened(struct global_State* g, struct Table* table);
+void tierup_slot_stored(struct lua_State* L, struct Table* table, const struct TValue* slot,
+                        const struct TValue* value);
+int tierup_key_added(struct lua_State* L, struct Table* table, struct TString* key);
+void tierup_metatable_changed(struct lua_State* L, const struct TValue* object, struct Table* mt);
+void tierup_upvalue_stored(struct lua_State* L, struct UpVal* upvalue);
+void tierup_upvalue_joined(struct lua_State* L, struct LClosure* closure);
+void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTBEGIN(readability-identifier-naming): Lua's names */
+#define luai_userstateopen(L) tierup_open_state(L)
+#define luai_userstateclose(L) tierup_close_state(L)
+#define luai_userstatefree(L, L1) tierup_thread_freed(L, L1)
+/* NOLINTEND(readability-identifier-naming) */
+
+#define tierup_if(condition, action) (__builtin_expect((condition) != 0, 0) ? (action) : (void)0)
+
+#define tierup_on_new_proto(p)                                             \
+  ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
+   (p)->warmup = tierup_warmup(), (p)->closures = 0)
+#define tierup_on_closure(p) ((p)->closures += (p)->closures < 2)
+#define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
+#define tierup_on_weak_table(g, t) \
+  tierup_if((t)->flags& TIERUP_WATCHED, tierup_table_weakened(g, t))
+#define tierup_on_store(L, t, slot, v) \
+  tierup_if((t)->flags& TIERUP_WATCHED, tierup_slot_stored(L, t, slot, v))
+#define tierup_on_new_key(L, t, n)                                                        \
+  ((n)->u.watched = __builtin_expect((t)->flags & TIERUP_WATCHED, 0) && keyisshrstr(n) && \
+                    tierup_key_added(L, t, keystrval(n)))
+#define tierup_on_set_metatable(L, o, mt)                                    \
+  tierup_if(ttistable(o) ? hvalue(o)->flags& TIERUP_WATCHED : ttisstring(o), \
+            tierup_metatable_changed(L, o, mt))
+#define tierup_on_set_upvalue(L, uv) tierup_if((uv)->watched, tierup_upvalue_stored(L, uv))
+#define tierup_on_instruction(L, ci, pc) \
+  (((ci)->callstatus & TIERUP_RECORDING) && tierup_record_instruction(L, ci, pc))
+#define tierup_on_return(L, ci) tierup_if((ci)->callstatus& TIERUP_HANDLER, luaV_finishOp(L))
+
+/* The rest expand inside luaV_execute, and use its variables and labels. */
+#define tierup_is_due(p) \
+  __builtin_expect((p)->sites ? --(p)->sites[pc - (p)->code].countdown < 0 : --(p)->warmup < 0, 0)
+
+#define tierup_at_loop() \
+  if (tierup_is_due(cl->p)) goto tierup_site_due
+
+#define tierup_at_frame()                                                         \
+  if (tierup_is_due(cl->p) ||                                                     \
+      __builtin_expect(ci->callstatus & (TIERUP_EXITED | TIERUP_RECORDING), 0)) { \
+    int tierup_status;                                                            \
+  tierup_site_due:                                                                \
+    tierup_status = tierup_enter(L, ci, pc);                                      \
+    if (tierup_status == TIERUP_RETURNED) {                                       \
+      trap = L->hookmask;                                                         \
+      goto ret;                                                                   \
+    }                                                                             \
+    if (tierup_status == TIERUP_RESUME) {                                         \
+      ci = L->ci;                                                                 \
+      goto startfunc;                                                             \
+    }                                                                             \
+    trap |= ci->u.l.trap;                                                         \
+  }

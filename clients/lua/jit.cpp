@@ -1,0 +1,180 @@
+#include "clients/lua/jit.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <new>
+
+#include "clients/lua/runtime/description.h"
+#include "clients/lua/runtime/frames.h"
+#include "clients/lua/runtime/tables.h"
+#include "clients/lua/translate/translator.h"
+
+namespace tierup::lua {
+namespace {
+
+constexpr tierup_callbacks kCallbacks{
+    .translate = [](void* function) { return translate(*static_cast<Function*>(function)); },
+    .slots = [](void*, void* ci) -> void* { return static_cast<CallInfo*>(ci)->func; },
+    .resume =
+        [](void* L, void* ci, const tierup_exit* exit) {
+          return resumeAfterExit(static_cast<lua_State*>(L), static_cast<CallInfo*>(ci), *exit);
+        },
+    .distrust =
+        [](void* function, uint32_t offset) {
+          return static_cast<Function*>(function)
+              ->distrusted.insert(Place::fromOffset(offset).pc)
+              .second;
+        },
+    .interrupt = [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(); },
+    .list_running = [](void* jit) { static_cast<Jit*>(jit)->listRunningFunctions(); },
+};
+
+/// Null if the JIT is off, or memory is short.
+Function* warmUp(lua_State* L, Proto* proto) {
+  proto->warmup = INT32_MAX;
+  if (!tierup_init()) {
+    return nullptr;
+  }
+  const int savedErrno = errno;
+  try {
+    if (G(L)->jit == nullptr) {
+      G(L)->jit = new Jit(G(L));
+    }
+    Jit::of(G(L))->functionOf(proto);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays interpreted
+  }
+  errno = savedErrno;
+  return Function::of(proto);
+}
+
+/// Whether to run the site's code now.
+bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
+  tierup_site& site = function.handle->sites[pc];
+  if (pc < function.entryPc()) {
+    site.countdown = INT32_MAX;
+    return false;
+  }
+  site.countdown = 0;
+  L->stack_limit = tierup_stack_limit();
+  if (L->hookmask != 0 || !hasNativeStack(L)) {
+    return false;
+  }
+  const bool isContinuation = pc != function.entryPc() && !function.flow.isLoopHeader(pc);
+  const uint32_t offset = site.code != nullptr ? 0 : function.entryAt(pc).offset();
+  const tierup_action action = tierup_site_reached(function.handle, pc, offset, isContinuation);
+  if (action == TIERUP_RECORD) {
+    ci->callstatus |= TIERUP_RECORDING;
+  }
+  return action == TIERUP_RUN;
+}
+
+}  // namespace
+
+Jit::Jit(global_State* g)
+    : g_(g),
+      vm_(tierup_vm_new(&kDescription, &kCallbacks, this), tierup_vm_free),
+      heap_(*this),
+      absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
+  addHelpers(vm());
+}
+
+Function& Jit::functionOf(Proto* proto) {
+  if (proto->function == nullptr) {
+    heap_.symbolOf(obj2gco(proto));
+    // tierup_object_freed deletes it.
+    return *new Function(*this, proto);
+  }
+  return *Function::of(proto);
+}
+
+void Jit::addThread(lua_State* L) {
+  std::erase_if(threads_, [&](const lua_State* thread) {
+    return thread == L || thread->status != LUA_OK || thread->ci == &thread->base_ci;
+  });
+  threads_.push_back(L);
+}
+
+void Jit::interruptNativeFrames() const {
+  for (lua_State* thread : threads_) {
+    setTraps(thread);
+  }
+}
+
+void Jit::listRunningFunctions() const {
+  for (const lua_State* thread : threads_) {
+    for (const CallInfo* ci = thread->ci; ci != nullptr; ci = ci->previous) {
+      if (const Function* function = isLua(ci) ? Function::of(ci_func(ci)->p) : nullptr) {
+        tierup_function_running(function->handle);
+      }
+    }
+  }
+}
+
+void setTraps(lua_State* L) {
+  for (CallInfo* ci = L->ci; ci != nullptr; ci = ci->previous) {
+    if (isLua(ci)) {
+      ci->u.l.trap = 1;
+    }
+  }
+}
+
+}  // namespace tierup::lua
+
+using namespace tierup::lua;
+
+int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
+  Proto* proto = ci_func(ci)->p;
+  Function* function = Function::of(proto);
+  if (function == nullptr && (function = warmUp(L, proto)) == nullptr) {
+    return TIERUP_STAY;
+  }
+  const int index = static_cast<int>(pc - proto->code);
+  if ((ci->callstatus & TIERUP_EXITED) != 0) {
+    ci->callstatus &= ~TIERUP_EXITED;
+    restoreLastSavedPc(ci, *function, index);
+  } else if (proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
+    function->jit.noteRunning(L);
+    ci->callstatus &= ~TIERUP_RECORDING;
+    ci->u.l.trap = 0;
+    return static_cast<int>(proto->sites[index].code(L, ci, ci->func));
+  }
+  if ((ci->callstatus & TIERUP_RECORDING) != 0) {
+    ci->u.l.trap = 1;
+  }
+  return TIERUP_STAY;
+}
+
+void tierup_open_state(lua_State* L) {
+  global_State* g = G(L);
+  g->jit = nullptr;
+  std::ranges::fill(g->next_hints, 0);
+  tierup_init();
+  const auto fixedString = [&](const char* text) {
+    TString* name = luaS_new(L, text);
+    // Reserved words are fixed already.
+    if (g->allgc == obj2gco(name)) {
+      luaC_fix(L, obj2gco(name));
+    }
+    return name;
+  };
+  for (int type = 0; type < LUA_NUMTYPES; ++type) {
+    g->type_names[type] = fixedString(ttypename(type));
+  }
+  g->metatable_name = fixedString("__metatable");
+  g->pairs_name = fixedString("__pairs");
+}
+
+void tierup_close_state(lua_State* L) { delete Jit::of(G(L)); }
+
+void tierup_thread_freed(lua_State* L, lua_State* thread) {
+  if (Jit* jit = Jit::of(G(L))) {
+    jit->forgetThread(thread);
+  }
+}
+
+void tierup_object_freed(lua_State* L, GCObject* object) {
+  if (object->tt == LUA_VPROTO) {
+    delete Function::of(gco2p(object));
+  }
+  Jit::of(G(L))->heap().forget(object);
+}

@@ -1,0 +1,56 @@
+// The JIT of one Lua state.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "clients/lua/function.h"
+#include "clients/lua/lua_core.h"
+#include "clients/lua/profile/heap_watch.h"
+#include "clients/sdk/tierup.h"
+
+struct tierup_jit {};
+
+namespace tierup::lua {
+
+class Jit : public tierup_jit {
+ public:
+  explicit Jit(global_State* g);
+
+  /// Null until something in the state is warm.
+  static Jit* of(const global_State* g) { return static_cast<Jit*>(g->jit); }
+
+  [[nodiscard]] tierup_vm* vm() const { return vm_.get(); }
+  [[nodiscard]] lua_State* mainThread() const { return g_->mainthread; }
+  /// The symbol for the slot that stands for an absent key.
+  [[nodiscard]] uint32_t absentSlot() const { return absentSlot_; }
+  HeapWatch& heap() { return heap_; }
+  /// Makes the prototype warm if it is not.
+  Function& functionOf(Proto* proto);
+
+  /// Before a thread enters native code.
+  void noteRunning(lua_State* L) {
+    if (threads_.empty() || threads_.back() != L) {
+      addThread(L);
+    }
+  }
+  void forgetThread(lua_State* L) { std::erase(threads_, L); }
+  /// Makes every native frame exit when control comes back to it.
+  void interruptNativeFrames() const;
+  void listRunningFunctions() const;
+
+ private:
+  void addThread(lua_State* L);
+
+  global_State* g_;
+  std::unique_ptr<tierup_vm, void (*)(tierup_vm*)> vm_;
+  HeapWatch heap_;
+  uint32_t absentSlot_;
+  /// Every thread that may have native frames. A yield or an error discards a thread's.
+  std::vector<lua_State*> threads_;
+};
+
+/// Makes a thread's native frames exit when control comes back to them.
+void setTraps(lua_State* L);
+
+}  // namespace tierup::lua

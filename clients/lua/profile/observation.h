@@ -1,0 +1,80 @@
+// What the fields of a tierup_profile mean for Lua's instructions.
+//
+//   types    the Signatures of the instruction's typed registers
+//   targets  callees, or the metatables and classes that a lookup or an operator went through
+//   results  the types that a lookup gave; the types of an equality's two sides, 16 bits each; or a
+//            bit for each number of open results taken
+//   flags    the Seen bits
+//   note     the saved pc when the instruction last ran
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "clients/lua/profile/builtins.h"
+#include "clients/lua/types.h"
+
+namespace tierup::lua {
+
+enum Seen : uint32_t {
+  /// The key had a value in the table itself.
+  kSeenHit = 1U << 0U,
+  /// It had none, and the table had no metatable, or had one.
+  kSeenPlainMiss = 1U << 1U,
+  kSeenMetaMiss = 1U << 2U,
+  /// A function of a metatable ran, or a value was closed.
+  kSeenHandler = 1U << 3U,
+  kSeenInArray = 1U << 4U,
+  kSeenOutsideArray = 1U << 5U,
+  kSeenHitOutsideArray = 1U << 6U,
+  kSeenMetatable = 1U << 7U,
+  /// A store gave an assumed field the value that it had.
+  kSeenAssumedField = 1U << 8U,
+  kSeenLuaCallee = 1U << 9U,
+  kSeenOtherCallee = 1U << 10U,
+  /// A callee that might call back: any but a Lua function or a Builtin.
+  kSeenOpaqueCallee = 1U << 11U,
+};
+
+/// The bit in `results` for more open results than a Place can count.
+inline constexpr uint32_t kManyResults = 1U << 15U;
+
+/// The registers whose types an instruction's translation is specialised on.
+struct TypedRegisters {
+  std::array<int, 3> registers{};
+  int count = 0;
+};
+/// For a call, give the callee and the number of arguments.
+TypedRegisters typedRegistersOf(Instruction i, std::optional<Builtin> callee, int arguments);
+
+/// The leaf types of some TypedRegisters.
+struct Signature {
+  static constexpr int kLeafBits = 4;
+  uint32_t key = 0;
+
+  [[nodiscard]] Leaf leaf(int n) const { return static_cast<Leaf>((key >> (n * kLeafBits)) % 16); }
+  void setLeaf(int n, Leaf leaf) {
+    key = (key & ~(15U << (n * kLeafBits))) | (static_cast<uint32_t>(leaf) << (n * kLeafBits));
+  }
+};
+
+/// A key of `targets`.
+struct Target {
+  enum Kind : uint8_t {
+    /// `id` is a symbol: a prototype or its only closure, a metatable, or the __index table of a
+    /// metatable that holds nothing else and so is probably made anew for each object.
+    kCallee,
+    kMetatable,
+    kClass,
+    /// `id` is a Builtin.
+    kBuiltin,
+  };
+  Kind kind;
+  uint32_t id;
+
+  static Target fromKey(uint32_t key) { return {static_cast<Kind>(key % 4), key / 4}; }
+  [[nodiscard]] uint32_t key() const { return (id * 4) + kind; }
+};
+
+}  // namespace tierup::lua

@@ -1,0 +1,350 @@
+// Records an instruction that is about to run. Lua's `trap`, which already makes the interpreter
+// stop before each instruction for its hooks, brings it here, so a frame that is not being
+// recorded pays nothing.
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+#include <new>
+#include <utility>
+
+#include "clients/lua/jit.h"
+#include "clients/lua/profile/observation.h"
+#include "clients/lua/runtime/scalars.h"
+#include "clients/lua/runtime/tables.h"
+
+namespace tierup::lua {
+namespace {
+
+class Recorder {
+ public:
+  Recorder(lua_State* thread, CallInfo* ci, Function& function, int pc, tierup_profile& profile)
+      : L_(thread),
+        ci_(ci),
+        function_(function),
+        heap_(function.jit.heap()),
+        pc_(pc),
+        i_(function.proto->code[pc]),
+        profile_(profile) {}
+
+  void record() {
+    profile_.note = ci_->u.l.savedpc - function_.proto->code;
+    if (function_.flow.isLoopHeader(pc_)) {
+      for (Function::LoopInput& input : function_.loopInputs(pc_)) {
+        observeBits(input.seen, setOf(leafOf(reg(input.reg))));
+      }
+    }
+    if (takesOpenResults(i_)) {
+      const int64_t count = L_->top - (ci_->func + localOf(firstOpenResult(code())));
+      observeBits(profile_.results, count <= Place::kMaxCount ? 1U << count : kManyResults);
+    }
+    const OpCode op = GET_OPCODE(i_);
+    if (op != OP_CALL && op != OP_TAILCALL) {
+      recordSignature(typedRegistersOf(i_, std::nullopt, 0));
+    }
+    recordDetails(op);
+  }
+
+ private:
+  [[nodiscard]] const Instruction* code() const { return function_.proto->code + pc_; }
+  [[nodiscard]] TValue* reg(int number) const { return s2v(ci_->func + localOf(number)); }
+  [[nodiscard]] TValue* constant(int number) const { return function_.proto->k + number; }
+  [[nodiscard]] TValue* valueC() const {
+    return TESTARG_k(i_) ? constant(GETARG_C(i_)) : reg(GETARG_C(i_));
+  }
+  /// Watching starts early, so that what changes is known to before code assumes it.
+  [[nodiscard]] bool isTimeToWatch() const { return std::has_single_bit(profile_.count); }
+
+  void observeBits(uint32_t& set, uint32_t bits) {
+    tierup_observe_bits(function_.handle, &set, bits);
+  }
+  void see(uint32_t flags) { observeBits(profile_.flags, flags); }
+
+  /// Gives the object a symbol only if there is an entry to spare for it.
+  void observeObject(tierup_distribution& distribution, GCObject* object, Target::Kind kind) {
+    if (!HeapWatch::isKnown(object) && distribution.counts[TIERUP_DISTRIBUTION_SIZE - 1] != 0) {
+      tierup_observe_other(function_.handle, &distribution);
+    } else {
+      tierup_observe(function_.handle, &distribution, Target{kind, heap_.symbolOf(object)}.key());
+    }
+  }
+
+  void recordSignature(const TypedRegisters& typed) {
+    Signature signature;
+    for (int n = 0; n < typed.count; ++n) {
+      signature.setLeaf(n, leafOf(reg(typed.registers[n])));
+    }
+    if (typed.count > 0) {
+      tierup_observe(function_.handle, &profile_.types, signature.key);
+    }
+  }
+
+  TValue* recordUpvalue(int index) {
+    LClosure* closure = ci_func(ci_);
+    UpVal* upvalue = (&closure->upvals[0])[index];
+    const bool isOnlyClosure = function_.proto->closures <= 1;
+    if (isOnlyClosure) {
+      observeObject(function_.closures, obj2gco(closure), Target::kCallee);
+    } else {
+      tierup_observe_other(function_.handle, &function_.closures);
+    }
+    // Closures of one prototype seldom share a variable of the function that makes them.
+    tierup_distribution& seen = function_.upvalues[index];
+    if (seen.other != 0 || seen.counts[1] != 0 ||
+        (!isOnlyClosure && function_.proto->upvalues[index].instack != 0)) {
+      tierup_observe_other(function_.handle, &seen);
+    } else {
+      observeObject(seen, obj2gco(upvalue), Target::kCallee);
+      if (isTimeToWatch()) {
+        heap_.watchUpvalue(L_, upvalue);
+      }
+    }
+    return upvalue->v;
+  }
+
+  /// luaH_get would move the array's limit, a moment before the instruction itself does.
+  const TValue* recordSlot(Table* table, const TValue* key) {
+    const bool isInArray = l_castS2U(key->value_.i) - 1 < table->alimit;
+    const TValue* slot = luaH_get(table, key);
+    if (ttisinteger(key)) {
+      see(isInArray ? kSeenInArray
+                    : kSeenOutsideArray | (isempty(slot) ? 0 : kSeenHitOutsideArray));
+    }
+    const uint32_t miss = table->metatable == nullptr ? kSeenPlainMiss : kSeenMetaMiss;
+    see((isempty(slot) ? miss : kSeenHit) | (table->metatable != nullptr ? kSeenMetatable : 0));
+    return slot;
+  }
+
+  void recordGet(const TValue* object, const TValue* key) {
+    if (!ttistable(object)) {
+      see(ttisstring(object) ? 0 : kSeenHandler);
+      return;
+    }
+    Table* table = hvalue(object);
+    const bool isField = ttisshrstring(key) && GET_OPCODE(i_) != OP_GETTABLE;
+    if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(table))) {
+      heap_.field(table, tsvalue(key));
+    }
+    const TValue* slot = recordSlot(table, key);
+    if (isempty(slot) && table->metatable != nullptr) {
+      slot = recordInheritance(table->metatable, key, isField);
+    }
+    if (slot != nullptr) {
+      observeBits(profile_.results, isempty(slot) ? kNil : setOf(leafOf(slot)));
+    }
+  }
+
+  const TValue* recordInheritance(Table* metatable, const TValue* key, bool isField) {
+    const TValue* index = fasttm(L_, metatable, TM_INDEX);
+    const bool isWrapper = index != nullptr && ttistable(index) && metatable->lsizenode == 0 &&
+                           hvalue(index) != metatable;
+    Table* target = isWrapper ? hvalue(index) : metatable;
+    observeObject(profile_.targets, obj2gco(target),
+                  isWrapper ? Target::kClass : Target::kMetatable);
+    if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(target))) {
+      isWrapper ? heap_.field(target, tsvalue(key)) : heap_.inheritedField(target, tsvalue(key));
+    }
+    const TValue* slot = findInherited(L_, metatable, key->value_.i, rawtt(key));
+    see(slot == nullptr ? kSeenHandler : 0);
+    return slot;
+  }
+
+  void recordSet(const TValue* object, const TValue* key) {
+    if (!ttistable(object)) {
+      see(kSeenHandler);
+      return;
+    }
+    Table* table = hvalue(object);
+    const TValue* slot = recordSlot(table, key);
+    if (isempty(slot) && hasHandler(L_, table->metatable, TM_NEWINDEX)) {
+      see(kSeenHandler);
+    }
+    if (!isabstkey(slot) && ttisshrstring(key) && nodefromval(slot)->u.watched != 0 &&
+        isIdentical(slot, valueC())) {
+      see(kSeenAssumedField);
+    }
+  }
+
+  /// The metatable whose handler an operator would call, if that is plain to see.
+  void recordOperator(const TValue* left, const TValue* right) {
+    const TValue* object = ttisnumber(left) ? right : left;
+    if (ttistable(object) && hvalue(object)->metatable != nullptr) {
+      observeObject(profile_.targets, obj2gco(hvalue(object)->metatable), Target::kMetatable);
+    }
+    const bool areStrings = ttisstring(left) && ttisstring(right) && testTMode(GET_OPCODE(i_));
+    see((ttisnumber(left) && ttisnumber(right)) || areStrings ? 0 : kSeenHandler);
+  }
+
+  void recordEquality(const TValue* left, const TValue* right) {
+    observeBits(profile_.results, setOf(leafOf(left)) | (setOf(leafOf(right)) << 16U));
+    if (GET_OPCODE(i_) == OP_EQ &&
+        compareValues(L_, left->value_.i, rawtt(left), right->value_.i, rawtt(right)) ==
+            static_cast<int64_t>(Comparison::NeedsHandler)) {
+      see(kSeenHandler);
+    }
+  }
+
+  std::optional<Builtin> recordCallee(const TValue* callee) {
+    const std::optional<Builtin> builtin = builtinOf(callee);
+    if (ttisLclosure(callee)) {
+      Proto* proto = clLvalue(callee)->p;
+      observeObject(profile_.targets, proto->closures <= 1 ? gcvalue(callee) : obj2gco(proto),
+                    Target::kCallee);
+      see(kSeenLuaCallee);
+    } else if (builtin) {
+      tierup_observe(function_.handle, &profile_.targets,
+                     Target{Target::kBuiltin, static_cast<uint32_t>(*builtin)}.key());
+      see(kSeenOtherCallee);
+    } else {
+      tierup_observe_other(function_.handle, &profile_.targets);
+      see(kSeenOtherCallee | kSeenOpaqueCallee);
+    }
+    return builtin;
+  }
+
+  void recordCall(int a) {
+    const int b = GETARG_B(i_);
+    const int arguments = b != 0 ? b - 1 : static_cast<int>(L_->top - ci_->func) - localOf(a + 1);
+    const std::optional<Builtin> builtin = recordCallee(reg(a));
+    recordSignature(typedRegistersOf(i_, builtin, arguments));
+    if (builtin && arguments > 0 && ttistable(reg(a + 1))) {
+      see(hvalue(reg(a + 1))->metatable != nullptr ? kSeenMetatable : 0);
+    }
+    if (builtin == Builtin::Byte && arguments > 1 && ttisstring(reg(a + 1))) {
+      see(l_castS2U(reg(a + 2)->value_.i) - 1 < vslen(reg(a + 1)) ? 0 : kSeenOutsideArray);
+    }
+  }
+
+  void recordIteration(int a) {
+    const std::optional<Builtin> builtin = recordCallee(reg(a));
+    if (builtin == Builtin::IpairsStep && ttisinteger(reg(a + 2))) {
+      const TValue next = makeValue(intop(+, ivalue(reg(a + 2)), 1), LUA_VNUMINT);
+      recordGet(reg(a + 1), &next);
+    } else if (builtin == Builtin::Next && ttisinteger(reg(a + 2))) {
+      see(kSeenInArray);
+    }
+  }
+
+  void recordDetails(OpCode op) {
+    const int a = GETARG_A(i_);
+    const int b = getarg(i_, POS_B, SIZE_B);
+    const int c = getarg(i_, POS_C, SIZE_C);
+    const TValue integerB = makeValue(b, LUA_VNUMINT);
+    const TValue integerC = makeValue(c, LUA_VNUMINT);
+    if (isBinaryArithmetic(op)) {
+      return recordOperator(reg(b), op >= OP_ADD ? reg(c) : &integerC);
+    }
+    switch (op) {
+      case OP_GETUPVAL:
+        return observeBits(profile_.results, setOf(leafOf(recordUpvalue(b))));
+      case OP_SETUPVAL:
+        recordUpvalue(b);
+        return;
+      case OP_GETTABUP: {
+        const TValue* table = recordUpvalue(b);
+        see(ttistable(table) ? 0 : kSeenHandler);
+        return recordGet(table, constant(c));
+      }
+      case OP_GETTABLE:
+        return recordGet(reg(b), reg(c));
+      case OP_GETI:
+        return recordGet(reg(b), &integerC);
+      case OP_GETFIELD:
+        return recordGet(reg(b), constant(c));
+      case OP_SELF:
+        return recordGet(reg(b), valueC());
+      case OP_SETTABUP:
+        return recordSet(recordUpvalue(a), constant(b));
+      case OP_SETTABLE:
+        return recordSet(reg(a), reg(b));
+      case OP_SETI:
+        return recordSet(reg(a), &integerB);
+      case OP_SETFIELD:
+        return recordSet(reg(a), constant(b));
+      case OP_UNM:
+      case OP_BNOT:
+        return recordOperator(reg(b), reg(b));
+      case OP_LT:
+      case OP_LE:
+        return recordOperator(reg(a), reg(b));
+      case OP_LTI:
+      case OP_LEI:
+      case OP_GTI:
+      case OP_GEI:
+        return recordOperator(reg(a), &integerB);
+      case OP_LEN:
+        if (ttistable(reg(b)) && hvalue(reg(b))->metatable != nullptr) {
+          see(hasHandler(L_, hvalue(reg(b))->metatable, TM_LEN) ? kSeenHandler : kSeenMetatable);
+        }
+        return;
+      case OP_CONCAT:
+        for (int n = a; n < a + b; ++n) {
+          see(ttisstring(reg(n)) || ttisnumber(reg(n)) ? 0 : kSeenHandler);
+        }
+        return;
+      case OP_EQ:
+        return recordEquality(reg(a), reg(b));
+      case OP_EQK:
+      case OP_EQI:
+        return recordEquality(reg(a), reg(a));
+      case OP_CALL:
+      case OP_TAILCALL:
+        return recordCall(a);
+      case OP_TFORCALL:
+        return recordIteration(a);
+      case OP_TFORPREP:
+        return see(ttisnil(reg(a + 3)) ? 0 : kSeenHandler);
+      case OP_CLOSE:
+        return see(L_->tbclist >= ci_->func + localOf(a) ? kSeenHandler : 0);
+      case OP_RETURN:
+        return see(L_->tbclist > ci_->func ? kSeenHandler : 0);
+      default:
+        return;
+    }
+  }
+
+  lua_State* L_;
+  CallInfo* ci_;
+  Function& function_;
+  HeapWatch& heap_;
+  int pc_;
+  Instruction i_;
+  tierup_profile& profile_;
+};
+
+/// False once the window is spent.
+bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
+  tierup_profile* profile = tierup_record(function.handle, pc);
+  const int last = std::exchange(function.lastRecorded, profile != nullptr ? pc : -1);
+  if (profile == nullptr) {
+    return false;
+  }
+  if (last >= 0) {
+    // The interpreter runs these together with the instruction before them.
+    const int branch = GET_OPCODE(function.proto->code[last]) == OP_TFORCALL ? last + 1 : last;
+    function.handle->profile[last].taken += successorsOf(function.proto, branch).jump == pc ? 1 : 0;
+  }
+  Recorder(L, ci, function, pc, *profile).record();
+  return GET_OPCODE(function.proto->code[pc]) != OP_TFORPREP ||
+         record(L, ci, function, successorsOf(function.proto, pc).jump);
+}
+
+}  // namespace
+}  // namespace tierup::lua
+
+int tierup_record_instruction(lua_State* L, CallInfo* ci, const Instruction* pc) {
+  using namespace tierup::lua;
+  const Proto* proto = ci_func(ci)->p;
+  // A tail call keeps the frame's status.
+  Function* function = Function::of(proto);
+  const int savedErrno = errno;
+  bool goesOn = false;
+  try {
+    goesOn = function != nullptr && record(L, ci, *function, static_cast<int>(pc - proto->code));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): recording stops
+  }
+  errno = savedErrno;
+  if (!goesOn) {
+    ci->callstatus &= ~TIERUP_RECORDING;
+  }
+  return goesOn ? 1 : 0;
+}

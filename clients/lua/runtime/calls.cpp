@@ -1,0 +1,64 @@
+#include "clients/lua/runtime/calls.h"
+
+#include "clients/lua/runtime/execute.h"
+#include "clients/lua/runtime/frames.h"
+
+namespace tierup::lua {
+namespace {
+
+/// Runs a Lua frame that was just pushed.
+void run(lua_State* L, CallInfo* ci) {
+  ci->u.l.trap = 0;
+  if (L->hookmask != 0 || !hasNativeStack(L) ||
+      ci_func(ci)->p->entry(L, ci, ci->func) != TIERUP_RETURNED) {
+    finishCall(L, ci);
+  }
+}
+
+}  // namespace
+
+void finishCall(lua_State* L, CallInfo* ci) {
+  ci->callstatus |= CIST_FRESH;
+  luaV_execute(L, L->ci);
+}
+
+void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted) {
+  if (arguments >= 0) {
+    L->top = function + 1 + arguments;
+  }
+  if (CallInfo* ci = luaD_precall(L, function, static_cast<int>(wanted))) {
+    run(L, ci);
+  }
+}
+
+tierup_code tailCall(lua_State* L, int64_t stage) {
+  CallInfo* ci = L->ci;
+  const Instruction i = ci->u.l.savedpc[-1];
+  const StkId function = ci->func + 1 + GETARG_A(i);
+  const int delta = GETARG_C(i) != 0 ? ci->u.l.nextraargs + GETARG_C(i) : 0;
+  if (GETARG_B(i) != 0) {
+    L->top = function + GETARG_B(i);
+  } else {
+    setOpenTop(L, stage);
+  }
+  if (TESTARG_k(i)) {
+    luaF_closeupval(L, ci->func + 1);
+  }
+  const int results = luaD_pretailcall(L, ci, function, static_cast<int>(L->top - function), delta);
+  if (results < 0) {
+    ci->u.l.trap = 0;
+    return L->hookmask == 0 ? ci_func(ci)->p->entry : tierup_interpret;
+  }
+  ci->func -= delta;
+  luaD_poscall(L, ci, results);
+  return alreadyReturned;
+}
+
+void finishTailCall(lua_State* L, int64_t stage) {
+  CallInfo* ci = L->ci;
+  if (tailCall(L, stage) != alreadyReturned) {
+    run(L, ci);
+  }
+}
+
+}  // namespace tierup::lua

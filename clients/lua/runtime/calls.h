@@ -1,0 +1,19 @@
+// Calls from native code whose callee is not known to be a Lua function with room to run.
+#pragma once
+
+#include <cstdint>
+
+#include "clients/lua/lua_core.h"
+
+namespace tierup::lua {
+
+/// Interprets until a frame that native code called has returned.
+void finishCall(lua_State* L, CallInfo* ci);
+/// OP_CALL. With a negative number of arguments, they reach up to L->top.
+void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted);
+/// The OP_TAILCALL in progress, at a Place's stage. Gives the code that goes on in its frame.
+tierup_code tailCall(lua_State* L, int64_t stage);
+/// The same, and runs the callee until it returns.
+void finishTailCall(lua_State* L, int64_t stage);
+
+}  // namespace tierup::lua

@@ -1,0 +1,44 @@
+// Lua, as described to the daemon.
+#pragma once
+
+#include <initializer_list>
+
+#include "clients/lua/runtime/layout.h"
+#include "clients/lua/types.h"
+#include "clients/sdk/emitter.h"
+
+namespace tierup::lua {
+
+using sdk::Emitter;
+using sdk::Label;
+using sdk::Likelihood;
+using sdk::Val;
+using sdk::Variable;
+
+enum class Helper : uint8_t {
+#define TIERUP_C(name, ...) name,
+#define TIERUP_ROUTINE(name, ...) name,
+#include "clients/lua/runtime/helpers.def"
+#undef TIERUP_C
+#undef TIERUP_ROUTINE
+};
+
+extern const tierup_description kDescription;
+void addHelpers(tierup_vm* vm);
+
+inline Val call(Emitter& e, Helper helper, std::initializer_list<Val> arguments) {
+  return e.emit(Opcode::Call, {Emitter::raw(helper)}, arguments);
+}
+inline Val box(Leaf leaf, Val payload) {
+  return payload.emitter->emit(Opcode::Box, {Emitter::raw(leaf)}, {payload});
+}
+inline Val singleton(Emitter& e, Leaf leaf) {
+  return e.emit(Opcode::Singleton, {Emitter::raw(leaf)});
+}
+inline Val boxBoolean(Val condition) {
+  Emitter& e = *condition.emitter;
+  return e.select(condition, singleton(e, Leaf::True), singleton(e, Leaf::False));
+}
+inline Val hasBits(Val word, int64_t bits) { return !equal(word & bits, 0); }
+
+}  // namespace tierup::lua

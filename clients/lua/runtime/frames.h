@@ -1,0 +1,33 @@
+// Hands native frames over to the interpreter, or to other native code.
+#pragma once
+
+#include <cstdint>
+
+#include "clients/lua/lua_core.h"
+
+namespace tierup::lua {
+
+class Function;
+
+/// Whether native code may use more of the C stack.
+inline bool hasNativeStack(const lua_State* L) {
+  const char here = 0;
+  return reinterpret_cast<uintptr_t>(&here) >= L->stack_limit;
+}
+
+/// Adds a CallInfo after the last one, without collecting. Raises a memory error on failure.
+CallInfo* extendFrames(lua_State* L, CallInfo* last);
+
+/// The code to go on with at an offset of the current frame: a region, or a return to the
+/// interpreter.
+tierup_code linkAt(lua_State* L, int64_t offset);
+/// Code that only gives its status.
+int64_t alreadyReturned(void* L, void* ci, void* slots);
+
+int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit);
+
+/// Lua 5.4.4 does not save its pc before an integer division, so dividing by zero reports the line
+/// of whichever instruction saved it last. This puts back what the profile saw there.
+void restoreLastSavedPc(CallInfo* ci, const Function& function, int pc);
+
+}  // namespace tierup::lua

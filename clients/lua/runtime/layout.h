@@ -1,0 +1,135 @@
+// Where native code finds the fields of Lua's objects, and which accesses may overlap.
+#pragma once
+
+#include <cstddef>
+
+#include "clients/lua/lua_core.h"
+#include "clients/sdk/emitter.h"
+
+namespace tierup::lua {
+
+using sdk::Field;
+
+/// The memory classes.
+namespace memory {
+enum Class : uint8_t {
+  /// Whatever changes one of these sets the frames' traps.
+  kConstant,
+  /// A signal handler may write it.
+  kSignal,
+  /// CallInfo records, and the thread's pointers to them and into its stack.
+  kFrames,
+  /// A table's flags and array limit, which even reading the table may change.
+  kHeader,
+  /// A table's pointers to its two parts, and the keys of its hash part.
+  kLayout,
+  kMetatable,
+  /// Table values by kind of key: short strings, integers, anything else.
+  kField,
+  kElement,
+  kEntry,
+  /// The marks on what code assumes constant.
+  kWatch,
+  /// The list of open upvalues, and each upvalue's pointer to its value.
+  kCell,
+  /// Stack slots and the values of closed upvalues.
+  kStack,
+  /// The results of `next`.
+  kScratch,
+  kDebt,
+  /// The collector's marks.
+  kColor,
+};
+
+template <typename... Classes>
+constexpr uint64_t classes(Classes... members) {
+  return ((uint64_t{1} << members) | ... | 0);
+}
+inline constexpr uint64_t kTableValues = classes(kField, kElement, kEntry);
+/// What adding a key may change.
+inline constexpr uint64_t kTableGrowth =
+    kTableValues | classes(kHeader, kLayout, kWatch, kDebt, kColor);
+}  // namespace memory
+
+inline constexpr int64_t kSlotSize = sizeof(StackValue);
+inline constexpr int kSlotShift = 4;
+
+namespace field {
+using enum Width;
+using enum memory::Class;
+
+inline constexpr Field kThreadTop{I64, kFrames, offsetof(lua_State, top)};
+inline constexpr Field kThreadFrame{I64, kFrames, offsetof(lua_State, ci)};
+inline constexpr Field kThreadGlobals{I64, kConstant, offsetof(lua_State, l_G)};
+inline constexpr Field kThreadStackEnd{I64, kConstant, offsetof(lua_State, stack_last)};
+inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
+inline constexpr Field kThreadOpenUpvalues{I64, kCell, offsetof(lua_State, openupval)};
+inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbclist)};
+
+inline constexpr Field kGlobalDebt{I64, kDebt, offsetof(global_State, GCdebt)};
+inline constexpr Field kGlobalPaidBytes{I64, kDebt, offsetof(global_State, totalbytes)};
+inline constexpr Field kGlobalStopped{U8, kDebt, offsetof(global_State, gcstp)};
+inline constexpr Field kGlobalTypeNames{I64, kConstant, offsetof(global_State, type_names)};
+inline constexpr Field kGlobalNextKey{Width::Value, kScratch, offsetof(global_State, next_key)};
+inline constexpr Field kGlobalNextValue{Width::Value, kScratch, offsetof(global_State, next_value)};
+
+inline constexpr Field kFrameFunction{I64, kFrames, offsetof(CallInfo, func)};
+inline constexpr Field kFrameTop{I64, kFrames, offsetof(CallInfo, top)};
+inline constexpr Field kFramePrevious{I64, kFrames, offsetof(CallInfo, previous)};
+inline constexpr Field kFrameNext{I64, kFrames, offsetof(CallInfo, next)};
+inline constexpr Field kFrameSavedPc{I64, kFrames, offsetof(CallInfo, u.l.savedpc)};
+inline constexpr Field kFrameTrap{U32, kSignal, offsetof(CallInfo, u.l.trap)};
+inline constexpr Field kFrameExtraArguments{I32, kConstant, offsetof(CallInfo, u.l.nextraargs)};
+inline constexpr Field kFrameWanted{I16, kFrames, offsetof(CallInfo, nresults)};
+inline constexpr Field kFrameStatus{U16, kFrames, offsetof(CallInfo, callstatus)};
+/// The last two together: a frame word.
+inline constexpr Field kFrameWord{U32, kFrames, offsetof(CallInfo, nresults)};
+static_assert(offsetof(CallInfo, callstatus) == offsetof(CallInfo, nresults) + 2);
+
+inline constexpr Field kObjectTag{U8, kConstant, offsetof(GCObject, tt)};
+inline constexpr Field kMarks{U8, kColor, offsetof(GCObject, marked)};
+
+inline constexpr Field kClosureProto{I64, kConstant, offsetof(LClosure, p)};
+inline constexpr Field kClosureUpvalues{I64, kConstant, offsetof(LClosure, upvals)};
+inline constexpr Field kProtoParameters{U8, kConstant, offsetof(Proto, numparams)};
+inline constexpr Field kProtoRegisters{U8, kConstant, offsetof(Proto, maxstacksize)};
+inline constexpr Field kProtoEntry{I64, kFrames, offsetof(Proto, entry)};
+inline constexpr Field kUpvalueCell{I64, kCell, offsetof(UpVal, v)};
+inline constexpr Field kUpvalueWatched{U8, kWatch, offsetof(UpVal, watched)};
+
+inline constexpr Field kStringHash{U32, kConstant, offsetof(TString, hash)};
+inline constexpr Field kStringShortLength{U8, kConstant, offsetof(TString, shrlen)};
+inline constexpr Field kStringLongLength{I64, kConstant, offsetof(TString, u.lnglen)};
+inline constexpr Field kStringBytes{U8, kConstant, offsetof(TString, contents)};
+
+inline constexpr Field kTableFlags{U8, kHeader, offsetof(Table, flags)};
+inline constexpr Field kTableLimit{U32, kHeader, offsetof(Table, alimit)};
+inline constexpr Field kTableLogNodes{U8, kLayout, offsetof(Table, lsizenode)};
+inline constexpr Field kTableArray{I64, kLayout, offsetof(Table, array)};
+inline constexpr Field kTableNodes{I64, kLayout, offsetof(Table, node)};
+inline constexpr Field kTableLastFree{I64, kLayout, offsetof(Table, lastfree)};
+inline constexpr Field kTableMetatable{I64, kMetatable, offsetof(Table, metatable)};
+inline constexpr Field kNodeKey{I64, kLayout, offsetof(Node, u.key_val)};
+inline constexpr Field kNodeKeyTag{U8, kLayout, offsetof(Node, u.key_tt)};
+inline constexpr Field kNodeNext{I32, kLayout, offsetof(Node, u.next)};
+inline constexpr Field kNodeWatched{U8, kWatch, offsetof(Node, u.watched)};
+
+inline constexpr Field kFieldValue{Width::Value, kField};
+inline constexpr Field kElementValue{Width::Value, kElement};
+inline constexpr Field kEntryValue{Width::Value, kEntry};
+/// For a slot of any of those three classes, straight after the call that found it. That call reads
+/// them all, so earlier stores stay before it, and it writes this class, so the load stays after.
+inline constexpr Field kAnyValue{Width::Value, kHeader};
+inline constexpr Field kStackValue{Width::Value, kStack};
+
+constexpr Field shifted(Field field, int64_t bytes) {
+  return {field.width, field.memoryClass, field.offset + bytes};
+}
+}  // namespace field
+
+/// What `push_frame` stores as a frame's wanted results and status.
+constexpr int64_t frameWord(int wanted, int status = 0) {
+  return static_cast<uint16_t>(wanted) | (int64_t{status} << 16);
+}
+
+}  // namespace tierup::lua

@@ -1,0 +1,229 @@
+#include "clients/lua/runtime/routines.h"
+
+#include "clients/lua/bytecode.h"
+#include "clients/lua/runtime/description.h"
+#include "clients/lua/runtime/scalars.h"
+
+namespace tierup::lua {
+namespace {
+
+using namespace field;
+using enum Likelihood;
+
+void finish(Emitter& e) { e.returnValue(e.integer(0)); }
+
+Val slotAfter(Val slot, Val count) { return slot + (count << kSlotShift); }
+
+/// Stores nil in `slots[from]` up to, not including, `slots[end]`.
+void padWithNil(Emitter& e, Val slots, Val from, Val end) {
+  e.when(less(from, end), Rare, [&] {
+    const Variable next = e.newVariable(Rep::Int);
+    const Label again = e.newLabel();
+    e.write(next, from);
+    e.place(again);
+    e.store(kStackValue, slotAfter(slots, e.read(next)), singleton(e, Leaf::Nil));
+    e.write(next, e.read(next) + 1);
+    e.jumpIf(less(e.read(next), end), again);
+  });
+}
+
+void fillFrame(Emitter& e, Val thread, Val frame, Val slots, Val registers, Val word) {
+  e.store(kFrameFunction, frame, slots);
+  e.store(kFrameTop, frame, slotAfter(slots, registers + 1));
+  e.store(kFrameWord, frame, word);
+  e.store(kThreadFrame, thread, frame);
+}
+
+template <typename Mark>
+void emitBarrier(Emitter& e, const Mark& mark) {
+  const Val object = e.param(0);
+  const Val value = e.param(1, Rep::Value);
+  const Label done = e.newLabel();
+  e.jumpIf(!e.isType(value, kCollectable), done);
+  e.jumpIf(!hasBits(e.load(kMarks, object), bitmask(BLACKBIT)), done);
+  e.jumpIf(!hasBits(e.load(kMarks, e.unbox(value)), WHITEBITS), done, Usual);
+  mark(object, e.unbox(value));
+  e.place(done);
+  finish(e);
+}
+
+}  // namespace
+
+void emitSavePosition(Emitter& e) {
+  const Val nextPc = (e.param(2) >> Place::kStageBits) + 1;
+  e.store(kFrameSavedPc, e.param(0), e.param(1) + (nextPc * sizeof(Instruction)));
+  finish(e);
+}
+
+void emitPushFrame(Emitter& e) {
+  const Val thread = e.param(0);
+  const Val caller = e.param(1);
+  const Variable frame = e.newVariable(Rep::Int);
+  e.write(frame, e.load(kFrameNext, caller));
+  e.when(equal(e.read(frame), 0), Rare,
+         [&] { e.write(frame, call(e, Helper::ExtendFrames, {thread, caller})); });
+  fillFrame(e, thread, e.read(frame), e.param(2), e.param(3), e.param(4));
+  e.returnValue(e.read(frame));
+}
+
+void emitRestoreFrame(Emitter& e) {
+  e.store(kThreadFrame, e.param(0), e.param(1));
+  finish(e);
+}
+
+void emitPopFrame(Emitter& e) {
+  const Val results = e.param(0);
+  const Val count = e.param(1);
+  const Val wanted = e.load(kFrameWanted, e.frame());
+  e.store(kThreadFrame, e.context(), e.load(kFramePrevious, e.frame()));
+  e.store(kThreadTop, e.context(), slotAfter(results, e.select(less(wanted, 0), count, wanted)));
+  padWithNil(e, results, count, wanted);
+  finish(e);
+}
+
+void emitCallLua(Emitter& e) {
+  const Val thread = e.param(0);
+  const Val slots = e.param(1);
+  const Val arguments = e.param(2);
+  const Val wanted = e.param(3);
+  const Val registers = e.param(6);
+  const Val top = slotAfter(slots, arguments + 1);
+  const Val frame = e.load(kFrameNext, e.load(kThreadFrame, thread));
+  const Label slow = e.newLabel();
+  e.jumpIf(equal(frame, 0), slow, Rare);
+  // luaD_precall's own test, so that the stack overflows at the same depth.
+  e.jumpIf(!below(slotAfter(top, registers), e.load(kThreadStackEnd, thread)), slow, Rare);
+  e.jumpIf(below(e.op(Opcode::StackPointer), e.load(kThreadStackLimit, thread)), slow, Rare);
+  padWithNil(e, slots + kSlotSize, arguments, e.param(5));
+  e.store(kThreadTop, thread, top);
+  e.store(kFrameTrap, frame, e.integer(0));
+  fillFrame(e, thread, frame, slots, registers, wanted & UINT16_MAX);
+  const Val status = e.op(Opcode::CallNative, e.load(kProtoEntry, e.param(4)), frame, slots);
+  e.when(!equal(status, TIERUP_RETURNED), Rare,
+         [&] { call(e, Helper::FinishCall, {thread, frame}); });
+  finish(e);
+  e.place(slow);
+  call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
+  finish(e);
+}
+
+void emitIsCollectionDue(Emitter& e) {
+  const Val globals = e.load(kThreadGlobals, e.context());
+  e.when(less(e.integer(0), e.load(kGlobalDebt, globals)), Rare,
+         [&] { e.returnValue(equal(e.load(kGlobalStopped, globals), 0)); });
+  e.returnValue(e.boolean(false));
+}
+
+// One byte of debt, and no more memory in use: a loop that waits for a collection gets one, and a
+// loop that only computes is seldom stopped for one.
+void emitSkippedAllocation(Emitter& e) {
+  const Val globals = e.load(kThreadGlobals, e.param(0));
+  e.store(kGlobalDebt, globals, e.load(kGlobalDebt, globals) + 1);
+  e.store(kGlobalPaidBytes, globals, e.load(kGlobalPaidBytes, globals) - 1);
+  finish(e);
+}
+
+void emitBarrierBack(Emitter& e) {
+  emitBarrier(e, [&](Val table, Val) { call(e, Helper::MarkBack, {e.context(), table}); });
+}
+
+void emitBarrierForward(Emitter& e) {
+  emitBarrier(e, [&](Val object, Val value) {
+    call(e, Helper::MarkForward, {e.context(), object, value});
+  });
+}
+
+void emitFindField(Emitter& e) {
+  const Val table = e.param(0);
+  const Val mask = (e.integer(1) << e.load(kTableLogNodes, table)) - 1;
+  const Variable node = e.newVariable(Rep::Int);
+  const Label probe = e.newLabel();
+  const Label miss = e.newLabel();
+  e.write(node, e.load(kTableNodes, table) + ((e.param(2) & mask) * sizeof(Node)));
+  e.place(probe);
+  e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), e.param(1)), miss);
+  e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), ctb(LUA_VSHRSTR)), miss, Rare);
+  e.returnValue(e.read(node));
+  e.place(miss);
+  const Val step = e.load(kNodeNext, e.read(node));
+  e.write(node, e.read(node) + (step * sizeof(Node)));
+  e.jumpIf(!equal(step, 0), probe);
+  e.returnValue(e.param(3));
+}
+
+void emitArrayOf(Emitter& e) { e.returnValue(e.load(kTableArray, e.param(0))); }
+
+void emitGetRaw(Emitter& e) {
+  e.returnValue(
+      e.load(kAnyValue, call(e, Helper::FindEntry, {e.param(0), e.param(1, Rep::Value)})));
+}
+
+void emitGetInherited(Emitter& e) {
+  const Val slot =
+      call(e, Helper::FindInherited, {e.context(), e.param(0), e.param(1, Rep::Value)});
+  e.when(equal(slot, 0), Rare, [&] { e.returnValue(singleton(e, Leaf::Absent)); });
+  const Val value = e.load(kAnyValue, slot);
+  e.returnValue(e.select(e.isType(value, kVacant), singleton(e, Leaf::Nil), value));
+}
+
+void emitLacksHandler(Emitter& e) {
+  const Val metatable = e.param(0);
+  e.when(equal(metatable, 0), Unknown, [&] { e.returnValue(e.boolean(true)); });
+  e.when(!hasBits(e.load(kTableFlags, metatable) >> e.param(1), 1), Rare, [&] {
+    e.returnValue(!call(e, Helper::HasHandler, {e.context(), metatable, e.param(1)}));
+  });
+  e.returnValue(e.boolean(true));
+}
+
+// The cases in which luaH_getn answers `alimit` and changes nothing.
+void emitLength(Emitter& e) {
+  const Val table = e.param(0);
+  const Val limit = e.load(kTableLimit, table);
+  const Val end = slotAfter(e.load(kTableArray, table), limit);
+  const Label slow = e.newLabel();
+  const Label isWholeArray = e.newLabel();
+  e.when(!equal(limit, 0), Usual, [&] {
+    e.jumpIf(e.isType(e.load(shifted(kElementValue, -kSlotSize), end), kVacant), slow, Rare);
+  });
+  e.jumpIf(!hasBits(e.load(kTableFlags, table), BITRAS), isWholeArray);
+  e.jumpIf(equal(limit & (limit - 1), 0), isWholeArray, Rare);
+  e.jumpIf(!e.isType(e.load(kElementValue, end), kVacant), slow, Rare);
+  e.returnValue(limit);
+  e.place(isWholeArray);
+  e.jumpIf(!equal(e.load(kTableLastFree, table), 0), slow, Rare);
+  e.returnValue(limit);
+  e.place(slow);
+  e.returnValue(call(e, Helper::FindBorder, {table}));
+}
+
+void emitCompare(Emitter& e) {
+  const Val left = e.param(0, Rep::Value);
+  const Val right = e.param(1, Rep::Value);
+  const auto answer = [&](Comparison comparison) {
+    e.returnValue(e.integer(Emitter::raw(comparison)));
+  };
+  const Label slow = e.newLabel();
+  const Label different = e.newLabel();
+  const Label same = e.newLabel();
+  e.when(!equal(e.op(Opcode::TagOf, left), e.op(Opcode::TagOf, right)), Unknown, [&] {
+    e.jumpIf(both(e.isType(left, kNumber), e.isType(right, kNumber)), slow, Rare);
+    e.jump(different);
+  });
+  e.jumpIf(e.isType(left, kVacant | kBoolean), same);
+  e.jumpIf(e.isType(left, kFloat), slow, Rare);
+  e.jumpIf(equal(e.unbox(left), e.unbox(right)), same);
+  e.jumpIf(e.isType(left, setOf(Leaf::LongString, Leaf::Userdata)), slow, Rare);
+  e.jumpIf(!e.isType(left, kTable), different);
+  for (const Val table : {left, right}) {
+    const Val metatable = e.load(kTableMetatable, e.unbox(table));
+    e.jumpIf(!call(e, Helper::LacksHandler, {metatable, e.integer(TM_EQ)}), slow, Rare);
+  }
+  e.place(different);
+  answer(Comparison::Different);
+  e.place(same);
+  answer(Comparison::Equal);
+  e.place(slow);
+  e.returnValue(call(e, Helper::CompareSlowly, {e.context(), left, right}));
+}
+
+}  // namespace tierup::lua

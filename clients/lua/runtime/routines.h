@@ -1,0 +1,41 @@
+// The bodies of the helpers that are compiled in place. Each comment gives the parameters.
+#pragma once
+
+#include "clients/sdk/emitter.h"
+
+namespace tierup::lua {
+
+/// The first three are the FrameProtocol of tierup.proto.
+void emitSavePosition(sdk::Emitter& e);
+void emitPushFrame(sdk::Emitter& e);
+void emitRestoreFrame(sdk::Emitter& e);
+/// (first result's slot, results): returns from the region's own frame.
+void emitPopFrame(sdk::Emitter& e);
+/// (thread, function's slot, arguments, results wanted, prototype, its parameters, its registers)
+void emitCallLua(sdk::Emitter& e);
+
+/// ()
+void emitIsCollectionDue(sdk::Emitter& e);
+/// (thread)
+void emitSkippedAllocation(sdk::Emitter& e);
+/// (table, value) and (object, value): luaC_barrierback and luaC_barrier.
+void emitBarrierBack(sdk::Emitter& e);
+void emitBarrierForward(sdk::Emitter& e);
+
+/// (table, short string, its hash, the slot that stands for an absent key): the key's slot.
+void emitFindField(sdk::Emitter& e);
+/// (table)
+void emitArrayOf(sdk::Emitter& e);
+/// (table, key): the value of a key of any type.
+void emitGetRaw(sdk::Emitter& e);
+/// (metatable or 0, key): the value that __index tables give, or Absent if a function would.
+void emitGetInherited(sdk::Emitter& e);
+/// (metatable or 0, an event up to TM_EQ): whether there is no handler. Storing an event's
+/// name in a table writes its flags, so the answer holds until the header class is written.
+void emitLacksHandler(sdk::Emitter& e);
+/// (table): luaH_getn.
+void emitLength(sdk::Emitter& e);
+/// (value, value): as compareValues.
+void emitCompare(sdk::Emitter& e);
+
+}  // namespace tierup::lua

@@ -1,0 +1,67 @@
+#include "clients/lua/runtime/table_template.h"
+
+#include <algorithm>
+
+#include "clients/lua/bytecode.h"
+#include "clients/lua/types.h"
+
+namespace tierup::lua {
+namespace {
+
+/// The constant keys that are stored first in the table in a register, whichever way control goes.
+/// Stopping at any other store keeps integer keys where Lua would put them.
+std::vector<TString*> leadingKeys(const Proto* proto, int start, size_t most) {
+  const int table = GETARG_A(proto->code[start]);
+  std::vector<TString*> keys;
+  int joinsAt = 0;
+  for (int pc = start + 2; pc < proto->sizecode && keys.size() < most; ++pc) {
+    const Instruction i = proto->code[pc];
+    const OpCode op = GET_OPCODE(i);
+    const RegisterUse use = registerUseOf(proto, pc);
+    if (op == OP_SETFIELD && GETARG_A(i) == table && pc >= joinsAt) {
+      TString* key = tsvalue(&proto->k[GETARG_B(i)]);
+      if (std::ranges::find(keys, key) == keys.end()) {
+        keys.push_back(key);
+      }
+      continue;
+    }
+    const bool onlyKeepsAlive = GETARG_A(i) > table && (op == OP_CALL || op == OP_NEWTABLE ||
+                                                        op == OP_CLOSURE || op == OP_CONCAT);
+    const bool fillsArray = op == OP_SETLIST && GETARG_B(i) != 0;
+    const Successors successors = successorsOf(proto, pc);
+    const bool leaves = successors.jump >= 0 ? successors.jump <= pc : successors.next < 0;
+    if (use.writes[table] || (use.reads[table] && !onlyKeepsAlive && !fillsArray) || leaves) {
+      break;
+    }
+    joinsAt = std::max(joinsAt, successors.jump);
+  }
+  return keys;
+}
+
+}  // namespace
+
+TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc) {
+  const Instruction i = proto->code[pc];
+  elements = GETARG_C(i) + (GETARG_Ax(proto->code[pc + 1]) * (MAXARG_C + 1));
+  if (GETARG_B(i) == 0) {
+    return;
+  }
+  logNodes = GETARG_B(i) - 1;
+  nodes.assign(size_t{1} << logNodes, Node{.u = {.tt_ = LUA_VEMPTY}});
+  keys = leadingKeys(proto, pc, nodes.size());
+
+  // Lua places the keys itself, in a table that has room for them and is in no collector's list.
+  Table table{.lsizenode = logNodes, .node = nodes.data(), .lastfree = nodes.data() + nodes.size()};
+  TValue placeholder = makeValue(0, LUA_VTRUE);
+  for (TString* key : keys) {
+    TValue name;
+    setsvalue(L, &name, key);
+    luaH_newkey(L, &table, &name, &placeholder);
+  }
+  for (Node& node : nodes) {
+    setempty(gval(&node));
+  }
+  lastFree = table.lastfree - table.node;
+}
+
+}  // namespace tierup::lua

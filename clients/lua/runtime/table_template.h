@@ -1,0 +1,28 @@
+// The table that a constructor builds, with its constant keys in place and no values yet.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "clients/lua/lua_core.h"
+
+namespace tierup::lua {
+
+/// To Lua, a copy is a table whose keys were set and then set to nil.
+struct TableTemplate {
+  /// For the OP_NEWTABLE at `pc`. The prototype keeps the keys alive.
+  TableTemplate(lua_State* L, const Proto* proto, int pc);
+
+  uint32_t elements = 0;
+  uint8_t logNodes = 0;
+  uint32_t lastFree = 0;
+  std::vector<Node> nodes;
+  std::vector<TString*> keys;
+};
+
+/// Storing such a key may add a metamethod, which Lua must hear of.
+inline bool isEventName(const TString* key) {
+  return getstr(key)[0] == '_' && getstr(key)[1] == '_';
+}
+
+}  // namespace tierup::lua

@@ -1,0 +1,198 @@
+#include "clients/lua/runtime/tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "clients/lua/jit.h"
+#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/types.h"
+
+namespace tierup::lua {
+namespace {
+
+/// Lua's own node for an empty hash part is private, and known only by `lastfree`.
+const Node kNoNodes{.u = {.tt_ = LUA_VEMPTY}};
+const Node kAbsent{.u = {.tt_ = LUA_VABSTKEY}};
+
+/// Whether luaH_newkey would find a node without allocating.
+bool hasFreeNode(const Table* table) {
+  if (isdummy(table)) {
+    return false;
+  }
+  for (const Node* node = table->lastfree; node > table->node; --node) {
+    if (keyisnil(node - 1)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool addKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
+  // Growth past this could raise "table overflow".
+  constexpr int kLargestLogNodes = 28;
+  if (ttisnil(key) || (ttisfloat(key) && std::isnan(fltvalue(key))) ||
+      table->lsizenode > kLargestLogNodes) {
+    return false;
+  }
+  if ((table->flags & TIERUP_WATCHED) != 0 && ttisshrstring(key) &&
+      Jit::of(G(L))->heap().isAssumedAbsent(table, tsvalue(key))) {
+    return false;
+  }
+  const auto add = [&] { luaH_newkey(L, table, key, value); };
+  if (!hasFreeNode(table)) {
+    return tryWithoutCollecting(L, add);
+  }
+  add();
+  return true;
+}
+
+bool isAt(const Table* table, uint64_t index, const TValue& key) {
+  if (index >= static_cast<uint64_t>(sizenode(table))) {
+    return false;
+  }
+  const Node* node = gnode(table, index);
+  return keytt(node) == rawtt(&key) && keyval(node).i == key.value_.i;
+}
+
+}  // namespace
+
+Table* newTable(lua_State* L, const TableTemplate* shape) {
+  global_State* g = G(L);
+  auto* table = tryAllocate<Table>(g, sizeof(Table), LUA_TTABLE);
+  if (table == nullptr) {
+    return nullptr;
+  }
+  *table = {.flags = static_cast<lu_byte>(maskflags), .node = const_cast<Node*>(&kNoNodes)};
+  adoptObject(g, table, LUA_VTABLE);
+  if (!shape->nodes.empty()) {
+    auto* nodes = tryAllocate<Node>(g, shape->nodes.size() * sizeof(Node));
+    if (nodes == nullptr) {
+      return nullptr;
+    }
+    std::ranges::copy(shape->nodes, nodes);
+    table->node = nodes;
+    table->lastfree = nodes + shape->lastFree;
+    table->lsizenode = shape->logNodes;
+  }
+  if (shape->elements != 0) {
+    table->array = tryAllocate<TValue>(g, shape->elements * sizeof(TValue));
+    if (table->array == nullptr) {
+      return nullptr;
+    }
+    table->alimit = shape->elements;
+    for (uint32_t n = 0; n < shape->elements; ++n) {
+      setempty(&table->array[n]);
+    }
+  }
+  return table;
+}
+
+const TValue* findField(Table* table, TString* key) { return luaH_getshortstr(table, key); }
+
+TValue* arrayOf(Table* table) { return table->array; }
+
+const TValue* absentSlot() { return &kAbsent.i_val; }
+
+const TValue* findEntry(Table* table, int64_t key, int64_t keyTag) {
+  const TValue name = makeValue(key, keyTag);
+  return luaH_get(table, &name);
+}
+
+const TValue* findInherited(lua_State* L, Table* metatable, int64_t key, int64_t keyTag) {
+  constexpr int kLongestChain = 100;
+  for (int depth = 0; depth < kLongestChain; ++depth) {
+    const TValue* index = fasttm(L, metatable, TM_INDEX);
+    if (index == nullptr) {
+      return absentSlot();
+    }
+    if (!ttistable(index)) {
+      break;
+    }
+    const TValue* slot = findEntry(hvalue(index), key, keyTag);
+    if (!isempty(slot)) {
+      return slot;
+    }
+    metatable = hvalue(index)->metatable;
+  }
+  return nullptr;
+}
+
+bool hasHandler(lua_State* L, Table* metatable, int64_t event) {
+  return fasttm(L, metatable, static_cast<TMS>(event)) != nullptr;
+}
+
+bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t value,
+              int64_t valueTag) {
+  const TValue name = makeValue(key, keyTag);
+  TValue stored = makeValue(value, valueTag);
+  const TValue* slot = luaH_get(table, &name);
+  const bool isNew = isempty(slot);
+  if (isNew && fasttm(L, table->metatable, TM_NEWINDEX) != nullptr) {
+    return false;
+  }
+  if (isabstkey(slot)) {
+    if (!addKey(L, table, &name, &stored)) {
+      return false;
+    }
+  } else if (ttisshrstring(&name) && nodefromval(slot)->u.watched != 0) {
+    return isIdentical(slot, &stored);
+  } else {
+    setobj2t(L, const_cast<TValue*>(slot), &stored);
+  }
+  if (isNew) {
+    invalidateTMcache(table);
+  }
+  luaC_barrierback(L, obj2gco(table), &stored);
+  return true;
+}
+
+bool nextEntry(global_State* g, Table* table, int64_t key, int64_t keyTag) {
+  const TValue previous = makeValue(key, keyTag);
+  const uint64_t elements = luaH_realasize(table);
+  // Where the last key was found saves hashing it again.
+  uint32_t& hint =
+      g->next_hints[reinterpret_cast<uintptr_t>(table) / sizeof(Table) % std::size(g->next_hints)];
+  uint64_t element = elements;
+  uint64_t node = 0;
+  if (ttisnil(&previous)) {
+    element = 0;
+  } else if (ttisinteger(&previous) && static_cast<uint64_t>(key) - 1 < elements) {
+    element = key;
+  } else if (isAt(table, hint, previous)) {
+    node = hint + 1;
+  } else {
+    // A key that the collector has since marked dead is left to Lua, and so is a float with an
+    // integer's value, which luaH_get would convert.
+    lua_Integer whole = 0;
+    const bool isWhole = ttisfloat(&previous) && luaV_tointegerns(&previous, &whole, F2Ieq) != 0;
+    const TValue* slot = isWhole ? absentSlot() : luaH_get(table, &previous);
+    if (isabstkey(slot)) {
+      return false;
+    }
+    node = nodefromval(slot) - table->node + 1;
+  }
+  TValue* nextKey = &g->next_key;
+  TValue* nextValue = &g->next_value;
+  for (; element < elements; ++element) {
+    if (!isempty(&table->array[element])) {
+      setivalue(nextKey, static_cast<lua_Integer>(element + 1));
+      setobj(static_cast<lua_State*>(nullptr), nextValue, &table->array[element]);
+      return true;
+    }
+  }
+  for (const uint64_t nodes = sizenode(table); node < nodes; ++node) {
+    const Node* entry = gnode(table, node);
+    if (!isempty(gval(entry))) {
+      hint = node;
+      getnodekey(static_cast<lua_State*>(nullptr), nextKey, entry);
+      setobj(static_cast<lua_State*>(nullptr), nextValue, gval(entry));
+      return true;
+    }
+  }
+  setnilvalue(nextKey);
+  setnilvalue(nextValue);
+  return true;
+}
+
+}  // namespace tierup::lua

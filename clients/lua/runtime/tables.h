@@ -1,0 +1,38 @@
+// The table operations that native code calls. None collects, raises an error or runs Lua code.
+// A value is passed as its payload and its tag.
+#pragma once
+
+#include <cstdint>
+
+#include "clients/lua/lua_core.h"
+#include "clients/lua/runtime/table_template.h"
+
+namespace tierup::lua {
+
+/// Null if memory is short.
+Table* newTable(lua_State* L, const TableTemplate* shape);
+
+/// The twins of two routines.
+const TValue* findField(Table* table, TString* key);
+TValue* arrayOf(Table* table);
+/// What a lookup gives for an absent key. It is as long as a node.
+const TValue* absentSlot();
+
+/// luaH_get.
+const TValue* findEntry(Table* table, int64_t key, int64_t keyTag);
+/// The slot that a key has in the __index tables of a metatable, vacant if none has it. Null if it
+/// takes a function to tell.
+const TValue* findInherited(lua_State* L, Table* metatable, int64_t key, int64_t keyTag);
+
+/// Whether a metatable handles an event up to TM_EQ.
+bool hasHandler(lua_State* L, Table* metatable, int64_t event);
+
+/// `table[key] = value`. False, with nothing changed, if that takes a metamethod, raises an error
+/// or would invalidate code.
+bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t value,
+              int64_t valueTag);
+
+/// `next`, into the state's next_key and next_value. False for a key that is not in the table.
+bool nextEntry(global_State* g, Table* table, int64_t key, int64_t keyTag);
+
+}  // namespace tierup::lua

@@ -1,0 +1,382 @@
+// Library functions done in place. Each covers the usual arguments, and exits on those for which
+// the function would raise an error or call a metamethod.
+#include "clients/lua/runtime/scalars.h"
+#include "clients/lua/translate/instructions.h"
+
+namespace tierup::lua {
+namespace {
+
+using namespace field;
+using Results = std::optional<std::vector<Operand>>;
+
+class Expansion {
+ public:
+  Expansion(Tracelet& t, Builtin builtin, int count) : t_(t), builtin_(builtin), count_(count) {}
+
+  /// Nothing if these arguments need the real function.
+  Results expand() {
+    if (count_ == 0) {
+      return std::nullopt;
+    }
+    if (builtin_ < Builtin::Abs) {
+      return expandBase();
+    }
+    if (builtin_ < Builtin::Byte) {
+      return isOneNumberType(seen(0)) ? expandMath(typed(0)) : std::nullopt;
+    }
+    return builtin_ < Builtin::Insert ? expandString() : expandTable();
+  }
+
+ private:
+  [[nodiscard]] int reg(int n) const { return t_.a() + 1 + n; }
+  [[nodiscard]] Types seen(int n) const { return t_.seen(reg(n)); }
+  Operand typed(int n) { return t_.typed(reg(n)); }
+  Operand any(int n) { return n < count_ ? t_.get(reg(n)) : t_.nil(); }
+  Val table(int n) { return t_.require(reg(n), kTable).payload(); }
+  Val integer(int n) { return t_.require(reg(n), kInt).payload(); }
+  static Results one(const Operand& value) { return std::vector{value}; }
+  [[nodiscard]] lua_State* mainThread() const { return t_.function.jit.mainThread(); }
+
+  std::vector<Operand> argumentsFrom(int first) {
+    std::vector<Operand> values;
+    for (int n = first; n < count_; ++n) {
+      values.push_back(any(n));
+    }
+    return values;
+  }
+
+  Operand builtinValue(Builtin builtin) {
+    return t_.constant({{.f = functionOf(builtin)}, LUA_VLCF});
+  }
+
+  /// Exits if a metatable, which is not null, has the field.
+  void guardLacksField(const Operand& metatable, TString* name) {
+    const std::optional<Assumed> assumed =
+        metatable.constant ? t_.heap.rawField(hvalue(&*metatable.constant), name) : std::nullopt;
+    if (assumed && ttisnil(&assumed->value)) {
+      t_.assumed(*assumed);
+      return;
+    }
+    TValue key;
+    setsvalue(mainThread(), &key, name);
+    t_.guardType(t_.load(kFieldValue, findField(t_, metatable.payload(), t_.constant(key))),
+                 kVacant);
+  }
+
+  /// Exits if the table's metatable has the field. Gives the metatable.
+  Val guardNoMetafield(Val object, TString* name) {
+    const Val metatable = t_.load(kTableMetatable, object);
+    if (t_.saw(kSeenMetatable)) {
+      t_.when(!equal(metatable, 0), Likelihood::Unknown,
+              [&] { guardLacksField(boxed(Leaf::Table, metatable), name); });
+    } else {
+      t_.guard(equal(metatable, 0));
+    }
+    return metatable;
+  }
+
+  Results setMetatable() {
+    if (count_ < 2 || seen(0) != kTable || seen(1) != kTable) {
+      return std::nullopt;
+    }
+    const Operand object = typed(0);
+    const Operand metatable = typed(1);
+    guardNoMetafield(object.payload(), G(mainThread())->metatable_name);
+    guardLacksField(metatable, G(mainThread())->tmname[TM_GC]);
+    t_.guard(!hasBits(t_.load(kTableFlags, object.payload()), TIERUP_WATCHED));
+    t_.store(kTableMetatable, object.payload(), metatable.payload());
+    call(t_, Helper::BarrierForward, {object.payload(), metatable.value});
+    return one(object);
+  }
+
+  Results select() {
+    const std::optional<TValue> selector = t_.knownConstant(reg(0));
+    if (selector && ttisstring(&*selector) && *svalue(&*selector) == '#') {
+      return one(t_.constant(makeValue(count_ - 1, LUA_VNUMINT)));
+    }
+    if (selector && ttisinteger(&*selector) && ivalue(&*selector) >= 1) {
+      return argumentsFrom(static_cast<int>(std::min<lua_Integer>(ivalue(&*selector), count_)));
+    }
+    if (seen(0) != kInt || t_.opcode() != OP_CALL || t_.c() != 2) {
+      return std::nullopt;
+    }
+    const Val index = integer(0);
+    t_.guard(less(t_.integer(0), index));
+    Val value = t_.nil().value;
+    for (int n = 1; n < count_; ++n) {
+      value = t_.select(equal(index, n), any(n).value, value);
+    }
+    return one({value});
+  }
+
+  Operand typeName(const Operand& value) {
+    const Val index = t_.op(Opcode::TagOf, value.value) & 0xf;
+    const Val names = t_.load(kThreadGlobals, t_.context()) + (index * sizeof(TString*));
+    return boxed(Leaf::ShortString, t_.load(kGlobalTypeNames, names));
+  }
+
+  Results next() {
+    // With no key left it gives one result, not two.
+    if (t_.opcode() != OP_CALL || t_.c() == 0) {
+      return std::nullopt;
+    }
+    const Val globals = t_.load(kThreadGlobals, t_.context());
+    const Val object = table(0);
+    t_.guard(call(t_, Helper::Next, {globals, object, any(1).value}));
+    return std::vector<Operand>{{t_.load(kGlobalNextKey, globals)},
+                                {t_.load(kGlobalNextValue, globals)}};
+  }
+
+  Results expandBase() {
+    switch (builtin_) {
+      case Builtin::Assert:
+        t_.guard(!isFalsy(any(0)));
+        return argumentsFrom(0);
+      case Builtin::GetMetatable: {
+        if (seen(0) != kTable) {
+          return std::nullopt;
+        }
+        const Val metatable = guardNoMetafield(table(0), G(mainThread())->metatable_name);
+        return one({t_.select(equal(metatable, 0), t_.nil().value, box(Leaf::Table, metatable)),
+                    kNil | kTable});
+      }
+      case Builtin::Ipairs:
+        return std::vector{builtinValue(Builtin::IpairsStep), any(0),
+                           t_.constant(makeValue(0, LUA_VNUMINT))};
+      case Builtin::Pairs:
+        guardNoMetafield(table(0), G(mainThread())->pairs_name);
+        return std::vector{builtinValue(Builtin::Next), any(0), t_.nil()};
+      case Builtin::Next:
+        return next();
+      case Builtin::RawEqual:
+        if (count_ < 2) {
+          return std::nullopt;
+        }
+        return one({boxBoolean(equal(call(t_, Helper::Compare, {any(0).value, any(1).value}),
+                                     Emitter::raw(Comparison::Equal))),
+                    kBoolean});
+      case Builtin::RawGet: {
+        if (count_ < 2) {
+          return std::nullopt;
+        }
+        const Val object = table(0);
+        return one(valueOrNil(call(t_, Helper::GetRaw, {object, any(1).value})));
+      }
+      case Builtin::Select:
+        return select();
+      case Builtin::SetMetatable:
+        return setMetatable();
+      case Builtin::ToNumber:
+        return count_ == 1 && isOneNumberType(seen(0)) ? one(typed(0)) : std::nullopt;
+      case Builtin::Type:
+        return one(typeName(any(0)));
+      default:
+        return std::nullopt;
+    }
+  }
+
+  Results extremum() {
+    if (count_ > typedArgumentsOf(builtin_)) {
+      return std::nullopt;
+    }
+    for (int n = 1; n < count_; ++n) {
+      if (!isOneNumberType(seen(n)) || (count_ > 2 && seen(n) != seen(0))) {
+        return std::nullopt;
+      }
+    }
+    Operand best = typed(0);
+    for (int n = 1; n < count_; ++n) {
+      const Operand other = typed(n);
+      const Val isBetter =
+          builtin_ == Builtin::Max ? isLess(best, other, false) : isLess(other, best, false);
+      if (best.type == other.type) {
+        best = boxed(best.is(kInt) ? Leaf::Int : Leaf::Float,
+                     t_.select(isBetter, other.payload(), best.payload()));
+      } else {
+        best = {t_.select(isBetter, other.value, best.value), kNumber};
+      }
+    }
+    return one(best);
+  }
+
+  Results apply(MathFunction function, const Operand& x) {
+    if (count_ != 1) {
+      return std::nullopt;
+    }
+    return one(boxed(Leaf::Float, call(t_, Helper::ApplyMath,
+                                       {t_.integer(Emitter::raw(function)), toFloat(x)})));
+  }
+
+  Results toWhole(const Operand& x, std::optional<Opcode> rounding) {
+    if (x.is(kInt)) {
+      return one(x);
+    }
+    return one(
+        boxed(Leaf::Int, toExactInteger(rounding ? t_.op(*rounding, x.payload()) : x.payload())));
+  }
+
+  Results expandMath(const Operand& x) {
+    switch (builtin_) {
+      case Builtin::Abs:
+        if (x.is(kFloat)) {
+          return one(boxed(Leaf::Float, t_.op(Opcode::FAbs, x.payload())));
+        }
+        return one(boxed(
+            Leaf::Int, t_.select(less(x.payload(), 0), t_.integer(0) - x.payload(), x.payload())));
+      case Builtin::Ceil:
+        return toWhole(x, Opcode::FCeil);
+      case Builtin::Floor:
+        return toWhole(x, Opcode::FFloor);
+      case Builtin::ToInteger:
+        return toWhole(x, std::nullopt);
+      case Builtin::Max:
+      case Builtin::Min:
+        return extremum();
+      case Builtin::Sqrt:
+        return one(boxed(Leaf::Float, t_.op(Opcode::FSqrt, toFloat(x))));
+      case Builtin::Acos:
+        return apply(MathFunction::Acos, x);
+      case Builtin::Asin:
+        return apply(MathFunction::Asin, x);
+      case Builtin::Atan:
+        return apply(MathFunction::Atan, x);
+      case Builtin::Cos:
+        return apply(MathFunction::Cos, x);
+      case Builtin::Exp:
+        return apply(MathFunction::Exp, x);
+      case Builtin::Log:
+        return apply(MathFunction::Log, x);
+      case Builtin::Sin:
+        return apply(MathFunction::Sin, x);
+      default:
+        return apply(MathFunction::Tan, x);
+    }
+  }
+
+  Operand newString(Helper helper, std::initializer_list<Val> arguments, Types type) {
+    guardNoCollectionDue(t_);
+    const Val string = call(t_, helper, arguments);
+    t_.guard(!equal(string, 0), ExitKind::Interrupt);
+    if (type == kShortString) {
+      return boxed(Leaf::ShortString, string);
+    }
+    const Val isShort = equal(t_.load(kObjectTag, string), LUA_VSHRSTR);
+    return {t_.select(isShort, box(Leaf::ShortString, string), box(Leaf::LongString, string)),
+            type};
+  }
+
+  Results byte(const Operand& string) {
+    const Val position = count_ > 1 ? integer(1) : t_.integer(1);
+    if (count_ > 2) {
+      t_.guard(equal(integer(2), position));
+    }
+    const Val length = stringLength(string);
+    const Val index = position + t_.select(less(position, 0), length, t_.integer(-1));
+    const Val isInside = below(index, length);
+    if (t_.opcode() != OP_CALL || t_.c() == 0 || !t_.saw(kSeenOutsideArray)) {
+      t_.guard(isInside);
+      return one(boxed(Leaf::Int, t_.load(kStringBytes, string.payload() + index)));
+    }
+    const Val code =
+        t_.load(kStringBytes, string.payload() + t_.select(isInside, index, t_.integer(0)));
+    return one({t_.select(isInside, box(Leaf::Int, code), t_.nil().value), kInt | kNil});
+  }
+
+  Results expandString() {
+    if (builtin_ == Builtin::Char) {
+      if (count_ != 1 || seen(0) != kInt) {
+        return std::nullopt;
+      }
+      const Val code = integer(0);
+      t_.guard(below(code, UCHAR_MAX + 1));
+      return one(newString(Helper::Character, {t_.context(), code}, kShortString));
+    }
+    const int indices = builtin_ == Builtin::Len ? 0 : std::min(count_ - 1, 2);
+    if (!isSubset(seen(0), kString) || (indices > 0 && seen(1) != kInt) ||
+        (indices > 1 && seen(2) != kInt) || (builtin_ == Builtin::Sub && indices == 0)) {
+      return std::nullopt;
+    }
+    const Operand string = t_.require(reg(0), seen(0), kString);
+    if (builtin_ == Builtin::Len) {
+      return one(boxed(Leaf::Int, stringLength(string)));
+    }
+    if (builtin_ == Builtin::Byte) {
+      return byte(string);
+    }
+    const Val first = integer(1);
+    const Val last = indices > 1 ? integer(2) : t_.integer(-1);
+    return one(
+        newString(Helper::Substring, {t_.context(), string.payload(), first, last}, kString));
+  }
+
+  Results expandTable() {
+    if (count_ > (builtin_ == Builtin::Insert ? 2 : 1) ||
+        (builtin_ == Builtin::Insert && count_ < 2)) {
+      return std::nullopt;
+    }
+    const Val object = table(0);
+    guardNoHandler(t_, object, TM_LEN, t_.saw(kSeenMetatable));
+    const Val length = call(t_, Helper::Length, {object});
+    if (builtin_ == Builtin::Insert) {
+      storeRaw(t_, object, boxed(Leaf::Int, length + 1), any(1));
+      return std::vector<Operand>();
+    }
+    const Variable last = t_.newVariable(Rep::Value);
+    const Val slot = findElement(t_, object, length);
+    t_.write(last, t_.load(kElementValue, slot));
+    const Label done = t_.newLabel();
+    t_.when(t_.isType(t_.read(last), kVacant), Likelihood::Rare, [&] {
+      guardNoHandler(t_, object, TM_INDEX, false);
+      t_.write(last, t_.nil().value);
+      t_.jump(done);
+    });
+    t_.store(kElementValue, slot, t_.nil().value);
+    t_.place(done);
+    return one({t_.read(last)});
+  }
+
+  Tracelet& t_;
+  Builtin builtin_;
+  int count_;
+};
+
+}  // namespace
+
+std::optional<Builtin> usualBuiltin(const tierup_profile& profile) {
+  const tierup_distribution& seen = profile.targets;
+  const Target target = Target::fromKey(seen.keys[0]);
+  const bool isOne = seen.counts[0] != 0 && seen.counts[1] == 0 && seen.other == 0;
+  return isOne && target.kind == Target::kBuiltin ? std::optional(static_cast<Builtin>(target.id))
+                                                  : std::nullopt;
+}
+
+void guardBuiltin(Tracelet& t, int reg, Builtin builtin) {
+  const Val function = t.require(reg, setOf(Leaf::LightFunction)).payload();
+  t.guard(equal(function, t.address(t.heap.symbolOf(functionOf(builtin)))));
+}
+
+bool translateBuiltinCall(Tracelet& t) {
+  const std::optional<Builtin> builtin = usualBuiltin(t.profile());
+  const int a = t.a();
+  const int arguments = t.valuesFrom(a + 1, t.b() - 1);
+  if (!builtin || arguments < 0 || arguments > Place::kMaxCount) {
+    return false;
+  }
+  guardBuiltin(t, a, *builtin);
+  Results results = Expansion(t, *builtin, arguments).expand();
+  if (!results) {
+    return false;
+  }
+  // A tail call to a C function is a call, and then the OP_RETURN that follows it.
+  if (t.opcode() == OP_TAILCALL || t.c() == 0) {
+    t.continueAt(Place::counted(t.pc() + 1, static_cast<int>(results->size())));
+  } else {
+    results->resize(t.c() - 1, t.nil());
+  }
+  for (size_t n = 0; n < results->size(); ++n) {
+    t.set(a + static_cast<int>(n), (*results)[n]);
+  }
+  return true;
+}
+
+}  // namespace tierup::lua

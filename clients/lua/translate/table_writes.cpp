@@ -1,0 +1,148 @@
+// Assignments to tables, and constructors.
+#include "clients/lua/translate/instructions.h"
+
+namespace tierup::lua {
+namespace {
+
+using namespace field;
+
+void barrier(Tracelet& t, Val table, const Operand& value) {
+  if ((value.type & kCollectable) != 0) {
+    call(t, Helper::BarrierBack, {table, value.value});
+  }
+}
+
+/// Exits if __newindex would run, given the slot's old value.
+void guardPlainStore(Tracelet& t, Val table, Val old) {
+  if (!t.saw(kSeenPlainMiss | kSeenMetaMiss)) {
+    t.guardType(old, kPresent);
+  } else if (!t.saw(kSeenMetatable)) {
+    guardNoHandler(t, table, TM_NEWINDEX, false);
+  } else {
+    t.when(t.isType(old, kVacant), Likelihood::Unknown,
+           [&] { guardNoHandler(t, table, TM_NEWINDEX, true); });
+  }
+}
+
+void setField(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  const Val slot = findField(t, table, key);
+  const Val old = t.load(kFieldValue, slot);
+  const Label done = t.newLabel();
+  const bool seesMiss = t.saw(kSeenPlainMiss | kSeenMetaMiss);
+  if (seesMiss) {
+    t.when(t.isType(old, setOf(Leaf::Absent)), Likelihood::Unknown, [&] {
+      storeRaw(t, table, key, value);
+      t.jump(done);
+    });
+  }
+  guardPlainStore(t, table, old);
+  // The interpreter's store then invalidates the code that assumed the field.
+  t.guard(equal(t.load(kNodeWatched, slot), 0));
+  if (seesMiss && (!key.constant || isEventName(tsvalue(&*key.constant)))) {
+    t.store(kTableFlags, table, t.load(kTableFlags, table) & ~int64_t{maskflags});
+  }
+  t.store(kFieldValue, slot, value.value);
+  barrier(t, table, value);
+  t.place(done);
+}
+
+void setElement(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  const Val index = key.payload() - 1;
+  const Val isInArray = below(index, t.load(kTableLimit, table));
+  const Label done = t.newLabel();
+  if (t.saw(kSeenOutsideArray)) {
+    t.when(!isInArray, Likelihood::Unknown, [&] {
+      storeRaw(t, table, key, value);
+      t.jump(done);
+    });
+  } else {
+    t.guard(isInArray);
+  }
+  const Val slot = elementAt(table, index);
+  // Testing for no metatable does not depend on the index, so it can leave a loop.
+  if (t.saw(kSeenMetatable)) {
+    guardPlainStore(t, table, t.load(kElementValue, slot));
+  } else {
+    guardNoHandler(t, table, TM_NEWINDEX, false);
+  }
+  storeElement(t, slot, table, value);
+  t.place(done);
+}
+
+Operand keyOf(Tracelet& t) {
+  switch (t.opcode()) {
+    case OP_SETTABLE:
+      return t.seen(t.b()) == kInt || t.seen(t.b()) == kShortString ? t.typed(t.b()) : t.get(t.b());
+    case OP_SETI:
+      return t.constant(makeValue(t.b(), LUA_VNUMINT));
+    default:
+      return t.constantAt(t.b());
+  }
+}
+
+}  // namespace
+
+void storeElement(Tracelet& t, Val slot, Val table, const Operand& value) {
+  t.store(kElementValue, slot, value.value);
+  barrier(t, table, value);
+}
+
+void storeRaw(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  t.guard(call(t, Helper::StoreRaw, {t.context(), table, key.value, value.value}));
+}
+
+void guardNoCollectionDue(Tracelet& t) {
+  t.guard(!call(t, Helper::IsCollectionDue, {}), ExitKind::Interrupt);
+}
+
+bool translateSet(Tracelet& t) {
+  const bool isUpvalue = t.opcode() == OP_SETTABUP;
+  if (t.saw(kSeenHandler) || (!isUpvalue && t.seen(t.a()) != kTable)) {
+    return false;
+  }
+  const Val table = isUpvalue ? t.unbox(t.guardType(getUpvalue(t, t.a()).value, kTable))
+                              : t.typed(t.a()).payload();
+  const Operand key = keyOf(t);
+  const Operand value = t.operandC();
+  if (key.is(kShortString) && !t.saw(kSeenAssumedField)) {
+    setField(t, table, key, value);
+  } else if (key.is(kInt)) {
+    setElement(t, table, key, value);
+  } else {
+    storeRaw(t, table, key, value);
+  }
+  return true;
+}
+
+bool translateNewTable(Tracelet& t) {
+  const auto [symbol, shape] = t.function.tableTemplate(t.pc());
+  guardNoCollectionDue(t);
+  const Val table =
+      t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)}, {t.context(), t.address(symbol)});
+  t.known(kTableMetatable, table, t.integer(0));
+  t.known(kTableLimit, table, t.integer(shape->elements));
+  t.known(kTableFlags, table, t.integer(maskflags));
+  for (TString* key : shape->keys) {
+    TValue name;
+    setsvalue(t.function.jit.mainThread(), &name, key);
+    const Val slot = findField(t, table, t.constant(name));
+    t.known(kFieldValue, slot, singleton(t, Leaf::Empty));
+    t.known(kNodeWatched, slot, t.integer(0));
+  }
+  t.set(t.a(), boxed(Leaf::Table, table));
+  return true;
+}
+
+bool translateSetList(Tracelet& t) {
+  if (t.b() == 0 || t.k()) {
+    return false;
+  }
+  const Val table = t.require(t.a(), kTable).payload();
+  t.guard(atMost(t.integer(t.c() + t.b()), t.load(kTableLimit, table)));
+  for (int n = 0; n < t.b(); ++n) {
+    storeElement(t, elementAt(table, t.integer(t.c() + n)), table, t.get(t.a() + 1 + n));
+  }
+  return true;
+}
+
+}  // namespace tierup::lua

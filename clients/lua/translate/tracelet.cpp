@@ -1,0 +1,241 @@
+#include "clients/lua/translate/tracelet.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tierup::lua {
+
+Registers liveAt(const Function& function, Place place) {
+  Registers live = function.flow.live(place.pc);
+  if (place.isCounted()) {
+    const int first = firstOpenResult(function.proto->code + place.pc);
+    live |= registerRange(first, first + place.count());
+  }
+  live &= ~function.flow.pinned(place.pc);
+  if (place.stage == Place::kPrologue) {
+    live |= registerRange(0, function.proto->numparams);
+  }
+  return live;
+}
+
+Tracelet::Tracelet(Function& owner, Outline& outline, Place start, uint64_t count)
+    : Emitter(tierup_current_body(owner.jit.vm())),
+      function(owner),
+      heap(owner.jit.heap()),
+      outline_(outline),
+      start_(start),
+      count_(count),
+      place_(start),
+      lastAt_(start.offset()),
+      facts_(owner.proto->maxstacksize + kSpareRegisters) {
+  outline_.points.insert(start.offset());
+}
+
+void Tracelet::begin(Place place) {
+  place_ = place;
+  typedRegisters_ = {};
+  const int next = successorsOf(function.proto, pc()).next;
+  next_ = next >= 0 ? std::optional(Place{next}) : std::nullopt;
+  at(place);
+}
+
+void Tracelet::at(Place place) {
+  if (lastAt_ != place.offset()) {
+    lastAt_ = place.offset();
+    outline_.points.insert(place.offset());
+    emit(Opcode::At, {place.offset()});
+  }
+}
+
+int Tracelet::valuesFrom(int first, int fixedCount) const {
+  if (!takesOpenResults(instruction())) {
+    return fixedCount;
+  }
+  return place_.isCounted() ? firstOpenResult(code()) + place_.count() - first : -1;
+}
+
+void Tracelet::specialise(const TypedRegisters& registers, Signature signature) {
+  typedRegisters_ = registers;
+  signature_ = signature;
+}
+
+Types Tracelet::seen(int reg) const {
+  for (int n = 0; n < typedRegisters_.count; ++n) {
+    if (typedRegisters_.registers[n] == reg) {
+      return setOf(signature_.leaf(n));
+    }
+  }
+  return knownType(reg);
+}
+
+void Tracelet::distinguish(int reg, Types type) {
+  const uint32_t local = localOf(reg);
+  if (std::ranges::count(preconditions_, local, &tierup_precondition::slot) == 0) {
+    preconditions_.push_back({local, type, kAny});
+  }
+}
+
+Operand Tracelet::require(int reg, Types type, Types accepts) {
+  accepts = accepts != 0 ? accepts : type;
+  Fact& fact = facts_[reg];
+  if (isSubset(fact.type, accepts)) {
+    return get(reg);
+  }
+  if (!fact.isChanged && !hasCalled_ && fact.type == kAny && liveAt(function, start_)[reg] &&
+      !isPinned(reg)) {
+    distinguish(reg, type);
+    tierup_precondition& guard =
+        *std::ranges::find(preconditions_, uint32_t(localOf(reg)), &tierup_precondition::slot);
+    if (isSubset(guard.type, accepts)) {
+      guard.accepts = fact.type = accepts;
+      return get(reg);
+    }
+  }
+  const Val value = guardType(get(reg).value, accepts);
+  if (!isPinned(reg)) {
+    fact.type = accepts;
+    fact.constant.reset();
+  }
+  return {value, accepts};
+}
+
+Operand Tracelet::get(int reg) {
+  if (isPinned(reg)) {
+    return {load(field::kStackValue, slot(reg))};
+  }
+  return {emit(Opcode::Get, {localOf(reg)}), facts_[reg].type, facts_[reg].constant};
+}
+
+bool Tracelet::isPinnedAfter(int reg) const {
+  const auto [next, jump] = successorsOf(function.proto, pc());
+  const auto isPinnedAt = [&](int at) { return at >= 0 && function.flow.pinned(at)[reg]; };
+  return isPinnedAt(next) || isPinnedAt(jump);
+}
+
+void Tracelet::set(int reg, const Operand& operand) {
+  emit(Opcode::Set, {localOf(reg)}, {operand.value});
+  facts_[reg] = {operand.type, operand.constant, true};
+  if (isPinnedAfter(reg)) {
+    store(field::kStackValue, slot(reg), operand.value);
+    facts_[reg] = {.isChanged = true};
+  }
+}
+
+void Tracelet::pinResult(int reg) {
+  if (isPinnedAfter(reg)) {
+    store(field::kStackValue, slot(reg), emit(Opcode::Get, {localOf(reg)}));
+  }
+}
+
+Val Tracelet::closure() { return unbox(emit(Opcode::Get, {0})); }
+
+Operand Tracelet::constant(const TValue& value) {
+  const Leaf leaf = ttisnil(&value) ? Leaf::Nil : leafOf(&value);
+  const auto with = [&](Val payload) { return Operand{box(leaf, payload), setOf(leaf), value}; };
+  switch (leaf) {
+    case Leaf::Nil:
+    case Leaf::False:
+    case Leaf::True:
+      return {singleton(*this, leaf), setOf(leaf), value};
+    case Leaf::Int:
+      return with(integer(ivalue(&value)));
+    case Leaf::Float:
+      return with(number(fltvalue(&value)));
+    case Leaf::LightFunction:
+      return with(address(heap.symbolOf(fvalue(&value))));
+    default:
+      return with(addressOf(gcvalue(&value)));
+  }
+}
+
+Operand Tracelet::assumed(const Assumed& assumed) {
+  for (const uint32_t symbol : assumed.symbols) {
+    assume(symbol);
+  }
+  const TValue& value = assumed.value;
+  // An integer is often the program's input, so the code is shared between its values.
+  if (ttisinteger(&value) || ttislightuserdata(&value)) {
+    return {box(leafOf(&value), word(assumed.symbols.back())), setOf(leafOf(&value)), value};
+  }
+  const Operand operand = constant(value);
+  if (ttisLclosure(&value)) {
+    known(field::kClosureProto, operand.payload(), addressOf(clLvalue(&value)->p));
+  }
+  return operand;
+}
+
+Operand Tracelet::hinted(Val value, Types seenTypes) {
+  if (!std::has_single_bit(seenTypes) || !isSubset(seenTypes, kPresent & ~kBoolean & ~kString)) {
+    return {value};
+  }
+  return {guardType(value, seenTypes), seenTypes};
+}
+
+Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int first, int end) {
+  forgetRegisters(first, end);
+  end = std::min(end, static_cast<int>(facts_.size()));
+  return emit(Opcode::CallVm, {raw(helper), localOf(first), localOf(end)}, arguments);
+}
+
+void Tracelet::forgetRegisters(int first, int end) {
+  hasCalled_ = true;
+  for (int reg = std::max(first, 0); reg < std::min(end, static_cast<int>(facts_.size())); ++reg) {
+    facts_[reg] = {.isChanged = true};
+  }
+}
+
+void Tracelet::checkTrap(Place place) {
+  lastAt_.reset();
+  at(place);
+  guard(equal(load(field::kFrameTrap, frame()), 0), ExitKind::Interrupt);
+  // Other paths may join before the instruction itself begins.
+  lastAt_.reset();
+}
+
+void Tracelet::goTo(Place place, std::optional<double> share) {
+  outline_.points.insert(place.offset());
+  outline_.targets.push_back(place);
+  emit(Opcode::Goto, {place.offset()});
+  end();
+  if (share && std::ranges::count(arcs_, place.offset(), &tierup_arc::target) == 0) {
+    arcs_.push_back({place.offset(), static_cast<uint64_t>((count_ * *share) + 0.5)});
+  }
+  postconditions_.resize(facts_.size());
+  const Registers live = liveAt(function, place) | function.flow.live(place.pc);
+  for (size_t reg = 0; reg < facts_.size(); ++reg) {
+    if (live[reg]) {
+      postconditions_[reg].type |= facts_[reg].type;
+      postconditions_[reg].changed |= facts_[reg].isChanged;
+    }
+  }
+}
+
+double Tracelet::jumpShare() const {
+  return profile().count == 0 ? 0.5 : std::min(1.0, 1.0 * profile().taken / profile().count);
+}
+
+void Tracelet::branch(Val jumps) {
+  const auto [next, jump] = successorsOf(function.proto, pc());
+  const Label taken = newLabel();
+  jumpIf(jumps, taken);
+  goTo({next}, 1 - jumpShare());
+  place(taken);
+  goTo({jump}, jumpShare());
+}
+
+void Tracelet::submit() {
+  for (size_t reg = 0; reg < postconditions_.size(); ++reg) {
+    postconditions_[reg].slot = localOf(static_cast<int>(reg));
+  }
+  std::erase_if(postconditions_, [](const tierup_postcondition& fact) {
+    return fact.type == 0 || (!fact.changed && fact.type == kAny);
+  });
+  const tierup_translation translation{start_.offset(),        count_,
+                                       preconditions_.data(),  preconditions_.size(),
+                                       postconditions_.data(), postconditions_.size(),
+                                       arcs_.data(),           arcs_.size(),
+                                       callCounts_.data(),     callCounts_.size()};
+  tierup_add_translation(function.jit.vm(), &translation);
+}
+
+}  // namespace tierup::lua

@@ -1,0 +1,147 @@
+// One translation in the making: its body, and what is known of the registers so far.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "clients/lua/function.h"
+#include "clients/lua/jit.h"
+#include "clients/lua/profile/observation.h"
+#include "clients/lua/runtime/description.h"
+
+namespace tierup::lua {
+
+/// A VM value, and what is known of it without a test.
+struct Operand {
+  Val value;
+  Types type = kAny;
+  std::optional<TValue> constant;
+
+  [[nodiscard]] bool is(Types types) const { return isSubset(type, types); }
+  [[nodiscard]] Val payload() const {
+    return value.emitter->unbox(value, type == kFloat ? Rep::Float : Rep::Int);
+  }
+};
+
+inline Operand boxed(Leaf leaf, Val payload) { return {box(leaf, payload), setOf(leaf)}; }
+
+/// The places that a function's translations mention, and those that they go to.
+struct Outline {
+  std::set<uint32_t> points;
+  std::vector<Place> targets;
+};
+
+class Tracelet : public Emitter {
+ public:
+  Tracelet(Function& owner, Outline& outline, Place start, uint64_t count);
+
+  // The instruction being translated.
+  void begin(Place place);
+  [[nodiscard]] Place here() const { return place_; }
+  [[nodiscard]] int pc() const { return place_.pc; }
+  [[nodiscard]] const Instruction* code() const { return function.proto->code + pc(); }
+  [[nodiscard]] Instruction instruction() const { return *code(); }
+  [[nodiscard]] OpCode opcode() const { return GET_OPCODE(*code()); }
+  [[nodiscard]] int a() const { return GETARG_A(*code()); }
+  [[nodiscard]] int b() const { return getarg(*code(), POS_B, SIZE_B); }
+  [[nodiscard]] int c() const { return getarg(*code(), POS_C, SIZE_C); }
+  [[nodiscard]] bool k() const { return getarg(*code(), POS_k, 1) != 0; }
+  [[nodiscard]] const tierup_profile& profile() const { return function.profile(pc()); }
+  [[nodiscard]] bool saw(uint32_t flags) const { return (profile().flags & flags) != 0; }
+  /// The number of values from a register up to the end of B, or of the open results; -1 if only
+  /// L->top knows.
+  [[nodiscard]] int valuesFrom(int first, int fixedCount) const;
+
+  // Types. `seen` is what the profile says of a typed register; `typed` also guards it.
+  void specialise(const TypedRegisters& registers, Signature signature);
+  [[nodiscard]] Types seen(int reg) const;
+  [[nodiscard]] Types knownType(int reg) const { return facts_[reg].type; }
+  [[nodiscard]] std::optional<TValue> knownConstant(int reg) const { return facts_[reg].constant; }
+  Operand typed(int reg) { return require(reg, seen(reg)); }
+  /// Guards a type, as a precondition if it can. The body may count only on `accepts`.
+  Operand require(int reg, Types type, Types accepts = 0);
+  /// Adds a precondition that only tells this translation from the others of its chain.
+  void distinguish(int reg, Types type);
+
+  // Values.
+  Operand get(int reg);
+  void set(int reg, const Operand& operand);
+  /// Copies a register that an inlined callee assigned to its slot, if closures need it there.
+  void pinResult(int reg);
+  Val slot(int reg) { return emit(Opcode::SlotAddress, {localOf(reg)}); }
+  Val closure();
+  Operand constant(const TValue& value);
+  Operand constantAt(int index) { return constant(function.proto->k[index]); }
+  Operand operandC() { return k() ? constantAt(c()) : get(c()); }
+  Operand nil() { return constant(makeValue(0, LUA_VNIL)); }
+  Operand assumed(const Assumed& assumed);
+  Val addressOf(GCObject* object) { return address(heap.symbolOf(object)); }
+  template <typename Object>
+  Val addressOf(Object* object) {
+    return addressOf(reinterpret_cast<GCObject*>(object));
+  }
+  /// Narrows a value to the types that the instruction gave before, if that is worth a guard.
+  Operand hinted(Val value, Types seenTypes);
+
+  // Calls into the VM.
+  /// The helper overwrites the registers from `first` up to, not including, `end`.
+  Val callVm(Helper helper, std::initializer_list<Val> arguments, int first, int end = kAll);
+  /// What must follow `callVm`, on the way to a place.
+  void checkTrap(Place place);
+  void forgetRegisters(int first, int end = kAll);
+  /// Notes an `inline_call` or `inline_tail` that this share of the instruction's runs reach.
+  void countCall(double share) { callCounts_.push_back(static_cast<uint64_t>(count_ * share)); }
+
+  // Control. Unless told otherwise, the translation goes on with the next instruction.
+  void at(Place place);
+  void continueAt(Place place) { next_ = place; }
+  void goTo(Place place, std::optional<double> share = std::nullopt);
+  /// Goes to the instruction's `jump` successor if true, else to its `next`.
+  void branch(Val jumps);
+  /// The share of the instruction's runs that took its jump.
+  [[nodiscard]] double jumpShare() const;
+  void end() { next_.reset(); }
+  [[nodiscard]] std::optional<Place> next() const { return next_; }
+
+  /// Hands the finished translation to the SDK.
+  void submit();
+
+  static constexpr int kAll = 1000;
+
+  Function& function;
+  HeapWatch& heap;
+  /// The frame's closure is known to be the prototype's only one.
+  bool isClosureChecked = false;
+
+ private:
+  struct Fact {
+    Types type = kAny;
+    std::optional<TValue> constant;
+    bool isChanged = false;
+  };
+
+  [[nodiscard]] bool isPinned(int reg) const { return function.flow.pinned(pc())[reg]; }
+  [[nodiscard]] bool isPinnedAfter(int reg) const;
+
+  Outline& outline_;
+  const Place start_;
+  const uint64_t count_;
+  Place place_;
+  std::optional<Place> next_;
+  std::optional<uint32_t> lastAt_;
+  TypedRegisters typedRegisters_;
+  Signature signature_;
+  std::vector<Fact> facts_;
+  bool hasCalled_ = false;
+  std::vector<tierup_precondition> preconditions_;
+  /// By register, merged over the `goto`s so far.
+  std::vector<tierup_postcondition> postconditions_;
+  std::vector<tierup_arc> arcs_;
+  std::vector<uint64_t> callCounts_;
+};
+
+/// The registers whose values a point carries. Pinned ones are in their slots instead.
+Registers liveAt(const Function& function, Place place);
+
+}  // namespace tierup::lua

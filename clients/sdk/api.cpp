@@ -1,0 +1,149 @@
+// The C API, but for bodies and profiles, which body.cpp and function.cpp define.
+#include <pthread.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "clients/sdk/hotness.h"
+#include "clients/sdk/settings.h"
+#include "clients/sdk/tierup.h"
+#include "clients/sdk/vm.h"
+
+using namespace tierup::sdk;
+
+namespace {
+
+/// Native recursion may use this much of a thread's stack, and at most a quarter of it.
+constexpr size_t kStackBudget = size_t{2} << 20U;
+/// Entries into native code between two looks for replies.
+constexpr uint32_t kEntriesPerPoll = 64;
+
+struct StackBounds {
+  uintptr_t limit = UINTPTR_MAX;
+  uintptr_t top = 0;
+};
+
+StackBounds findStackBounds() {
+  StackBounds bounds;
+  runGuarded([&] {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
+      return;
+    }
+    void* bottom = nullptr;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    bounds.top = reinterpret_cast<uintptr_t>(bottom) + size;
+    bounds.limit = bounds.top - std::min(size / 4, kStackBudget);
+  });
+  return bounds;
+}
+
+}  // namespace
+
+bool tierup_init() {
+  static std::once_flag once;
+  std::call_once(once, writeStatsAtExit);
+  return settings().mode != Mode::Off;
+}
+
+int32_t tierup_warmup() {
+  return settings().mode == Mode::Off ? INT32_MAX : settings().thresholds.warmup;
+}
+
+uintptr_t tierup_stack_limit() {
+  thread_local const StackBounds bounds = findStackBounds();
+  // On a fiber's stack there is no telling how much room is left.
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  return here < bounds.top ? bounds.limit : UINTPTR_MAX;
+}
+
+tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
+                         void* user) {
+  return new tierup_vm{*description, *callbacks, user};
+}
+
+void tierup_vm_free(tierup_vm* vm) { delete vm; }
+
+tierup_body* tierup_current_body(tierup_vm* vm) { return &vm->body; }
+
+void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
+  encodeHelper(vm->encodedHelpers, *helper, vm->body.words);
+  vm->helpers.push_back(helper->address);
+  vm->body.startNext();
+}
+
+uint32_t tierup_symbol_new(tierup_vm* vm, uint64_t value) { return vm->symbols.add(value); }
+
+void tierup_symbol_kill(tierup_vm* vm, uint32_t symbol) { vm->regions.invalidate(symbol); }
+
+bool tierup_symbol_is_alive(const tierup_vm* vm, uint32_t symbol) {
+  return vm->symbols.isAlive(symbol);
+}
+
+uint64_t tierup_symbol_value(const tierup_vm* vm, uint32_t symbol) {
+  return vm->symbols.valueOf(symbol);
+}
+
+tierup_function* tierup_function_new(tierup_vm* vm, void* user, uint32_t instructions,
+                                     uint32_t entrySite, tierup_code* entryCell) {
+  const uint32_t id = ++vm->lastFunction;
+  auto function = std::make_unique<Function>(*vm, user, id, instructions);
+  function->entrySite = entrySite;
+  function->entryCell = entryCell;
+  function->interpretedEntry = entryCell != nullptr ? *entryCell : nullptr;
+  return vm->functions.emplace(id, std::move(function)).first->second.get();
+}
+
+void tierup_function_free(tierup_function* function) {
+  auto& dying = *static_cast<Function*>(function);
+  tierup_vm& vm = dying.vm;
+  for (auto& [index, site] : dying.reachedSites) {
+    if (site.region != nullptr) {
+      vm.regions.retire(*site.region);
+    }
+  }
+  runGuarded([&] { vm.session.forget(dying); });
+  vm.functions.erase(uint32_t{dying.id});
+}
+
+void tierup_function_running(tierup_function* function) {
+  static_cast<Function*>(function)->isRunning = true;
+}
+
+tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint32_t offset,
+                                  bool isContinuation) {
+  auto& reached = *static_cast<Function*>(function);
+  tierup_vm& vm = reached.vm;
+  tierup_site& state = function->sites[site];
+  state.countdown = 0;
+  tierup_action action = TIERUP_RUN;
+  if (state.code == nullptr || ++vm.entriesSincePoll >= kEntriesPerPoll) {
+    vm.entriesSincePoll = 0;
+    action = TIERUP_INTERPRET;
+    runGuarded([&] {
+      vm.session.poll();
+      vm.regions.tidy();
+      action = state.code != nullptr ? TIERUP_RUN
+                                     : advance(reached.siteAt(site, offset), isContinuation);
+    });
+  }
+  vm.stats.add(Stat::NativeEntries, action == TIERUP_RUN ? 1 : 0);
+  return action;
+}
+
+void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation) {
+  vm->encoder.addTranslation(*translation, vm->body.words);
+  vm->body.startNext();
+}
+
+void tierup_add_point(tierup_vm* vm, uint32_t offset, const uint8_t* live, size_t liveBytes,
+                      uint32_t stackDepth) {
+  vm->encoder.addPoint(offset, {live, liveBytes}, stackDepth);
+}
+
+void tierup_end_function(tierup_vm* vm, const tierup_shape* shape) {
+  vm->body.symbols.push_back(shape->position);
+  vm->encoder.setShape(*shape);
+}

@@ -1,0 +1,13 @@
+// Takes an exit back to the interpreter, and asks for a better region when one gets hot.
+#pragma once
+
+#include <cstdint>
+
+#include "clients/sdk/code/loaded_code.h"
+
+namespace tierup::sdk {
+
+/// The ExitHandler of every region. The cookie is its InstalledRegion.
+int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* context, void* frame);
+
+}  // namespace tierup::sdk

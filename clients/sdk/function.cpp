@@ -1,0 +1,88 @@
+#include "clients/sdk/function.h"
+
+#include <algorithm>
+#include <new>
+
+namespace tierup::sdk {
+
+int32_t& Site::countdown() const { return function->sites[index].countdown; }
+
+void Site::patch(tierup_code code) const {
+  function->sites[index].code = code;
+  countdown() = 0;
+  if (index == function->entrySite && function->entryCell != nullptr) {
+    *function->entryCell = code != nullptr ? code : function->interpretedEntry;
+  }
+}
+
+// calloc leaves the tables of a long function's cold parts unmapped.
+Function::Function(tierup_vm& owner, void* userData, uint32_t number, uint32_t instructionCount)
+    : tierup_function{
+          static_cast<tierup_site*>(std::calloc(instructionCount, sizeof(tierup_site))),
+          static_cast<tierup_profile*>(std::calloc(instructionCount, sizeof(tierup_profile))),
+          number, 0, 0},
+      vm(owner),
+      user(userData),
+      instructions(instructionCount) {
+  if (sites == nullptr || profile == nullptr) {
+    std::free(sites);
+    std::free(profile);
+    throw std::bad_alloc();
+  }
+}
+
+Function::~Function() {
+  std::free(sites);
+  std::free(profile);
+}
+
+Site& Function::siteAt(uint32_t index, uint32_t offset) {
+  return reachedSites.try_emplace(index, Site{this, index, offset}).first->second;
+}
+
+void Function::openWindow() {
+  window = std::max(window, static_cast<int32_t>(std::clamp(6 * instructions, 400U, 4000U)));
+}
+
+}  // namespace tierup::sdk
+
+namespace {
+
+/// Counts saturate. The first one is news.
+void bump(tierup_function* function, uint16_t& count) {
+  function->version += count == 0 ? 1 : 0;
+  count += count < UINT16_MAX ? 1 : 0;
+}
+
+}  // namespace
+
+tierup_profile* tierup_record(tierup_function* function, uint32_t instruction) {
+  if (function->window <= 0) {
+    return nullptr;
+  }
+  --function->window;
+  static_cast<tierup::sdk::Function*>(function)->isDirty = true;
+  tierup_profile* profile = &function->profile[instruction];
+  function->version += profile->count++ == 0 ? 1 : 0;
+  return profile;
+}
+
+void tierup_observe(tierup_function* function, tierup_distribution* distribution, uint32_t key) {
+  for (size_t i = 0; i < TIERUP_DISTRIBUTION_SIZE; ++i) {
+    if (distribution->counts[i] == 0 || distribution->keys[i] == key) {
+      distribution->keys[i] = key;
+      bump(function, distribution->counts[i]);
+      return;
+    }
+  }
+  tierup_observe_other(function, distribution);
+}
+
+void tierup_observe_other(tierup_function* function, tierup_distribution* distribution) {
+  bump(function, distribution->other);
+}
+
+void tierup_observe_bits(tierup_function* function, uint32_t* set, uint32_t bits) {
+  function->version += (bits & ~*set) != 0 ? 1 : 0;
+  *set |= bits;
+}

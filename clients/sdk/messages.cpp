@@ -1,0 +1,261 @@
+#include "clients/sdk/messages.h"
+
+#include <algorithm>
+#include <functional>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <utility>
+
+#include "proto/ops.h"
+
+// Field numbers are those of tierup.proto; a test reads these messages back with libprotobuf.
+namespace tierup::sdk {
+namespace {
+
+using protozero::pbf_wire_type;
+using protozero::pbf_writer;
+using protozero::tag_and_type;
+
+constexpr uint32_t kProtocol = 1;
+
+enum ClientField : uint8_t { kDescription = 1, kFunction, kCounts, kRequest, kForget };
+
+std::string clientMessage(ClientField field, const std::string& content) {
+  std::string message;
+  pbf_writer(message).add_message(field, content);
+  return message;
+}
+
+int32_t repOfLetter(char letter) {
+  constexpr std::string_view kLetters = "-ifbv";
+  return static_cast<int32_t>(kLetters.find(letter));
+}
+
+void addCpuFeatures(pbf_writer& out, uint32_t field) {
+  const auto add = [&](bool isSupported, const char* name) {
+    if (isSupported) {
+      out.add_string(field, name);
+    }
+  };
+#define TIERUP_FEATURE(name) add(__builtin_cpu_supports(name), name)
+  TIERUP_FEATURE("sse3");
+  TIERUP_FEATURE("ssse3");
+  TIERUP_FEATURE("sse4.1");
+  TIERUP_FEATURE("sse4.2");
+  TIERUP_FEATURE("popcnt");
+  TIERUP_FEATURE("avx");
+  TIERUP_FEATURE("avx2");
+  TIERUP_FEATURE("bmi");
+  TIERUP_FEATURE("bmi2");
+#undef TIERUP_FEATURE
+}
+
+/// Translation and Counts.Delta have the same three fields, in the same order.
+void addCounts(pbf_writer& out, uint32_t firstField, const TranslationCounts& counts) {
+  out.add_uint64(firstField, counts.count);
+  for (const tierup_arc& arc : counts.arcs) {
+    pbf_writer entry(out, firstField + 1);
+    entry.add_uint32(1, arc.target);
+    entry.add_uint64(2, arc.count);
+  }
+  out.add_packed_uint64(firstField + 2, counts.calls.begin(), counts.calls.end());
+}
+
+TranslationCounts growth(const TranslationCounts& before, TranslationCounts now) {
+  const auto subtract = [](uint64_t& from, uint64_t amount) { from -= std::min(from, amount); };
+  subtract(now.count, before.count);
+  for (tierup_arc& arc : now.arcs) {
+    const auto old = std::ranges::find(before.arcs, arc.target, &tierup_arc::target);
+    subtract(arc.count, old == before.arcs.end() ? 0 : old->count);
+  }
+  for (size_t i = 0; i < std::min(now.calls.size(), before.calls.size()); ++i) {
+    subtract(now.calls[i], before.calls[i]);
+  }
+  return now;
+}
+
+}  // namespace
+
+void encodeHelper(std::string& helpers, const tierup_helper& helper,
+                  std::span<const int64_t> body) {
+  pbf_writer description(helpers);
+  pbf_writer out(description, 8);
+  out.add_string(1, helper.name);
+  for (const char letter : std::string_view(helper.parameters)) {
+    out.add_enum(2, repOfLetter(letter));
+  }
+  out.add_enum(3, repOfLetter(helper.result));
+  out.add_enum(4, static_cast<int32_t>(helper.role));
+  out.add_uint64(5, helper.reads);
+  out.add_uint64(6, helper.writes);
+  out.add_packed_sint64(7, body.begin(), body.end());
+  out.add_bool(8, helper.is_cold);
+  if (helper.has_fresh_part) {
+    out.add_uint32(9, helper.fresh_part);
+  }
+}
+
+std::string encodeDescription(const tierup_description& description, std::string_view helpers) {
+  std::string content(helpers);
+  pbf_writer out(content);
+  const auto addNumbers = [&](uint32_t field, std::initializer_list<uint32_t> numbers) {
+    pbf_writer message(out, field);
+    uint32_t next = 1;
+    for (const uint32_t number : numbers) {
+      message.add_uint32(next++, number);
+    }
+  };
+  out.add_uint32(1, kProtocol);
+  out.add_string(2, description.name);
+  out.add_string(3, "x86_64-unknown-linux-gnu");
+  addCpuFeatures(out, 4);
+  for (const tierup_type& type : std::span(description.types, description.type_count)) {
+    pbf_writer entry(out, 5);
+    entry.add_string(1, type.name);
+    entry.add_enum(2, static_cast<int32_t>(type.payload));
+    entry.add_uint64(3, type.tag);
+    entry.add_bool(4, type.is_reference);
+  }
+  addNumbers(6, {description.slot_size, description.payload_offset, description.tag_offset});
+  for (const tierup_memory_class& kind : std::span(description.classes, description.class_count)) {
+    pbf_writer entry(out, 7);
+    entry.add_string(1, kind.name);
+    entry.add_bool(2, kind.is_constant);
+    entry.add_bool(3, kind.is_volatile);
+  }
+  addNumbers(9, {description.save_position, description.push_frame, description.restore_frame,
+                 description.link});
+  addNumbers(10, {description.interrupt_offset, description.interrupt_mask});
+  out.add_uint32(11, description.missing_type);
+  addNumbers(12, {description.skipped_allocation});
+  return clientMessage(kDescription, content);
+}
+
+void FunctionEncoder::addTranslation(const tierup_translation& translation,
+                                     std::span<const int64_t> body) {
+  pbf_writer out(translations_.emplace_back());
+  out.add_uint32(1, translation.offset);
+  for (const auto& guard : std::span(translation.preconditions, translation.precondition_count)) {
+    pbf_writer entry(out, 2);
+    entry.add_uint32(1, guard.slot);
+    entry.add_uint64(2, guard.type);
+    entry.add_uint64(3, guard.accepts);
+  }
+  for (const auto& fact : std::span(translation.postconditions, translation.postcondition_count)) {
+    pbf_writer entry(out, 3);
+    entry.add_uint32(1, fact.slot);
+    entry.add_uint64(2, fact.type);
+    entry.add_bool(3, fact.changed);
+  }
+  out.add_packed_sint64(4, body.begin(), body.end());
+  counts_.push_back({translation.count,
+                     {translation.arcs, translation.arcs + translation.arc_count},
+                     {translation.call_counts, translation.call_counts + translation.call_count}});
+}
+
+void FunctionEncoder::addPoint(uint32_t offset, std::span<const uint8_t> live,
+                               uint32_t stackDepth) {
+  pbf_writer function(fields_);
+  pbf_writer out(function, 7);
+  out.add_uint32(1, offset);
+  out.add_bytes(2, reinterpret_cast<const char*>(live.data()), live.size());
+  if (stackDepth != 0) {
+    out.add_uint32(3, stackDepth);
+  }
+}
+
+void FunctionEncoder::setShape(const tierup_shape& shape) {
+  // A proto3 string must be valid UTF-8, and a VM's names need not be.
+  std::string name(shape.name);
+  std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
+  pbf_writer out(fields_);
+  out.add_string(2, name);
+  out.add_uint32(3, shape.locals);
+  out.add_uint32(4, shape.frame_size);
+  out.add_uint32(5, shape.position);
+  out.add_uint32(6, shape.entry);
+}
+
+std::string FunctionEncoder::finish(uint32_t id, SentFunction& sent) {
+  const std::hash<std::string> hash;
+  uint64_t structure = hash(fields_);
+  for (const std::string& translation : translations_) {
+    structure = (structure * 31) + hash(translation);
+  }
+  const bool isSame = structure == sent.structure && counts_.size() == sent.counts.size();
+  std::string content = isSame ? std::string() : std::move(fields_);
+  pbf_writer out(content);
+  out.add_uint32(1, id);
+  for (size_t i = 0; i < counts_.size(); ++i) {
+    if (isSame) {
+      pbf_writer delta(out, 2);
+      delta.add_uint32(1, i);
+      addCounts(delta, 2, growth(sent.counts[i], counts_[i]));
+    } else {
+      pbf_writer translation(translations_[i]);
+      addCounts(translation, 5, counts_[i]);
+      out.add_message(8, translations_[i]);
+    }
+  }
+  sent = {structure, std::move(counts_)};
+  *this = {};
+  return clientMessage(isSame ? kCounts : kFunction, content);
+}
+
+std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
+                          std::span<const uint32_t> compiledOffsets) {
+  std::string content;
+  pbf_writer out(content);
+  out.add_uint64(1, id);
+  out.add_uint32(2, function);
+  out.add_uint32(3, offset);
+  out.add_packed_uint32(5, compiledOffsets.begin(), compiledOffsets.end());
+  return clientMessage(kRequest, content);
+}
+
+std::string encodeForget(uint32_t function) {
+  std::string message;
+  pbf_writer(message).add_uint32(kForget, function);
+  return message;
+}
+
+Reply decodeReply(std::string_view message) {
+  Reply reply;
+  protozero::pbf_reader in(message.data(), message.size());
+  const auto view = [&] {
+    const protozero::data_view bytes = in.get_view();
+    return std::string_view(bytes.data(), bytes.size());
+  };
+  const auto append = [&](std::vector<uint32_t>& ids) {
+    for (const uint32_t id : in.get_packed_uint32()) {
+      ids.push_back(id);
+    }
+  };
+  while (in.next()) {
+    switch (in.tag_and_type()) {
+      case tag_and_type(1, pbf_wire_type::varint):
+        reply.request = in.get_uint64();
+        break;
+      case tag_and_type(2, pbf_wire_type::length_delimited):
+        reply.blob = view();
+        break;
+      case tag_and_type(3, pbf_wire_type::length_delimited):
+        reply.failure = view();
+        break;
+      case tag_and_type(4, pbf_wire_type::length_delimited):
+        append(reply.functions);
+        break;
+      case tag_and_type(5, pbf_wire_type::length_delimited):
+        append(reply.symbols);
+        break;
+      case tag_and_type(6, pbf_wire_type::varint):
+        reply.fromCache = in.get_uint64() != 0;
+        break;
+      default:
+        in.skip();
+    }
+  }
+  return reply;
+}
+
+}  // namespace tierup::sdk

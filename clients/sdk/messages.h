@@ -1,0 +1,67 @@
+// The messages of tierup.proto, written and read without libprotobuf.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clients/sdk/tierup.h"
+
+namespace tierup::sdk {
+
+/// Appends to the `helpers` field of a description.
+void encodeHelper(std::string& helpers, const tierup_helper& helper, std::span<const int64_t> body);
+std::string encodeDescription(const tierup_description& description, std::string_view helpers);
+
+/// The counts of a translation.
+struct TranslationCounts {
+  uint64_t count = 0;
+  std::vector<tierup_arc> arcs;
+  std::vector<uint64_t> calls;
+};
+
+/// What the daemon knows of a function.
+struct SentFunction {
+  /// A hash of everything but the counts.
+  uint64_t structure = 0;
+  std::vector<TranslationCounts> counts;
+};
+
+/// Collects a function's points and translations.
+class FunctionEncoder {
+ public:
+  void addTranslation(const tierup_translation& translation, std::span<const int64_t> body);
+  void addPoint(uint32_t offset, std::span<const uint8_t> live, uint32_t stackDepth);
+  void setShape(const tierup_shape& shape);
+
+  /// The message that takes the daemon from `sent` to this profile: the whole function, or the
+  /// new counts if only those differ. Updates `sent`, and empties the encoder.
+  std::string finish(uint32_t id, SentFunction& sent);
+
+ private:
+  /// The fields of the Function, and of each Translation, that are not counts.
+  std::string fields_;
+  std::vector<std::string> translations_;
+  std::vector<TranslationCounts> counts_;
+};
+
+std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
+                          std::span<const uint32_t> compiledOffsets);
+std::string encodeForget(uint32_t function);
+
+/// Views into the message.
+struct Reply {
+  uint64_t request = 0;
+  std::string_view blob;
+  std::string_view failure;
+  std::vector<uint32_t> functions;
+  std::vector<uint32_t> symbols;
+  bool fromCache = false;
+};
+
+/// Throws std::exception on a damaged message.
+Reply decodeReply(std::string_view message);
+
+}  // namespace tierup::sdk

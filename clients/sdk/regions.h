@@ -1,0 +1,63 @@
+// Installed code: linking it in, taking it out, and freeing it when no frame can return to it.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "clients/sdk/code/code_arena.h"
+#include "clients/sdk/code/loaded_code.h"
+#include "clients/sdk/function.h"
+
+namespace tierup::sdk {
+
+/// A function's profile version at some moment.
+struct FunctionVersion {
+  uint32_t function;
+  uint32_t version;
+};
+
+struct InstalledRegion {
+  tierup_vm* vm = nullptr;
+  /// Null once retired: nothing enters the region any more, though it may still be running.
+  Site* site = nullptr;
+  /// In the blob's order, with the versions that the code was compiled from.
+  std::vector<FunctionVersion> functions;
+  std::vector<uint32_t> symbols;
+  std::optional<LoadedCode> code;
+  std::vector<uint32_t> exitCounts;
+  /// Room for the deepest exit's frames, so that an exit allocates nothing.
+  std::vector<tierup_frame> exitFrames;
+  /// Unlinked to see whether anything still enters it.
+  bool isOnProbation = false;
+};
+
+class Regions {
+ public:
+  explicit Regions(tierup_vm& vm);
+
+  /// Loads a reply's code and links it in place of the site's. False if a function or a symbol
+  /// died meanwhile. Throws std::exception on a bad blob.
+  bool install(Site& site, const Reply& reply, const std::vector<FunctionVersion>& requested);
+  /// Links a region that was on probation.
+  static void relink(InstalledRegion& region);
+  void retire(InstalledRegion& region);
+  /// Retires the regions that depend on a symbol, and makes their running frames exit.
+  void invalidate(uint32_t symbol);
+  /// Frees retired code, and evicts cold code, if enough has built up.
+  void tidy();
+
+ private:
+  void evictColdCode();
+  void freeRetiredCode();
+
+  tierup_vm& vm_;
+  size_t codeLimit_;
+  CodeArena arena_;
+  std::list<InstalledRegion> regions_;
+  size_t linkedBytes_ = 0;
+  size_t bytesRetiredSinceSweep_ = 0;
+};
+
+}  // namespace tierup::sdk

@@ -1,0 +1,227 @@
+#include "clients/sdk/session.h"
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <utility>
+
+#include "clients/sdk/hotness.h"
+#include "clients/sdk/settings.h"
+#include "clients/sdk/vm.h"
+
+namespace tierup::sdk {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Few, so that the next request is for whatever is hottest then: the site that is hit first.
+constexpr size_t kMaxPending = 3;
+/// Callees sent with a request, nearest first.
+constexpr size_t kMaxCallees = 48;
+constexpr auto kPollInterval = 100us;
+constexpr auto kFirstReconnectDelay = 250ms;
+constexpr auto kLongestReconnectDelay = 30s;
+
+bool isEager() { return settings().mode == Mode::Eager; }
+
+void sortAndDeduplicate(std::vector<uint32_t>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+}
+
+}  // namespace
+
+bool Session::request(Site& site) {
+  if (pending_.size() >= kMaxPending || !connect()) {
+    return false;
+  }
+  Function& function = *site.function;
+  if (!std::exchange(function.sites[site.index].is_entry, true)) {
+    function.isDirty = true;
+  }
+  std::vector<uint32_t> compiledOffsets;
+  for (const auto& [index, other] : function.reachedSites) {
+    if (other.region != nullptr && &other != &site) {
+      compiledOffsets.push_back(other.offset);
+    }
+  }
+  pending_[++lastRequest_] = {&site, sendWithCallees(function)};
+  send(encodeRequest(lastRequest_, function.id, site.offset, compiledOffsets));
+  vm_.stats.add(Stat::Requests);
+  vm_.stats.add(Stat::Recompiles, site.compiles > 0 ? 1 : 0);
+  site.isPending = true;
+  site.patience = 0;
+  ++site.compiles;
+  if (isEager()) {
+    if (const std::optional<std::string> message = connection_->wait()) {
+      accept(*message);
+    }
+  }
+  checkConnection();
+  return true;
+}
+
+void Session::poll() {
+  if (pending_.empty()) {
+    return;
+  }
+  const Clock::time_point now = Clock::now();
+  if (now < nextPoll_) {
+    return;
+  }
+  nextPoll_ = now + kPollInterval;
+  while (connection_) {
+    const std::optional<std::string> message = connection_->receive();
+    if (!message) {
+      break;
+    }
+    accept(*message);
+  }
+  checkConnection();
+}
+
+void Session::forget(Function& function) {
+  for (auto& [id, pending] : pending_) {
+    if (pending.site != nullptr && pending.site->function == &function) {
+      pending.site = nullptr;
+    }
+  }
+  if (connection_ && function.session == number_) {
+    send(encodeForget(function.id));
+  }
+}
+
+bool Session::connect() {
+  checkConnection();
+  if (connection_) {
+    return true;
+  }
+  if (Clock::now() < nextConnect_) {
+    return false;
+  }
+  if (!recording_ && !recording_.emplace().error().empty()) {
+    warn(recording_->error());
+  }
+  connection_.emplace();
+  ++number_;
+  send(encodeDescription(vm_.description, vm_.encodedHelpers));
+  return true;
+}
+
+void Session::send(std::string_view message) {
+  if (recording_->isOpen()) {
+    recording_->write(message);
+    if (!recording_->error().empty()) {
+      warn(recording_->error());
+    }
+  }
+  connection_->send(message);
+}
+
+std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
+  std::vector<FunctionVersion> sent{{root.id, root.version}};
+  for (size_t next = 0; next < sent.size(); ++next) {
+    Function& function = *vm_.findFunction(sent[next].function);
+    sendIfChanged(function);
+    for (const uint32_t id : function.callees) {
+      const Function* callee = vm_.findFunction(id);
+      if (callee == nullptr || std::ranges::count(sent, id, &FunctionVersion::function) != 0) {
+        continue;
+      }
+      // One that the daemon has may be inlined however far away it is, so it must be current.
+      if (sent.size() <= kMaxCallees || callee->session == number_) {
+        sent.push_back({id, callee->version});
+      }
+    }
+  }
+  return sent;
+}
+
+void Session::sendIfChanged(Function& function) {
+  const auto isAlive = [&](uint32_t symbol) { return vm_.symbols.isAlive(symbol); };
+  if (function.session != number_) {
+    function.sent = {};
+  } else if (!function.isDirty && std::ranges::all_of(function.symbols, isAlive)) {
+    return;
+  }
+  vm_.body = {};
+  vm_.encoder = {};
+  if (!vm_.callbacks.translate(function.user)) {
+    return;
+  }
+  function.symbols = std::move(vm_.body.symbols);
+  function.callees = std::move(vm_.body.callees);
+  sortAndDeduplicate(function.symbols);
+  sortAndDeduplicate(function.callees);
+  function.session = number_;
+  function.isDirty = false;
+  send(vm_.encoder.finish(function.id, function.sent));
+}
+
+void Session::accept(std::string_view message) {
+  Reply reply;
+  try {
+    reply = decodeReply(message);
+  } catch (const std::exception& error) {
+    disconnect(std::string("the daemon sent a damaged reply: ") + error.what(), false);
+    return;
+  }
+  const auto node = pending_.extract(reply.request);
+  if (node.empty()) {
+    disconnect("the daemon answered a request that was not made", false);
+    return;
+  }
+  reconnectDelay_ = {};
+  Site* site = node.mapped().site;
+  if (site == nullptr) {
+    return;
+  }
+  site->isPending = false;
+  if (reply.blob.empty()) {
+    refuse(*site, reply.failure);
+    return;
+  }
+  try {
+    if (!vm_.regions.install(*site, reply, node.mapped().functions) && site->region == nullptr) {
+      startOver(*site);
+    }
+  } catch (const std::exception& error) {
+    refuse(*site, error.what());
+  }
+}
+
+void Session::refuse(Site& site, std::string_view reason) {
+  vm_.stats.add(Stat::CompileFailures);
+  if (isEager()) {
+    fail("a compile failed: " + std::string(reason));
+  }
+  giveUp(site);
+}
+
+void Session::checkConnection() {
+  if (connection_ && connection_->isLost()) {
+    disconnect(std::string(connection_->error()), connection_->isMisconfigured());
+  }
+}
+
+void Session::disconnect(const std::string& reason, bool isForGood) {
+  if (isEager()) {
+    fail(reason);
+  }
+  if (isForGood) {
+    warn(reason + "; running without the JIT");
+  }
+  connection_.reset();
+  for (const auto& [id, pending] : pending_) {
+    if (pending.site != nullptr) {
+      pending.site->isPending = false;
+      --pending.site->compiles;
+    }
+  }
+  pending_.clear();
+  reconnectDelay_ = std::clamp<Clock::duration>(2 * reconnectDelay_, kFirstReconnectDelay,
+                                                kLongestReconnectDelay);
+  nextConnect_ = isForGood ? Clock::time_point::max() : Clock::now() + reconnectDelay_;
+}
+
+}  // namespace tierup::sdk

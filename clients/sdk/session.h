@@ -1,0 +1,61 @@
+// The VM's side of the conversation with the daemon: profiles and requests out, code in.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "clients/sdk/function.h"
+#include "clients/sdk/regions.h"
+#include "clients/sdk/transport/connection.h"
+#include "clients/sdk/transport/recording.h"
+
+namespace tierup::sdk {
+
+class Session {
+ public:
+  explicit Session(tierup_vm& vm) : vm_(vm) {}
+
+  /// Sends the site's function, its callees and a request. In eager mode, also waits for the code.
+  /// False if that must wait: enough requests are on their way, or there is no daemon.
+  bool request(Site& site);
+  /// Installs the replies that have come. Cheap enough to call often.
+  void poll();
+  [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
+  /// For a function that is about to be freed.
+  void forget(Function& function);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Pending {
+    /// Null if its function was freed.
+    Site* site;
+    std::vector<FunctionVersion> functions;
+  };
+
+  bool connect();
+  void send(std::string_view message);
+  std::vector<FunctionVersion> sendWithCallees(Function& root);
+  void sendIfChanged(Function& function);
+  void accept(std::string_view message);
+  void refuse(Site& site, std::string_view reason);
+  void checkConnection();
+  void disconnect(const std::string& reason, bool isForGood);
+
+  tierup_vm& vm_;
+  std::optional<Connection> connection_;
+  std::optional<Recording> recording_;
+  /// Counts connections, from 1.
+  uint32_t number_ = 0;
+  uint64_t lastRequest_ = 0;
+  std::map<uint64_t, Pending> pending_;
+  Clock::time_point nextPoll_;
+  Clock::time_point nextConnect_;
+  Clock::duration reconnectDelay_{};
+};
+
+}  // namespace tierup::sdk

@@ -1,0 +1,71 @@
+#include "clients/sdk/settings.h"
+
+#include <strings.h>
+#include <sysexits.h>
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace tierup::sdk {
+namespace {
+
+constexpr Thresholds kNormal{.warmup = 100,
+                             .bursts = 12,
+                             .burstHits = 32,
+                             .gap = 127,
+                             .continuationDelay = 4000,
+                             .hotExit = 64};
+constexpr Thresholds kEager{
+    .warmup = 4, .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
+
+Mode readMode() {
+  const char* mode = std::getenv("TIERUP_MODE");
+  if (mode == nullptr || *mode == '\0' || strcasecmp(mode, "on") == 0) {
+    return Mode::On;
+  }
+  if (strcasecmp(mode, "eager") == 0) {
+    return Mode::Eager;
+  }
+  if (strcasecmp(mode, "off") != 0) {
+    warn("TIERUP_MODE must be on, off or eager, not '" + std::string(mode) + "'; the JIT is off");
+  }
+  return Mode::Off;
+}
+
+size_t readCodeLimit() {
+  constexpr uint32_t kDefaultKiB = 64 * 1024;
+  const char* variable = std::getenv("TIERUP_CODE_LIMIT_KB");
+  const std::string_view text = variable == nullptr ? "" : variable;
+  uint32_t kib = kDefaultKiB;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), kib);
+  if (!text.empty() && (error != std::errc() || end != text.end())) {
+    warn("TIERUP_CODE_LIMIT_KB must be a whole number, not '" + std::string(text) + "'");
+    kib = kDefaultKiB;
+  }
+  return size_t{kib} * 1024;
+}
+
+Settings readSettings() {
+  const Mode mode = readMode();
+  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit()};
+}
+
+}  // namespace
+
+const Settings& settings() {
+  static const Settings instance = readSettings();
+  return instance;
+}
+
+void warn(std::string_view text) {
+  std::fprintf(stderr, "tierup: %.*s\n", static_cast<int>(text.size()), text.data());
+}
+
+void fail(std::string_view text) {
+  warn(text);
+  std::exit(EX_SOFTWARE);
+}
+
+}  // namespace tierup::sdk

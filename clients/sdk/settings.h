@@ -1,0 +1,42 @@
+// What the environment asks of every VM in the process.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tierup::sdk {
+
+enum class Mode : uint8_t { Off, On, Eager };
+
+/// When to profile and when to compile. A site is profiled in bursts with gaps between them, so
+/// that a short profile still spans several phases of the program.
+struct Thresholds {
+  /// Calls and loop iterations before a function gets profile tables.
+  int32_t warmup;
+  uint32_t bursts;
+  /// A burst ends after this many hits of its site, or when its window of instructions is spent.
+  uint32_t burstHits;
+  /// Hits between bursts.
+  int32_t gap;
+  /// Hits that a continuation waits, for the function's other code to take its runs away.
+  int32_t continuationDelay;
+  /// Runs of one exit that call for a new region. It doubles with each compile of the site.
+  uint32_t hotExit;
+};
+
+struct Settings {
+  Mode mode;
+  Thresholds thresholds;
+  /// Bytes of linked code per VM, past which the coldest is evicted.
+  size_t codeLimit;
+};
+
+/// Reads the environment on first use.
+const Settings& settings();
+
+/// Tells the user, on standard error.
+void warn(std::string_view text);
+/// Tells the user and ends the process.
+[[noreturn]] void fail(std::string_view text);
+
+}  // namespace tierup::sdk

@@ -1,0 +1,257 @@
+/* The SDK: what a VM calls to profile itself and to run the daemon's code.
+ *
+ * proto/tierup.proto explains the fields that are sent, and proto/ops.def the micro-ops. The SDK
+ * starts no thread. One thread at a time may use a tierup_vm and all that belongs to it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tierup_vm tierup_vm;
+typedef struct tierup_body tierup_body;
+
+/* A region's code. The result is a status that only the VM reads. */
+typedef int64_t (*tierup_code)(void* context, void* frame, void* slots);
+
+/* Reads TIERUP_MODE and TIERUP_STATS, once per process. False if the JIT is off. */
+bool tierup_init(void);
+/* How many calls and loop iterations a function runs before it is worth a tierup_function. */
+int32_t tierup_warmup(void);
+/* The lowest stack pointer at which the calling thread may still enter native code. */
+uintptr_t tierup_stack_limit(void);
+
+/* ---- Bodies ---- */
+
+typedef enum tierup_opcode {
+#define TIERUP_OP(name, ...) TIERUP_OP_##name,
+#include "proto/ops.def"
+#undef TIERUP_OP
+} tierup_opcode;
+
+/* The body under construction: a routine's or a translation's. */
+tierup_body* tierup_current_body(tierup_vm* vm);
+/* Appends a micro-op. The result is what later ops name as their operand. */
+uint32_t tierup_emit(tierup_body* body, tierup_opcode opcode, const int64_t* immediates,
+                     const uint32_t* operands, size_t operandCount);
+
+/* ---- The VM ---- */
+
+typedef struct tierup_type {
+  const char* name;
+  uint32_t payload; /* Rep */
+  uint64_t tag;
+  bool is_reference;
+} tierup_type;
+
+typedef struct tierup_memory_class {
+  const char* name;
+  bool is_constant;
+  bool is_volatile;
+} tierup_memory_class;
+
+typedef struct tierup_helper {
+  const char* name;
+  /* A letter for each parameter and for the result, as in ops.def: i, f, b, v or -. */
+  const char* parameters;
+  char result;
+  uint32_t role; /* Helper.Role */
+  uint64_t reads;
+  uint64_t writes;
+  /* The C function. A routine needs one only if it allocates or projects. */
+  void* address;
+  bool is_cold;
+  bool has_fresh_part;
+  uint32_t fresh_part;
+} tierup_helper;
+
+typedef struct tierup_description {
+  const char* name;
+  const tierup_type* types;
+  size_t type_count;
+  uint32_t missing_type;
+  uint32_t slot_size, payload_offset, tag_offset;
+  const tierup_memory_class* classes;
+  size_t class_count;
+  /* Helpers, by the order in which they are added. */
+  uint32_t save_position, push_frame, restore_frame, link, skipped_allocation;
+  uint32_t interrupt_offset, interrupt_mask;
+} tierup_description;
+
+/* A frame that an exit leaves to the interpreter. */
+typedef struct tierup_frame {
+  void* function; /* as given to tierup_function_new */
+  uint32_t offset;
+  uint32_t base; /* the slot of its local 0, counted from the outermost frame's */
+  int64_t word;
+} tierup_frame;
+
+typedef struct tierup_exit {
+  /* Outermost first. The first is the real frame; the VM must push the others. */
+  const tierup_frame* frames;
+  size_t frame_count;
+  /* The profile missed something: record these frames as they go on. */
+  bool record;
+  /* An object could not be rebuilt, and the missing type stands in for it. */
+  bool out_of_memory;
+} tierup_exit;
+
+typedef struct tierup_callbacks {
+  /* Describes a function with tierup_add_point, tierup_add_translation and tierup_end_function.
+   * Returns false, having described nothing, if the function is about to be freed. */
+  bool (*translate)(void* function);
+  /* The address of a frame's local 0, now. */
+  void* (*slots)(void* context, void* frame);
+  /* Completes the frames after an exit has written their slots. Gives the region's status. It may
+   * longjmp. */
+  int64_t (*resume)(void* context, void* frame, const tierup_exit* exit);
+  /* An exit at this offset stays hot although the profile has nothing new. Returns false if the VM
+   * already speculates on nothing there. */
+  bool (*distrust)(void* function, uint32_t offset);
+  /* Code was invalidated: every native frame must exit when control comes back to it. */
+  void (*interrupt)(void* user);
+  /* Calls tierup_function_running for each function with a frame that may be native. */
+  void (*list_running)(void* user);
+} tierup_callbacks;
+
+/* Opens no connection: the first request does. The description must outlive the VM. */
+tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
+                         void* user);
+void tierup_vm_free(tierup_vm* vm);
+/* Adds the next helper, before any function. Ops emitted since the last one make it a routine. */
+void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper);
+
+/* ---- Symbols: values and assumptions of this process ---- */
+
+/* Never 0. */
+uint32_t tierup_symbol_new(tierup_vm* vm, uint64_t value);
+/* Invalidates all code that mentions the symbol, even if it is running or still on its way. */
+void tierup_symbol_kill(tierup_vm* vm, uint32_t symbol);
+bool tierup_symbol_is_alive(const tierup_vm* vm, uint32_t symbol);
+/* 0 for a dead symbol. */
+uint64_t tierup_symbol_value(const tierup_vm* vm, uint32_t symbol);
+
+/* ---- Profiles ---- */
+
+enum { TIERUP_DISTRIBUTION_SIZE = 4 };
+
+/* The first few different keys seen, with their counts. A count of 0 marks a free entry. */
+typedef struct tierup_distribution {
+  uint32_t keys[TIERUP_DISTRIBUTION_SIZE];
+  uint16_t counts[TIERUP_DISTRIBUTION_SIZE];
+  uint16_t other;
+} tierup_distribution;
+
+/* What was seen at one instruction. The VM gives the keys, bits and note their meaning. */
+typedef struct tierup_profile {
+  uint32_t count;
+  uint32_t taken;
+  uint32_t flags;
+  uint32_t results;
+  uint32_t note;
+  tierup_distribution types;
+  tierup_distribution targets;
+} tierup_profile;
+
+/* An instruction at which native code may start. */
+typedef struct tierup_site {
+  tierup_code code;
+  /* The interpreter counts this down, and calls tierup_site_reached when it is negative. */
+  int32_t countdown;
+  /* Code was requested here, so a translation must start here. */
+  bool is_entry;
+} tierup_site;
+
+typedef struct tierup_function {
+  /* One of each for every instruction. */
+  tierup_site* sites;
+  tierup_profile* profile;
+  /* What `inline_call` names. */
+  uint32_t id;
+  /* How many more instructions to record. */
+  int32_t window;
+  /* Changes whenever the profile shows something for the first time. */
+  uint32_t version;
+} tierup_function;
+
+/* The SDK keeps `*entryCell`, if there is one, pointing at the code of `entrySite`, and restores
+ * its present value whenever there is none. */
+tierup_function* tierup_function_new(tierup_vm* vm, void* user, uint32_t instructions,
+                                     uint32_t entrySite, tierup_code* entryCell);
+void tierup_function_free(tierup_function* function);
+void tierup_function_running(tierup_function* function);
+
+/* Counts one run of an instruction. Null, and nothing is counted, once the window is spent. */
+tierup_profile* tierup_record(tierup_function* function, uint32_t instruction);
+void tierup_observe(tierup_function* function, tierup_distribution* distribution, uint32_t key);
+/* Counts a key that is not worth an entry. */
+void tierup_observe_other(tierup_function* function, tierup_distribution* distribution);
+void tierup_observe_bits(tierup_function* function, uint32_t* set, uint32_t bits);
+
+/* ---- Entering native code ---- */
+
+typedef enum tierup_action {
+  TIERUP_INTERPRET,
+  TIERUP_RECORD, /* interpret, and call tierup_record for each instruction of this frame */
+  TIERUP_RUN     /* call the site's code */
+} tierup_action;
+
+/* A safe point: sends requests, installs replies and frees code. `offset` is the site's point. A
+ * continuation is a site after a call, which is compiled only if other code does not cover it. */
+tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint32_t offset,
+                                  bool isContinuation);
+
+/* ---- Translating, from the `translate` callback ---- */
+
+typedef struct tierup_precondition {
+  uint32_t slot;
+  uint64_t type;
+  uint64_t accepts;
+} tierup_precondition;
+
+typedef struct tierup_postcondition {
+  uint32_t slot;
+  uint64_t type;
+  bool changed;
+} tierup_postcondition;
+
+typedef struct tierup_arc {
+  uint32_t target;
+  uint64_t count;
+} tierup_arc;
+
+typedef struct tierup_translation {
+  uint32_t offset;
+  uint64_t count;
+  const tierup_precondition* preconditions;
+  size_t precondition_count;
+  const tierup_postcondition* postconditions;
+  size_t postcondition_count;
+  const tierup_arc* arcs;
+  size_t arc_count;
+  const uint64_t* call_counts;
+  size_t call_count;
+} tierup_translation;
+
+typedef struct tierup_shape {
+  const char* name;
+  uint32_t locals;
+  uint32_t frame_size;
+  uint32_t position;
+  uint32_t entry;
+} tierup_shape;
+
+/* Adds a translation whose body is the ops emitted since the last one. */
+void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation);
+/* Points are added in ascending order. */
+void tierup_add_point(tierup_vm* vm, uint32_t offset, const uint8_t* live, size_t liveBytes,
+                      uint32_t stackDepth);
+void tierup_end_function(tierup_vm* vm, const tierup_shape* shape);
+
+#ifdef __cplusplus
+}
+#endif

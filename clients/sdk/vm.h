@@ -1,0 +1,57 @@
+// All that the SDK keeps for one VM.
+#pragma once
+
+#include <cerrno>
+#include <memory>
+#include <new>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "clients/sdk/body.h"
+#include "clients/sdk/function.h"
+#include "clients/sdk/messages.h"
+#include "clients/sdk/regions.h"
+#include "clients/sdk/session.h"
+#include "clients/sdk/stats.h"
+#include "clients/sdk/symbols.h"
+#include "clients/sdk/tierup.h"
+
+struct tierup_vm {
+  const tierup_description& description;
+  tierup_callbacks callbacks;
+  void* user;
+  std::string encodedHelpers;
+  std::vector<void*> helpers;
+
+  tierup_body body;
+  tierup::sdk::FunctionEncoder encoder;
+  tierup::sdk::Stats stats;
+  tierup::sdk::Symbols symbols;
+  std::unordered_map<uint32_t, std::unique_ptr<tierup::sdk::Function>> functions;
+  uint32_t lastFunction = 0;
+  uint32_t entriesSincePoll = 0;
+  tierup::sdk::Regions regions{*this};
+  tierup::sdk::Session session{*this};
+
+  /// Null if it was freed.
+  [[nodiscard]] tierup::sdk::Function* findFunction(uint32_t id) const {
+    const auto found = functions.find(id);
+    return found == functions.end() ? nullptr : found->second.get();
+  }
+};
+
+namespace tierup::sdk {
+
+/// For work that the program must not notice: it keeps errno, and is dropped if memory runs out.
+template <typename Work>
+void runGuarded(const Work& work) {
+  const int savedErrno = errno;
+  try {
+    work();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on
+  }
+  errno = savedErrno;
+}
+
+}  // namespace tierup::sdk
