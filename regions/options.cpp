@@ -42,6 +42,7 @@ std::span<const RegionFlag> regionFlags() {
       {"inline-recursion", "Levels at which a function is inlined into itself",
        &Options::inlineRecursion},
       {"inline-targets", "Callees inlined at one instruction", &Options::inlineTargets},
+      {"inline-max-sites", "Calls that are weighed for one region", &Options::inlineMaxSites},
       {"inline-min-payoff", "Instructions saved per entry that each unit of size must bring",
        &Options::inlineMinPayoff},
       {"inline-call-cost", "Instructions that a real call costs", &Options::inlineCallCost},

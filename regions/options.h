@@ -48,6 +48,7 @@ struct RegionOptions {
   uint32_t inlineDepth = 6;
   uint32_t inlineRecursion = 2;
   uint32_t inlineTargets = 4;
+  uint32_t inlineMaxSites = 1024;
   double inlineMinPayoff = 0.01;
   uint32_t inlineCallCost = 40;
   uint32_t inlineFrameCost = 10;

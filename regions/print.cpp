@@ -27,6 +27,8 @@ std::string_view reasonFor(InlineVerdict verdict) {
       return "too deep a recursion";
     case InlineVerdict::TooManyTargets:
       return "too many callees at this instruction";
+    case InlineVerdict::TooManySites:
+      return "too many calls to weigh";
     case InlineVerdict::TooLarge:
       return "the callee is too large";
     case InlineVerdict::NeverReturns:

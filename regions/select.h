@@ -21,6 +21,7 @@ enum class InlineVerdict : uint8_t {
   TooDeep,
   TooRecursive,
   TooManyTargets,
+  TooManySites,
   TooLarge,
   NeverReturns,
   NoGain,

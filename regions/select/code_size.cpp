@@ -25,6 +25,8 @@ uint32_t CodeSize::of(Opcode opcode, std::span<const int64_t> immediates) const 
     case Opcode::Known:
       return 0;
     case Opcode::JumpIf:
+    case Opcode::InlineCall:
+    case Opcode::InlineTail:
       return 1;
     default:
       break;

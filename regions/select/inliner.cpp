@@ -140,7 +140,9 @@ class Inliner {
     const auto [entry, isNew] = plans_.try_emplace({function.id, isInlined, arguments.facts()});
     if (isNew) {
       TypeFlow flow(context_, {&cfg, *chain, arguments, isInlined, options_.pruneArcs});
-      if (flow.entryMembers() != 0) {
+      if (flow.entrySize() > options_.inlineMaxSize) {
+        entry->second = std::make_shared<const Plan>(Plan{.truncated = true});
+      } else if (flow.entryMembers() != 0) {
         const bool truncated = growRegion(flow, {.budget = options_.inlineMaxSize}).truncated;
         entry->second =
             std::make_shared<const Plan>(makePlan(flow, WeightUnit::PerCall, truncated));
@@ -169,13 +171,16 @@ class Inliner {
     if (outer.depth >= maxDepth_) {
       return InlineVerdict::TooDeep;
     }
+    if (++weighed_ > options_.inlineMaxSites) {
+      return InlineVerdict::TooManySites;
+    }
     const Origin origin{caller, site, outer.depth + 1, outer.frames + (offer.isTail ? 0 : 1),
                         offer.isTail ? outer.exactResults : offer.exactResults};
     const auto plan = planCallee(*function, offer.arguments, origin.frames > 0);
     if (plan == nullptr) {
       return InlineVerdict::NoEntry;
     }
-    if (plan->truncated || plan->size > options_.inlineMaxSize) {
+    if (plan->truncated) {
       return InlineVerdict::TooLarge;
     }
     if (origin.frames > 0 && !profileOf(*plan, origin.exactResults).finishes) {
@@ -267,6 +272,7 @@ class Inliner {
   /// By frame and offset.
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> targets_;
   uint64_t spent_ = 0;
+  uint64_t weighed_ = 0;
 };
 
 }  // namespace

@@ -33,6 +33,14 @@ uint64_t TypeFlow::sizeWith(uint32_t node) const {
   return size_ + context_.sizeOf(cfg_, node, isInlined_);
 }
 
+uint64_t TypeFlow::entrySize() const {
+  uint64_t size = 0;
+  for (const uint32_t node : nodesOf(entry_, entryMembers_)) {
+    size += context_.sizeOf(cfg_, node, isInlined_);
+  }
+  return size;
+}
+
 bool TypeFlow::follows(const CfgArc& arc) const {
   return arc.chain && (arc.target >= entry_.offset || entry_.offset == cfg_.function->entry);
 }

@@ -53,6 +53,8 @@ class TypeFlow {
   /// Of the admitted nodes, and what it would be with one more.
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] uint64_t sizeWith(uint32_t node) const;
+  /// Of the members of the entry's chain that can pass.
+  [[nodiscard]] uint64_t entrySize() const;
 
   /// False for an arc to no translation, and for one that closes a loop around the entry.
   [[nodiscard]] bool follows(const CfgArc& arc) const;
