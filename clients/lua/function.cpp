@@ -17,7 +17,7 @@ Function::Function(Jit& owner, Proto* prototype)
   proto->sites = handle->sites;
 }
 
-Function::~Function() {
+void Function::release() {
   tierup_function_free(handle);
   tierup_symbol_kill(jit.vm(), position);
   for (const auto& [pc, entry] : templates_) {

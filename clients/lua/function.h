@@ -24,9 +24,11 @@ class Function {
   };
 
   Function(Jit& owner, Proto* prototype);
-  ~Function();
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
+
+  /// For a prototype that is being freed while its state lives on.
+  void release();
 
   /// Null if the prototype is not warm.
   static Function* of(const Proto* proto) { return static_cast<Function*>(proto->function); }

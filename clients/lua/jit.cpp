@@ -81,10 +81,17 @@ Jit::Jit(global_State* g)
 Function& Jit::functionOf(Proto* proto) {
   if (proto->function == nullptr) {
     heap_.symbolOf(obj2gco(proto));
-    // tierup_object_freed deletes it.
-    return *new Function(*this, proto);
+    functions_.try_emplace(proto, *this, proto);
   }
   return *Function::of(proto);
+}
+
+void Jit::forgetObject(GCObject* object) {
+  if (Function* function = object->tt == LUA_VPROTO ? Function::of(gco2p(object)) : nullptr) {
+    function->release();
+    functions_.erase(gco2p(object));
+  }
+  heap_.forget(object);
 }
 
 void Jit::addThread(lua_State* L) {
@@ -173,8 +180,10 @@ void tierup_thread_freed(lua_State* L, lua_State* thread) {
 }
 
 void tierup_object_freed(lua_State* L, GCObject* object) {
-  if (object->tt == LUA_VPROTO) {
-    delete Function::of(gco2p(object));
+  const global_State* g = G(L);
+  // A state that is closing frees its objects after the last finalizer, and then the whole JIT.
+  const bool hasRunItsLast = g->gcstp == GCSTPCLS && g->gcemergency == 0;
+  if (!hasRunItsLast) {
+    Jit::of(g)->forgetObject(object);
   }
-  Jit::of(G(L))->heap().forget(object);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "clients/lua/function.h"
@@ -27,6 +28,7 @@ class Jit : public tierup_jit {
   HeapWatch& heap() { return heap_; }
   /// Makes the prototype warm if it is not.
   Function& functionOf(Proto* proto);
+  void forgetObject(GCObject* object);
 
   /// Before a thread enters native code.
   void noteRunning(lua_State* L) {
@@ -45,6 +47,7 @@ class Jit : public tierup_jit {
   global_State* g_;
   std::unique_ptr<tierup_vm, void (*)(tierup_vm*)> vm_;
   HeapWatch heap_;
+  std::unordered_map<const Proto*, Function> functions_;
   uint32_t absentSlot_;
   /// Every thread that may have native frames. A yield or an error discards a thread's.
   std::vector<lua_State*> threads_;
