@@ -76,11 +76,11 @@ class Pipeline {
     run(kNarrowStores);
     run(kDropKnown);
     tidy();
-    run(kLowerFrames);
-    run(kRemoveDeadCode);
     if (options_.stressExitSeed != 0) {
       run(kAddStressExits);
     }
+    run(kLowerFrames);
+    run(kRemoveDeadCode);
   }
 
  private:

@@ -44,6 +44,14 @@ bool isConstant(const Graph& graph, ValueId id);
 /// Whether an instruction can run where it did not before: it is pure and cannot trap.
 bool isSpeculatable(const Instr& instr);
 
+/// Marks a `state` that is right only if the guard that uses it fails, such as one that resumes on
+/// the other side of a branch. The mark is its second immediate.
+inline void markConditional(Instr& state) { state.immediates[1] = 1; }
+/// Whether an instruction exits, with a state that another exit just before it could use as well.
+inline bool hasReusableState(const Graph& graph, const Instr& instr) {
+  return info(instr.opcode).has(op_flags::EXITS) && graph[instr.state].immediates[1] == 0;
+}
+
 /// An integer as `base + offset`, wrapping.
 struct OffsetValue {
   ValueId base = kNoValue;

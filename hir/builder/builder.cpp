@@ -169,8 +169,8 @@ class Builder {
     if (!work.arrivals.empty()) {
       return Path::join(std::move(work.arrivals));
     }
-    // A later piece may be the first to reach an irreducible header. If none does, `tidy` removes
-    // what is built from it.
+    // A later piece may be the first to reach an irreducible header. If none does, what is
+    // built from it is removed at the end.
     const std::optional<Activation>& activation = instances_[piece.instance].activation;
     if (work.header.block == kNoBlock && !(piece.isIrreducible && activation)) {
       return std::nullopt;

@@ -1,8 +1,9 @@
 #include "hir/builder/fold.h"
 
-#include <bit>
+#include <optional>
 #include <utility>
 
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/evaluate.h"
 
@@ -10,8 +11,8 @@ namespace tierup::hir {
 namespace {
 
 std::optional<int64_t> foldScalar(const Graph& graph, const Instr& instr) {
-  const std::optional<int64_t> left = constantBits(graph, instr.operands.front());
-  const std::optional<int64_t> right = constantBits(graph, instr.operands.back());
+  const std::optional<int64_t> left = literalOf(graph, instr.operands.front());
+  const std::optional<int64_t> right = literalOf(graph, instr.operands.back());
   return left && right ? evaluate(instr.opcode, *left, *right) : std::nullopt;
 }
 
@@ -21,13 +22,13 @@ std::optional<int64_t> foldToConstant(const Graph& graph, const Instr& instr) {
   }
   if (instr.opcode == Opcode::IsType) {
     const TypeSet type = graph[instr.operands[0]].type;
-    const TypeSet passing = type & static_cast<TypeSet>(instr.immediates[0]);
+    const TypeSet passing = type & testedType(instr);
     if (passing == 0 || passing == type) {
       return passing != 0;
     }
   } else if (instr.opcode == Opcode::TagOf) {
-    if (const TypeSet type = graph[instr.operands[0]].type; std::has_single_bit(type)) {
-      return graph.vm->types[static_cast<size_t>(std::countr_zero(type))].tag;
+    if (const std::optional<int64_t> leaf = onlyLeaf(graph[instr.operands[0]].type)) {
+      return graph.vm->types[static_cast<size_t>(*leaf)].tag;
     }
   }
   return std::nullopt;
@@ -42,13 +43,13 @@ ValueId foldToValue(const Graph& graph, const Instr& instr) {
       return matches ? box.operands[0] : kNoValue;
     }
     case Opcode::Select: {
-      const std::optional<int64_t> condition = constantBits(graph, operands[0]);
+      const std::optional<int64_t> condition = literalOf(graph, operands[0]);
       return condition ? operands[*condition != 0 ? 1 : 2] : kNoValue;
     }
     case Opcode::Both:
     case Opcode::Either:
       for (size_t i = 0; i < 2; ++i) {
-        if (const std::optional<int64_t> known = constantBits(graph, operands[i])) {
+        if (const std::optional<int64_t> known = literalOf(graph, operands[i])) {
           const bool decides = (*known != 0) == (instr.opcode == Opcode::Either);
           return operands[decides ? i : 1 - i];
         }
@@ -66,12 +67,6 @@ Opcode constantOpcode(Rep rep) {
     return Opcode::Float;
   }
   return rep == Rep::Bool ? Opcode::Bool : Opcode::Int;
-}
-
-std::optional<int64_t> constantBits(const Graph& graph, ValueId id) {
-  const Instr& instr = graph[id];
-  return instr.opcode == constantOpcode(instr.rep) ? std::optional(instr.immediates[0])
-                                                   : std::nullopt;
 }
 
 ValueId appendFolded(Graph& graph, BlockId block, Instr instr) {

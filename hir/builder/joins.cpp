@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hir/analysis/patterns.h"
 #include "hir/builder/fold.h"
 #include "hir/builder/path.h"
 
@@ -21,7 +22,7 @@ bool derivesFrom(const Graph& graph, ValueId value, ValueId original) {
 
 Path Path::fork(ValueId condition, int64_t odds) {
   Path taken = *this;
-  if (const std::optional<int64_t> known = constantBits(*graph_, condition)) {
+  if (const std::optional<int64_t> known = literalOf(*graph_, condition)) {
     (*known != 0 ? block_ : taken.block_) = kNoBlock;
     return taken;
   }

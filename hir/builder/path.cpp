@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "hir/analysis/patterns.h"
 #include "hir/builder/fold.h"
 #include "hir/frames/raw_writes.h"
 
@@ -48,7 +49,7 @@ ValueId Path::emit(Opcode opcode, Immediates immediates, std::vector<ValueId> op
 }
 
 void Path::guard(ExitKind kind, ValueId condition) {
-  const std::optional<int64_t> known = constantBits(*graph_, condition);
+  const std::optional<int64_t> known = literalOf(*graph_, condition);
   if (!known) {
     emit(Opcode::Guard, {static_cast<int64_t>(kind)}, {condition});
   } else if (*known == 0) {

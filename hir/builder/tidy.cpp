@@ -1,10 +1,8 @@
 #include "hir/builder/tidy.h"
 
-#include <vector>
-
 #include "hir/analysis/order.h"
 #include "hir/edit.h"
-#include "hir/effects.h"
+#include "hir/passes/passes.h"
 
 namespace tierup::hir {
 namespace {
@@ -28,6 +26,8 @@ ValueId soleInput(const Graph& graph, Replacements& replacements, ValueId phi) {
   return sole;
 }
 
+/// Unlike the optimizer's pass, this keeps the guarded copy that entered the loop, and with it the
+/// type, so it leaves no `refine` inside.
 void removeTrivialPhis(Graph& graph) {
   const BlockOrder order(graph);
   Replacements replacements;
@@ -48,39 +48,12 @@ void removeTrivialPhis(Graph& graph) {
   replacements.apply(graph);
 }
 
-void removeUnused(Graph& graph) {
-  std::vector<bool> isUsed(graph.instrs.size());
-  std::vector<ValueId> work;
-  const auto use = [&](ValueId id) {
-    if (!isUsed[index(id)]) {
-      isUsed[index(id)] = true;
-      work.push_back(id);
-    }
-  };
-  for (uint32_t i = 0; i < graph.instrs.size(); ++i) {
-    if (!isRemoved(graph, ValueId{i}) && !effectsOf(graph, graph.instrs[i]).isRemovable) {
-      use(ValueId{i});
-    }
-  }
-  while (!work.empty()) {
-    const ValueId id = work.back();
-    work.pop_back();
-    forEachUse(graph[id], use);
-  }
-  for (uint32_t i = 0; i < graph.instrs.size(); ++i) {
-    if (!isUsed[i]) {
-      remove(graph, ValueId{i});
-    }
-  }
-  dropRemoved(graph);
-}
-
 }  // namespace
 
 void tidy(Graph& graph) {
   removeUnreachableBlocks(graph);
   removeTrivialPhis(graph);
-  removeUnused(graph);
+  removeDeadCode(graph, {});
 }
 
 }  // namespace tierup::hir

@@ -9,6 +9,7 @@
 
 #include "hir/analysis/loops.h"
 #include "hir/analysis/order.h"
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/frames/raw_writes.h"
 #include "hir/frames/slot_contents.h"
@@ -72,15 +73,8 @@ class LoopStores {
     if (graph_[payloadSource(graph_, value)].opcode == Opcode::Virtual) {
       return false;
     }
-    if (isOutside(loop, value)) {
-      return true;
-    }
-    const auto isConstant = [](const Instr& other) {
-      return other.operands.empty() && info(other.opcode).has(op_flags::PURE);
-    };
-    return isConstant(instr) ||
-           (instr.opcode == Opcode::Box &&
-            (isOutside(loop, instr.operands[0]) || isConstant(graph_[instr.operands[0]])));
+    return isOutside(loop, value) || isConstant(graph_, value) ||
+           (instr.opcode == Opcode::Box && isOutside(loop, instr.operands[0]));
   }
 
   ValueId copyOut(const Loop& loop, ValueId value, BlockId block) {

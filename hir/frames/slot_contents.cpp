@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/frames/raw_writes.h"
 
@@ -118,11 +119,12 @@ void SlotContents::learnType(ValueId value, TypeSet type) {
 }
 
 void SlotContents::learnCondition(ValueId condition, bool outcome) {
-  const Instr& test = (*graph_)[condition];
-  if (test.opcode == Opcode::IsType) {
-    const auto tested = static_cast<TypeSet>(test.immediates[0]);
-    learnType(test.operands[0], (*graph_)[test.operands[0]].type & (outcome ? tested : ~tested));
-  }
+  forEachImplied(*graph_, condition, outcome, [&](ValueId implied, bool truth) {
+    if (const Instr& test = (*graph_)[implied]; test.opcode == Opcode::IsType) {
+      const TypeSet passing = truth ? testedType(test) : ~testedType(test);
+      learnType(test.operands[0], (*graph_)[test.operands[0]].type & passing);
+    }
+  });
 }
 
 void SlotContents::pass(ValueId id) {
@@ -163,8 +165,8 @@ void SlotContents::pass(ValueId id) {
 SlotContents SlotContents::along(BlockId from, BlockId to) const {
   const Graph& graph = *graph_;
   SlotContents before = *this;
-  if (const Instr& end = graph[terminator(graph, from)]; end.opcode == Opcode::Branch) {
-    before.learnCondition(end.operands[0], to == graph[from].successors[0]);
+  if (const EdgeCondition edge = conditionOf(graph, from, to); edge.condition != kNoValue) {
+    before.learnCondition(edge.condition, edge.truth);
   }
   const std::span<const ValueId> ownPhis = phis(graph, to);
   if (ownPhis.empty()) {

@@ -1,5 +1,6 @@
 // For tests: puts an Interrupt guard that fails now and then before some of the instructions that
-// exit. It takes that instruction's state, as the optimizer and frame lowering left it.
+// exit. It takes that instruction's state, as the optimizer left it. It runs before frame lowering,
+// which would lose the marks on conditional states.
 //
 // A guard fails for about one in eight values of a nearby integer, or always if there is none.
 #include <cstdint>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "hir/analysis/dominators.h"
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/passes/passes.h"
 
@@ -58,7 +60,7 @@ bool addStressExits(Graph& graph, const Options& options) {
   for (const BlockId block : dominators.order()) {
     ValueId source = block == kEntryBlock ? kNoValue : lastSource[index(dominators.parent(block))];
     for (const ValueId id : std::exchange(graph[block].instrs, {})) {
-      if (info(graph[id].opcode).has(op_flags::EXITS) &&
+      if (hasReusableState(graph, graph[id]) &&
           random() % (source == kNoValue ? kAlwaysOdds : kSiteOdds) == 0) {
         addGuard(graph, block, source, graph[id].state, random);
         changed = true;

@@ -3,7 +3,8 @@
 // - edges skip blocks that do nothing;
 // - a block with one predecessor, which has no other successor, joins it.
 //
-// Only instructions that are pure and cannot trap move above a branch.
+// Only instructions that are pure and cannot trap move above a branch. A state that moves is marked
+// as conditional, so that no other exit borrows it.
 #include <algorithm>
 #include <span>
 #include <vector>
@@ -56,6 +57,9 @@ void guardAgainst(Graph& graph, BlockId block, BlockId exitBlock) {
                       makeInstr(graph, Opcode::Guard, copy.immediates, {stays}, copy.state));
     } else {
       deriveResult(graph, copy);
+      if (copy.opcode == Opcode::State) {
+        markConditional(copy);
+      }
       copies.set(id, insertBeforeEnd(graph, block, std::move(copy)));
     }
   }

@@ -83,7 +83,9 @@ class BoundsHoister {
       ValueMap tail;
       next.set(phi, copyOf(graph_[phi].operands[latchPosition_], tail, true));
     }
-    guard(emit(Opcode::Eq, {stop, integer(0)}), copyOf(state_, next));
+    const ValueId state = copyOf(state_, next);
+    markConditional(graph_[state]);
+    guard(emit(Opcode::Eq, {stop, integer(0)}), state);
     for (const Check& check : checks_) {
       remove(graph_, check.guard);
     }
@@ -147,9 +149,9 @@ class BoundsHoister {
   /// Finds a state that resumes at the start of an iteration, and can be made from the phis.
   bool findHeaderState() {
     for (const ValueId id : graph_[loop_.header].instrs) {
-      if (info(graph_[id].opcode).has(op_flags::EXITS)) {
+      if (hasReusableState(graph_, graph_[id])) {
         state_ = graph_[id].state;
-        return canCopy(state_, kMaxCopyDepth, false);
+        return isInLoop(state_) && canCopy(state_, kMaxCopyDepth, false);
       }
       if (!effectsOf(graph_, graph_[id]).isRemovable) {
         break;

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/effects.h"
 #include "hir/passes/duplicate.h"
@@ -34,7 +35,7 @@ struct Contents {
 
 struct Place {
   std::map<uint32_t, Contents> objects;
-  /// That of the last instruction that exits, with its virtuals.
+  /// The last reusable state, with its virtuals.
   ValueId lastState = kNoValue;
 };
 
@@ -192,7 +193,7 @@ class Sinker {
     if (graph_[id].state != kNoValue) {
       const ValueId state = describeState(graph_[id].state);
       graph_[id].state = state;
-      here_.lastState = state;
+      here_.lastState = hasReusableState(graph_, graph_[id]) ? state : here_.lastState;
     }
     const uint32_t object = sunkObject(id);
     if (object != kNoObject && objects_.all[object].id == id) {

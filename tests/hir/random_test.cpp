@@ -12,6 +12,7 @@
 #include "hir/text.h"
 #include "hir/verifier.h"
 #include "regions/body_text.h"
+#include "regions/check.h"
 #include "tests/support/random_region.h"
 #include "tests/support/trial.h"
 
@@ -115,6 +116,7 @@ TEST_CASE("each pass alone keeps the meaning") {
 TEST_CASE("random regions have what they promise") {
   std::set<std::string> seen;
   forEachRegion(100, [&](const Region& region, const hir::Graph& graph) {
+    REQUIRE_NOTHROW(checkRegion(testVm(), region));
     const hir::Loops loops(graph, hir::BlockOrder(graph));
     for (const hir::Loop& loop : loops.all()) {
       seen.insert(loop.isReducible ? "reducible" : "irreducible");

@@ -40,6 +40,32 @@ TEST_CASE("C helpers take and give every Rep") {
   CHECK(region.run(thread).result.bits == ((2 * 31) ^ 5));
 }
 
+TEST_CASE("a C helper takes more arguments than there are registers for") {
+  Vm vm = testVm();
+  vm.helpers.push_back({"digits",
+                        {Rep::Value, Rep::Bool, Rep::Value, Rep::Value, Rep::Float, Rep::Value},
+                        Rep::Int});
+  std::vector<void*> helpers = helperAddresses();
+  helpers.push_back(
+      reinterpret_cast<void*>(+[](int64_t a, int64_t, bool flag, int64_t b, int64_t, int64_t c,
+                                  int64_t, double x, int64_t d, int64_t lastTag) -> int64_t {
+        return std::stoll(fmt::format("{}{:d}{}{}{}{}{}", a, flag, b, c, x, d, lastTag));
+      }));
+  const std::string blob = backend::Compiler(vm).compile(parseGraph(R"(
+    entry:
+      a = load_slot 0
+      b = load_slot 1
+      flag = is_type int a
+      x = float 9
+      result = call digits a flag b a x b
+      return result)",
+                                                                    vm));
+  const sdk::LoadedCode code(sharedArena(), blob, {.helpers = helpers});
+  std::array slots{intSlot(2), intSlot(3)};
+  static_assert(tagOf(Type::Int) == 31);
+  CHECK(reinterpret_cast<RegionCode>(code.entry())(nullptr, nullptr, slots.data()) == 21329331);
+}
+
 TEST_CASE("calls are ordered with each other and with loads and stores") {
   NativeRegion region(compileText(fmt::format(R"(
     entry:

@@ -22,8 +22,13 @@ enum class Compare : bool { AtExit, AfterResuming };
 /// Gives how many of the runs exited.
 uint32_t compareRuns(const Region& region, const hir::Graph& graph, backend::Compiler& compiler,
                      Compare when) {
-  const auto report = [&](Trial& trial, const hir::Outcome& outcome) {
-    return trial.report(when == Compare::AtExit ? outcome : trial.resume(outcome));
+  const auto report = [&](Trial& trial, hir::Outcome outcome) {
+    if (when == Compare::AfterResuming) {
+      outcome = trial.resume(outcome);
+      // A forced exit can stand just before a real one, where there is nothing to resume.
+      outcome.exitKind = {};
+    }
+    return trial.report(outcome);
   };
   const std::string blob = compiler.compile(graph);
   uint32_t exits = 0;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/effects.h"
 
@@ -133,7 +134,7 @@ class Planner {
     if (const uint32_t subject = objects_.subjectOf(graph_, id); subject != kNoObject) {
       return subject != object && (!fates_[subject].isSunk || isBornBy(fates_[subject], id));
     }
-    return instr.opcode != Opcode::Known && !info(instr.opcode).has(op_flags::ENDS) &&
+    return instr.opcode != Opcode::Known && !info(instr.opcode).has(op_flags::ENDS | op_flags::EXITS) &&
            !effectsOf(graph_, instr).isRemovable;
   }
 
@@ -155,7 +156,7 @@ class Planner {
         position = graph_[block].instrs.size();
       }
       const ValueId id = graph_[block].instrs[--position];
-      if (info(graph_[id].opcode).has(op_flags::EXITS)) {
+      if (hasReusableState(graph_, graph_[id])) {
         if (isRepeatable) {
           return escape;
         }
@@ -228,7 +229,7 @@ class Planner {
 
 bool isResumable(const Graph& graph, const Instr& instr) {
   // `link` is called between two of the VM's instructions.
-  return info(instr.opcode).has(op_flags::EXITS) ||
+  return hasReusableState(graph, instr) ||
          (instr.opcode == Opcode::CallVm && instr.immediates[0] == graph.vm->frames.link);
 }
 
