@@ -25,7 +25,7 @@ struct EarlyExit : std::exception {
 };
 
 void parse(CLI::App& app, int argc, char** argv) {
-  app.set_version_flag("--version", app.get_name() + " " TIERUP_VERSION);
+  app.set_version_flag("--version", app.get_name() + " " TIERUP_VERSION)->group("Options");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -77,13 +77,13 @@ void addTable(CLI::App& app, const std::string& group, const Flags& flags, Optio
 }
 
 void addCompilerFlags(CLI::App& app, RegionOptions& regions, CompileOptions& compile) {
-  addChoice(app, "--region-mode", kRegionModes, regions.mode, "How regions are selected.")
+  addChoice(app, "--region-mode", kRegionModes, regions.mode, "How regions are selected")
       ->group("Regions");
   addTable(app, "Regions", regionFlags(), regions);
   addTable(app, "Optimizer", hir::optionFlags(), compile.optimizer);
-  addTunable(app, "LLVM", "full-llvm-pipeline", "Run all of -O2, not the short pipeline.",
+  addTunable(app, "LLVM", "full-llvm-pipeline", "Run all of -O2, not the short pipeline",
              compile.backend.fullPipeline);
-  addTunable(app, "LLVM", "verify-llvm", "Run LLVM's verifier on each region.",
+  addTunable(app, "LLVM", "verify-llvm", "Run LLVM's verifier on each region",
              compile.backend.verify);
 }
 
@@ -96,36 +96,36 @@ uint32_t defaultWorkerCount() {
 void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   options.workers = defaultWorkerCount();
   app.option_defaults()->group("Workers");
-  app.add_option("--workers", options.workers, "The most compiles that run at once.")
-      ->check(CLI::Range(1, 1024));
+  app.add_option("--workers", options.workers, "The most compiles that run at once")
+      ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--compile-timeout", options.worker.timeoutSeconds,
-                 "Seconds after which a compile fails.")
+                 "Seconds after which a compile fails")
       ->check(CLI::Range(0.001, kYearInSeconds).description(""));
   app.add_option("--worker-memory", options.worker.memoryMiB,
-                 "MiB of data that a worker may use; 0 for no limit.");
+                 "MiB of data that a worker may use; 0 for no limit");
   app.add_option("--worker-nice", options.worker.nice,
-                 "How much lower the workers' CPU priority is.")
-      ->check(CLI::Range(0, 19));
+                 "How much lower the workers' CPU priority is")
+      ->check(CLI::Range(0, 19).description(""));
   app.add_option("--worker-program", options.worker.program,
-                 "The worker's executable. Default: tierup-worker, beside tierupd or on PATH.");
+                 "The worker's executable. Default: tierup-worker, beside tierupd or on PATH");
   app.add_option("--departed-requests", options.departedRequests,
-                 "How many requests of clients that have left are kept, to fill the cache.");
+                 "How many requests of clients that have left are kept, to fill the cache");
 }
 
 void addReplayFlags(CLI::App& app, ReplayOptions& options) {
-  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE.")
+  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE")
       ->required();
-  addChoice(app, "--emit", kEmitNames, options.emit, "What to print for each request.");
+  addChoice(app, "--emit", kEmitNames, options.emit, "What to print for each request");
   app.add_option("--request", options.requests, "Only these requests, numbered from 0.")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::NonNegativeNumber.description(""));
-  app.add_option("--function", options.function, "Only functions whose name contains this.");
+  app.add_option("--function", options.function, "Only functions whose name contains this");
   CLI::Option* unoptimized =
-      app.add_flag("--unoptimized", options.unoptimized, "For hir and dot: the graph as built.");
-  app.add_flag("--each-pass", options.eachPass, "For hir and dot: the graph after every pass.")
+      app.add_flag("--unoptimized", options.unoptimized, "For hir and dot: the graph as built");
+  app.add_flag("--each-pass", options.eachPass, "For hir and dot: the graph after every pass")
       ->excludes(unoptimized);
-  app.add_flag("--times", options.times, "Also print the time of each stage and pass.");
+  app.add_flag("--times", options.times, "Also print the time of each stage and pass");
   addCompilerFlags(app, options.regions, options.compile);
   app.callback([&options] {
     if ((options.unoptimized || options.eachPass) && options.emit != Emit::Hir &&
@@ -154,22 +154,22 @@ int runProgram(const char* name, const std::function<int()>& body) {
 
 DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   DaemonOptions options;
-  CLI::App app("Compiles the hot code of interpreters to machine code.", "tierupd");
+  CLI::App app("Compiles the hot code of interpreters to machine code", "tierupd");
   app.option_defaults()->always_capture_default()->multi_option_policy(
       CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", options.listen,
-                 "unix:PATH. Default: the socket that VMs use when TIERUP_SERVER is unset.")
+                 "unix:PATH. Default: the socket that VMs use when TIERUP_SERVER is unset")
       ->envname(ipc::kServerVariable);
   app.add_option("--listen-fd", options.listenFd,
-                 "An inherited socket that is already bound to that path.")
+                 "An inherited socket that is already bound to that path")
       ->default_str("");
   app.add_option("--cache-dir", options.cacheDir,
-                 "The cache's folder, created if missing. Default: $XDG_CACHE_HOME/tierup.");
-  app.add_option("--cache-size", options.cacheMiB, "MiB of compiled code to keep in memory.");
+                 "The cache's folder, created if missing. Default: $XDG_CACHE_HOME/tierup");
+  app.add_option("--cache-size", options.cacheMiB, "MiB of compiled code to keep in memory");
   app.add_option("--idle-exit", options.idleExitSeconds,
-                 "Exit after this many seconds with no client; 0 for never.")
+                 "Exit after this many seconds with no client; 0 for never")
       ->check(CLI::Range(0.0, kYearInSeconds).description(""));
-  app.add_option("--log-level", options.logLevel, "`debug` logs every request.")
+  app.add_option("--log-level", options.logLevel, "`debug` logs every request")
       ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}))
       ->envname("TIERUP_LOG_LEVEL");
   addWorkerFlags(app, options);
@@ -181,7 +181,7 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
 ToolOptions parseToolCommandLine(int argc, char** argv) {
   using Command = ToolOptions::Command;
   ToolOptions options;
-  CLI::App app("Inspects the Tierup daemon, and replays recordings.", "tierup");
+  CLI::App app("Inspects the Tierup daemon, and replays recordings", "tierup");
   app.require_subcommand(0, 1);
   const auto addCommand = [&](CLI::App& parent, const std::string& name, Command command,
                               const std::string& help) {
@@ -189,18 +189,18 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
     added->preparse_callback([&options, command](size_t) { options.command = command; });
     if (command != Command::Compile) {
       added->add_option("--server", options.server,
-                        "unix:PATH. Default: TIERUP_SERVER, or else your own daemon.");
+                        "unix:PATH. Default: TIERUP_SERVER, or else your own daemon");
     }
     return added;
   };
   options.server = ipc::environmentValue(ipc::kServerVariable);
-  addCommand(app, "status", Command::Status, "Show what the daemon has done.");
-  addCommand(app, "stop", Command::Stop, "Stop the daemon and its relay.");
-  CLI::App& cache = *addCommand(app, "cache", Command::ShowCache, "Show or clear the cache.");
-  addCommand(cache, "show", Command::ShowCache, "Show its size (the default).");
-  addCommand(cache, "clear", Command::ClearCache, "Drop all compiled code.");
+  addCommand(app, "status", Command::Status, "Show what the daemon has done");
+  addCommand(app, "stop", Command::Stop, "Stop the daemon and its relay");
+  CLI::App& cache = *addCommand(app, "cache", Command::ShowCache, "Show or clear the cache");
+  addCommand(cache, "show", Command::ShowCache, "Show its size (the default)");
+  addCommand(cache, "clear", Command::ClearCache, "Drop all compiled code");
   addReplayFlags(*addCommand(app, "compile", Command::Compile,
-                             "Compile a recording's requests, with no VM and no daemon."),
+                             "Compile a recording's requests, with no VM and no daemon"),
                  options.replay);
   parse(app, argc, argv);
   if (app.get_subcommands().empty()) {

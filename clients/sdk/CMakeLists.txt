@@ -1,7 +1,5 @@
 foreach(part transport relay code)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

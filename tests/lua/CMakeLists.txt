@@ -1,7 +1,3 @@
-if(NOT TARGET tierup-lua)
-  message(STATUS "No tierup-lua, so no tests of it")
-  return()
-endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 # tierup_add_lua_test(NAME MODULE ARG...): runs a Python module beside the shared daemon.

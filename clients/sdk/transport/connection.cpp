@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "clients/sdk/transport/ipc/address.h"
@@ -59,13 +60,13 @@ class Connection::State {
 
   void send(std::string_view message) {
     whileAlive([&] {
-      const bool wasBehind = relay_.queuedBytes() > 0;
+      largestQueued_ = std::max(relay_.queuedBytes() > 0 ? largestQueued_ : 0, message.size());
       relay_.queue(ipc::FrameKind::Message, message);
       if (connect() && !relay_.flush()) {
         // The relay has hung up, and its last frame says why.
         acceptArrived();
       }
-      if (wasBehind && relay_.queuedBytes() > kMaxQueuedBytes + message.size()) {
+      if (relay_.queuedBytes() > kMaxQueuedBytes + largestQueued_) {
         throw std::runtime_error("the daemon is not reading: too many messages are queued");
       }
     });
@@ -174,6 +175,8 @@ class Connection::State {
   std::string address_ = ipc::environmentValue(ipc::kServerVariable);
   ipc::FrameSocket relay_;
   std::deque<std::string> replies_;
+  /// Of the messages since the queue was last empty. One large message is no sign of a backlog.
+  size_t largestQueued_ = 0;
   /// The process that connected.
   pid_t owner_ = 0;
   std::string error_;

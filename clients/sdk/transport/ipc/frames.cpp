@@ -108,7 +108,7 @@ std::optional<Frame> FrameSocket::takeBuffered() {
 }
 
 bool FrameSocket::fill() {
-  std::array<char, kReadSize> chunk;  // NOLINT(*-member-init): an idle poll must stay cheap
+  std::array<char, kReadSize> chunk;  // Not zeroed: an idle poll must stay cheap.
   const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
   if (count > 0) {
     input_.append(chunk.data(), static_cast<size_t>(count));

@@ -19,9 +19,19 @@ constexpr mode_t kPrivate = S_IRUSR | S_IWUSR;
 /// With its final slash.
 std::string folderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
+/// Whether the path, or its last part after /proc/self/fd/N, fits in a socket address.
+bool isAddressable(const std::string& path) {
+  constexpr size_t kMaxNameSize = 80;
+  return path.size() < sizeof(sockaddr_un::sun_path) ||
+         path.size() - folderOf(path).size() <= kMaxNameSize;
+}
+
 /// Calls `bind` or `connect`, and returns 0 or the error. A path too long for a socket address is
 /// reached through a descriptor of its folder.
 int callWithAddress(decltype(&connect) call, const Fd& socket, const std::string& path) {
+  if (!isAddressable(path)) {
+    return ENAMETOOLONG;
+  }
   sockaddr_un address{.sun_family = AF_UNIX};
   std::string name = path;
   Fd folder;
@@ -32,11 +42,7 @@ int callWithAddress(decltype(&connect) call, const Fd& socket, const std::string
     }
     name = "/proc/self/fd/" + std::to_string(folder.get()) + path.substr(path.rfind('/'));
   }
-  if (name.size() >= sizeof(address.sun_path)) {
-    return ENAMETOOLONG;
-  }
   name.copy(&address.sun_path[0], name.size());
-  // NOLINTNEXTLINE(*-reinterpret-cast): the socket API's own idiom
   const auto* generic = reinterpret_cast<const sockaddr*>(&address);
   return call(socket.get(), generic, sizeof(address)) == 0 ? 0 : errno;
 }
@@ -120,6 +126,9 @@ Fd connectTo(const std::string& path) {
 }
 
 Fd claimSocket(const std::string& path) {
+  if (!isAddressable(path)) {
+    throwCannot<Misconfiguration>("listen on " + path, ENAMETOOLONG);
+  }
   // The socket gets its name only once it is private and listens, so a named socket that refuses
   // connections is dead, not starting.
   Fd socket = makeSocket();
