@@ -53,7 +53,7 @@ enum {
 };
 
 int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
-int64_t tierup_interpret(void* L, void* ci, void* slots);
+int64_t tierup_interpret(void* thread, void* frame, void* slots);
 int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_open_state(struct lua_State* L);
 void tierup_close_state(struct lua_State* L);

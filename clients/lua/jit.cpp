@@ -131,8 +131,8 @@ using namespace tierup::lua;
 
 int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
   Proto* proto = ci_func(ci)->p;
-  Function* function = Function::of(proto);
-  if (function == nullptr && (function = warmUp(L, proto)) == nullptr) {
+  Function* function = proto->function != nullptr ? Function::of(proto) : warmUp(L, proto);
+  if (function == nullptr) {
     return TIERUP_STAY;
   }
   const int index = static_cast<int>(pc - proto->code);

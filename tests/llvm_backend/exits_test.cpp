@@ -131,6 +131,7 @@ TEST_CASE("exits find their values when there are far more than registers") {
         round, slots, round % 2 == 0 ? "call bump_counter c stop\n" : "");
   }
   std::vector<uint64_t> symbols;
+  symbols.reserve(kEach);
   for (uint64_t i = 0; i < kEach; ++i) {
     symbols.push_back(i << 40U);
   }

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from pathlib import Path
 
 from tests.lua.compare import find_fault
 from tests.lua.support import EAGER, HOT_LOOP, REACHED, LuaTest, wait_for_file, wait_until
@@ -122,3 +123,10 @@ class Recording(LuaTest):
                 result = self.sandbox.run([BIN / "tierup", "compile", recording, "--emit", form])
                 self.assertEqual(result.status, 0, result.stderr)
                 self.assertRegex(result.stdout, pattern)
+
+
+class RegionModes(LuaTest):
+    def test_smallest_regions_link_without_cycles(self) -> None:
+        self.sandbox.start_daemon(["--region-mode", "hotblock"])
+        case = Path(__file__).parent / "cases" / "link_after_prologue.lua"
+        self.assert_ran_natively(self.assert_like_stock([case], EAGER))

@@ -54,7 +54,7 @@ class Recorder {
   /// Watching starts early, so that what changes is known to before code assumes it.
   [[nodiscard]] bool isTimeToWatch() const { return std::has_single_bit(profile_.count); }
 
-  void observeBits(uint32_t& set, uint32_t bits) {
+  void observeBits(uint32_t& set, uint32_t bits) const {
     tierup_observe_bits(function_.handle, &set, bits);
   }
   void see(uint32_t flags) { observeBits(profile_.flags, flags); }

@@ -34,7 +34,7 @@ void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted) 
 tierup_code tailCall(lua_State* L, int64_t stage) {
   CallInfo* ci = L->ci;
   const Instruction i = ci->u.l.savedpc[-1];
-  const StkId function = ci->func + 1 + GETARG_A(i);
+  StkId function = ci->func + 1 + GETARG_A(i);
   const int delta = GETARG_C(i) != 0 ? ci->u.l.nextraargs + GETARG_C(i) : 0;
   if (GETARG_B(i) != 0) {
     L->top = function + GETARG_B(i);

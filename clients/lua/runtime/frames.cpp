@@ -48,12 +48,17 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
   const Proto* proto = ci_func(ci)->p;
   const Place place = Place::fromOffset(offset);
   resumeAt(L, ci, proto, place);
+  // A site's code starts at one stage. From a later one it would come back here, for ever.
+  if (place.offset() != Function::of(proto)->entryAt(place.pc).offset()) {
+    ci->callstatus |= TIERUP_EXITED;
+    return resumeInterpreter;
+  }
   const tierup_code code = proto->sites[place.pc].code;
   return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
 }
 
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
-  const StkId slots = ci->func;
+  StkId slots = ci->func;
   for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
     const Proto* proto = static_cast<Function*>(frame.function)->proto;
     if (&frame != exit.frames) {

@@ -29,7 +29,8 @@ Proto* protoOf(GCObject* callee) {
 
 bool callsOnlyDownTo(const Proto* proto, int depth, int& budget) {
   const Function* function = Function::of(proto);
-  if (function == nullptr || depth == 0 || (budget -= proto->sizecode) < 0) {
+  budget -= proto->sizecode;
+  if (function == nullptr || depth == 0 || budget < 0) {
     return false;
   }
   for (int pc = 0; pc < proto->sizecode; ++pc) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace tierup::lua {
 
@@ -198,7 +199,7 @@ void Tracelet::goTo(Place place, std::optional<double> share) {
   emit(Opcode::Goto, {place.offset()});
   end();
   if (share && std::ranges::count(arcs_, place.offset(), &tierup_arc::target) == 0) {
-    arcs_.push_back({place.offset(), static_cast<uint64_t>((count_ * *share) + 0.5)});
+    arcs_.push_back({place.offset(), static_cast<uint64_t>(std::llround(count_ * *share))});
   }
   postconditions_.resize(facts_.size());
   const Registers live = liveAt(function, place) | function.flow.live(place.pc);

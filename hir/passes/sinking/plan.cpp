@@ -134,7 +134,8 @@ class Planner {
     if (const uint32_t subject = objects_.subjectOf(graph_, id); subject != kNoObject) {
       return subject != object && (!fates_[subject].isSunk || isBornBy(fates_[subject], id));
     }
-    return instr.opcode != Opcode::Known && !info(instr.opcode).has(op_flags::ENDS | op_flags::EXITS) &&
+    return instr.opcode != Opcode::Known &&
+           !info(instr.opcode).has(op_flags::ENDS | op_flags::EXITS) &&
            !effectsOf(graph_, instr).isRemovable;
   }
 

@@ -1,0 +1,1 @@
+tierup_add_test(passes_test SOURCES golden_test.cpp LIBRARIES tierup_test_support)

@@ -1,0 +1,67 @@
+// Each pass has a file in cases/, whose sections start with "== fires: " or "== holds: ". A pass
+// must change the first kind of graph as its golden file shows, and leave the second alone.
+#include <catch2/catch.hpp>
+#include <sstream>
+
+#include "hir/passes/passes.h"
+#include "hir/text.h"
+#include "hir/verifier.h"
+#include "tests/support/golden.h"
+#include "tests/support/test_vm.h"
+
+namespace tierup::test {
+namespace {
+
+struct Case {
+  std::string title;
+  std::string graph;
+
+  [[nodiscard]] bool fires() const { return title.starts_with("== fires: "); }
+};
+
+std::vector<Case> readCases(const std::string& path) {
+  std::vector<Case> cases;
+  std::istringstream lines(readTestFile(path));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("== ")) {
+      cases.push_back({line, ""});
+    } else {
+      cases.at(cases.size() - 1).graph += line + '\n';
+    }
+  }
+  return cases;
+}
+
+TEST_CASE("each pass fires where it should, and only there") {
+  for (const hir::Pass& pass : hir::allPasses()) {
+    // tests/hir covers the two that are no optimizations.
+    if (pass.name == "lower-frames" || pass.name == "add-stress-exits") {
+      continue;
+    }
+    const std::string path = "passes/cases/" + std::string(pass.name);
+    const std::vector<Case> cases = readCases(path + ".hir");
+    INFO(path);
+    CHECK(std::ranges::any_of(cases, &Case::fires));
+    CHECK(!std::ranges::all_of(cases, &Case::fires));
+    std::string results;
+    for (const Case& each : cases) {
+      INFO(each.title);
+      hir::Graph graph = hir::parse(testVm(), each.graph);
+      hir::verify(graph);
+      const std::string before = hir::print(graph, {.withWeights = false});
+      pass.run(graph, {});
+      hir::verify(graph);
+      const std::string after = hir::print(graph, {.withWeights = false});
+      if (each.fires()) {
+        CHECK(after != before);
+        results += each.title + '\n' + after + '\n';
+      } else {
+        CHECK(after == before);
+      }
+    }
+    CHECK(results == golden(path + ".out", results));
+  }
+}
+
+}  // namespace
+}  // namespace tierup::test
