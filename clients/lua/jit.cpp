@@ -136,10 +136,12 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
     return TIERUP_STAY;
   }
   const int index = static_cast<int>(pc - proto->code);
-  if ((ci->callstatus & TIERUP_EXITED) != 0) {
-    ci->callstatus &= ~TIERUP_EXITED;
+  const bool hasExited = (ci->callstatus & TIERUP_EXITED) != 0;
+  if ((ci->callstatus & (TIERUP_EXITED | TIERUP_LINKED)) != 0) {
+    ci->callstatus &= ~(TIERUP_EXITED | TIERUP_LINKED);
     restoreLastSavedPc(ci, *function, index);
-  } else if (proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
+  }
+  if (!hasExited && proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
     function->jit.noteRunning(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;

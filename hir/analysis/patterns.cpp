@@ -29,6 +29,16 @@ bool isSpeculatable(const Instr& instr) {
          instr.opcode != Opcode::FloorMod && instr.opcode != Opcode::UnsignedDiv;
 }
 
+bool hasReusableState(const Graph& graph, const Instr& instr) {
+  if (!info(instr.opcode).has(op_flags::EXITS) || graph[instr.state].immediates[1] != 0) {
+    return false;
+  }
+  // A guard on an attempt follows the attempt's effect, unless it fails.
+  const Instr* tested = instr.opcode == Opcode::Guard ? &graph[instr.operands[0]] : nullptr;
+  return tested == nullptr || tested->opcode != Opcode::Call ||
+         helperOf(graph, *tested)->writes == 0;
+}
+
 OffsetValue splitOffset(const Graph& graph, ValueId id) {
   const Instr& instr = graph[id];
   if (instr.opcode == Opcode::Add) {

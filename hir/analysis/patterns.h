@@ -48,9 +48,7 @@ bool isSpeculatable(const Instr& instr);
 /// the other side of a branch. The mark is its second immediate.
 inline void markConditional(Instr& state) { state.immediates[1] = 1; }
 /// Whether an instruction exits, with a state that another exit just before it could use as well.
-inline bool hasReusableState(const Graph& graph, const Instr& instr) {
-  return info(instr.opcode).has(op_flags::EXITS) && graph[instr.state].immediates[1] == 0;
-}
+bool hasReusableState(const Graph& graph, const Instr& instr);
 
 /// An integer as `base + offset`, wrapping.
 struct OffsetValue {

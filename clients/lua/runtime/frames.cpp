@@ -54,7 +54,11 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
     return resumeInterpreter;
   }
   const tierup_code code = proto->sites[place.pc].code;
-  return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
+  if (code != nullptr && L->hookmask == 0) {
+    return code;
+  }
+  ci->callstatus |= TIERUP_LINKED;
+  return resumeInterpreter;
 }
 
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {

@@ -2,7 +2,9 @@
 
 import argparse
 import collections
+import dataclasses
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -30,6 +32,12 @@ def daemon_flags(seed: int) -> tuple[str, ...]:
     return ("--region-mode", REGION_MODES[mode], "--verify-each-pass", *stress)
 
 
+def without_stale_lines(result: Result) -> Result:
+    """Lua 5.4.4 reports a division by zero at a line that depends on the path: see docs/lua.md."""
+    pattern = r":\d+: (attempt to perform 'n(//|%%?)0'|attempt to divide by zero)"
+    return dataclasses.replace(result, stdout=re.sub(pattern, r": \1", result.stdout))
+
+
 def check(sandbox: Sandbox, program: str, stock_timeout: float = 30) -> tuple[str | None, Result]:
     """What went wrong, if anything, and the last run."""
     file = sandbox.write("program.lua", program).name
@@ -37,7 +45,7 @@ def check(sandbox: Sandbox, program: str, stock_timeout: float = 30) -> tuple[st
     if stock.status != 0:
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
     result = sandbox.run([TIERUP_LUA, file], environment=EAGER, timeout=60)
-    fault = difference(stock, result)
+    fault = difference(without_stale_lines(stock), without_stale_lines(result))
     if fault and (unstable := difference(stock, sandbox.run([STOCK_LUA, file]))):
         return f"{INVALID}\ntwo runs of {STOCK_LUA} differ\n{unstable}", result
     return fault or jit_fault(result), result
