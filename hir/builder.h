@@ -1,4 +1,4 @@
-// Turns micro-ops into SSA. docs/hir.md describes what is built for each construct.
+// Turns micro-ops into SSA. docs/compiler.md describes what is built for each construct.
 #pragma once
 
 #include <cstdint>

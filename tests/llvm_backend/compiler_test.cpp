@@ -228,7 +228,7 @@ TEST_CASE("branch weights choose the path that falls through") {
   CHECK((assembly.find("1111(") < assembly.find("2222(")) == (odds > 32768));
 }
 
-// Prints the figures of docs/backend.md.
+// Prints the figures of docs/compiler.md.
 TEST_CASE("compile latency", "[.latency]") {
   for (const auto& [name, text] :
        {std::pair("array loop", arraySumText()), std::pair("n-body", nbodyText()),

@@ -1,8 +1,6 @@
 // Large functions. `regions_test "[timing]"` prints how time grows with size.
 #include <catch2/catch.hpp>
 #include <cstdio>
-#include <ctime>
-#include <limits>
 #include <sstream>
 
 #include "regions/check.h"
@@ -10,6 +8,7 @@
 #include "regions/wire.h"
 #include "tests/regions/profile_text.h"
 #include "tests/support/test_vm.h"
+#include "tests/support/timing.h"
 
 namespace tierup::test {
 namespace {
@@ -62,17 +61,6 @@ TEST_CASE("A function with 20,000 points is taken, whole or truncated") {
   CHECK(!whole.region.truncated);
   CHECK(whole.region.instances[0].blocks.size() == 4 * kLoops);
   CHECK(whole.region.instances.size() == 1 + kLoops);
-}
-
-/// In processor time.
-double bestMilliseconds(const std::function<void()>& work) {
-  std::clock_t best = std::numeric_limits<std::clock_t>::max();
-  for (int round = 0; round < 15; ++round) {
-    const std::clock_t start = std::clock();
-    work();
-    best = std::min(best, std::clock() - start);
-  }
-  return 1000.0 * static_cast<double>(best) / CLOCKS_PER_SEC;
 }
 
 TEST_CASE("Time against size", "[.][timing]") {

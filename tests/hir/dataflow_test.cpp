@@ -1,0 +1,65 @@
+#include "hir/analysis/dataflow.h"
+
+#include <catch2/catch.hpp>
+
+#include "hir/analysis/liveness.h"
+#include "hir/text.h"
+#include "tests/hir/region_text.h"
+#include "tests/support/test_vm.h"
+
+namespace tierup::test {
+namespace {
+
+/// Slot 0 is written on every path, slot 1 on one, and slot 2 on none.
+constexpr std::string_view kDiamond = R"(
+entry:
+  x = context
+  y = frame
+  v = box int x
+  store_slot 0 0 v
+  c = lt x, y
+  branch 32768 c -> side, done
+side:
+  store_slot 1 0 v
+  next -> done
+done:
+  return y
+)";
+
+hir::BlockId lastBlock(const hir::Graph& graph) {
+  return graph[findAll(graph, Opcode::Return).at(0)].block;
+}
+
+TEST_CASE("assignment is definite on all paths, and possible on some") {
+  const hir::Graph graph = hir::parse(testVm(), kDiamond);
+  const auto assigned = [&](hir::Meet meet) {
+    const auto transfer = [&](hir::BlockId block, hir::BitSet& slots) {
+      for (const hir::ValueId id : graph[block].instrs) {
+        if (graph[id].opcode == Opcode::StoreSlot) {
+          slots.insert(graph[id].immediates[0]);
+        }
+      }
+    };
+    std::vector<size_t> slots;
+    solve(graph, hir::BlockOrder(graph), {.meet = meet, .bits = 3, .transfer = transfer})
+        .atStart[index(lastBlock(graph))]
+        .forEach([&](size_t slot) { slots.push_back(slot); });
+    return slots;
+  };
+  CHECK(assigned(hir::Meet::Intersection) == std::vector<size_t>{0});
+  CHECK(assigned(hir::Meet::Union) == std::vector<size_t>{0, 1});
+}
+
+TEST_CASE("a value is live until its last use on each path") {
+  const hir::Graph graph = hir::parse(testVm(), kDiamond);
+  const hir::Liveness liveness(graph, hir::BlockOrder(graph));
+  const hir::ValueId box = findAll(graph, Opcode::Box).at(0);
+  const hir::ValueId lastStore = findAll(graph, Opcode::StoreSlot).at(1);
+  CHECK(liveness.isLiveOut(hir::kEntryBlock, box));
+  CHECK(!liveness.isLiveIn(lastBlock(graph), box));
+  CHECK(liveness.lastUses(graph[lastStore].block) ==
+        std::vector<hir::Liveness::LastUse>{{lastStore, box}});
+}
+
+}  // namespace
+}  // namespace tierup::test

@@ -1,0 +1,126 @@
+"""How native code follows a program that changes, and what the optimizer makes of real loops."""
+
+import re
+
+from tests.lua.shared_daemon import sandbox_with_daemon
+from tests.lua.support import EAGER, LuaTest
+from tools.sandbox import BIN, ROOT, TIERUP_LUA, Sandbox
+
+
+class PolicyTest(LuaTest):
+    def make_sandbox(self) -> Sandbox:
+        return sandbox_with_daemon()
+
+    def stats_of(self, program: str, **environment: str) -> dict[str, int]:
+        result = self.assert_like_stock(["-e", program], EAGER | environment)
+        self.assert_ran_natively(result)
+        return result.stats
+
+
+class Exits(PolicyTest):
+    def test_hot_exit_leads_to_a_region_that_covers_it(self) -> None:
+        stats = self.stats_of("""
+            local values, sum = {1, 2.5}, 0
+            for i = 1, 100000 do sum = sum + values[i < 1000 and 1 or i % 2 + 1] end
+            print(sum)""")
+        self.assertGreater(stats["recompiles"], 0)
+        self.assertLess(stats["side_exits"], 100)
+
+    def test_rare_exit_does_not(self) -> None:
+        stats = self.stats_of("""
+            local sum = 0
+            for i = 1, 100000 do sum = sum + (i == 5000 and #arg or 1) end
+            print(sum)""")
+        self.assertGreater(stats["side_exits"], 0)
+        self.assertEqual(stats["recompiles"], 0)
+
+    def test_code_that_never_settles_is_not_recompiled_for_ever(self) -> None:
+        stats = self.stats_of("""
+            local sum = 0
+            for round = 1, 3000 do
+              step = load("return function(x) return x + " .. round .. " end")()
+              for _ = 1, 3 do sum = step(sum) end
+            end
+            print(sum)""")
+        self.assertLess(stats["requests"], 40)
+
+
+class Assumptions(PolicyTest):
+    def test_change_invalidates_the_running_region(self) -> None:
+        stats = self.stats_of("""
+            function weigh(i) return i end
+            local sum = 0
+            for i = 1, 1000 do
+              sum = sum + weigh(i)
+              rawset(_G, i == 500 and "weigh" or "other", math.sqrt)
+            end
+            print(sum)""")
+        self.assertGreater(stats["invalidations"], 0)
+
+    def test_change_to_another_field_does_not(self) -> None:
+        stats = self.stats_of("""
+            function weigh(i) return i end
+            local sum = 0
+            for i = 1, 1000 do
+              sum = sum + weigh(i)
+              rawset(_G, "other", i)
+            end
+            print(sum)""")
+        self.assertEqual(stats["invalidations"], 0)
+
+
+class CodeLimit(PolicyTest):
+    MANY_LOOPS = """
+        local loops = {}
+        for k = 1, 60 do
+          loops[k] = load("local s = 0 for i = 1, 200 do s = s + i % " .. k .. " end return s")
+        end
+        for _ = 1, 3 do for k = 1, #loops do print(loops[k]()) end end"""
+
+    def test_cold_code_is_evicted_past_the_limit(self) -> None:
+        stats = self.stats_of(self.MANY_LOOPS, TIERUP_CODE_LIMIT_KB="4")
+        self.assertGreater(stats["evictions"], 0)
+
+    def test_nothing_is_evicted_below_it(self) -> None:
+        self.assertEqual(self.stats_of(self.MANY_LOOPS)["evictions"], 0)
+
+
+class Optimizer(PolicyTest):
+    def test_short_lived_vectors_are_not_allocated(self) -> None:
+        program = """
+            local Vector = {}
+            local function vector(x, y) return setmetatable({x = x, y = y}, Vector) end
+            Vector.__add = function(a, b) return vector(a.x + b.x, a.y + b.y) end
+            local function walk(steps)
+              local position = vector(0.0, 0.0)
+              for _ = 1, steps do position = position + vector(0.5, 1.5) end
+              return position.x
+            end
+            for _ = 1, 20 do walk(100) end
+            collectgarbage("stop")
+            local before = collectgarbage("count")
+            print(walk(100000), (collectgarbage("count") - before) // 16)"""
+        result = self.sandbox.run([TIERUP_LUA, "-e", program], environment=EAGER)
+        self.assert_ran_natively(result)
+        self.assertEqual(result.stdout, "50000.0\t0.0\n")
+
+    def test_loop_that_waits_for_a_finalizer_ends(self) -> None:
+        self.stats_of("""
+            for round = 1, 20 do
+              local isDone = false
+              setmetatable({}, {__gc = function() isDone = true end})
+              repeat local _ = {round} until isDone
+            end
+            print("done")""")
+
+    def test_inner_loop_of_a_matrix_product_has_no_call_and_no_store(self) -> None:
+        recording = self.sandbox.folder / "recording"
+        self.assert_like_stock([ROOT / "bench/programs/numeric/matmul.lua", "30"],
+                               EAGER | {"TIERUP_RECORD": str(recording)})
+        assembly = self.sandbox.run([BIN / "tierup", "compile", recording, "--emit", "asm"]).stdout
+        # From a label to the jump back to it, with no other label between.
+        loops = re.findall(r"^((\.LBB\w+):\n(?:\t.*\n)*?\tj\w+\t\2\n)", assembly, re.MULTILINE)
+        products = [loop for loop, _ in loops if "mulsd" in loop and "addsd" in loop]
+        self.assertNotEqual(products, [])
+        for loop in products:
+            self.assertNotRegex(loop, r"call|\bv?mov\w*\t[^,]+, [^%]")
