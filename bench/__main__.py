@@ -1,6 +1,7 @@
-"""Compares the whole-process wall time of tierup-lua, lua5.4 and luajit."""
+"""Compares the whole-process wall time of each client, its stock interpreter and its peers."""
 
 import argparse
+import itertools
 import shlex
 import statistics
 import sys
@@ -8,10 +9,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bench.measure import COLUMNS, STOCK, Cell, Column, measure, measure_start_up
+from bench.measure import Cell, Column, columns_of, measure, measure_start_up, stock_column
 from bench.suites import OWN_SUITE, Program, find_programs
-from tools.sandbox import TIERUP_LUA
+from tools.languages import LANGUAGES, Language
 
+# Stock comes first.
 Row = dict[Column, Cell]
 
 
@@ -19,7 +21,7 @@ class Table:
     """A Markdown table, printed row by row as the results come."""
 
     def __init__(self, caption: str, labels: Iterable[str], columns: Sequence[Column]) -> None:
-        titles = ["program", STOCK.title, *(column.title for column in columns)]
+        titles = ["program", *(column.title for column in columns)]
         self._widths = [max(map(len, labels)), *(max(len(title), 7) for title in titles[1:])]
         print(f"\n{caption}\n")
         self.add(titles)
@@ -30,18 +32,22 @@ class Table:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def stock_of(row: Row) -> Cell:
+    return next(iter(row.values()))
+
+
 def speed_up(row: Row, column: Column) -> float | None:
-    if row[STOCK].failure or row[column].failure:
+    if stock_of(row).failure or row[column].failure:
         return None
-    return statistics.median(row[STOCK].seconds) / statistics.median(row[column].seconds)
+    return statistics.median(stock_of(row).seconds) / statistics.median(row[column].seconds)
 
 
 def speed_texts(row: Row, columns: Sequence[Column]) -> list[str]:
-    if row[STOCK].failure:
+    if stock_of(row).failure:
         return ["fails", *("" for _ in columns)]
     ratios = (speed_up(row, column) for column in columns)
     return [
-        f"{statistics.median(row[STOCK].seconds):.2f} s",
+        f"{statistics.median(stock_of(row).seconds):.2f} s",
         *(f"{ratio:.2f}x" if ratio else "fails" for ratio in ratios),
     ]
 
@@ -61,9 +67,10 @@ def report_speed(
         for kind in dict.fromkeys(program.kind for program in programs)
     }
     groups = {**(groups if len(groups) > 1 else {}), "mean: all": list(programs)}
+    stock = stock_column(programs[0].language)
     table = Table(
-        f"Time of {STOCK.title}, and how many times as fast the others are (median of {runs}).",
-        [*groups, *(program.name for program in programs)], columns)
+        f"Time of {stock.title}, and how many times as fast the others are (median of {runs}).",
+        [*groups, *(program.name for program in programs)], [stock, *columns])
     rows = {}
     for program in programs:
         rows[program] = measure(program, columns, runs)
@@ -86,36 +93,40 @@ def report_memory(rows: dict[Program, Row], columns: Sequence[Column]) -> None:
         )])
 
 
-def report_start_up(columns: Sequence[Column]) -> None:
-    interpreters = list(dict.fromkeys(column.interpreter for column in (STOCK, *columns)))
+def report_start_up(language: Language, columns: Sequence[Column]) -> None:
+    interpreters = list(dict.fromkeys(column.interpreter for column in columns))
     times = (
         f"{Path(interpreter).name} {seconds * 1000:.2f} ms"
-        for interpreter, seconds in measure_start_up(interpreters).items()
+        for interpreter, seconds in measure_start_up(language, interpreters).items()
     )
     print(f"\nA script that never gets hot: {', '.join(times)}.")
 
 
 def report_problems(rows: dict[Program, Row]) -> bool:
-    """Whether stock or tierup-lua failed. A peer's failure is only shown."""
+    """Whether stock or the client failed. A peer's failure is only shown."""
     has_failed = False
     for program, row in rows.items():
         for column, cell in row.items():
             if problem := cell.failure or cell.warning:
                 print(f"\n{program.name}, {column.title}:\n{textwrap.indent(problem, '    ')}")
-            if cell.failure and column.interpreter in (STOCK.interpreter, TIERUP_LUA):
+            if cell.failure and (cell is stock_of(row) or column.is_client):
                 has_failed = True
     return has_failed
 
 
-def parse_arguments() -> tuple[list[Program], list[Column], int]:
+def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
+    titles = list(dict.fromkeys(
+        column.title for language in LANGUAGES.values() for column in columns_of(language)))
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", help="programs or kinds to run (default: all)")
+    parser.add_argument("--language", choices=LANGUAGES, help="default: each that is built")
     parser.add_argument(
         "--suite", type=Path, default=OWN_SUITE, metavar="DIR",
-        help="a checkout of Are-We-Fast-Yet, or a folder of .lua programs")
+        help="a checkout of Are-We-Fast-Yet, or a folder of programs")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     parser.add_argument(
-        "--columns", default=",".join(COLUMNS), metavar="LIST", help="default: %(default)s")
+        "--columns", type=lambda text: text.split(","), default=titles, metavar="LIST",
+        help=f"default: {','.join(titles)}")
     parser.add_argument(
         "--daemon", action="append", default=[], metavar="FLAGS",
         help="add a warm column whose daemon has these flags, written as "
@@ -124,31 +135,41 @@ def parse_arguments() -> tuple[list[Program], list[Column], int]:
 
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    programs = find_programs(options.suite.resolve())
+    for title in set(options.columns) - {"", *titles}:
+        parser.error(f"no column is called {title}; there are {', '.join(titles)}")
+    programs = [
+        program for language in LANGUAGES.values()
+        if language.is_built and options.language in (None, language.name)
+        for program in find_programs(options.suite.resolve(), language)
+    ]
     if not programs:
-        parser.error(f"{options.suite} holds no Lua programs")
+        parser.error(f"{options.suite} holds no programs")
     known = {text.lower() for program in programs for text in (program.name, program.kind)}
     wanted = {name.lower() for name in options.names} or known
     for name in wanted - known:
         parser.error(f"no program or kind is called {name}; there are {', '.join(sorted(known))}")
-    programs = [each for each in programs if {each.name.lower(), each.kind.lower()} & wanted]
+    return [each for each in programs if {each.name.lower(), each.kind.lower()} & wanted], options
 
-    titles = [title for title in options.columns.split(",") if title]
-    for title in set(titles) - set(COLUMNS):
-        parser.error(f"no column is called {title}; there are {', '.join(COLUMNS)}")
-    columns = [COLUMNS[title] for title in titles] + [
-        Column(flags.lstrip("-"), TIERUP_LUA, warm_daemon_flags=tuple(shlex.split(flags)))
-        for flags in options.daemon
+
+def report(language: Language, programs: Sequence[Program], options: argparse.Namespace) -> bool:
+    """Whether something failed."""
+    columns = [column for column in columns_of(language) if column.title in options.columns] + [
+        Column(flags.lstrip("-"), language.client, warm_daemon_flags=tuple(shlex.split(flags)))
+        for flags in dict.fromkeys(options.daemon)
     ]
-    return programs, list(dict.fromkeys(columns)), options.runs
+    rows = report_speed(programs, columns, options.runs)
+    report_memory(rows, [stock_column(language), *columns])
+    report_start_up(language, [stock_column(language), *columns])
+    return report_problems(rows)
 
 
 def main() -> int:
-    programs, columns, runs = parse_arguments()
-    rows = report_speed(programs, columns, runs)
-    report_memory(rows, columns)
-    report_start_up(columns)
-    return 1 if report_problems(rows) else 0
+    programs, options = parse_arguments()
+    failures = [
+        report(language, list(chosen), options)
+        for language, chosen in itertools.groupby(programs, lambda program: program.language)
+    ]
+    return 1 if any(failures) else 0
 
 
 if __name__ == "__main__":

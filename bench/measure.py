@@ -1,6 +1,7 @@
 """Times one program on each way of running it."""
 
 import dataclasses
+import os
 import re
 import statistics
 from collections.abc import Sequence
@@ -8,11 +9,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from bench.suites import Program
-from tools.sandbox import STOCK_LUA, TIERUP_LUA, Result, Sandbox
+from tools.languages import LANGUAGES, LUA, Language
+from tools.sandbox import Result, Sandbox
 from tools.verdict import describe_status, difference, jit_fault
 
 TIMEOUT_SECONDS = 600
 START_UP_RUNS = 300
+IMPORTS = "argparse, asyncio, dataclasses, decimal, email.message, json, logging, unittest"
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,31 @@ class Column:
     # If set, all runs share a daemon with these flags, which has seen the program once. If not,
     # each run has fresh folders, and starts a daemon itself if it wants one.
     warm_daemon_flags: tuple[str, ...] | None = None
+    has_cpython_jit: bool = False
+
+    @property
+    def is_client(self) -> bool:
+        return any(self.interpreter == language.client for language in LANGUAGES.values())
 
     @property
     def compiles(self) -> bool:
-        return self.interpreter == TIERUP_LUA and self.mode != "off"
+        return self.is_client and self.mode != "off"
 
 
-STOCK = Column(STOCK_LUA, STOCK_LUA)
-COLUMNS = {
-    column.title: column for column in (
-        Column("cold", TIERUP_LUA),
-        Column("warm", TIERUP_LUA, warm_daemon_flags=()),
-        Column("off", TIERUP_LUA, mode="off"),
-        Column("luajit", "luajit"),
-    )
-}
+def stock_column(language: Language) -> Column:
+    return Column(os.path.basename(language.stock), language.stock)
+
+
+def columns_of(language: Language) -> list[Column]:
+    next_python = os.environ.get("TIERUP_PEER_PYTHON") or "python3.15"
+    peers = [Column("luajit", "luajit")] if language == LUA else [
+        Column("3.15-jit", next_python, has_cpython_jit=True), Column("pypy3", "pypy3")]
+    return [
+        Column("cold", language.client),
+        Column("warm", language.client, warm_daemon_flags=()),
+        Column("off", language.client, mode="off"),
+        *peers,
+    ]
 
 
 @dataclass
@@ -58,7 +71,8 @@ def _run(sandbox: Sandbox, program: Program, column: Column) -> tuple[Result, fl
     result = sandbox.run(
         ["time", "--quiet", "--format=%M", f"--output={usage}", column.interpreter,
          *program.arguments],
-        environment={"TIERUP_MODE": column.mode}, cwd=program.folder, timeout=TIMEOUT_SECONDS)
+        environment={"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit},
+        cwd=program.folder, timeout=TIMEOUT_SECONDS)
     if program.unstable_output:
         stable = re.sub(program.unstable_output, "", result.stdout)
         result = dataclasses.replace(result, stdout=stable)
@@ -67,7 +81,8 @@ def _run(sandbox: Sandbox, program: Program, column: Column) -> tuple[Result, fl
 
 def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Column, Cell]:
     """Runs stock and then each column in turn, `runs` times, so that drift touches all alike."""
-    cells = {column: Cell() for column in (STOCK, *columns)}
+    stock = stock_column(program.language)
+    cells = {column: Cell() for column in (stock, *columns)}
     with ExitStack() as sandboxes:
         warm = {}
         for column in columns:
@@ -79,7 +94,7 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
         expected = None
         for _ in range(runs):
             for column, cell in cells.items():
-                if cell.failure or cells[STOCK].failure:
+                if cell.failure or cells[stock].failure:
                     continue
                 with Sandbox() as fresh:
                     result, peak_mib = _run(warm.get(column, fresh), program, column)
@@ -95,12 +110,13 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
     return cells
 
 
-def measure_start_up(interpreters: Sequence[str]) -> dict[str, float]:
+def measure_start_up(language: Language, interpreters: Sequence[str]) -> dict[str, float]:
     """The median seconds that each takes for a script that never gets hot."""
     seconds: dict[str, list[float]] = {interpreter: [] for interpreter in interpreters}
     with Sandbox() as sandbox:
-        script = sandbox.write("hello.lua", "print('hello')")
-        for _ in range(START_UP_RUNS):
+        imports = "" if language == LUA else f"import {IMPORTS}\n"
+        script = sandbox.write(f"hello{language.suffix}", f"{imports}print('hello')")
+        for _ in range(START_UP_RUNS // (10 if imports else 1)):
             for interpreter, samples in seconds.items():
                 result = sandbox.run([interpreter, script], environment={"TIERUP_STATS": ""})
                 if result.stdout != "hello\n":

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools.languages import Language
+
 OWN_SUITE = Path(__file__).resolve().parent / "programs"
 
 # Kind, outer and inner iterations. Several programs check their result only at certain inner
@@ -27,6 +29,7 @@ ARE_WE_FAST_YET = {
 
 @dataclass(frozen=True)
 class Program:
+    language: Language
     name: str
     kind: str
     folder: Path
@@ -35,17 +38,21 @@ class Program:
     unstable_output: str | None = None
 
 
-def find_programs(suite: Path) -> list[Program]:
-    """Are-We-Fast-Yet's programs, or else each .lua file in the folder and its direct subfolders,
-    whose names are the kinds."""
-    for folder in (suite, suite / "benchmarks" / "Lua"):
-        if (folder / "harness.lua").exists():
+def find_programs(suite: Path, language: Language) -> list[Program]:
+    """Are-We-Fast-Yet's programs, or else each program in the folder and its direct subfolders,
+    whose names are the kinds. A name that starts with `_` is no program."""
+    suffix = language.suffix
+    harness = f"harness{suffix}"
+    for folder in (suite, suite / "benchmarks" / language.name.title()):
+        if (folder / harness).exists():
             return [
-                Program(name, kind, folder, ("harness.lua", name, str(outer), str(inner)), r"\d+us")
+                Program(language, name, kind, folder, (harness, name, str(outer), str(inner)),
+                        r"\d+us")
                 for name, (kind, outer, inner) in ARE_WE_FAST_YET.items()
-                if (folder / f"{name.lower()}.lua").exists()
+                if (folder / f"{name.lower()}{suffix}").exists()
             ]
     return [
-        Program(file.stem, file.parent.name, file.parent, (f"./{file.name}",))
-        for file in sorted(suite.glob("*.lua")) + sorted(suite.glob("*/*.lua"))
+        Program(language, file.stem, file.parent.name, file.parent, (f"./{file.name}",))
+        for pattern in (f"[!_]*{suffix}", f"*/[!_]*{suffix}")
+        for file in sorted(suite.glob(pattern))
     ]

@@ -1,2 +1,3 @@
 add_subdirectory(sdk)
 add_subdirectory(lua)
+add_subdirectory(python)

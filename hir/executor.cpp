@@ -214,6 +214,14 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
       return unlessExit(operands[0].bits != 0);
     case Opcode::GuardType:
       return unlessExit(isType(operands[0], static_cast<TypeSet>(first)), operands[0]);
+    case Opcode::Retain:
+      return call(vm_.referenceCounts->retain, operands);
+    case Opcode::Release:
+      return unlessExit(std::ranges::count_if(operands, [&](const Datum& value) {
+                          return call(vm_.referenceCounts->release, {&value, 1}).bits == 0;
+                        }) == 0);
+    case Opcode::Settle:
+      return Datum{};
     case Opcode::Poll:
       return unlessExit(
           (read<uint32_t>(word(machine_.context) + vm_.interruptOffset) & vm_.interruptMask) == 0);

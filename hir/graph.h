@@ -63,6 +63,7 @@ struct StateLayout {
   /// Outermost first.
   std::vector<FrameLayout> frames;
   /// Ascending: the slot that each operand belongs in. Other slots are dead or already right.
+  /// Any further operands are references that the exit must count.
   std::vector<uint32_t> slots;
 
   bool operator==(const StateLayout&) const = default;

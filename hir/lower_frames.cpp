@@ -94,10 +94,13 @@ class Lowering {
   ValueId narrowed(ValueId state) {
     StateLayout layout{.frames = layoutOf(graph_, state).frames};
     std::vector<ValueId> operands;
+    const std::vector<uint32_t>& slots = layoutOf(graph_, state).slots;
     for (size_t i = 0; i < graph_[state].operands.size(); ++i) {
-      const uint32_t slot = layoutOf(graph_, state).slots[i];
-      if (const ValueId value = graph_[state].operands[i]; !contents_.holds(slot, value)) {
-        layout.slots.push_back(slot);
+      const ValueId value = graph_[state].operands[i];
+      if (i >= slots.size()) {
+        operands.push_back(value);
+      } else if (!contents_.holds(slots[i], value)) {
+        layout.slots.push_back(slots[i]);
         operands.push_back(value);
       }
     }

@@ -227,6 +227,9 @@ class Parser {
       line.expect(":");
       state.operands.push_back(lookUp(line, values_));
     }
+    while (line.accept("retain")) {
+      state.operands.push_back(lookUp(line, values_));
+    }
     state.immediates[0] = intern(graph_.layouts, std::move(layout));
   }
 

@@ -35,6 +35,8 @@ constexpr Pass kRemoveDeadStores{"remove-dead-stores", removeDeadStores,
                                  &Options::removeDeadStores};
 constexpr Pass kNarrowStores{"narrow-stores", narrowStores, &Options::narrowStores};
 constexpr Pass kRemoveDeadCode{"remove-dead-code", removeDeadCode, &Options::removeDeadCode};
+constexpr Pass kPruneReferences{"prune-references", pruneReferences};
+constexpr Pass kPlaceReferences{"place-references", placeReferences};
 constexpr Pass kDropKnown{"drop-known", dropKnown};
 constexpr Pass kLowerFrames{"lower-frames", runLowerFrames};
 constexpr Pass kAddStressExits{"add-stress-exits", addStressExits};
@@ -63,7 +65,7 @@ class Pipeline {
       tidy();
     }
     run(kRemoveBarriers);
-    if (run(kSinkAllocations)) {
+    if (graph_.vm->skippedAllocation && run(kSinkAllocations)) {
       rewrite();
       inferTypes();
       run(kRemoveBarriers);
@@ -78,6 +80,10 @@ class Pipeline {
     tidy();
     if (options_.stressExitSeed != 0) {
       run(kAddStressExits);
+    }
+    if (run(kPlaceReferences)) {
+      run(kSimplify);
+      tidy();
     }
     run(kLowerFrames);
     run(kRemoveDeadCode);
@@ -99,6 +105,7 @@ class Pipeline {
   }
 
   void tidy() {
+    run(kPruneReferences);
     run(kRemoveDeadCode);
     run(kCleanCfg);
   }
@@ -131,12 +138,12 @@ class Pipeline {
 }  // namespace
 
 std::span<const Pass> allPasses() {
-  static constexpr std::array kPasses = {kRemoveRedundantPhis, kSimplify,        kPropagateFacts,
-                                         kUnboxPhis,           kThreadJumps,     kCleanCfg,
-                                         kForwardLoads,        kPeelLoops,       kHoistBounds,
-                                         kRemoveBarriers,      kSinkAllocations, kRemoveDeadStores,
-                                         kNarrowStores,        kRemoveDeadCode,  kDropKnown,
-                                         kLowerFrames,         kAddStressExits};
+  static constexpr std::array kPasses = {
+      kRemoveRedundantPhis, kSimplify,        kPropagateFacts,  kUnboxPhis,
+      kThreadJumps,         kCleanCfg,        kForwardLoads,    kPeelLoops,
+      kHoistBounds,         kRemoveBarriers,  kSinkAllocations, kRemoveDeadStores,
+      kNarrowStores,        kRemoveDeadCode,  kDropKnown,       kLowerFrames,
+      kAddStressExits,      kPruneReferences, kPlaceReferences};
   return kPasses;
 }
 

@@ -161,11 +161,16 @@ class Printer {
   [[nodiscard]] std::string stateOperands(const Instr& state) const {
     const StateLayout& layout = graph_.layouts[static_cast<size_t>(state.immediates[0])];
     const auto slot = [&](size_t i) {
-      return (i < layout.slots.size() ? std::to_string(layout.slots[i]) : "?") + ": " +
-             name(state.operands[i]);
+      return std::to_string(layout.slots[i]) + ": " + name(state.operands[i]);
     };
-    return joined(layout.frames.size(), [&](size_t i) { return frame(layout.frames[i]); }) + " [" +
-           joined(state.operands.size(), slot) + "]";
+    const size_t slots = std::min(layout.slots.size(), state.operands.size());
+    std::string text =
+        joined(layout.frames.size(), [&](size_t i) { return frame(layout.frames[i]); }) + " [" +
+        joined(slots, slot) + "]";
+    for (size_t i = slots; i < state.operands.size(); ++i) {
+      text += " retain " + name(state.operands[i]);
+    }
+    return text;
   }
 
   [[nodiscard]] std::string recipe(const Recipe& steps) const {

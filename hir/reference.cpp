@@ -96,9 +96,13 @@ class Run {
   void writeSlots(ValueId state) {
     rebuilt_.clear();
     const std::vector<uint32_t>& slots = layoutOf(graph_, state).slots;
-    for (size_t i = 0; i < slots.size(); ++i) {
+    for (size_t i = 0; i < graph_[state].operands.size(); ++i) {
       const Datum value = described(graph_[state].operands[i]);
-      executor_.execute(Opcode::StoreSlot, {slots[i]}, {&value, 1});
+      if (i < slots.size()) {
+        executor_.execute(Opcode::StoreSlot, {slots[i]}, {&value, 1});
+      } else {
+        executor_.execute(Opcode::Retain, {}, {&value, 1});
+      }
     }
   }
 

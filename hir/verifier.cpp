@@ -197,6 +197,9 @@ class Verifier {
     for (const char letter : row.isVariadic() ? "" : row.operands) {
       expected.push_back(letter == '?' ? open : repOfLetter(letter));
     }
+    if (row.operands == "+") {
+      expected.assign(operands.size(), Rep::Value);
+    }
     require(std::ranges::equal(operands, expected) && std::ranges::count(operands, Rep::None) == 0,
             "the operands have the wrong number or Reps");
     return row.result == '?' ? open : repOfLetter(row.result);
@@ -206,7 +209,9 @@ class Verifier {
     const auto position = static_cast<uint64_t>(state.immediates[0]);
     require(position < graph_.layouts.size(), "the layout does not exist");
     const StateLayout& layout = graph_.layouts[position];
-    require(layout.slots.size() == state.operands.size(), "a state needs an operand for each slot");
+    require(layout.slots.size() == state.operands.size() ||
+                (layout.slots.size() < state.operands.size() && graph_.vm->referenceCounts),
+            "a state needs an operand for each slot");
     require(std::ranges::adjacent_find(layout.slots, std::greater_equal{}) == layout.slots.end(),
             "the slots do not ascend");
     require(!layout.frames.empty() && layout.frames[0].base == 0 &&

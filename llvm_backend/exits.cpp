@@ -52,6 +52,14 @@ class StateRecorder {
       exit_.add_slots(wireOf(places.bits));
       exit_.add_slots(wireOf(places.tag));
     }
+    for (const hir::ValueId operand : llvm::drop_begin(state.operands, layout.slots.size())) {
+      const Places places = placesOf(values_[index(operand)]);
+      Blob::Step& step = *exit_.add_steps();
+      step.set_action(Blob::Step::ACTION_RETAIN);
+      step.set_number(emitter_.vm.referenceCounts->retain);
+      step.add_operands(wireOf(places.bits));
+      step.add_operands(wireOf(places.tag));
+    }
     return std::move(exit_);
   }
 

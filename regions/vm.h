@@ -65,6 +65,15 @@ struct FrameProtocol {
   uint32_t link = 0;
 };
 
+struct ReferenceCounts {
+  uint32_t retain = 0;
+  uint32_t release = 0;
+  /// The leaf type that is counted.
+  uint32_t type = 0;
+
+  [[nodiscard]] TypeSet typeSet() const { return TypeSet{1} << type; }
+};
+
 struct Vm {
   std::string name;
   std::string triple;
@@ -77,7 +86,9 @@ struct Vm {
   uint32_t interruptOffset = 0;
   uint32_t interruptMask = 0;
   uint32_t missingType = 0;
-  uint32_t skippedAllocation = 0;
+  /// The memory policy: one of the two.
+  std::optional<uint32_t> skippedAllocation;
+  std::optional<ReferenceCounts> referenceCounts;
 
   [[nodiscard]] TypeSet anyType() const {
     return types.size() >= 64 ? ~TypeSet{0} : (TypeSet{1} << types.size()) - 1;

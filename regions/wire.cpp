@@ -124,7 +124,8 @@ Vm decodeVm(const wire::VmDescription& message) {
             "protocol: the client speaks version {}, and this daemon version {}",
             message.protocol(), kProtocol);
     require(message.has_tagged_slot(), "value_layout: it is missing");
-    require(message.has_tracing(), "memory_policy: it is missing");
+    require(message.has_tracing() || message.has_reference_counts(),
+            "memory_policy: it is missing");
     const wire::TaggedSlot& slot = message.tagged_slot();
     const wire::FrameProtocol& frames = message.frames();
     Vm vm{
@@ -139,8 +140,15 @@ Vm decodeVm(const wire::VmDescription& message) {
                    frames.link()},
         .interruptOffset = message.interrupt().offset(),
         .interruptMask = message.interrupt().mask(),
-        .missingType = message.missing_type(),
-        .skippedAllocation = message.tracing().skipped_allocation()};
+        .missingType = message.missing_type()};
+    if (message.has_tracing()) {
+      vm.skippedAllocation = message.tracing().skipped_allocation();
+    } else {
+      const auto counted = std::ranges::find_if(vm.types, &LeafType::isReference);
+      vm.referenceCounts = {message.reference_counts().retain(),
+                            message.reference_counts().release(),
+                            static_cast<uint32_t>(counted - vm.types.begin())};
+    }
     validateVm(vm);
     return vm;
   });

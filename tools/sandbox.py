@@ -18,8 +18,6 @@ from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("TIERUP_BIN_DIR", ROOT / "build" / "bin")).resolve()
-TIERUP_LUA = str(BIN / "tierup-lua")
-STOCK_LUA = "lua5.4"
 
 Command = Sequence[str | Path]
 Process = subprocess.Popen[bytes]
@@ -80,7 +78,7 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix="tierup-"))
         self.environment = {
             name: value for name, value in os.environ.items()
-            if not name.startswith(("TIERUP_", "LUA_", "XDG_"))
+            if not name.startswith(("TIERUP_", "LUA_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "XDG_"))
         }
         for name in ("XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "XDG_STATE_HOME"):
             self.environment[name] = str(self.folder)
@@ -118,6 +116,7 @@ class Sandbox:
 
     def write(self, name: str, text: str) -> Path:
         path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
 

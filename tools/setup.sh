@@ -7,10 +7,15 @@ build_packages=(
   libspdlog-dev libssl-dev llvm-22-dev protobuf-compiler zlib1g-dev
 )
 runner_packages=(lua5.4 python3)
-library_packages=(iso-codes lua-check lua-dkjson lua-filesystem lua-penlight)
+library_packages=(
+  iso-codes lua-check lua-dkjson lua-filesystem lua-penlight
+  python3-jinja2 python3-markdown python3-pycodestyle python3-pygments python3-yaml
+)
 test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
-bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit time)
+bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
+# From conda-forge, beside a Python that came from there.
+python_test_packages=(coverage grpcio numpy)
 
 lua_source=${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4}
 
@@ -99,4 +104,42 @@ fetch_lua_source() {
   (cd "$work" && apt-get "${private[@]}" source lua5.4)
   mv "$work"/lua5.4-*/ "$lua_source"
   rm -rf "$work"
+}
+
+# Whether an interpreter runs, has a GIL, and has the headers that the client is built with.
+can_build_for() {
+  "$1" -I -c 'import os, sys, sysconfig
+sys.exit(bool(sys.abiflags) or not os.path.exists(sysconfig.get_path("include") + "/Python.h"))
+' 2>/dev/null
+}
+
+# find_python VERSION [PACKAGE...]: sets $python to the one on PATH or else to conda-forge's, which
+# goes into .deps with the packages. Leaves it empty if neither is to be had.
+find_python() {
+  local version=$1 prefix=$root/.deps/python$1 action=install conda package missing=()
+  shift
+  if python=$(command -v "python$version"); then
+    ! can_build_for "$python" || return 0
+    say "passing over $python: it does not run, is free-threaded, or lacks Python.h"
+  fi
+  python=$prefix/bin/python$version
+  [[ -x $python ]] || action=create missing=("python=$version.*=*_cp${version/./}")
+  for package; do
+    compgen -G "$prefix/conda-meta/$package-[0-9]*" >/dev/null || missing+=("$package")
+  done
+  if [[ ${#missing[@]} -gt 0 ]] && conda=$(type -P micromamba || type -P conda); then
+    say "getting ${missing[*]} from conda-forge into $prefix"
+    "$conda" "$action" --quiet --yes --prefix "$prefix" --override-channels \
+      --channel conda-forge "${missing[@]}" || say "that failed"
+  fi
+  [[ -x $python ]] || python=
+}
+
+# find_client_python [PACKAGE...]: the same, for the version that the client supports.
+find_client_python() {
+  find_python 3.14 "$@"
+  [[ -z $python ]] || return 0
+  say "there is no Python 3.14, so the Python client is not built. Put python3.14 on PATH,"
+  say "with its headers, or install micromamba or conda, and it will come from conda-forge."
+  [[ -z ${TIERUP_REQUIRE_PYTHON:-} ]] || exit 1
 }

@@ -4,7 +4,8 @@ import difflib
 import itertools
 import signal
 
-from tools.sandbox import STOCK_LUA, TIERUP_LUA, Result
+from tools.languages import LANGUAGES
+from tools.sandbox import Result
 
 MAX_DIFF_LINES = 30
 
@@ -24,7 +25,8 @@ def difference(stock: Result, other: Result) -> str | None:
         ("stdout", stock.stdout, other.stdout),
         ("stderr", stock.stderr, other.stderr),
     ):
-        actual = actual.replace(TIERUP_LUA, STOCK_LUA)
+        for language in LANGUAGES.values():
+            actual = actual.replace(language.client, language.stock)
         if actual != expected:
             lines = difflib.unified_diff(
                 expected.split("\n"), actual.split("\n"), "stock", "actual", n=1, lineterm="")
@@ -33,7 +35,7 @@ def difference(stock: Result, other: Result) -> str | None:
 
 
 def jit_fault(result: Result) -> str | None:
-    """Why a run of tierup-lua does not show a working compiler, whatever it printed."""
+    """Why a run of a client does not show a working compiler, whatever it printed."""
     if not result.stats:
         return "no statistics were written"
     if result.stats["compile_failures"] > 0:

@@ -133,6 +133,8 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
   return action;
 }
 
+bool tierup_is_stalled(const tierup_vm* vm) { return vm->session.isStalled(); }
+
 void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation) {
   vm->encoder.addTranslation(*translation, vm->body.words);
   vm->body.startNext();

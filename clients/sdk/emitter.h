@@ -29,6 +29,10 @@ struct Field {
   int64_t offset = 0;
 };
 
+constexpr Field shifted(Field field, int64_t bytes) {
+  return {field.width, field.memoryClass, field.offset + bytes};
+}
+
 /// A body's mutable temporary, for results that local branches merge.
 struct Variable {
   uint32_t number;
@@ -69,6 +73,18 @@ class Emitter {
     return op(Opcode::Select, condition, ifTrue, ifFalse);
   }
 
+  template <typename Leaf>
+  Val box(Leaf leaf, Val payload) {
+    return emit(Opcode::Box, {raw(leaf)}, {payload});
+  }
+  template <typename Leaf>
+  Val singleton(Leaf leaf) {
+    return emit(Opcode::Singleton, {raw(leaf)});
+  }
+  template <typename Helper>
+  Val call(Helper helper, std::initializer_list<Val> arguments) {
+    return emit(Opcode::Call, {raw(helper)}, arguments);
+  }
   Val unbox(Val value, Rep rep = Rep::Int) { return emit(Opcode::Unbox, {raw(rep)}, {value}); }
   Val isType(Val value, uint64_t types) { return emit(Opcode::IsType, {raw(types)}, {value}); }
   Val refine(Val value, uint64_t types) { return emit(Opcode::Refine, {raw(types)}, {value}); }
@@ -146,6 +162,7 @@ TIERUP_OPERATOR(below, Below)
 
 // Boolean operators. Both sides are always evaluated.
 inline Val operator!(Val value) { return value.emitter->op(Opcode::Not, value); }
+inline Val hasBits(Val word, int64_t bits) { return !equal(word & bits, 0); }
 inline Val both(Val left, Val right) { return left.emitter->op(Opcode::Both, left, right); }
 inline Val either(Val left, Val right) { return left.emitter->op(Opcode::Either, left, right); }
 

@@ -127,7 +127,11 @@ std::string encodeDescription(const tierup_description& description, std::string
                  description.link});
   addNumbers(10, {description.interrupt_offset, description.interrupt_mask});
   out.add_uint32(11, description.missing_type);
-  addNumbers(12, {description.skipped_allocation});
+  if (description.counts_references) {
+    addNumbers(13, {description.retain, description.release});
+  } else {
+    addNumbers(12, {description.skipped_allocation});
+  }
   return clientMessage(kDescription, content);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <random>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,7 @@ constexpr size_t kMaxPending = 3;
 /// Callees sent with a request, nearest first.
 constexpr size_t kMaxCallees = 48;
 constexpr auto kPollInterval = 100us;
+constexpr auto kLongestSilence = 2s;
 constexpr auto kFirstReconnectDelay = 250ms;
 constexpr auto kLongestReconnectDelay = 30s;
 
@@ -45,6 +47,7 @@ bool Session::request(Site& site) {
       compiledOffsets.push_back(other.offset);
     }
   }
+  lastProgress_ = pending_.empty() ? Clock::now() : lastProgress_;
   pending_[++lastRequest_] = {&site, sendWithCallees(function)};
   send(encodeRequest(lastRequest_, function.id, site.offset, compiledOffsets));
   vm_.stats.add(Stat::Requests);
@@ -78,6 +81,11 @@ void Session::poll() {
     accept(*message);
   }
   checkConnection();
+}
+
+bool Session::isStalled() const {
+  return connection_ ? isWaiting() && Clock::now() > lastProgress_ + kLongestSilence
+                     : Clock::now() < nextConnect_;
 }
 
 void Session::forget(Function& function) {
@@ -172,6 +180,7 @@ void Session::accept(std::string_view message) {
     return;
   }
   reconnectDelay_ = {};
+  lastProgress_ = Clock::now();
   Site* site = node.mapped().site;
   if (site == nullptr) {
     return;
@@ -199,7 +208,12 @@ void Session::refuse(Site& site, std::string_view reason) {
 }
 
 void Session::checkConnection() {
-  if (connection_ && connection_->isLost()) {
+  if (!connection_ || !connection_->isLost()) {
+    return;
+  }
+  if (connection_->isInherited()) {
+    dropConnection();
+  } else {
     disconnect(std::string(connection_->error()), connection_->isMisconfigured());
   }
 }
@@ -211,6 +225,18 @@ void Session::disconnect(const std::string& reason, bool isForGood) {
   if (isForGood) {
     warn(reason + "; running without the JIT");
   }
+  dropConnection();
+  reconnectDelay_ = std::clamp<Clock::duration>(2 * reconnectDelay_, kFirstReconnectDelay,
+                                                kLongestReconnectDelay);
+  // The clients of a daemon that died must not all come back at once.
+  const Clock::time_point now = Clock::now();
+  std::minstd_rand random(now.time_since_epoch().count());
+  const Clock::duration delay(
+      std::uniform_int_distribution(reconnectDelay_.count() / 2, reconnectDelay_.count())(random));
+  nextConnect_ = isForGood ? Clock::time_point::max() : now + delay;
+}
+
+void Session::dropConnection() {
   connection_.reset();
   for (const auto& [id, pending] : pending_) {
     if (pending.site != nullptr) {
@@ -219,9 +245,6 @@ void Session::disconnect(const std::string& reason, bool isForGood) {
     }
   }
   pending_.clear();
-  reconnectDelay_ = std::clamp<Clock::duration>(2 * reconnectDelay_, kFirstReconnectDelay,
-                                                kLongestReconnectDelay);
-  nextConnect_ = isForGood ? Clock::time_point::max() : Clock::now() + reconnectDelay_;
 }
 
 }  // namespace tierup::sdk

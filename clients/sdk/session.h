@@ -25,6 +25,7 @@ class Session {
   /// Installs the replies that have come. Cheap enough to call often.
   void poll();
   [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
+  [[nodiscard]] bool isStalled() const;
   /// For a function that is about to be freed.
   void forget(Function& function);
 
@@ -45,6 +46,7 @@ class Session {
   void refuse(Site& site, std::string_view reason);
   void checkConnection();
   void disconnect(const std::string& reason, bool isForGood);
+  void dropConnection();
 
   tierup_vm& vm_;
   std::optional<Connection> connection_;
@@ -53,6 +55,8 @@ class Session {
   uint32_t number_ = 0;
   uint64_t lastRequest_ = 0;
   std::map<uint64_t, Pending> pending_;
+  /// The last reply, or the request that ended a time with none pending.
+  Clock::time_point lastProgress_;
   Clock::time_point nextPoll_;
   Clock::time_point nextConnect_;
   Clock::duration reconnectDelay_{};

@@ -80,6 +80,9 @@ typedef struct tierup_description {
   /* Helpers, by the order in which they are added. */
   uint32_t save_position, push_frame, restore_frame, link, skipped_allocation;
   uint32_t interrupt_offset, interrupt_mask;
+  /* If true, these two helpers take the place of `skipped_allocation`. */
+  bool counts_references;
+  uint32_t retain, release;
 } tierup_description;
 
 /* A frame that an exit leaves to the interpreter. */
@@ -204,6 +207,10 @@ typedef enum tierup_action {
  * continuation is a site after a call, which is compiled only if other code does not cover it. */
 tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint32_t offset,
                                   bool isContinuation);
+
+/* No reply is on its way: there is no daemon, or it has been silent for 2 s. A VM that pays
+ * for each hit of a site should stop counting those that wait. */
+bool tierup_is_stalled(const tierup_vm* vm);
 
 /* ---- Translating, from the `translate` callback ---- */
 

@@ -30,13 +30,17 @@ bool isSpeculatable(const Instr& instr) {
 }
 
 bool hasReusableState(const Graph& graph, const Instr& instr) {
-  if (!info(instr.opcode).has(op_flags::EXITS) || graph[instr.state].immediates[1] != 0) {
+  if (!info(instr.opcode).has(op_flags::EXITS) || graph[instr.state].immediates[1] != 0 ||
+      instr.opcode == Opcode::Release) {
     return false;
   }
   // A guard on an attempt follows the attempt's effect, unless it fails.
-  const Instr* tested = instr.opcode == Opcode::Guard ? &graph[instr.operands[0]] : nullptr;
-  return tested == nullptr || tested->opcode != Opcode::Call ||
-         helperOf(graph, *tested)->writes == 0;
+  const Instr* tested = &instr;
+  while (tested->opcode == Opcode::Guard || tested->opcode == Opcode::Not ||
+         tested->opcode == Opcode::Eq) {
+    tested = &graph[tested->operands[0]];
+  }
+  return tested->opcode != Opcode::Call || helperOf(graph, *tested)->writes == 0;
 }
 
 OffsetValue splitOffset(const Graph& graph, ValueId id) {

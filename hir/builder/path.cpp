@@ -33,7 +33,7 @@ ValueId Path::emit(Opcode opcode, Immediates immediates, std::vector<ValueId> op
     return kNoValue;
   }
   Instr instr = makeInstr(*graph_, opcode, immediates, std::move(operands));
-  if (opcode == Opcode::Poll) {
+  if (opcode == Opcode::Poll || opcode == Opcode::Release || opcode == Opcode::Settle) {
     instr.state = makeState(Listed::All);
   } else if (info(opcode).has(op_flags::EXITS)) {
     if (at_.exitState == kNoValue) {

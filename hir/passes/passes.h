@@ -35,6 +35,8 @@ bool removeBarriers(Graph& graph, const Options& options);
 bool sinkAllocations(Graph& graph, const Options& options);
 bool removeDeadStores(Graph& graph, const Options& options);
 bool narrowStores(Graph& graph, const Options& options);
+bool pruneReferences(Graph& graph, const Options& options);
+bool placeReferences(Graph& graph, const Options& options);
 bool dropKnown(Graph& graph, const Options& options);
 bool removeDeadCode(Graph& graph, const Options& options);
 bool addStressExits(Graph& graph, const Options& options);

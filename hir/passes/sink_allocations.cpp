@@ -223,7 +223,7 @@ class Sinker {
     if (graph_[objects_.all[object].id].opcode == Opcode::Phi) {
       addFieldPhis(object);
     } else {
-      emit(Opcode::Call, {graph_.vm->skippedAllocation}, {emit(Opcode::Context, {})});
+      emit(Opcode::Call, {*graph_.vm->skippedAllocation}, {emit(Opcode::Context, {})});
     }
   }
 

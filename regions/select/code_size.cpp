@@ -23,7 +23,10 @@ uint32_t CodeSize::of(Opcode opcode, std::span<const int64_t> immediates) const 
     case Opcode::Unbox:
     case Opcode::Refine:
     case Opcode::Known:
+    case Opcode::Retain:
+    case Opcode::Settle:
       return 0;
+    case Opcode::Release:
     case Opcode::JumpIf:
     case Opcode::InlineCall:
     case Opcode::InlineTail:

@@ -52,6 +52,9 @@ class OpChecker {
     const OpInfo& row = info(op.opcode);
     require(!row.has(op_flags::HIR), "this op exists only in HIR");
     require(!isRoutine() || !row.has(op_flags::FRAMED), "a routine has no frame for this op");
+    require(vm_.referenceCounts || (op.opcode != Opcode::Retain && op.opcode != Opcode::Release &&
+                                    op.opcode != Opcode::Settle),
+            "the VM's memory policy is not reference counts");
     open_ = Rep::None;
     for (size_t position = 0; position < op.immediates.size(); ++position) {
       checkImmediate(op, position, row.immediates[position]);

@@ -138,6 +138,20 @@ void requireHelper(const Vm& vm, std::string_view field, uint32_t index, size_t 
           role == HelperRole::Plain ? "ROLE_PLAIN" : "ROLE_NEEDS_FRAMES");
 }
 
+void checkReferenceCounts(const Vm& vm, const ReferenceCounts& policy) {
+  require(std::ranges::count_if(vm.types, &LeafType::isReference) == 1,
+          "types: exactly one must be a reference");
+  for (const auto& [field, index, result] : {std::tuple("retain", policy.retain, Rep::None),
+                                             std::tuple("release", policy.release, Rep::Bool)}) {
+    require(index < vm.helpers.size(), "{}: there is no helper {}", field, index);
+    const Helper& helper = vm.helpers[index];
+    require(helper.parameters == std::vector{Rep::Value} && helper.result == result &&
+                helper.role == HelperRole::Plain && helper.writes != 0,
+            "{}: `{}` must be ROLE_PLAIN, take a value, write a class and return {}", field,
+            helper.name, result == Rep::None ? "nothing" : "a boolean");
+  }
+}
+
 }  // namespace
 
 void validateVm(Vm& vm) {
@@ -161,7 +175,11 @@ void validateVm(Vm& vm) {
   requireHelper(vm, "frames.push_frame", vm.frames.pushFrame, 5, Rep::Int);
   requireHelper(vm, "frames.restore_frame", vm.frames.restoreFrame, 2, Rep::None);
   requireHelper(vm, "frames.link", vm.frames.link, 2, Rep::Int, HelperRole::NeedsFrames);
-  requireHelper(vm, "tracing.skipped_allocation", vm.skippedAllocation, 1, Rep::None);
+  if (vm.skippedAllocation) {
+    requireHelper(vm, "tracing.skipped_allocation", *vm.skippedAllocation, 1, Rep::None);
+  } else {
+    within("reference_counts", [&] { checkReferenceCounts(vm, *vm.referenceCounts); });
+  }
   requireAtMost("interrupt.offset", vm.interruptOffset, INT32_MAX);
 }
 

@@ -3,14 +3,14 @@
 import signal
 import time
 
-from tests.lua.shared_daemon import sandbox_with_daemon
-from tests.lua.support import EAGER, HOT_LOOP, REACHED, LuaTest, wait_for_file
-from tools.sandbox import TIERUP_LUA, Process, Sandbox
+from tests.clients.support import EAGER, wait_for_file
+from tests.lua.support import HOT_LOOP, REACHED, LuaTest
+from tools.languages import LUA
+from tools.sandbox import Process
 
 
 class SharedDaemonTest(LuaTest):
-    def make_sandbox(self) -> Sandbox:
-        return sandbox_with_daemon()
+    uses_shared_daemon = True
 
 
 class CommandLine(SharedDaemonTest):
@@ -126,7 +126,7 @@ class CtrlC(SharedDaemonTest):
             time.sleep(0.5)
             process.send_signal(signal.SIGINT)
 
-        result = self.sandbox.run([TIERUP_LUA, script], environment=EAGER, meanwhile=interrupt)
+        result = self.sandbox.run([LUA.client, script], environment=EAGER, meanwhile=interrupt)
         self.assertEqual(result.status, 1, result.stderr)
         self.assertRegex(result.stderr, r"(?s)interrupted!\nstack traceback:.*main chunk")
         self.assert_ran_natively(result)

@@ -2,14 +2,14 @@
 
 import re
 
-from tests.lua.shared_daemon import sandbox_with_daemon
-from tests.lua.support import EAGER, LuaTest
-from tools.sandbox import BIN, ROOT, TIERUP_LUA, Sandbox
+from tests.clients.support import EAGER
+from tests.lua.support import LuaTest
+from tools.languages import LUA
+from tools.sandbox import BIN, ROOT
 
 
 class PolicyTest(LuaTest):
-    def make_sandbox(self) -> Sandbox:
-        return sandbox_with_daemon()
+    uses_shared_daemon = True
 
     def stats_of(self, program: str, **environment: str) -> dict[str, int]:
         result = self.assert_like_stock(["-e", program], EAGER | environment)
@@ -100,7 +100,7 @@ class Optimizer(PolicyTest):
             collectgarbage("stop")
             local before = collectgarbage("count")
             print(walk(100000), (collectgarbage("count") - before) // 16)"""
-        result = self.sandbox.run([TIERUP_LUA, "-e", program], environment=EAGER)
+        result = self.sandbox.run([LUA.client, "-e", program], environment=EAGER)
         self.assert_ran_natively(result)
         self.assertEqual(result.stdout, "50000.0\t0.0\n")
 

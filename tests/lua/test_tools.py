@@ -3,10 +3,11 @@
 import re
 import sys
 
-from tests.lua.fuzz.generator import generate
-from tests.lua.fuzz.shrink import shrink
+from tests.fuzz.generator import generate
+from tests.fuzz.shrink import shrink
 from tests.lua.support import HOT_LOOP, LuaTest
-from tools.sandbox import BIN, ROOT, STOCK_LUA, Result
+from tools.languages import LUA
+from tools.sandbox import BIN, ROOT, Result
 from tools.verdict import difference
 
 SEEDS = range(200)
@@ -21,12 +22,13 @@ class ToolTest(LuaTest):
 
 class Generator(ToolTest):
     def test_seed_gives_the_same_program_in_another_process(self) -> None:
-        self.assertEqual(self.run_module("tests.lua.fuzz", "--show", "7").stdout, generate(7))
+        shown = self.run_module("tests.fuzz", "lua", "--show", "7").stdout
+        self.assertEqual(shown, generate(LUA, 7))
 
     def test_programs_end_and_print_the_same_each_time(self) -> None:
         for seed in SEEDS:
-            file = self.sandbox.write(f"{seed}.lua", generate(seed))
-            first, second = (self.sandbox.run([STOCK_LUA, file]) for _ in range(2))
+            file = self.sandbox.write(f"{seed}.lua", generate(LUA, seed))
+            first, second = (self.sandbox.run([LUA.stock, file]) for _ in range(2))
             self.assertEqual(first.status, 0, first.stderr)
             self.assertIsNone(difference(first, second), seed)
             self.assertNotRegex(first.stdout, r"(?i)nan|: 0x[0-9a-f]{8}", seed)
@@ -34,7 +36,8 @@ class Generator(ToolTest):
     def test_programs_cover_the_instruction_set(self) -> None:
         opcodes = set()
         for seed in SEEDS:
-            listing = self.sandbox.run(["luac5.4", "-l", "-p", "-"], stdin=generate(seed)).stdout
+            program = generate(LUA, seed)
+            listing = self.sandbox.run(["luac5.4", "-l", "-p", "-"], stdin=program).stdout
             opcodes.update(re.findall(r"\]\t([A-Z0-9]+)", listing))
         # LOADKX takes a function with 131,072 constants: see cases/many_constants.lua.
         self.assertEqual(len(opcodes | {"LOADKX"}), LUA_OPCODES, sorted(opcodes))
@@ -53,7 +56,7 @@ class Shrinker(LuaTest):
             "print('done')\n"
         )
         smallest = shrink(
-            program, lambda text: "42" in self.sandbox.run([STOCK_LUA, "-"], stdin=text).stdout)
+            program, lambda text: "42" in self.sandbox.run([LUA.stock, "-"], stdin=text).stdout)
         self.assertEqual(smallest, "local x = 41\nprint(x + 1)\n")
 
 

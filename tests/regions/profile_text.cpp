@@ -191,7 +191,7 @@ wire::VmDescription describeVm(const Vm& vm) {
   message.mutable_interrupt()->set_offset(vm.interruptOffset);
   message.mutable_interrupt()->set_mask(vm.interruptMask);
   message.set_missing_type(vm.missingType);
-  message.mutable_tracing()->set_skipped_allocation(vm.skippedAllocation);
+  message.mutable_tracing()->set_skipped_allocation(*vm.skippedAllocation);
   return message;
 }
 

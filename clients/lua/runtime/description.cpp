@@ -36,24 +36,16 @@ constexpr auto kClasses = std::to_array<tierup_memory_class>({
 });
 static_assert(kClasses.size() == kColor + 1);
 
-/// Helper.Role of tierup.proto.
-enum Role : uint8_t { kPlain, kNeedsFrames, kAllocates, kProjects, kBarrier };
+using enum sdk::Role;
+using sdk::addressOf;
 constexpr uint64_t kNone = 0;
 
 constexpr uint32_t number(Helper helper) { return static_cast<uint32_t>(helper); }
 
-template <typename CFunction>
-void* addressOf(CFunction* function) {
-  return reinterpret_cast<void*>(function);
-}
-void* addressOf(std::nullptr_t) { return nullptr; }
-
 void addRoutine(tierup_vm* vm, Helper id, tierup_helper helper, void (*emitBody)(Emitter&)) {
-  Emitter emitter(tierup_current_body(vm));
-  emitBody(emitter);
   helper.has_fresh_part = id == Helper::FindField;
   helper.fresh_part = static_cast<uint32_t>(Leaf::Absent);
-  tierup_add_helper(vm, &helper);
+  sdk::addHelper(vm, helper, emitBody);
 }
 
 }  // namespace
@@ -78,9 +70,8 @@ const tierup_description kDescription{
 };
 
 void addHelpers(tierup_vm* vm) {
-  const auto addFunction = [&](const tierup_helper& helper) { tierup_add_helper(vm, &helper); };
 #define TIERUP_C(name, text, parameters, result, role, reads, writes, isCold, function) \
-  addFunction({text, parameters, result, role, reads, writes, addressOf(function), isCold});
+  sdk::addHelper(vm, {text, parameters, result, role, reads, writes, addressOf(function), isCold});
 #define TIERUP_ROUTINE(name, text, parameters, result, role, reads, writes, body, twin)          \
   addRoutine(vm, Helper::name, {text, parameters, result, role, reads, writes, addressOf(twin)}, \
              body);

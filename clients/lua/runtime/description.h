@@ -27,18 +27,13 @@ extern const tierup_description kDescription;
 void addHelpers(tierup_vm* vm);
 
 inline Val call(Emitter& e, Helper helper, std::initializer_list<Val> arguments) {
-  return e.emit(Opcode::Call, {Emitter::raw(helper)}, arguments);
+  return e.call(helper, arguments);
 }
-inline Val box(Leaf leaf, Val payload) {
-  return payload.emitter->emit(Opcode::Box, {Emitter::raw(leaf)}, {payload});
-}
-inline Val singleton(Emitter& e, Leaf leaf) {
-  return e.emit(Opcode::Singleton, {Emitter::raw(leaf)});
-}
+inline Val box(Leaf leaf, Val payload) { return payload.emitter->box(leaf, payload); }
+inline Val singleton(Emitter& e, Leaf leaf) { return e.singleton(leaf); }
 inline Val boxBoolean(Val condition) {
   Emitter& e = *condition.emitter;
   return e.select(condition, singleton(e, Leaf::True), singleton(e, Leaf::False));
 }
-inline Val hasBits(Val word, int64_t bits) { return !equal(word & bits, 0); }
 
 }  // namespace tierup::lua

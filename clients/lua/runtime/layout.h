@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "clients/lua/lua_core.h"
-#include "clients/sdk/emitter.h"
+#include "clients/sdk/translation.h"
 
 namespace tierup::lua {
 
@@ -41,10 +41,7 @@ enum Class : uint8_t {
   kColor,
 };
 
-template <typename... Classes>
-constexpr uint64_t classes(Classes... members) {
-  return ((uint64_t{1} << members) | ... | 0);
-}
+using sdk::classes;
 inline constexpr uint64_t kTableValues = classes(kField, kElement, kEntry);
 /// What adding a key may change.
 inline constexpr uint64_t kTableGrowth =
@@ -121,10 +118,6 @@ inline constexpr Field kEntryValue{Width::Value, kEntry};
 /// them all, so earlier stores stay before it, and it writes this class, so the load stays after.
 inline constexpr Field kAnyValue{Width::Value, kHeader};
 inline constexpr Field kStackValue{Width::Value, kStack};
-
-constexpr Field shifted(Field field, int64_t bytes) {
-  return {field.width, field.memoryClass, field.offset + bytes};
-}
 }  // namespace field
 
 /// What `push_frame` stores as a frame's wanted results and status.

@@ -240,8 +240,7 @@ bool translateIteratorCall(Tracelet& t) {
 }
 
 void translateIteratorLoop(Tracelet& t) {
-  const tierup_profile& call = t.function.profile(t.pc() - 1);
-  const double share = call.count == 0 ? 0.5 : std::min(1.0, 1.0 * call.taken / call.count);
+  const double share = sdk::jumpShare(t.function.profile(t.pc() - 1));
   const Successors successors = successorsOf(t.function.proto, t.pc());
   const Operand key = t.get(t.a() + 4);
   t.when(t.isType(key.value, kVacant), Likelihood::Unknown,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 namespace tierup::lua {
 
@@ -19,18 +18,14 @@ Registers liveAt(const Function& function, Place place) {
   return live;
 }
 
-Tracelet::Tracelet(Function& owner, Outline& outline, Place start, uint64_t count)
-    : Emitter(tierup_current_body(owner.jit.vm())),
+Tracelet::Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count)
+    : Translation(owner.jit.vm(), outline, start.offset(), count),
       function(owner),
       heap(owner.jit.heap()),
-      outline_(outline),
       start_(start),
-      count_(count),
       place_(start),
       lastAt_(start.offset()),
-      facts_(owner.proto->maxstacksize + kSpareRegisters) {
-  outline_.points.insert(start.offset());
-}
+      facts_(owner.proto->maxstacksize + kSpareRegisters) {}
 
 void Tracelet::begin(Place place) {
   place_ = place;
@@ -43,8 +38,7 @@ void Tracelet::begin(Place place) {
 void Tracelet::at(Place place) {
   if (lastAt_ != place.offset()) {
     lastAt_ = place.offset();
-    outline_.points.insert(place.offset());
-    emit(Opcode::At, {place.offset()});
+    atOffset(place.offset());
   }
 }
 
@@ -137,7 +131,7 @@ Operand Tracelet::constant(const TValue& value) {
     case Leaf::Nil:
     case Leaf::False:
     case Leaf::True:
-      return {singleton(*this, leaf), setOf(leaf), value};
+      return {singleton(leaf), setOf(leaf), value};
     case Leaf::Int:
       return with(integer(ivalue(&value)));
     case Leaf::Float:
@@ -194,13 +188,8 @@ void Tracelet::checkTrap(Place place) {
 }
 
 void Tracelet::goTo(Place place, std::optional<double> share) {
-  outline_.points.insert(place.offset());
-  outline_.targets.push_back(place);
-  emit(Opcode::Goto, {place.offset()});
+  goToOffset(place.offset(), share);
   end();
-  if (share && std::ranges::count(arcs_, place.offset(), &tierup_arc::target) == 0) {
-    arcs_.push_back({place.offset(), static_cast<uint64_t>(std::llround(count_ * *share))});
-  }
   postconditions_.resize(facts_.size());
   const Registers live = liveAt(function, place) | function.flow.live(place.pc);
   for (size_t reg = 0; reg < facts_.size(); ++reg) {
@@ -209,10 +198,6 @@ void Tracelet::goTo(Place place, std::optional<double> share) {
       postconditions_[reg].changed |= facts_[reg].isChanged;
     }
   }
-}
-
-double Tracelet::jumpShare() const {
-  return profile().count == 0 ? 0.5 : std::min(1.0, 1.0 * profile().taken / profile().count);
 }
 
 void Tracelet::branch(Val jumps) {
@@ -231,12 +216,7 @@ void Tracelet::submit() {
   std::erase_if(postconditions_, [](const tierup_postcondition& fact) {
     return fact.type == 0 || (!fact.changed && fact.type == kAny);
   });
-  const tierup_translation translation{start_.offset(),        count_,
-                                       preconditions_.data(),  preconditions_.size(),
-                                       postconditions_.data(), postconditions_.size(),
-                                       arcs_.data(),           arcs_.size(),
-                                       callCounts_.data(),     callCounts_.size()};
-  tierup_add_translation(function.jit.vm(), &translation);
+  Translation::submit(preconditions_, postconditions_);
 }
 
 }  // namespace tierup::lua

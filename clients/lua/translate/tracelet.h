@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "clients/lua/function.h"
@@ -26,15 +25,9 @@ struct Operand {
 
 inline Operand boxed(Leaf leaf, Val payload) { return {box(leaf, payload), setOf(leaf)}; }
 
-/// The places that a function's translations mention, and those that they go to.
-struct Outline {
-  std::set<uint32_t> points;
-  std::vector<Place> targets;
-};
-
-class Tracelet : public Emitter {
+class Tracelet : public sdk::Translation {
  public:
-  Tracelet(Function& owner, Outline& outline, Place start, uint64_t count);
+  Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count);
 
   // The instruction being translated.
   void begin(Place place);
@@ -90,8 +83,6 @@ class Tracelet : public Emitter {
   /// What must follow `callVm`, on the way to a place.
   void checkTrap(Place place);
   void forgetRegisters(int first, int end = kAll);
-  /// Notes an `inline_call` or `inline_tail` that this share of the instruction's runs reach.
-  void countCall(double share) { callCounts_.push_back(static_cast<uint64_t>(count_ * share)); }
 
   // Control. Unless told otherwise, the translation goes on with the next instruction.
   void at(Place place);
@@ -100,7 +91,7 @@ class Tracelet : public Emitter {
   /// Goes to the instruction's `jump` successor if true, else to its `next`.
   void branch(Val jumps);
   /// The share of the instruction's runs that took its jump.
-  [[nodiscard]] double jumpShare() const;
+  [[nodiscard]] double jumpShare() const { return sdk::jumpShare(profile()); }
   void end() { next_.reset(); }
   [[nodiscard]] std::optional<Place> next() const { return next_; }
 
@@ -124,9 +115,7 @@ class Tracelet : public Emitter {
   [[nodiscard]] bool isPinned(int reg) const { return function.flow.pinned(pc())[reg]; }
   [[nodiscard]] bool isPinnedAfter(int reg) const;
 
-  Outline& outline_;
   const Place start_;
-  const uint64_t count_;
   Place place_;
   std::optional<Place> next_;
   std::optional<uint32_t> lastAt_;
@@ -137,8 +126,6 @@ class Tracelet : public Emitter {
   std::vector<tierup_precondition> preconditions_;
   /// By register, merged over the `goto`s so far.
   std::vector<tierup_postcondition> postconditions_;
-  std::vector<tierup_arc> arcs_;
-  std::vector<uint64_t> callCounts_;
 };
 
 /// The registers whose values a point carries. Pinned ones are in their slots instead.

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <string>
-#include <utility>
 
 #include "clients/lua/translate/instructions.h"
 
@@ -189,26 +188,14 @@ class Translator {
   explicit Translator(Function& function) : function_(function), proto_(function.proto) {}
 
   void run() {
-    outline_.targets.push_back(function_.entryAt(function_.entryPc()));
-    outline_.points.insert(outline_.targets.back().offset());
+    outline_.reach(function_.entryAt(function_.entryPc()).offset());
     for (int pc = 0; pc < proto_->sizecode; ++pc) {
       if (function_.handle->sites[pc].is_entry) {
-        outline_.targets.push_back(function_.entryAt(pc));
+        outline_.reach(function_.entryAt(pc).offset());
       }
     }
-    // By offset, so that the same profile gives the same message however it came about.
-    std::set<uint32_t> work;
-    std::set<uint32_t> done;
-    for (;;) {
-      for (const Place target : std::exchange(outline_.targets, {})) {
-        if (done.insert(target.offset()).second) {
-          work.insert(target.offset());
-        }
-      }
-      if (work.empty()) {
-        break;
-      }
-      const Place place = Place::fromOffset(work.extract(work.begin()).value());
+    while (const std::optional<uint32_t> offset = outline_.takeNext()) {
+      const Place place = Place::fromOffset(*offset);
       if (isWorthTranslating(place.pc) || function_.handle->sites[place.pc].is_entry) {
         translateChain(place);
       }
@@ -344,7 +331,7 @@ class Translator {
   void describeFunction() const {
     tierup_vm* vm = function_.jit.vm();
     const int locals = localOf(proto_->maxstacksize + kSpareRegisters);
-    for (const uint32_t offset : outline_.points) {
+    for (const uint32_t offset : outline_.points()) {
       const Registers live = liveAt(function_, Place::fromOffset(offset));
       std::array<uint8_t, (Registers().size() / 8) + 1> bytes{1};
       for (int local = 1; local < locals; ++local) {
@@ -364,7 +351,7 @@ class Translator {
 
   Function& function_;
   const Proto* proto_;
-  Outline outline_;
+  sdk::Outline outline_;
 };
 
 }  // namespace

@@ -95,7 +95,7 @@ ExitStep decodeStep(pbf_reader message) {
     switch (message.tag()) {
       case 1:
         step.action =
-            enumerator(message, ExitStep::Action::StoreValue, "exits.steps.action is unknown");
+            enumerator(message, ExitStep::Action::Retain, "exits.steps.action is unknown");
         break;
       case 2:
         step.number = number(message);
@@ -292,6 +292,10 @@ class Checker {
         require(isBound(step.number), "exits.steps.number is a helper with no C address");
         require(step.operands.size() <= blob::kMaxCallOperands,
                 "exits.steps.operands has too many for a call");
+        break;
+      case ExitStep::Action::Retain:
+        require(isBound(step.number), "exits.steps.number is a helper with no C address");
+        require(step.operands.size() == 2, "exits.steps.operands is not a value");
         break;
       case ExitStep::Action::Store:
         require(std::has_single_bit(step.number) && step.number <= sizeof(uint64_t),

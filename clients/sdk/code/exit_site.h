@@ -19,7 +19,7 @@ struct ExitFrame {
 };
 
 struct ExitStep {
-  enum class Action : uint8_t { Call, Store, StoreValue };
+  enum class Action : uint8_t { Call, Store, StoreValue, Retain };
 
   Action action{};
   uint32_t number = 0;
@@ -40,7 +40,7 @@ struct ExitSite {
   uint32_t returnOffset = 0;
   blob::Place context{};
   blob::Place frame{};
-  /// Empty unless the exit allocates.
+  /// Empty unless the exit allocates or counts references.
   std::vector<ExitStep> steps;
   std::vector<ExitSlot> slots;
 };

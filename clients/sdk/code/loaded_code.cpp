@@ -124,6 +124,9 @@ bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* slot
     if (step.action == ExitStep::Action::Call) {
       stepResults_[i] = call(step, state);
       isComplete = isComplete && stepResults_[i] != 0;
+    } else if (step.action == ExitStep::Action::Retain) {
+      reinterpret_cast<void (*)(uint64_t, uint64_t)>(helpers_[step.number])(
+          read(step.operands[0], state), static_cast<uint8_t>(read(step.operands[1], state)));
     } else {
       store(step, state);
     }

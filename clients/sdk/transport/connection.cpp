@@ -100,6 +100,7 @@ class Connection::State {
   bool isLost() {
     if (owner_ != 0 && owner_ != getpid()) {
       owner_ = 0;
+      isInherited_ = true;
       replies_.clear();
       lose("the connection belongs to the process that this one was forked from");
     }
@@ -108,6 +109,7 @@ class Connection::State {
 
   [[nodiscard]] const std::string& error() const { return error_; }
   [[nodiscard]] bool isMisconfigured() const { return isMisconfigured_; }
+  [[nodiscard]] bool isInherited() const { return isInherited_; }
 
  private:
   /// Runs a step unless the session is lost. An exception loses it.
@@ -181,6 +183,7 @@ class Connection::State {
   pid_t owner_ = 0;
   std::string error_;
   bool isMisconfigured_ = false;
+  bool isInherited_ = false;
 };
 
 Connection::Connection() : state_(std::make_unique<State>()) {}
@@ -193,6 +196,7 @@ std::optional<std::string> Connection::receive() { return state_->receive(); }
 std::optional<std::string> Connection::wait() { return state_->wait(); }
 bool Connection::isLost() const { return state_->isLost(); }
 bool Connection::isMisconfigured() const { return state_->isMisconfigured(); }
+bool Connection::isInherited() const { return state_->isInherited(); }
 
 const std::string& Connection::error() const {
   // Notices a fork.

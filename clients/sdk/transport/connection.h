@@ -36,6 +36,8 @@ class Connection {
   [[nodiscard]] const std::string& error() const;
   /// The session is lost for a reason that the user must hear of: trying again will not help.
   [[nodiscard]] bool isMisconfigured() const;
+  /// The session is lost only because this process is a fork.
+  [[nodiscard]] bool isInherited() const;
 
  private:
   class State;

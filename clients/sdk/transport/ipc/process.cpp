@@ -1,5 +1,6 @@
 #include "clients/sdk/transport/ipc/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
@@ -153,6 +154,14 @@ std::optional<std::string> findProgram(std::string_view name) {
   self.resize(static_cast<size_t>(
       std::max<ssize_t>(readlink("/proc/self/exe", self.data(), self.size()), 0)));
   std::optional<std::string> found = programIn(self.substr(0, self.rfind('/')), name);
+
+  // In a library, this program is the host's.
+  Dl_info library{};
+  if (!found && dladdr(reinterpret_cast<void*>(&programIn), &library) != 0 &&
+      *library.dli_fname == '/') {
+    const std::string_view path = library.dli_fname;
+    found = programIn(path.substr(0, path.rfind('/')), name);
+  }
 
   const std::string folders = environmentValue("PATH");
   for (size_t start = 0; !found && start < folders.size();) {

@@ -1,4 +1,4 @@
-"""Expands the grammar in grammar/ into a program. The same seed gives the same program.
+"""Expands the grammar in tests/LANGUAGE/grammar into a program. A seed always gives the same one.
 
 A grammar file is a list of rules. Blank lines and those that start with `#` are ignored.
 
@@ -20,9 +20,10 @@ import functools
 import random
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
-GRAMMAR_FOLDER = Path(__file__).with_name("grammar")
+from tools.languages import Language
+from tools.sandbox import ROOT
+
 # How deeply expressions and statements nest before only leaves are chosen.
 EXPRESSION_DEPTH = 3
 STATEMENT_DEPTH = 2
@@ -47,9 +48,9 @@ class Variable:
 
 
 @functools.cache
-def grammar() -> dict[str, list[Alternative]]:
+def grammar(language: Language) -> dict[str, list[Alternative]]:
     rules: dict[str, list[Alternative]] = {}
-    for file in sorted(GRAMMAR_FOLDER.glob("*.txt")):
+    for file in sorted((ROOT / "tests" / language.name / "grammar").glob("*.txt")):
         for line in file.read_text().splitlines():
             if line.startswith("== "):
                 alternatives = rules.setdefault(line[3:], [])
@@ -69,12 +70,13 @@ def _parse_tags(tags: list[str]) -> Alternative:
 
 
 class _Generator:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, language: Language, seed: int) -> None:
+        self._rules = grammar(language)
         self._random = random.Random(seed)
         # With few features, a loop has no calls and the optimizer can do its most. With many, the
         # features meet each other.
         share = self._random.choice((0.15, 0.3, 0.5, 0.8))
-        known = {name for rule in grammar().values() for each in rule for name in each.features}
+        known = {name for rule in self._rules.values() for each in rule for name in each.features}
         self._features = {
             name if self._random.random() < share else f"!{name}"
             for name in sorted(known) if not name.startswith("!")
@@ -87,7 +89,7 @@ class _Generator:
     def emit(self, rule: str, indent: int, depth: int) -> None:
         """Adds the lines of a rule. `depth` counts the enclosing rules that have leaves."""
         alternative = self._choose(rule, depth >= STATEMENT_DEPTH)
-        depth += any(each.is_leaf for each in grammar()[rule])
+        depth += any(each.is_leaf for each in self._rules[rule])
         names: dict[str, str] = {}
         for line in alternative.lines:
             text = line.lstrip()
@@ -107,7 +109,7 @@ class _Generator:
                 self.lines.append(" " * column + self._fill(text, names, 0))
 
     def _choose(self, rule: str, wants_leaf: bool) -> Alternative:
-        allowed = [each for each in grammar()[rule] if each.features <= self._features]
+        allowed = [each for each in self._rules[rule] if each.features <= self._features]
         if wants_leaf:
             allowed = [each for each in allowed if each.is_leaf] or allowed
         return self._random.choices(allowed, [each.weight for each in allowed])[0]
@@ -143,7 +145,7 @@ class _Generator:
         return self._random.choices(names, range(1, len(names) + 1))[0]
 
 
-def generate(seed: int) -> str:
-    generator = _Generator(seed)
+def generate(language: Language, seed: int) -> str:
+    generator = _Generator(language, seed)
     generator.emit("program", 0, 0)
-    return "\n".join([f"-- seed {seed}", *generator.lines, ""])
+    return "\n".join([f"{language.comment} seed {seed}", *generator.lines, ""])

@@ -1,9 +1,10 @@
 """Makes a failing program smaller, using its indentation to find the statements."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 
-CONTINUES_STATEMENT = re.compile(r"\s*(end|else|elseif|until)\b")
+CONTINUES_STATEMENT = re.compile(r"\s*(end|else|elseif|until|elif|except|finally)\b")
 
 
 def _indent(line: str) -> int:
@@ -38,8 +39,11 @@ def _simpler_forms(lines: list[str], start: int) -> Iterator[list[str]]:
         return
     end, line = _statement_end(lines, start), lines[start]
     yield lines[:start] + lines[end:]
-    if end - start > 2:
-        yield lines[:start] + [inner[2:] for inner in lines[start + 1:end - 1]] + lines[end:]
+    if body := list(itertools.takewhile(
+        lambda inner: _indent(inner) > _indent(line), lines[start + 1:end]
+    )):
+        step = _indent(body[0]) - _indent(line)
+        yield lines[:start] + [inner[step:] for inner in body] + lines[end:]
     for left, right in sorted(_groups(line)):
         yield [*lines[:start], f"{line[:left]}1{line[right:]}", *lines[start + 1:]]
 

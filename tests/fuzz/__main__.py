@@ -1,4 +1,4 @@
-"""Compares tierup-lua in eager mode with lua5.4 on random programs."""
+"""Compares a client in eager mode with its stock interpreter on random programs."""
 
 import argparse
 import collections
@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.lua.fuzz.generator import generate
-from tests.lua.fuzz.shrink import shrink
-from tests.lua.support import EAGER
-from tools.sandbox import ROOT, STOCK_LUA, TIERUP_LUA, Result, Sandbox
+from tests.clients.support import EAGER, OFF
+from tests.fuzz.generator import generate
+from tests.fuzz.shrink import shrink
+from tools.languages import LANGUAGES, Language
+from tools.sandbox import ROOT, Result, Sandbox
 from tools.verdict import describe_status, difference, jit_fault
 
 REGION_MODES = ("hotcfg", "hottrace", "hotblock", "wholecfg")
@@ -34,25 +35,30 @@ def daemon_flags(seed: int) -> tuple[str, ...]:
 
 def without_stale_lines(result: Result) -> Result:
     """Lua 5.4.4 reports a division by zero at a line that depends on the path: see docs/lua.md."""
-    pattern = r":\d+: (attempt to perform 'n(//|%%?)0'|attempt to divide by zero)"
-    return dataclasses.replace(result, stdout=re.sub(pattern, r": \1", result.stdout))
+    pattern = r"(lua):\d+: (attempt to perform 'n(//|%%?)0'|attempt to divide by zero)"
+    return dataclasses.replace(result, stdout=re.sub(pattern, r"\1: \2", result.stdout))
 
 
-def check(sandbox: Sandbox, program: str, stock_timeout: float = 30) -> tuple[str | None, Result]:
+def check(
+    sandbox: Sandbox, language: Language, program: str, stock_timeout: float = 30
+) -> tuple[str | None, Result]:
     """What went wrong, if anything, and the last run."""
-    file = sandbox.write("program.lua", program).name
-    stock = sandbox.run([STOCK_LUA, file], timeout=stock_timeout)
+    arguments = [*language.harness, sandbox.write(f"program{language.suffix}", program).name]
+    stock = sandbox.run([language.stock, *arguments], environment=OFF, timeout=stock_timeout)
     if stock.status != 0:
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
-    result = sandbox.run([TIERUP_LUA, file], environment=EAGER, timeout=60)
+    result = sandbox.run([language.client, *arguments], environment=EAGER, timeout=60)
     fault = difference(without_stale_lines(stock), without_stale_lines(result))
-    if fault and (unstable := difference(stock, sandbox.run([STOCK_LUA, file]))):
-        return f"{INVALID}\ntwo runs of {STOCK_LUA} differ\n{unstable}", result
+    if fault:
+        again = sandbox.run([language.stock, *arguments], environment=OFF)
+        if unstable := difference(stock, again):
+            return f"{INVALID}\ntwo runs of stock differ\n{unstable}", result
     return fault or jit_fault(result), result
 
 
 class Campaign:
-    def __init__(self, save: Path, extra_flags: Sequence[str]) -> None:
+    def __init__(self, language: Language, save: Path, extra_flags: Sequence[str]) -> None:
+        self._language = language
         self._save = save
         self._extra_flags = extra_flags
         self._lock = threading.Lock()
@@ -79,8 +85,8 @@ class Campaign:
         with Sandbox() as sandbox:
             sandbox.start_daemon(flags)
             for seed in seeds:
-                program = generate(seed)
-                fault, result = check(sandbox, program)
+                program = generate(self._language, seed)
+                fault, result = check(sandbox, self._language, program)
                 with self._lock:
                     if self._is_cancelled:
                         return
@@ -88,7 +94,7 @@ class Campaign:
                     self._totals.update(result.stats)
                     if fault:
                         self.failed.append(seed)
-                        file = save_program(self._save / f"{seed}.lua", program)
+                        file = save_program(self._save / f"{seed}{self._language.suffix}", program)
                         print(f"{file}, tierupd {' '.join(flags)}: {fault}\n", flush=True)
 
 
@@ -98,26 +104,28 @@ def save_program(file: Path, program: str) -> Path:
     return file
 
 
-def shrink_seed(seed: int, save: Path, extra_flags: Sequence[str]) -> int:
+def shrink_seed(language: Language, seed: int, save: Path, extra_flags: Sequence[str]) -> int:
     with Sandbox() as sandbox:
         sandbox.start_daemon([*daemon_flags(seed), *extra_flags])
 
         def kind_of_fault(program: str) -> str:
             # A cut often leaves an endless loop, so stock gets little time.
-            return (check(sandbox, program, stock_timeout=0.5)[0] or "").partition("\n")[0]
+            fault, _ = check(sandbox, language, program, stock_timeout=0.5)
+            return (fault or "").partition("\n")[0]
 
-        kind = kind_of_fault(generate(seed))
+        kind = kind_of_fault(generate(language, seed))
         if kind in ("", INVALID):
             sys.exit(f"fuzz: seed {seed}: {kind or 'the program does not fail'}")
         print(f"shrinking while: {kind}", flush=True)
-        smallest = shrink(generate(seed), lambda program: kind_of_fault(program) == kind)
-        file = save_program(save / f"{seed}.small.lua", smallest)
-        print(f"{smallest}\n{file}: {check(sandbox, smallest)[0]}")
+        smallest = shrink(generate(language, seed), lambda program: kind_of_fault(program) == kind)
+        file = save_program(save / f"{seed}.small{language.suffix}", smallest)
+        print(f"{smallest}\n{file}: {check(sandbox, language, smallest)[0]}")
     return 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser.add_argument("language", choices=LANGUAGES)
     parser.add_argument("--first", type=int, default=0, metavar="SEED", help="default: 0")
     parser.add_argument("--count", type=int, default=1000, metavar="N", help="default: 1000")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
@@ -130,15 +138,16 @@ def main() -> int:
     parser.add_argument("--show", type=int, metavar="SEED", help="only print a seed's program")
     parser.add_argument("--shrink", type=int, metavar="SEED", help="make a failing program small")
     options = parser.parse_args()
+    language = LANGUAGES[options.language]
 
     if options.count < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--count and --jobs must be positive, and --first not negative")
     if options.show is not None:
-        print(generate(options.show), end="")
+        print(generate(language, options.show), end="")
         return 0
     if options.shrink is not None:
-        return shrink_seed(options.shrink, options.save, options.daemon)
-    campaign = Campaign(options.save, options.daemon)
+        return shrink_seed(language, options.shrink, options.save, options.daemon)
+    campaign = Campaign(language, options.save, options.daemon)
     campaign.run(range(options.first, options.first + options.count), options.jobs)
     if campaign.failed:
         print("failing seeds:", *sorted(campaign.failed))

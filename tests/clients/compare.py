@@ -1,4 +1,4 @@
-"""Checks that a program behaves under tierup-lua as under lua5.4, and that native code ran."""
+"""Checks that a program behaves under its client as under stock, and that native code ran."""
 
 import argparse
 import signal
@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from tests.lua.shared_daemon import sandbox_with_daemon
-from tools.sandbox import STOCK_LUA, TIERUP_LUA, Command, Process, Sandbox, has_ended
+from tests.clients.shared_daemon import sandbox_with_daemon
+from tools.languages import BY_SUFFIX, Language
+from tools.sandbox import Command, Process, Sandbox, has_ended
 from tools.verdict import difference, jit_fault
 
 # Outside eager mode, a short program can end before its code arrives. So after a free run, it is
@@ -26,13 +27,13 @@ def run_in_slices(process: Process, pause: float) -> None:
         process.send_signal(signal.SIGCONT)
 
 
-def find_fault(sandbox: Sandbox, arguments: Command, mode: str) -> str | None:
-    stock = sandbox.run([STOCK_LUA, *arguments])
+def find_fault(sandbox: Sandbox, language: Language, arguments: Command, mode: str) -> str | None:
+    stock = sandbox.run([language.stock, *arguments])
     if not stock.stdout:
-        return f"{STOCK_LUA} prints nothing to compare with\n{stock.stderr}"
+        return f"{language.stock} prints nothing to compare with\n{stock.stderr}"
     for pause in PAUSES[:1] if mode == "eager" else PAUSES:
         result = sandbox.run(
-            [TIERUP_LUA, *arguments], environment={"TIERUP_MODE": mode}, timeout=300,
+            [language.client, *arguments], environment={"TIERUP_MODE": mode}, timeout=300,
             meanwhile=lambda process: run_in_slices(process, pause))
         print(f"pauses of {pause} s: {result.stats}")
         if fault := difference(stock, result):
@@ -43,13 +44,16 @@ def find_fault(sandbox: Sandbox, arguments: Command, mode: str) -> str | None:
 
 
 def main() -> str | None:
-    parser = argparse.ArgumentParser(prog="python3 -m tests.lua.compare", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python3 -m tests.clients.compare", description=__doc__)
     parser.add_argument("--mode", choices=["on", "eager"], default="eager")
     parser.add_argument("program", type=Path)
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
+    if options.program.suffix not in BY_SUFFIX:
+        parser.error(f"the program's name must end in {' or '.join(BY_SUFFIX)}")
+    arguments = [options.program.absolute(), *options.arguments]
     with sandbox_with_daemon() as sandbox:
-        return find_fault(sandbox, [options.program.absolute(), *options.arguments], options.mode)
+        return find_fault(sandbox, BY_SUFFIX[options.program.suffix], arguments, options.mode)
 
 
 if __name__ == "__main__":

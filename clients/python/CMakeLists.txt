@@ -1,0 +1,41 @@
+set(TIERUP_PYTHON "" CACHE FILEPATH "The Python 3.14 to build the client for; none if empty")
+if(NOT TIERUP_PYTHON)
+  return()
+endif()
+execute_process(
+  COMMAND ${TIERUP_PYTHON} -I -c "import sysconfig as s
+print(s.get_path('include'), s.get_config_var('EXT_SUFFIX'), sep=';', end='')"
+  OUTPUT_VARIABLE facts COMMAND_ERROR_IS_FATAL ANY)
+list(POP_FRONT facts include suffix)
+
+# The package, laid out as it is installed.
+set(folder lib/tierup/python/tierup)
+set(package ${PROJECT_BINARY_DIR}/${folder})
+foreach(file __init__.py __main__.py)
+  configure_file(tierup/${file} ${package}/${file} COPYONLY)
+endforeach()
+foreach(program tierupd tierup-relay)
+  file(CREATE_LINK ../../../../bin/${program} ${package}/${program} SYMBOLIC)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp profile/*.cpp runtime/*.cpp translate/*.cpp)
+add_library(tierup_python MODULE ${sources})
+target_include_directories(tierup_python SYSTEM PRIVATE ${include})
+target_link_libraries(tierup_python PRIVATE tierup_sdk)
+target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt -Wno-invalid-offsetof)
+target_link_options(tierup_python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
+                    -Wl,--exclude-libs,ALL)
+set_target_properties(
+  tierup_python PROPERTIES OUTPUT_NAME _tierup PREFIX "" SUFFIX ${suffix}
+  LIBRARY_OUTPUT_DIRECTORY ${package} CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS ON
+  INTERPROCEDURAL_OPTIMIZATION ON)
+
+add_library(tierup-preload MODULE launch/preload.c)
+target_compile_definitions(tierup-preload PRIVATE TIERUP_MODULE="_tierup${suffix}")
+set_target_properties(tierup-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+add_executable(tierup-python launch/main.cpp)
+target_compile_definitions(tierup-python PRIVATE TIERUP_PYTHON="${TIERUP_PYTHON}"
+                                                 TIERUP_PRELOAD="../${folder}/libtierup-preload.so")
+target_link_options(tierup-python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+add_dependencies(tierup-python tierup_python tierup-preload)

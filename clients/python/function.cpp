@@ -1,0 +1,85 @@
+#include "clients/python/function.h"
+
+#include <memory>
+#include <new>
+
+#include "clients/python/jit.h"
+#include "clients/python/profile/observation.h"
+#include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/generators.h"
+
+namespace tierup::python {
+namespace {
+
+constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
+
+int parametersOf(const PyCodeObject* code) {
+  return code->co_argcount + code->co_kwonlyargcount +
+         std::popcount(static_cast<unsigned>(code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)));
+}
+
+}  // namespace
+
+Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGlobalNames)
+    : entry(resumeInDriver),
+      code(codeObject),
+      bytecode(code),
+      index(all.size()),
+      globals(first->func_globals),
+      builtins(first->func_builtins),
+      namesAreGlobals(hasGlobalNames),
+      isCallable((code->co_flags & CO_OPTIMIZED) != 0),
+      isGenerator((code->co_flags & kGeneratorFlags) != 0),
+      parameters(parametersOf(code)),
+      position(tierup_symbol_new(jit().vm(), uint64_t{index} << 32U)),
+      localKinds(code->co_nlocalsplus) {
+  for (int local = 0; local < code->co_nlocalsplus; ++local) {
+    if (bytecode.isNumeric(local)) {
+      numericLocals.push_back(local);
+    }
+  }
+  jit().namespaces().watch(globals);
+  jit().namespaces().watch(builtins);
+  all.push_back(nullptr);
+  handle = tierup_function_new(jit().vm(), this, bytecode.size(), 0, &entry);
+  all.back() = this;
+  if (isGenerator) {
+    routeGenerators();
+  }
+}
+
+Function::~Function() {
+  all[index] = nullptr;
+  tierup_function_free(handle);
+  tierup_symbol_kill(jit().vm(), position);
+  jit().forgetAddress(code);
+  jit().forgetAddress(this);
+}
+
+Function* Function::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject* locals) {
+  if (Function* function = of(code)) {
+    return function;
+  }
+  if (code->co_nlocalsplus + code->co_stacksize > kMostSlots ||
+      !PyDict_CheckExact(closure->func_globals) || !PyDict_CheckExact(closure->func_builtins)) {
+    return nullptr;
+  }
+  try {
+    auto function = std::make_unique<Function>(closure, code, locals == closure->func_globals);
+    if (PyUnstable_Code_SetExtra(as(code), extraIndex, function.get()) == 0) {
+      return function.release();
+    }
+    PyErr_Clear();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays interpreted
+  }
+  return nullptr;
+}
+
+Leaf Function::leafOf(int local) const {
+  if (localKinds[local] == bitOf(Kind::Int)) {
+    return Leaf::Int;
+  }
+  return localKinds[local] == bitOf(Kind::Float) ? Leaf::Float : Leaf::Object;
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,80 @@
+// What the client keeps for a code object that got warm.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "clients/python/bytecode.h"
+#include "clients/python/value.h"
+#include "clients/sdk/tierup.h"
+
+namespace tierup::python {
+
+class Function {
+ public:
+  /// A function with a larger frame stays interpreted.
+  static constexpr int kMostSlots = 2000;
+
+  /// Throws std::bad_alloc.
+  Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGlobalNames);
+  ~Function();
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+
+  /// Null if the code is not warm.
+  static Function* of(const PyCodeObject* code) {
+    const auto* extras = static_cast<const CodeExtras*>(code->co_extra);
+    return extras != nullptr && extraIndex < extras->size
+               ? reinterpret_cast<Function* const*>(extras + 1)[extraIndex]
+               : nullptr;
+  }
+  /// Null unless this is a Python function that the translations of its warm code are right for.
+  static Function* behind(PyObject* callable) {
+    if (!PyFunction_Check(callable)) {
+      return nullptr;
+    }
+    const auto* closure = as<PyFunctionObject>(callable);
+    Function* function = of(as<PyCodeObject>(closure->func_code));
+    return function != nullptr && function->accepts(closure) && function->isCallable ? function
+                                                                                     : nullptr;
+  }
+  /// Makes a function's code warm. Null if it cannot be.
+  static Function* warm(PyFunctionObject* closure, PyCodeObject* code, PyObject* locals);
+
+  /// Translations are specialised to the namespaces of the first function that ran the code.
+  [[nodiscard]] bool accepts(const PyFunctionObject* closure) const {
+    return closure->func_globals == globals && closure->func_builtins == builtins;
+  }
+  [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
+  /// How a local is kept: Int or Float if it is numeric and has only held that, else Object.
+  [[nodiscard]] Leaf leafOf(int local) const;
+
+  /// By `index`; null once freed.
+  static inline std::vector<Function*> all;
+  static inline Py_ssize_t extraIndex = 0;
+
+  /// What native code calls.
+  tierup_code entry;
+  PyCodeObject* const code;
+  const Bytecode bytecode;
+  const uint32_t index;
+  /// Borrowed. Null once the dictionary is freed.
+  PyObject* globals;
+  PyObject* builtins;
+  /// Its frames look names up in their globals, as a module's do.
+  const bool namesAreGlobals;
+  /// It has fast locals only, as the code of a `def` or a `lambda` has.
+  const bool isCallable;
+  const bool isGenerator;
+  const int parameters;
+  /// The symbol for the upper half of a frame's position.
+  const uint32_t position;
+  tierup_function* handle = nullptr;
+  std::vector<int> numericLocals;
+  /// For each numeric local, a bit for each Kind that it has held.
+  std::vector<uint32_t> localKinds;
+  /// Instructions that get their generic translation, whatever the profile says.
+  std::set<int> distrusted;
+};
+
+}  // namespace tierup::python

@@ -1,0 +1,235 @@
+// The executor's calls, and calls from CPython.
+#include "clients/python/runtime/calls.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "clients/python/profile/builtins.h"
+#include "clients/python/runtime/arguments.h"
+#include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/containers.h"
+#include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/step.h"
+
+namespace tierup::python {
+namespace {
+
+/// CPython does not export it.
+vectorcallfunc stockCall = nullptr;
+
+PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t countAndFlag,
+                    PyObject* keywords) {
+  PyThreadState* thread = PyThreadState_GetUnchecked();
+  const Function* callee = Function::behind(callable);
+  const auto count = static_cast<int>(PyVectorcall_NARGS(countAndFlag) +
+                                      (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
+  Segment* segment = callee != nullptr && callee->entry != resumeInDriver && !mustStandDown()
+                         ? Segment::acquire()
+                         : nullptr;
+  Frame* frame = segment != nullptr ? segment->first() : nullptr;
+  if (frame == nullptr || !hasRoom(thread, frame, depthOf(thread))) {
+    // The interpreter then calls it with no C stack, and its start routes it again.
+    as<PyFunctionObject>(callable)->vectorcall = stockCall;
+  } else if (count <= kMostArguments) {
+    Value* copies = frame->locals();
+    std::transform(arguments, arguments + count, copies,
+                   [](PyObject* argument) { return Value::of(Py_NewRef(argument)); });
+    if (bindArguments(frame, *callee, callable, copies, count, keywords)) {
+      Py_INCREF(callable);
+      frame->open(nullptr, depthOf(thread), *callee, {0, Place::kPrologue});
+      PyObject* result = run(thread, frame, callee->entry) == kRaised ? nullptr : boxResult(frame);
+      segment->release();
+      return result;
+    }
+    std::for_each(arguments, arguments + count, [](PyObject* argument) { Py_DECREF(argument); });
+  }
+  if (segment != nullptr) {
+    segment->release();
+  }
+  return stockCall(callable, arguments, countAndFlag, keywords);
+}
+
+PyObject* keywordsOf(const Step& step) {
+  return step.i.keywords >= 0 ? PyTuple_GET_ITEM(step.function.code->co_consts, step.i.keywords)
+                              : nullptr;
+}
+
+/// Runs a frame that the call's operands have moved into. Those above `kept` are then its result.
+bool runBound(Step& step, int kept, const Function& callee) {
+  Frame* frame = Frame::at(step.operands + kept);
+  frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
+  if (run(step.thread, frame, callee.entry) != kRaised) {
+    return true;
+  }
+  std::fill(step.operands + kept, step.operands + step.i.consumed, Value());
+  return false;
+}
+
+/// Nothing if CPython must make the call.
+std::optional<bool> construct(Step& step, PyTypeObject* type) {
+  PyObject* initializer = plainInitializerOf(type);
+  const Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
+  PyObject* instance = callee != nullptr ? newInstance(type) : nullptr;
+  if (instance == nullptr) {
+    return std::nullopt;
+  }
+  step.operands[1] = Value::of(instance);
+  if (!bindArguments(Frame::at(step.operands + 2), *callee, initializer, step.operands + 1,
+                     step.i.arg + 1, keywordsOf(step))) {
+    // CPython makes an instance of its own, so this one must go unnoticed.
+    if (PyType_IS_GC(type)) {
+      _PyGC_SET_FINALIZED(instance);
+    }
+    releaseQuietly(step.take(1));
+    return std::nullopt;
+  }
+  Py_INCREF(initializer);
+  Py_INCREF(instance);
+  if (!runBound(step, 2, *callee)) {
+    return false;
+  }
+  std::fill(step.operands + 3, step.operands + std::max(3, step.i.consumed), Value());
+  return completeConstruction(step);
+}
+
+/// The built-in calls whose translations ask a helper, and so must know when it cannot answer.
+/// Nothing if it is another call, or the helper cannot.
+std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
+  PyObject* callable = step[0];
+  const auto tag = [&](int n) { return static_cast<int>(arguments[n].leaf); };
+  if (callable == callableOf(Builtin::IsInstance) && count == 2 && arguments[1].isObject()) {
+    const int64_t answer = isInstance(arguments[0].bits, tag(0), arguments[1].object());
+    return answer >= 0 ? std::optional(step.giveTruth(answer)) : std::nullopt;
+  }
+  if (callable == callableOf(Builtin::Get) && (count == 2 || count == 3) &&
+      arguments[0].type() == &PyDict_Type) {
+    const int64_t found = dictGet(arguments[0].object(), arguments[1].bits, tag(1));
+    const Value otherwise = count == 3 ? arguments[2] : Value::of(Py_None);
+    const Value result = found != 0 ? Value(found, Leaf::Object) : otherwise;
+    return found != kCannot ? std::optional(step.give({result.retained()})) : std::nullopt;
+  }
+  if (callable == callableOf(Builtin::Add) && count == 2 && arguments[0].type() == &PySet_Type &&
+      setAdd(arguments[0].object(), arguments[1].bits, tag(1))) {
+    return step.give(Py_None);
+  }
+  return std::nullopt;
+}
+
+/// Whether a call is of a string's method, on values that no Python code is behind.
+bool isInert(PyObject* callable, const Value* arguments, int count) {
+  if (!Py_IS_TYPE(callable, &PyMethodDescr_Type) || PyDescr_TYPE(callable) != &PyUnicode_Type) {
+    return false;
+  }
+  // `encode` looks codecs up, and `format` can reach attributes.
+  const char* name = as<PyMethodDescrObject>(callable)->d_method->ml_name;
+  const bool mayCallBack =
+      (name[0] == 'e' && name[2] == 'c') || (name[0] == 'f' && name[1] == 'o') || name[0] == '_';
+  return !mayCallBack && std::all_of(arguments, arguments + count, [](const Value& argument) {
+    return argument.type() == &PyUnicode_Type || intOf(argument) != kNoInt;
+  });
+}
+
+bool callOutside(Step& step, int first) {
+  const int count = step.i.consumed - first;
+  const bool isQuiet = step[0] != nullptr && isInert(step[0], step.operands + first, count);
+  if (!(isQuiet ? step.boxOperands() : step.goOutside())) {
+    return false;
+  }
+  std::array<PyObject*, kMostArguments + 1> few;  // NOLINT(*-member-init)
+  std::vector<PyObject*> many(count > kMostArguments ? count + 1 : 0);
+  PyObject** arguments = (many.empty() ? few.data() : many.data()) + 1;
+  PyObject* callable = step[0];
+  for (int n = 0; n < count; ++n) {
+    arguments[n] = step[first + n];
+  }
+  // The callee sees the reference counts that it would under CPython.
+  for (uint32_t rest = step.i.borrowed; rest != 0; rest &= rest - 1) {
+    const int n = step.i.consumed - 1 - std::countr_zero(rest);
+    if (step[n] != nullptr && Py_REFCNT(step[n]) > 1 && step.operands[n].type() != &PyLong_Type &&
+        step.operands[n].type() != &PyFloat_Type) {
+      Py_DECREF(step.take(n).object());
+    }
+  }
+  PyObject* keywords = keywordsOf(step);
+  const Py_ssize_t positional = count - (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+  PyObject* result = PyObject_Vectorcall(callable, arguments,
+                                         positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
+  if (result != nullptr && !isQuiet && isInterrupted(step.thread) &&
+      _Py_HandlePending(step.thread) != 0) {
+    Py_CLEAR(result);
+  }
+  return step.give(result);
+}
+
+}  // namespace
+
+void routeCallsIfCompiled(PyObject* function) {
+  const Function* callee = Function::behind(function);
+  auto* closure = as<PyFunctionObject>(function);
+  if (stockCall == nullptr) {
+    stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
+  }
+  if (callee != nullptr && callee->entry != resumeInDriver && closure->vectorcall == stockCall) {
+    PyFunction_SetVectorcall(closure, callFromC);
+  }
+}
+
+bool completeConstruction(Step& step) {
+  const Value result = step.take(2);
+  if (!result.is(Py_None)) {
+    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
+                 result.type()->tp_name);
+    releaseQuietly(result);
+    return false;
+  }
+  return step.give({step.take(1)});
+}
+
+bool call(Step& step) {
+  Value* operands = step.operands;
+  if (operands[1].isNull() && operands[0].type() == &PyMethod_Type) {
+    PyObject* method = step[0];
+    operands[0] = Value::of(Py_NewRef(PyMethod_GET_FUNCTION(method)));
+    operands[1] = Value::of(Py_NewRef(PyMethod_GET_SELF(method)));
+    releaseQuietly(method);
+  }
+  const int first = operands[1].isNull() ? 2 : 1;
+  const int count = step.i.consumed - first;
+  PyObject* callable = step[0];
+  std::optional<bool> isDone;
+  if (callable == nullptr) {
+    return callOutside(step, first);
+  }
+  if (!PyFunction_Check(callable) && !PyType_Check(callable)) {
+    isDone = step.i.keywords < 0 ? callQuietly(step, operands + first, count) : std::nullopt;
+  } else if (hasRoom(step.thread, operands, step.frame->depth)) {
+    const Function* callee = Function::behind(callable);
+    if (callee != nullptr && bindArguments(Frame::at(operands), *callee, callable, operands + first,
+                                           count, keywordsOf(step))) {
+      return runBound(step, 0, *callee);
+    }
+    isDone = PyType_Check(callable) && first == 2 ? construct(step, as<PyTypeObject>(callable))
+                                                  : std::nullopt;
+  }
+  return isDone ? *isDone : callOutside(step, first);
+}
+
+bool callWithSequence(Step& step) {
+  if (!step.goOutside()) {
+    return false;
+  }
+  if (!PyTuple_CheckExact(step[2])) {
+    PyObject* tuple = _Py_Check_ArgsIterable(step.thread, step[0], step[2]) < 0
+                          ? nullptr
+                          : PySequence_Tuple(step[2]);
+    if (tuple == nullptr) {
+      return false;
+    }
+    Py_DECREF(std::exchange(step.operands[2], Value::of(tuple)).object());
+  }
+  return step.give(PyObject_Call(step[0], step[2], step[3]));
+}
+
+}  // namespace tierup::python

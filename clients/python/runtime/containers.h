@@ -1,0 +1,46 @@
+// Operations on exact built-in containers that run no Python code. A value is passed as its
+// payload and its tag.
+//
+// A plain key is a string, a number, None, a tuple of plain keys, or an object that is hashed and
+// compared by identity.
+#pragma once
+
+#include <cstdint>
+
+#include "clients/python/value.h"
+
+namespace tierup::python {
+
+/// The answer of a helper that has done nothing, because it would take Python code or more memory.
+inline constexpr int64_t kCannot = -1;
+
+/// Where a combined dictionary of strings keeps the value of a name; null if it has none.
+PyObject** findName(PyObject* dict, PyObject* name);
+/// The position of that entry, or -1.
+int64_t positionOfName(PyObject* dict, PyObject* name);
+
+/// The borrowed value's address, 0 if the key is absent, or kCannot.
+int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag);
+/// Takes over the value's reference. Gives the reference to the old value, 0, or kCannot.
+int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int64_t valueTag);
+/// The address of the next key, which its value follows; 0 at the end, or kCannot.
+int64_t dictNext(DictIterator* iterator);
+
+/// `item in container`, as 1, 0 or kCannot.
+int64_t contains(PyObject* container, int64_t item, int64_t itemTag);
+/// `==`, as 1, 0 or kCannot.
+int64_t plainEquals(int64_t left, int64_t leftTag, int64_t right, int64_t rightTag);
+/// False if it cannot.
+bool setAdd(PyObject* set, int64_t item, int64_t itemTag);
+/// Makes room for one more item. False if it cannot.
+bool growList(PyObject* list);
+
+// These give a new reference, or null if they cannot.
+
+/// Of a string, a list or a tuple. An omitted bound is kNoInt.
+PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
+/// Of two strings.
+PyObject* concatenate(PyObject* left, PyObject* right);
+PyObject* characterAt(PyObject* string, int64_t index);
+
+}  // namespace tierup::python

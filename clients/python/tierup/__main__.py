@@ -1,0 +1,22 @@
+"""`python -m tierup ARG...` is `python ARG...` with the JIT on."""
+
+import os
+import sys
+
+
+def main() -> None:
+    own = sys.orig_argv[1:len(sys.orig_argv) - len(sys.argv) + 1]
+    # They end with "-m tierup" or "-mtierup", and the "m" may close a group such as "-Im".
+    last = "".join(own[-2:] if own[-1] == "tierup" else own[-1:]).removesuffix("mtierup")
+    options = own[:-2 if own[-1] == "tierup" else -1] + ([last] if last != "-" else [])
+    preload = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libtierup-preload.so")
+    if " " in preload or ":" in preload:
+        print(f"tierup: the path of {preload} has a space or a colon; running without the JIT",
+              file=sys.stderr, flush=True)
+    else:
+        os.environ["LD_PRELOAD"] = ":".join(filter(None, [preload, os.environ.get("LD_PRELOAD")]))
+    # Starting afresh keeps this module out of the program's tracebacks and its recursion depth.
+    os.execv(sys.executable, [sys.executable, *options, *sys.argv[1:]])
+
+
+main()

@@ -1,0 +1,275 @@
+// Calls of Python functions and classes, and the offers to inline them.
+#include "clients/python/runtime/arguments.h"
+#include "clients/python/runtime/attributes.h"
+#include "clients/python/translate/instructions.h"
+
+namespace tierup::python {
+namespace {
+
+using namespace field;
+
+/// A longer callee would not be inlined, so it is not translated and sent for nothing.
+constexpr int kLongestCallee = 250;
+/// So that all that is inlined fits the margin of a segment.
+constexpr int kLargestInlinedFrame = 100;
+
+bool isInlinable(const Function& callee) {
+  const Bytecode& bytecode = callee.bytecode;
+  const uint64_t calls = callee.profile(bytecode.firstPc()).count;
+  if (calls == 0 || callee.isGenerator || bytecode.size() > kLongestCallee ||
+      callee.parameters > kMostInlinedParameters || slotCount(callee) > kLargestInlinedFrame ||
+      callee.code->co_nlocalsplus >= static_cast<int>(Emitter::kMaxOperands)) {
+    return false;
+  }
+  // An inlined frame is published anew for each call of unknown code, and a real one only once.
+  uint64_t opaqueCalls = 0;
+  for (int pc = 0; pc < bytecode.size(); ++pc) {
+    const tierup_profile& profile = callee.profile(pc);
+    const int opcode = bytecode[pc].opcode;
+    const bool isReturn =
+        opcode == RETURN_VALUE || (opcode == BUILD_TUPLE && bytecode.returnedItems() > 0);
+    const bool isGeneric = (profile.flags & kSeenFinalizer) != 0 || callee.distrusted.contains(pc);
+    if ((isReturn && isGeneric) || (bytecode[pc].isForeign && profile.count > 0)) {
+      return false;
+    }
+    const bool isOpaque =
+        (profile.flags & kSeenOutside) != 0 &&
+        (opcode == CALL ? profile.targets.other != 0
+                        : profile.types.counts[0] == 0 && profile.targets.counts[0] == 0);
+    opaqueCalls += isOpaque || isGeneric ? profile.count : 0;
+  }
+  return opaqueCalls <= calls;
+}
+
+/// What the instruction does with its function's result. Anything unusual is the driver's.
+void complete(Tracelet& t, int kept) {
+  const Instruction& i = t.i();
+  t.at({t.pc(), Place::kReturned + kept});
+  const Operand result = t.operand(kept);
+  if (kept == 0) {
+    i.produced > 0 ? t.finish({result}, {}) : t.finish({}, {result});
+  } else if (i.opcode == CALL) {
+    t.guard(t.is(result, Py_None), ExitKind::Interrupt);
+    t.finish({t.operand(1)}, {result, t.operand(0)});
+  } else {
+    t.guard(i.opcode == COMPARE_OP ? either(t.is(result, Py_True), t.is(result, Py_False))
+                                   : !t.is(result, Py_NotImplemented));
+    t.finish({result}, {t.operand(1), t.operand(0)});
+  }
+}
+
+/// After an inlined callee that returns the items of a tuple, in place of the tuple.
+void takeItems(Tracelet& t, int kept, int count) {
+  std::vector<Operand> items;
+  items.reserve(count);
+  for (int n = 0; n < count; ++n) {
+    items.push_back(t.operand(kept + n));
+  }
+  if (kept == 0 && t.i().produced == 1 && t.canFuse(UNPACK_SEQUENCE, count)) {
+    for (int n = 0; n < count; ++n) {
+      t.set(t.operandSlot(n), items[count - 1 - n]);
+    }
+    t.goTo(t.pc() + 2);
+  } else {
+    t.set(t.operandSlot(kept),
+          t.ofObject(t.call(Helper::NewTupleOrDie, {t.spill(items), t.integer(count)})));
+  }
+}
+
+/// The parameters for a call's arguments. Defaults are checked, but not retained yet.
+struct Parameters {
+  std::vector<Operand> values;
+  std::vector<Operand> defaults;
+};
+
+Parameters bindParameters(Tracelet& t, Val closure, const Function& callee, const ArgumentPlan& plan,
+                const std::vector<Operand>& arguments) {
+  Parameters bound;
+  for (int n = 0; n < callee.parameters; ++n) {
+    if (plan.sources[n] != ArgumentPlan::kDefault) {
+      bound.values.push_back(arguments[plan.sources[n]]);
+      continue;
+    }
+    const Val defaults = t.made(t.load(kFunctionDefaults, closure));
+    const Val index = t.load(kFixedSize, defaults) - (callee.parameters - n);
+    t.check(!less(index, 0));
+    bound.values.push_back(
+        bound.defaults.emplace_back(t.ofObject(itemOf(t, defaults, Kind::Tuple, index))));
+  }
+  return bound;
+}
+
+/// Nothing if the executor must bind the arguments.
+std::optional<ArgumentPlan> planFor(const Tracelet& t, const Function* callee, int count) {
+  if (callee == nullptr || callee->globals == nullptr ||
+      (callee->code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0) {
+    return std::nullopt;
+  }
+  const int names = t.i().keywords;
+  const auto plan = planArguments(
+      *callee, count, names >= 0 ? PyTuple_GET_ITEM(t.function.code->co_consts, names) : nullptr);
+  for (int n = callee->code->co_argcount; plan && n < callee->parameters; ++n) {
+    if (plan->sources[n] == ArgumentPlan::kDefault) {
+      return std::nullopt;
+    }
+  }
+  // Defaults are counted from the last positional parameter.
+  const bool hasKeywordOnly = callee->code->co_kwonlyargcount != 0;
+  return hasKeywordOnly && count != callee->parameters ? std::nullopt : plan;
+}
+
+void retainAll(Tracelet& t, const std::vector<Operand>& values) {
+  for (const Operand& value : values) {
+    t.retained(value);
+  }
+}
+
+Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
+  const std::optional<ArgumentPlan> plan = planFor(t, callee, t.i().arg + (hasSelf ? 1 : 0));
+  if (!plan) {
+    return nullptr;
+  }
+  return [=, &t] {
+    const Operand callable = t.operand(0);
+    const Val closure = checkFunction(t, callable, *callee);
+    t.choose(t.isType(t.operand(1).value, hasSelf ? kPresent : kNull));
+    const Parameters parameters = bindParameters(t, closure, *callee, *plan, t.operands(hasSelf ? 1 : 2));
+    retainAll(t, parameters.defaults);
+    invoke(t, *callee, callable, parameters.values, 0);
+  };
+}
+
+/// The method's parts take its place, which gives the same call to whatever runs it.
+Plan planBoundCall(Tracelet& t, Function* callee) {
+  const std::optional<ArgumentPlan> plan = planFor(t, callee, t.i().arg + 1);
+  if (!plan) {
+    return nullptr;
+  }
+  return [=, &t] {
+    const Operand method = t.operand(0);
+    const Val object = t.instanceOf(method, &PyMethod_Type);
+    t.check(t.isType(t.operand(1).value, kNull));
+    const Operand callable = t.ofObject(t.load(kMethodFunction, object));
+    std::vector<Operand> arguments = t.operands(1);
+    arguments[0] = t.ofObject(t.load(kMethodSelf, object));
+    const Parameters parameters =
+        bindParameters(t, checkFunction(t, callable, *callee), *callee, *plan, arguments);
+    t.set(t.operandSlot(0), t.retained(callable));
+    t.set(t.operandSlot(1), t.retained(arguments[0]));
+    t.at({t.pc()});
+    t.release({method});
+    retainAll(t, parameters.defaults);
+    invoke(t, *callee, callable, parameters.values, 0);
+  };
+}
+
+Plan planConstruction(Tracelet& t, PyTypeObject* type) {
+  PyObject* initializer = plainInitializerOf(type);
+  Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
+  const std::optional<ArgumentPlan> plan = planFor(t, callee, t.i().arg + 1);
+  if (!plan || plan->sources[0] != 0) {
+    return nullptr;
+  }
+  return [=, &t] {
+    t.choose(t.isType(t.operand(1).value, kNull));
+    const Val pointer = checkClass(t, t.operand(0), type);
+    const Operand callable = t.constant(initializer);
+    Parameters parameters =
+        bindParameters(t, checkFunction(t, callable, *callee), *callee, *plan, t.operands(1));
+    const Operand instance = t.ofObject(newInstanceOf(t, pointer, type));
+    t.set(t.operandSlot(1), instance);
+    parameters.values[0] = t.retained(instance);
+    retainAll(t, parameters.defaults);
+    invoke(t, *callee, t.retained(callable), parameters.values, 2);
+  };
+}
+
+}  // namespace
+
+Function* handlerOf(PyObject* callable, int arguments) {
+  Function* callee = callable != nullptr ? Function::behind(callable) : nullptr;
+  return callee != nullptr && callee->parameters == arguments &&
+                 callee->code->co_argcount == arguments
+             ? callee
+             : nullptr;
+}
+
+Val checkFunction(Tracelet& t, const Operand& callable, const Function& callee) {
+  const Val closure = t.instanceOf(callable, &PyFunction_Type);
+  t.choose(equal(t.load(kFunctionCode, closure), t.addressOf(callee.code)));
+  t.check(both(equal(t.load(kFunctionGlobals, closure), t.addressOf(callee.globals)),
+               equal(t.load(kFunctionBuiltins, closure), t.addressOf(callee.builtins))));
+  return closure;
+}
+
+void invoke(Tracelet& t, Function& callee, const Operand& callable,
+            const std::vector<Operand>& parameters, int kept) {
+  const int base = t.operandSlot(kept);
+  std::vector<Operand> values{callable};
+  values.insert(values.end(), parameters.begin(), parameters.end());
+  t.at({t.pc(), Place::kCalling + kept});
+  const bool isOffered = isInlinable(callee);
+  const int items = isOffered ? callee.bytecode.returnedItems() : 0;
+  const Label returned = t.newLabel();
+  const Label called = t.newLabel();
+  if (isOffered) {
+    for (size_t n = 0; n < values.size(); ++n) {
+      t.set(base + Frame::kCallableSlot + static_cast<int>(n), values[n]);
+    }
+    t.emit(Opcode::InlineCall, {callee.handle->id, base, base, std::max(items, 1), 1, 0,
+                                Emitter::raw(returned), Emitter::raw(called)});
+    t.countCall(t.share);
+  }
+  const Val frame = t.slotAddress(base);
+  for (size_t n = 0; n < values.size(); ++n) {
+    t.store(shifted(kSlot, (Frame::kCallableSlot + static_cast<int64_t>(n)) * kSlotSize), frame,
+            values[n].value);
+  }
+  t.callVm(Helper::CallPython,
+           {t.context(), t.slotAddress(0), frame, t.addressOf(&callee), t.word(callee.position)},
+           base);
+  t.place(called);
+  t.checkTrap({t.pc(), Place::kReturned + kept});
+  if (items > 0) {
+    const Label completed = t.newLabel();
+    t.leaveIf(t.boolean(false), Likelihood::Unknown, [&] {
+      t.place(returned);
+      takeItems(t, kept, items);
+      if (t.next()) {
+        t.at({t.pc(), Place::kReturned + kept});
+        t.jump(completed);
+      }
+    });
+    t.place(completed);
+  } else {
+    t.place(returned);
+  }
+  complete(t, kept);
+}
+
+bool translateCall(Tracelet& t) {
+  tierup_distribution seen = t.profile().targets;
+  const bool hasSelf = t.saw(kSeenSelf);
+  seen.other = std::max<uint16_t>(seen.other, hasSelf && t.saw(kSeenNoSelf) ? 1 : 0);
+  if (t.i().consumed > static_cast<int>(Emitter::kMaxOperands)) {
+    return false;
+  }
+  const Target first = Target::fromKey(seen.keys[0]);
+  if (first.sort == Target::kBuiltin && seen.counts[1] == 0 && seen.other == 0) {
+    return translateBuiltin(t, static_cast<Builtin>(first.id));
+  }
+  return dispatchOnTargets(t, seen, [&](Target target) -> Plan {
+    switch (target.sort) {
+      case Target::kFunction:
+        return planFunctionCall(t, Function::all[target.id], hasSelf);
+      case Target::kBoundMethod:
+        return planBoundCall(t, Function::all[target.id]);
+      case Target::kClass:
+        return planConstruction(t, jit().classes().find(target.id));
+      default:
+        return nullptr;
+    }
+  });
+}
+
+}  // namespace tierup::python

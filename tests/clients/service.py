@@ -1,0 +1,129 @@
+"""How a client gets on with a daemon that is absent, starts on demand, has a cache, or dies."""
+
+import signal
+import subprocess
+
+from tests.clients.compare import find_fault
+from tests.clients.support import EAGER, OFF, ClientTest, wait_for_file, wait_until
+from tools.sandbox import BIN, Process, daemon_address
+from tools.verdict import difference
+
+
+class ServiceTest(ClientTest):
+    cold_program: str
+    # Multiplies floats.
+    hot_loop: str
+    # New code keeps getting hot, before and after it makes the file "halfway" and waits for the
+    # file "go-on".
+    two_phases: str
+
+    @property
+    def hot(self) -> list[str]:
+        return [self.language.inline_option, self.hot_loop]
+
+
+class NoConnection(ServiceTest):
+    def assert_untouched(self) -> None:
+        """Connecting would have started a relay and a daemon, with their sockets in the sandbox."""
+        self.assertEqual(list(self.sandbox.processes()), [])
+        self.assertEqual(list(self.sandbox.folder.iterdir()), [])
+
+    def test_script_that_never_gets_hot(self) -> None:
+        result = self.assert_like_stock([self.language.inline_option, self.cold_program])
+        self.assertEqual(result.stats["regions_installed"], 0)
+        self.assert_untouched()
+
+    def test_mode_off(self) -> None:
+        result = self.assert_like_stock(self.hot, OFF)
+        self.assertEqual(result.stats["native_entries"], 0)
+        self.assert_untouched()
+
+
+class MissingDaemon(ServiceTest):
+    def name_absent_daemon(self) -> None:
+        self.sandbox.environment["TIERUP_SERVER"] = daemon_address(self.sandbox.folder)
+
+    def test_program_runs_on_without_a_daemon(self) -> None:
+        self.name_absent_daemon()
+        self.assertEqual(self.assert_like_stock(self.hot).stats["native_entries"], 0)
+
+    def test_program_runs_on_if_only_the_socket_is_left(self) -> None:
+        daemon = self.sandbox.start_daemon()
+        daemon.kill()
+        daemon.wait()
+        self.assertEqual(self.assert_like_stock(self.hot).stats["native_entries"], 0)
+
+    def test_eager_mode_fails_loudly(self) -> None:
+        self.name_absent_daemon()
+        result = self.sandbox.run([self.language.client, *self.hot], environment=EAGER)
+        self.assertNotIn(result.status, (0, None))
+        self.assertIn("daemon", result.stderr)
+
+
+class FailingDaemon(ServiceTest):
+    def assert_survives(self, fate: signal.Signals) -> None:
+        daemon = self.sandbox.start_daemon()
+        script = self.sandbox.write(f"phases{self.language.suffix}", self.two_phases)
+
+        def strike(process: Process) -> None:
+            wait_for_file(process, self.sandbox.folder / "halfway")
+            daemon.send_signal(fate)
+            self.sandbox.write("go-on", "")
+
+        result = self.sandbox.run([self.language.client, script], meanwhile=strike)
+        self.assertIsNone(difference(self.sandbox.run([self.language.stock, script]), result))
+
+    def test_daemon_killed(self) -> None:
+        self.assert_survives(signal.SIGKILL)
+
+    def test_daemon_asked_to_stop(self) -> None:
+        self.assert_survives(signal.SIGTERM)
+
+    def test_daemon_frozen(self) -> None:
+        self.assert_survives(signal.SIGSTOP)
+
+    def test_daemon_frozen_from_the_start(self) -> None:
+        self.sandbox.start_daemon().send_signal(signal.SIGSTOP)
+        self.assertEqual(self.assert_like_stock(self.hot).stats["native_entries"], 0)
+
+
+class OnDemandDaemon(ServiceTest):
+    def test_daemon_starts_and_stops(self) -> None:
+        self.assertIsNone(find_fault(self.sandbox, self.language, self.hot, "on"))
+        self.assertEqual(self.sandbox.run([BIN / "tierup", "status"]).status, 0)
+        self.assertEqual(self.sandbox.run([BIN / "tierup", "stop"]).status, 0)
+        wait_until(lambda: not list(self.sandbox.processes()), "the daemon and the relay to end")
+
+    def test_does_not_hold_the_programs_pipes_open(self) -> None:
+        result = subprocess.run(
+            [self.language.client, *self.hot], env=self.sandbox.environment | EAGER,
+            capture_output=True, timeout=120)
+        self.assertEqual(result.returncode, 0)
+        self.assertNotEqual(list(self.sandbox.processes()), [])
+
+    def test_second_process_hits_the_cache(self) -> None:
+        first, second = (self.assert_like_stock(self.hot, EAGER) for _ in range(2))
+        self.assert_ran_natively(second)
+        self.assertEqual(first.stats["cache_hits"], 0)
+        self.assertEqual(second.stats["cache_hits"], second.stats["regions_installed"])
+
+
+class Recording(ServiceTest):
+    def test_recording_replays_into_every_form(self) -> None:
+        recording = self.sandbox.folder / "recording"
+        self.assert_like_stock(self.hot, EAGER | {"TIERUP_RECORD": str(recording)})
+        for form, pattern in (
+            ("region", r"\bfmul\b"),
+            ("hir", r"\bfmul\b"),
+            ("llvm", r"fmul double"),
+            ("asm", r"mulsd"),
+            ("dot", r"digraph"),
+        ):
+            with self.subTest(form):
+                result = self.sandbox.run([BIN / "tierup", "compile", recording, "--emit", form])
+                self.assertEqual(result.status, 0, result.stderr)
+                self.assertRegex(result.stdout, pattern)
+
+
+class Service(NoConnection, MissingDaemon, FailingDaemon, OnDemandDaemon, Recording):
+    """All of the above. Each language derives from it, and gives the programs."""

@@ -1,0 +1,3 @@
+if(TIERUP_PYTHON)
+  tierup_add_language_tests(python py)
+endif()

@@ -1,0 +1,40 @@
+"""The languages that have a client, and the programs that run each."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.sandbox import BIN, ROOT
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    suffix: str
+    # The interpreter whose behaviour is the reference, and the client that stands in for it.
+    stock: str
+    client: str
+    # The option that takes a program as text.
+    inline_option: str
+    comment: str
+    # What runs a random program, if the interpreter alone would not show all its faults.
+    harness: tuple[str, ...] = ()
+
+    @property
+    def is_built(self) -> bool:
+        return Path(self.client).exists()
+
+
+def _python_of_build() -> str:
+    cache = BIN.parent / "CMakeCache.txt"
+    setting = cache.exists() and re.search(r"^TIERUP_PYTHON:\w+=(.+)", cache.read_text(), re.M)
+    return setting[1] if setting else "python3.14"
+
+
+LUA = Language("lua", ".lua", "lua5.4", str(BIN / "tierup-lua"), "-e", "--")
+PYTHON_PACKAGES = BIN.parent / "lib" / "tierup" / "python"
+PYTHON = Language(
+    "python", ".py", _python_of_build(), str(BIN / "tierup-python"), "-c", "#",
+    harness=(str(ROOT / "tests" / "python" / "count_leaks.py"), str(PYTHON_PACKAGES)))
+LANGUAGES = {language.name: language for language in (LUA, PYTHON)}
+BY_SUFFIX = {language.suffix: language for language in LANGUAGES.values()}
