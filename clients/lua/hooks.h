@@ -83,7 +83,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_on_new_proto(p)                                             \
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
-   (p)->warmup = tierup_warmup(), (p)->closures = 0)
+   (p)->warmup = tierup_warmup(100), (p)->closures = 0)
 #define tierup_on_closure(p) ((p)->closures += (p)->closures < 2)
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
 #define tierup_on_weak_table(g, t) \

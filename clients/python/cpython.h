@@ -6,6 +6,7 @@
 #include <Python.h>
 
 #include <internal/pycore_audit.h>
+#include <internal/pycore_call.h>
 #include <internal/pycore_ceval.h>
 #include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
@@ -77,6 +78,18 @@ struct Property {
 struct MethodWrapper {
   PyObject head;
   PyObject* callable;
+};
+
+/// The start of an `re.Match`.
+struct RegexMatch {
+  PyVarObject head;
+  PyObject* string;
+};
+
+/// The start of a named tuple's field.
+struct TupleGetter {
+  PyObject head;
+  Py_ssize_t index;
 };
 
 /// What a code object's `co_extra` points to. The entries follow.

@@ -4,7 +4,6 @@
 #include <new>
 
 #include "clients/python/jit.h"
-#include "clients/python/profile/observation.h"
 #include "clients/python/runtime/drive.h"
 #include "clients/python/runtime/generators.h"
 
@@ -73,13 +72,6 @@ Function* Function::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays interpreted
   }
   return nullptr;
-}
-
-Leaf Function::leafOf(int local) const {
-  if (localKinds[local] == bitOf(Kind::Int)) {
-    return Leaf::Int;
-  }
-  return localKinds[local] == bitOf(Kind::Float) ? Leaf::Float : Leaf::Object;
 }
 
 }  // namespace tierup::python

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "clients/python/bytecode.h"
-#include "clients/python/value.h"
+#include "clients/python/profile/observation.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
@@ -47,7 +47,12 @@ class Function {
   }
   [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
   /// How a local is kept: Int or Float if it is numeric and has only held that, else Object.
-  [[nodiscard]] Leaf leafOf(int local) const;
+  [[nodiscard]] Leaf leafOf(int local) const {
+    if (localKinds[local] == bitOf(Kind::Int)) {
+      return Leaf::Int;
+    }
+    return localKinds[local] == bitOf(Kind::Float) ? Leaf::Float : Leaf::Object;
+  }
 
   /// By `index`; null once freed.
   static inline std::vector<Function*> all;

@@ -12,6 +12,9 @@
 namespace tierup::python {
 namespace {
 
+/// Profiling a function costs about as much as counting this many of its calls ten times over.
+constexpr int32_t kWarmup = 4000;
+
 PyObject* monitoring = nullptr;
 /// sys.monitoring.DISABLE: the event is not to come again at this place.
 PyObject* silence = nullptr;
@@ -19,7 +22,7 @@ PyObject* silence = nullptr;
 bool hasRestingSites = false;
 int32_t warmup = 0;
 /// By a hash of the code's address, so that cold code needs no memory of its own.
-std::array<uint8_t, 8192> coldCounts;
+std::array<uint16_t, 8192> coldCounts;
 
 template <typename... Arguments>
 bool callMonitoring(const char* name, const char* format, Arguments... arguments) {
@@ -33,7 +36,7 @@ Function* countHit(PyFrame* frame, bool& isHopeless) {
   PyCodeObject* code = _PyFrame_GetCode(frame);
   Function* function = Function::of(code);
   if (function == nullptr) {
-    uint8_t& count = coldCounts[(reinterpret_cast<uintptr_t>(code) >> 6U) % coldCounts.size()];
+    uint16_t& count = coldCounts[(reinterpret_cast<uintptr_t>(code) >> 6U) % coldCounts.size()];
     if (++count < warmup) {
       return nullptr;
     }
@@ -152,7 +155,7 @@ const char* attach() {
   silence = found != nullptr ? PyObject_GetAttrString(found, "DISABLE") : nullptr;
   Function::extraIndex = PyUnstable_Eval_RequestCodeExtraIndex(
       [](void* function) { delete static_cast<Function*>(function); });
-  warmup = tierup_warmup();
+  warmup = tierup_warmup(kWarmup);
   // The watchers go before the last finalizers run.
   const bool isReady =
       silence != nullptr && Function::extraIndex >= 0 && placeholderFunction() != nullptr &&

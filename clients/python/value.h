@@ -90,5 +90,13 @@ inline int64_t intOf(const Value& value) {
 inline double floatOf(const Value& value) {
   return value.isObject() ? PyFloat_AS_DOUBLE(value.object()) : value.real();
 }
+/// The value with this leaf, if it is a number of that type. Nothing is released.
+inline Value unboxed(const Value& value, Leaf leaf) {
+  if (leaf == Leaf::Float && value.type() == &PyFloat_Type) {
+    return Value::ofFloat(floatOf(value));
+  }
+  const int64_t number = leaf == Leaf::Int ? intOf(value) : kNoInt;
+  return number != kNoInt ? Value::ofInt(number) : value;
+}
 
 }  // namespace tierup::python

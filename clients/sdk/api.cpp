@@ -48,8 +48,12 @@ bool tierup_init() {
   return settings().mode != Mode::Off;
 }
 
-int32_t tierup_warmup() {
-  return settings().mode == Mode::Off ? INT32_MAX : settings().thresholds.warmup;
+int32_t tierup_warmup(int32_t usual) {
+  constexpr int32_t kEager = 4;
+  if (settings().mode == Mode::On) {
+    return usual;
+  }
+  return settings().mode == Mode::Off ? INT32_MAX : kEager;
 }
 
 uintptr_t tierup_stack_limit() {

@@ -11,14 +11,14 @@
 namespace tierup::sdk {
 namespace {
 
-constexpr Thresholds kNormal{.warmup = 100,
+constexpr Thresholds kNormal{
                              .bursts = 12,
                              .burstHits = 32,
                              .gap = 127,
                              .continuationDelay = 4000,
                              .hotExit = 64};
 constexpr Thresholds kEager{
-    .warmup = 4, .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
+    .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
 
 Mode readMode() {
   const char* mode = std::getenv("TIERUP_MODE");

@@ -11,8 +11,6 @@ enum class Mode : uint8_t { Off, On, Eager };
 /// When to profile and when to compile. A site is profiled in bursts with gaps between them, so
 /// that a short profile still spans several phases of the program.
 struct Thresholds {
-  /// Calls and loop iterations before a function gets profile tables.
-  int32_t warmup;
   uint32_t bursts;
   /// A burst ends after this many hits of its site, or when its window of instructions is spent.
   uint32_t burstHits;

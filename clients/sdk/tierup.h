@@ -20,8 +20,9 @@ typedef int64_t (*tierup_code)(void* context, void* frame, void* slots);
 
 /* Reads TIERUP_MODE and TIERUP_STATS, once per process. False if the JIT is off. */
 bool tierup_init(void);
-/* How many calls and loop iterations a function runs before it is worth a tierup_function. */
-int32_t tierup_warmup(void);
+/* How many calls and loop iterations a function runs before it is worth a tierup_function:
+ * `usual`, unless the mode says otherwise. The dearer a VM's profiling, the more it should ask. */
+int32_t tierup_warmup(int32_t usual);
 /* The lowest stack pointer at which the calling thread may still enter native code. */
 uintptr_t tierup_stack_limit(void);
 

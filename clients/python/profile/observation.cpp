@@ -30,7 +30,7 @@ const auto& types() {
                                                            &PyTuple_Type,
                                                            &PyDict_Type,
                                                            &PySet_Type,
-                                                           &PyBytes_Type,
+                                                           &PyByteArray_Type, &PyBytes_Type,
                                                            &PyRangeIter_Type,
                                                            &PyListIter_Type,
                                                            &PyTupleIter_Type,

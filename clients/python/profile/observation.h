@@ -4,6 +4,7 @@
 //   targets  callees, or the classes that a lookup or an operator went through
 //   results  a bit for each Kind that it gave
 //   flags    the Seen bits
+//   note     where an attribute last was in its instance's dictionary
 #pragma once
 
 #include <cstdint>
@@ -24,6 +25,7 @@ enum class Kind : uint8_t {
   Tuple,
   Dict,
   Set,
+  ByteArray,
   Bytes,
   RangeIterator,
   ListIterator,
@@ -60,11 +62,15 @@ enum Seen : uint32_t {
   kSeenSelf = 1U << 3U,
   kSeenNoSelf = 1U << 4U,
   kSeenNegative = 1U << 5U,
-  /// An instance had a dictionary of its own.
+  /// An instance had a dictionary that mattered, or had none.
   kSeenInstanceDict = 1U << 6U,
+  kSeenPlainValues = 1U << 9U,
   /// An attribute had no value yet, or had one.
   kSeenUnset = 1U << 7U,
   kSeenSet = 1U << 8U,
+  /// A call was inert, or ran a Python function in a native frame.
+  kSeenInert = 1U << 10U,
+  kSeenPythonCall = 1U << 11U,
 };
 
 /// A key of `targets`.

@@ -7,6 +7,7 @@
 #include "clients/python/profile/builtins.h"
 #include "clients/python/profile/observation.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/containers.h"
 
 namespace tierup::python {
 namespace {
@@ -50,16 +51,17 @@ class Recorder {
         }
         return recordClass(operands_[2].type(), Target::kInstance);
       case TO_BOOL:
+      case UNPACK_SEQUENCE:
         return recordClass(operands_[0].type(), Target::kInstance);
       case BINARY_OP:
       case COMPARE_OP:
         return recordOperator(operands_[0], operands_[1]);
       case STORE_SUBSCR:
         return recordOperator(operands_[1], operands_[2]);
+      case FORMAT_SIMPLE:
       case CONTAINS_OP:
       case UNARY_NEGATIVE:
       case UNARY_INVERT:
-      case UNPACK_SEQUENCE:
       case GET_ITER:
       case BINARY_SLICE:
         return recordSignature(operands_, i_.consumed);
@@ -125,9 +127,14 @@ class Recorder {
     if (!owner.isObject() || attribute.place == Attribute::kElsewhere) {
       return;
     }
-    if (!hasPlainValues(owner.object(), i_.opcode == STORE_ATTR)) {
+    if (attribute.mayBeOwn() && !hasPlainValues(owner.object(), i_.opcode == STORE_ATTR)) {
       see(kSeenInstanceDict);
-    } else if (attribute.offset != 0) {
+      PyObject* dict = managedDictOf(owner.object());
+      profile_.note = dict != nullptr ? std::max<int64_t>(positionOfName(dict, name), 0) : 0;
+      return;
+    }
+    see(kSeenPlainValues);
+    if (attribute.place == Attribute::kInlineValue || attribute.place == Attribute::kSlot) {
       see(fieldAt(owner.object(), attribute.offset) == nullptr ? kSeenUnset : kSeenSet);
     } else if (const PyDictKeysObject* shared = sharedNamesOf(owner.type())) {
       // A new name is news, which earns a recompile.

@@ -157,9 +157,12 @@ PyObject* newIterator(PyObject* container) {
   return withoutError(Py_TYPE(container)->tp_iter(container));
 }
 
-PyObject* newFunction(PyObject* code, PyObject* globals) {
+PyObject* newDict() { return withoutError(PyDict_New()); }
+
+PyObject* newFunction(PyObject* code, PyObject* globals, PyObject* cells) {
   PyObject* function = withoutError(PyFunction_New(code, globals));
   if (function != nullptr) {
+    as<PyFunctionObject>(function)->func_closure = cells;
     _PyFunction_SetVersion(as<PyFunctionObject>(function), as<PyCodeObject>(code)->co_version);
     routeCallsIfCompiled(function);
   }

@@ -1,5 +1,8 @@
 #include "clients/python/runtime/attributes.h"
 
+#include <algorithm>
+#include <string_view>
+
 #include "clients/python/value.h"
 
 namespace tierup::python {
@@ -11,6 +14,10 @@ bool hasVersion(PyTypeObject* type) {
 
 bool isImmutable(const PyTypeObject* type) {
   return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0;
+}
+
+bool isDescriptor(PyObject* value) {
+  return Py_TYPE(value)->tp_descr_get != nullptr || Py_TYPE(value)->tp_descr_set != nullptr;
 }
 
 bool isMethod(PyObject* value) {
@@ -36,6 +43,13 @@ Attribute findThroughDataDescriptor(PyTypeObject* type, PyObject* descriptor, bo
     const PyMemberDef* member = as<PyMemberDescrObject>(descriptor)->d_member;
     if (member->type == Py_T_OBJECT_EX && member->flags == 0) {
       return {Attribute::kSlot, static_cast<int32_t>(member->offset)};
+    }
+  } else if (!isStore && PyType_IsSubtype(type, &PyTuple_Type) != 0 &&
+             std::string_view(Py_TYPE(descriptor)->tp_name) == "collections._tuplegetter") {
+    const Py_ssize_t index = as<TupleGetter>(descriptor)->index;
+    if (index >= 0 && index < INT16_MAX) {
+      return {Attribute::kTupleItem, static_cast<int32_t>(offsetof(PyTupleObject, ob_item) +
+                                                          (index * sizeof(PyObject*)))};
     }
   } else if (Py_IS_TYPE(descriptor, &PyProperty_Type)) {
     const auto* property = as<Property>(descriptor);
@@ -72,8 +86,8 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
     return {};
   }
   PyObject* held = _PyType_Lookup(type, name);
-  // The class of what is held could gain a `__get__` unnoticed.
-  if (held != nullptr && !isImmutable(Py_TYPE(held))) {
+  PyObject* unstable = held != nullptr && !isImmutable(Py_TYPE(held)) ? held : nullptr;
+  if (unstable != nullptr && isDescriptor(unstable)) {
     return {};
   }
   if (held != nullptr && Py_TYPE(held)->tp_descr_set != nullptr) {
@@ -81,19 +95,22 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
   }
   if ((type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0) {
     if (const int32_t offset = inlineOffsetOf(type, name)) {
-      return {Attribute::kInlineValue, offset};
+      return {Attribute::kInlineValue, offset, nullptr, unstable};
     }
   } else if ((type->tp_flags & Py_TPFLAGS_MANAGED_DICT) == 0 && type->tp_dictoffset != 0) {
     return {};
   }
   if (held == nullptr || isStore) {
-    return {};
+    const bool hasDict = (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0;
+    return {hasDict ? Attribute::kDictionary : Attribute::kElsewhere, 0, nullptr, unstable};
   }
-  return isMethod(held) ? Attribute{Attribute::kMethod, 0, held} : asClassHolds(held);
+  Attribute found = isMethod(held) ? Attribute{Attribute::kMethod, 0, held} : asClassHolds(held);
+  found.unstable = unstable;
+  return found;
 }
 
-bool isPlain(PyTypeObject* type) {
-  constexpr unsigned long kDict = Py_TPFLAGS_MANAGED_DICT | Py_TPFLAGS_INLINE_VALUES;
+/// The nearest base that no `class` statement made.
+const PyTypeObject* builtinBaseOf(const PyTypeObject* type) {
   // Every class that a `class` statement makes has the same deallocator, as this one has.
   const destructor ofClasses =
       as<PyTypeObject>(interpreter->exc_state.PyExc_ExceptionGroup)->tp_dealloc;
@@ -102,8 +119,29 @@ bool isPlain(PyTypeObject* type) {
          (Py_SIZE(base) == 0 || base->tp_members[0].type == Py_T_OBJECT_EX)) {
     base = base->tp_base;
   }
-  return base == &PyBaseObject_Type && type != base && PyType_IS_GC(type) &&
-         type->tp_finalize == nullptr && type->tp_del == nullptr &&
+  return base;
+}
+
+bool isShell(PyTypeObject* type) {
+  static const auto kTypes = std::to_array<PyTypeObject*>(
+      {&PyBaseObject_Type,    &PyTuple_Type,        &PyList_Type,        &PyDict_Type,
+       &PyMethod_Type,        &PyFunction_Type,     &PySet_Type,         &PyFrozenSet_Type,
+       &PySlice_Type,         &PyCFunction_Type,    &PyEnum_Type,        &PyZip_Type,
+       &PyDictIterKey_Type,   &PyDictIterItem_Type, &PyDictKeys_Type,    &PyDictValues_Type,
+       &PyDictIterValue_Type, &PyDictItems_Type,    &PySetIter_Type,     &PyListRevIter_Type,
+       &PyReversed_Type,      &PyMap_Type,          &PyFilter_Type,      &PySuper_Type,
+       &PyCMethod_Type,       &PyTraceBack_Type,    &PyUnicodeIter_Type});
+  const PyTypeObject* base = builtinBaseOf(type);
+  const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||
+                       base->tp_dealloc == PyUnicodeIter_Type.tp_dealloc ||
+                       base->tp_dealloc == as<PyTypeObject>(PyExc_BaseException)->tp_dealloc ||
+                       (isImmutable(base) && std::string_view(base->tp_name) == "re.Match");
+  return isKnown && PyType_IS_GC(type) && type->tp_finalize == nullptr && type->tp_del == nullptr;
+}
+
+bool isPlain(PyTypeObject* type) {
+  constexpr unsigned long kDict = Py_TPFLAGS_MANAGED_DICT | Py_TPFLAGS_INLINE_VALUES;
+  return builtinBaseOf(type) == &PyBaseObject_Type && isShell(type) &&
          type->tp_alloc == PyType_GenericAlloc &&
          ((type->tp_flags & kDict) == kDict || type->tp_dictoffset == 0);
 }
@@ -124,7 +162,8 @@ Attribute findAttribute(PyTypeObject* type, PyObject* name, bool isStore) {
   const uint64_t key = (uint64_t{type->tp_version_tag} * 2) + (isStore ? 1 : 0) +
                        (shared != nullptr ? static_cast<uint64_t>(shared->dk_nentries) << 40U : 0);
   Entry& entry = cache[(key ^ (reinterpret_cast<uintptr_t>(name) >> 4U)) % cache.size()];
-  if (entry.key != key || entry.name != name) {
+  if (entry.key != key || entry.name != name ||
+      (entry.attribute.unstable != nullptr && isDescriptor(entry.attribute.unstable))) {
     entry = {key, name, lookUp(type, name, isStore)};
   }
   return entry.attribute;
@@ -162,6 +201,7 @@ const Shape& findShape(PyTypeObject* type) {
   }
   Shape shape{.version = type->tp_version_tag,
               .isPlain = isPlain(type),
+              .isShell = isShell(type),
               .hasSlots = type->tp_basicsize > PyBaseObject_Type.tp_basicsize,
               .hasValues = (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0};
   const PyObject* ownClass = _PyType_Lookup(type, &_Py_ID(__class__));

@@ -19,6 +19,10 @@ struct Attribute {
     /// In the instance, at `offset`: among its inline values, or in a slot.
     kInlineValue,
     kSlot,
+    /// In the instance, a tuple, at `offset` if it is that long.
+    kTupleItem,
+    /// In the instance's dictionary, if anywhere.
+    kDictionary,
     /// The class has `value`, and the instance's values cannot hide it. It is a function or a
     /// method descriptor to bind, a function to bind to the class, or what is given as it is.
     kMethod,
@@ -30,6 +34,13 @@ struct Attribute {
   Place place = kElsewhere;
   int32_t offset = 0;
   PyObject* value = nullptr;
+  /// What the class holds under the name, if that could come to be a descriptor unnoticed.
+  PyObject* unstable = nullptr;
+
+  /// Whether an instance's own dictionary, if it has one, is asked first.
+  [[nodiscard]] bool mayBeOwn() const {
+    return place == kInlineValue || (place >= kDictionary && place <= kConstant);
+  }
 };
 
 /// The names of the instances' inline values; null if they have none. The class keeps its version
@@ -63,11 +74,20 @@ inline bool hasPlainValues(PyObject* object, bool isStore) {
   return _PyObject_InlineValues(object)->valid != 0 && !(isStore && hasDict);
 }
 
+/// Null if the object has none, or keeps it in another way.
+inline PyObject* managedDictOf(PyObject* object) {
+  return (Py_TYPE(object)->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0
+             ? as(_PyObject_GetManagedDict(object))
+             : nullptr;
+}
+
 struct Shape {
   /// 0 if the class has none.
   uint32_t version = 0;
   /// Its instances are only slots and inline values, and have no finalizer.
   bool isPlain = false;
+  /// Freeing an instance only drops what `tp_traverse` visits.
+  bool isShell = false;
   bool hasSlots = false;
   bool hasValues = false;
   /// `isinstance` need not ask its instances for their `__class__`.

@@ -2,15 +2,13 @@
 #include "clients/python/runtime/calls.h"
 
 #include <algorithm>
-#include <array>
-#include <string_view>
-#include <vector>
 
 #include "clients/python/profile/builtins.h"
 #include "clients/python/runtime/arguments.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/inert.h"
 #include "clients/python/runtime/step.h"
 
 namespace tierup::python {
@@ -60,6 +58,7 @@ PyObject* keywordsOf(const Step& step) {
 bool runBound(Step& step, int kept, const Function& callee) {
   Frame* frame = Frame::at(step.operands + kept);
   frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
+  step.seen |= kSeenPythonCall;
   if (run(step.thread, frame, callee.entry) != kRaised) {
     return true;
   }
@@ -117,29 +116,13 @@ std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
   return std::nullopt;
 }
 
-/// Whether a call is of a string's method, on values that no Python code is behind.
-bool isInert(PyObject* callable, const Value* arguments, int count) {
-  if (!Py_IS_TYPE(callable, &PyMethodDescr_Type) || PyDescr_TYPE(callable) != &PyUnicode_Type) {
-    return false;
-  }
-  // `encode` looks codecs up, and `format` can reach attributes.
-  const char* name = as<PyMethodDescrObject>(callable)->d_method->ml_name;
-  const bool mayCallBack =
-      (name[0] == 'e' && name[2] == 'c') || (name[0] == 'f' && name[1] == 'o') || name[0] == '_';
-  return !mayCallBack && std::all_of(arguments, arguments + count, [](const Value& argument) {
-    return argument.type() == &PyUnicode_Type || intOf(argument) != kNoInt;
-  });
-}
-
 bool callOutside(Step& step, int first) {
   const int count = step.i.consumed - first;
-  const bool isQuiet = step[0] != nullptr && isInert(step[0], step.operands + first, count);
-  if (!(isQuiet ? step.boxOperands() : step.goOutside())) {
+  if (!step.goOutside()) {
     return false;
   }
-  std::array<PyObject*, kMostArguments + 1> few;  // NOLINT(*-member-init)
-  std::vector<PyObject*> many(count > kMostArguments ? count + 1 : 0);
-  PyObject** arguments = (many.empty() ? few.data() : many.data()) + 1;
+  // The objects, and the word before them that the callee may use, fit in the segment's margin.
+  auto* arguments = as<PyObject*>(step.operands + step.i.consumed) + 1;
   PyObject* callable = step[0];
   for (int n = 0; n < count; ++n) {
     arguments[n] = step[first + n];
@@ -154,10 +137,15 @@ bool callOutside(Step& step, int first) {
   }
   PyObject* keywords = keywordsOf(step);
   const Py_ssize_t positional = count - (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
-  PyObject* result = PyObject_Vectorcall(callable, arguments,
-                                         positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
-  if (result != nullptr && !isQuiet && isInterrupted(step.thread) &&
-      _Py_HandlePending(step.thread) != 0) {
+  const bool isBuiltin =
+      PyCFunction_CheckExact(callable) || Py_IS_TYPE(callable, &PyMethodDescr_Type);
+  const vectorcallfunc own = isBuiltin ? _PyVectorcall_FunctionInline(callable) : nullptr;
+  PyObject* result = (own != nullptr ? own : PyObject_Vectorcall)(
+      callable, arguments, positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
+  if ((result == nullptr) == (step.thread->current_exception == nullptr)) [[unlikely]] {
+    result = _Py_CheckFunctionResult(step.thread, callable, result, nullptr);
+  }
+  if (result != nullptr && isInterrupted(step.thread) && _Py_HandlePending(step.thread) != 0) {
     Py_CLEAR(result);
   }
   return step.give(result);
@@ -213,7 +201,21 @@ bool call(Step& step) {
     isDone = PyType_Check(callable) && first == 2 ? construct(step, as<PyTypeObject>(callable))
                                                   : std::nullopt;
   }
-  return isDone ? *isDone : callOutside(step, first);
+  if (isDone) {
+    return *isDone;
+  }
+  if (step.i.keywords < 0 && count <= kMostInertArguments && !PyFunction_Check(callable)) {
+    if (PyObject* result = callInert(callable, operands + first, count)) {
+      step.seen |= kSeenInert;
+      return step.give(result);
+    }
+  }
+  return callOutside(step, first);
+}
+
+[[gnu::flatten]] void executeOutsideCall(PyThreadState* thread, Frame* frame) {
+  Step step(thread, frame);
+  step.settle(callOutside(step, step.operands[1].isNull() ? 2 : 1));
 }
 
 bool callWithSequence(Step& step) {

@@ -43,15 +43,6 @@ bool giveFilled(Step& step, PyObject* container, bool (*fill)(Step&, PyObject*))
   return step.give(container);
 }
 
-bool joinStrings(Step& step) {
-  std::array<PyObject*, 32> few;  // NOLINT(*-member-init)
-  std::vector<PyObject*> many(step.i.consumed > std::ssize(few) ? step.i.consumed : 0);
-  PyObject** parts = many.empty() ? few.data() : many.data();
-  std::transform(step.operands, step.operands + step.i.consumed, parts,
-                 [](const Value& part) { return part.object(); });
-  return step.give(_PyUnicode_JoinArray(&_Py_STR(empty), parts, step.i.consumed));
-}
-
 bool extendList(Step& step, PyObject* list) {
   if (_PyList_Extend(as<PyListObject>(list), step[0]) != nullptr) {
     return step.give({});
@@ -83,7 +74,7 @@ bool build(Step& step) {
     case BUILD_MAP:
       return giveFilled(step, PyDict_New(), addPairs);
     case BUILD_STRING:
-      return joinStrings(step);
+      return step.giveNew(joinStrings(step.operands, step.i.consumed));
     default:
       return step.boxOperands() &&
              step.give(PySlice_New(step[0], step[1], step.i.arg == 3 ? step[2] : nullptr));
@@ -188,6 +179,12 @@ bool iterate(Step& step) {
   }
   step.hasJumped = true;
   return true;
+}
+
+[[gnu::flatten]] bool executeIteration(PyThreadState* thread, Frame* frame) {
+  Step step(thread, frame);
+  step.settle(iterate(step));
+  return step.hasJumped;
 }
 
 bool match(Step& step) {

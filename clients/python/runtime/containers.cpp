@@ -191,6 +191,10 @@ PyObject** findName(PyObject* dict, PyObject* name) {
   return index >= 0 ? keyAt(as<PyDictObject>(dict)->ma_keys, index) + 1 : nullptr;
 }
 
+[[gnu::flatten]] int64_t dictGetName(PyObject* dict, PyObject* name) {
+  return dictGet(dict, reinterpret_cast<int64_t>(name), static_cast<int>(Leaf::Object));
+}
+
 int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag) {
   const auto* table = as<PyDictObject>(dict);
   const Py_hash_t hash = hashOf({key, keyTag});
@@ -207,8 +211,7 @@ int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag) {
 int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int64_t valueTag) {
   const auto* table = as<PyDictObject>(dict);
   const Py_hash_t hash = hashOf({key, keyTag});
-  if (hash == kNoHash || table->ma_values != nullptr ||
-      (table->_ma_watcher_tag & DICT_WATCHER_MASK) != 0) {
+  if (hash == kNoHash || table->ma_values != nullptr || isWatched(dict)) {
     return kCannot;
   }
   const Py_ssize_t index = probe(table->ma_keys, {key, keyTag}, hash);
@@ -312,7 +315,17 @@ PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop) {
 }
 
 PyObject* concatenate(PyObject* left, PyObject* right) {
-  return withoutError(PyUnicode_Concat(left, right));
+  return withoutError(Py_TYPE(left)->tp_as_sequence->sq_concat(left, right));
+}
+
+PyObject* repeat(PyObject* sequence, int64_t times) {
+  return withoutError(Py_TYPE(sequence)->tp_as_sequence->sq_repeat(sequence, times));
+}
+
+PyObject* joinStrings(Value* parts, int64_t count) {
+  auto* strings = as<PyObject*>(parts + count);
+  std::transform(parts, parts + count, strings, [](const Value& part) { return part.object(); });
+  return withoutError(_PyUnicode_JoinArray(&_Py_STR(empty), strings, count));
 }
 
 PyObject* characterAt(PyObject* string, int64_t index) {

@@ -14,6 +14,10 @@ namespace tierup::python {
 /// The answer of a helper that has done nothing, because it would take Python code or more memory.
 inline constexpr int64_t kCannot = -1;
 
+inline bool isWatched(PyObject* dict) {
+  return (as<PyDictObject>(dict)->_ma_watcher_tag & DICT_WATCHER_MASK) != 0;
+}
+
 /// Where a combined dictionary of strings keeps the value of a name; null if it has none.
 PyObject** findName(PyObject* dict, PyObject* name);
 /// The position of that entry, or -1.
@@ -21,6 +25,8 @@ int64_t positionOfName(PyObject* dict, PyObject* name);
 
 /// The borrowed value's address, 0 if the key is absent, or kCannot.
 int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag);
+/// The same, for a name of a code object.
+int64_t dictGetName(PyObject* dict, PyObject* name);
 /// Takes over the value's reference. Gives the reference to the old value, 0, or kCannot.
 int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int64_t valueTag);
 /// The address of the next key, which its value follows; 0 at the end, or kCannot.
@@ -39,8 +45,11 @@ bool growList(PyObject* list);
 
 /// Of a string, a list or a tuple. An omitted bound is kNoInt.
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
-/// Of two strings.
+/// Of two strings, lists or tuples.
 PyObject* concatenate(PyObject* left, PyObject* right);
+PyObject* repeat(PyObject* sequence, int64_t times);
+/// The parts are in a frame, and what lies above them is overwritten.
+PyObject* joinStrings(Value* parts, int64_t count);
 PyObject* characterAt(PyObject* string, int64_t index);
 
 }  // namespace tierup::python

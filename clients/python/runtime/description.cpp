@@ -6,6 +6,7 @@
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/inert.h"
 #include "clients/python/runtime/routines.h"
 #include "clients/python/runtime/step.h"
 

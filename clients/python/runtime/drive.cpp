@@ -307,7 +307,7 @@ tierup_code linkAt(PyThreadState*, int64_t offset) {
   return followLink;
 }
 
-Status leaveFrame(PyThreadState* thread, Frame* frame) {
+[[gnu::flatten]] Status leaveFrame(PyThreadState* thread, Frame* frame) {
   const int opcode = frame->function().bytecode[frame->place().pc].opcode;
   if (Segment::of(frame).borrowed == frame || (opcode != RETURN_VALUE && opcode != YIELD_VALUE)) {
     return toDriver(frame, true);

@@ -98,6 +98,8 @@ inline constexpr Field kTupleItem{I64, kConstant, offsetof(PyTupleObject, ob_ite
 inline constexpr Field kListSize{I64, kListShape, offsetof(PyVarObject, ob_size)};
 inline constexpr Field kListItems{I64, kListShape, offsetof(PyListObject, ob_item)};
 inline constexpr Field kListCapacity{I64, kListShape, offsetof(PyListObject, allocated)};
+inline constexpr Field kByteArrayStart{I64, kListShape, offsetof(PyByteArrayObject, ob_start)};
+inline constexpr Field kByteArrayItem{U8, kItem};
 inline constexpr Field kListItem{I64, kItem};
 inline constexpr Field kSetSize{I64, kKeys, offsetof(PySetObject, used)};
 inline constexpr Field kDictSize{I64, kKeys, offsetof(PyDictObject, ma_used)};

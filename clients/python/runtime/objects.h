@@ -42,7 +42,9 @@ PyObject* newInstance(PyTypeObject* type);
 PyObject* newRangeIterator(int64_t start, int64_t step, int64_t length);
 /// Of an exact built-in container.
 PyObject* newIterator(PyObject* container);
-PyObject* newFunction(PyObject* code, PyObject* globals);
+PyObject* newDict();
+/// Takes over `cells`, which may be null.
+PyObject* newFunction(PyObject* code, PyObject* globals, PyObject* cells);
 /// Turns a failed call's error into a plain null.
 inline PyObject* withoutError(PyObject* result) {
   if (result == nullptr) {

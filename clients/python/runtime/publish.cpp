@@ -175,9 +175,16 @@ void runFinalizers(PyThreadState* thread, Frame* frame) {
 int adopt(Frame* frame, PyFrame* source) {
   const int locals = _PyFrame_GetCode(source)->co_nlocalsplus;
   const auto count = static_cast<int>(source->stackpointer - source->localsplus);
+  const Function& function = frame->function();
   for (int n = 0; n < count; ++n) {
-    frame->locals()[n] = valueOf(source->localsplus[n]);
-    source->localsplus[n] = PyStackRef_Borrow(source->localsplus[n]);
+    _PyStackRef& slot = source->localsplus[n];
+    // A number's box stays, to be used again.
+    const Leaf leaf = n < locals && !PyStackRef_IsNull(slot) ? function.leafOf(n) : Leaf::Object;
+    frame->locals()[n] = leaf != Leaf::Object ? unboxed(Value::of(objectOf(slot)), leaf) : Value();
+    if (!frame->locals()[n].isUnboxed()) {
+      frame->locals()[n] = valueOf(slot);
+      slot = PyStackRef_Borrow(slot);
+    }
   }
   source->stackpointer = source->localsplus + locals;
   frame->callable = Value::of(Py_NewRef(objectOf(source->f_funcobj)));

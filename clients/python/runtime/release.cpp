@@ -1,7 +1,6 @@
-#include <algorithm>
-#include <array>
 #include <vector>
 
+#include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/objects.h"
 #include "clients/python/runtime/spares.h"
 
@@ -29,26 +28,37 @@ bool hasWeakReferences(PyObject* object) {
   return offset != 0 && fieldAt(object, offset) != nullptr;
 }
 
-/// Whether freeing an object of this type does nothing but drop what `tp_traverse` visits.
-bool onlyDropsParts(PyObject* object) {
-  static const auto kTypes = std::to_array<PyTypeObject*>(
-      {&PyListIter_Type,      &PyTupleIter_Type,    &PyMethod_Type,      &PyCell_Type,
-       &PyFunction_Type,      &PySet_Type,          &PyFrozenSet_Type,   &PySlice_Type,
-       &PyCFunction_Type,     &PyEnum_Type,         &PyZip_Type,         &PyDictIterKey_Type,
-       &PyDictIterValue_Type, &PyDictIterItem_Type, &PyDictKeys_Type,    &PyDictValues_Type,
-       &PyDictItems_Type,     &PySetIter_Type,      &PyListRevIter_Type, &PyReversed_Type,
-       &PyMap_Type,           &PyFilter_Type,       &PySuper_Type,       &PyUnicodeIter_Type});
-  PyTypeObject* type = Py_TYPE(object);
-  if (type == &PyDict_Type) {
-    const auto* dict = as<PyDictObject>(object);
-    return (dict->_ma_watcher_tag & DICT_WATCHER_MASK) == 0 && dict->ma_values == nullptr;
+/// Whether freeing the object does nothing but drop what `tp_traverse` visits.
+bool onlyDropsParts(PyObject* object, const Shape& shape) {
+  if (PyDict_Check(object)) {
+    return shape.isShell && !isWatched(object) && as<PyDictObject>(object)->ma_values == nullptr;
   }
-  if (type == &PyGen_Type || type == &PyCoro_Type) {
+  if (PyGen_CheckExact(object) || PyCoro_CheckExact(object)) {
     return as<PyGenObject>(object)->gi_frame_state == FRAME_CLEARED;
   }
-  const bool isWatched = type == &PyFunction_Type && interpreter->active_func_watchers != 0;
-  return !isWatched && (std::ranges::find(kTypes, type) != kTypes.end() ||
-                        type->tp_dealloc == PyUnicodeIter_Type.tp_dealloc);
+  // An instance's dictionary may be freed without a visit.
+  PyObject* dict = managedDictOf(object);
+  return shape.isShell && (dict == nullptr || !isWatched(dict)) && !(PyFunction_Check(object) && interpreter->active_func_watchers != 0);
+}
+
+/// Whether its cells are all that freeing a function could free.
+bool isBareFunction(PyObject* object) {
+  const auto* function = as<PyFunctionObject>(object);
+  const auto isShared = [](PyObject* part) { return part == nullptr || Py_REFCNT(part) > 2; };
+  return function->func_defaults == nullptr && function->func_kwdefaults == nullptr &&
+         function->func_dict == nullptr && function->func_annotations == nullptr &&
+         function->func_annotate == nullptr && function->func_typeparams == nullptr &&
+         function->func_doc == Py_None && Py_REFCNT(function->func_code) > 1 &&
+         isShared(function->func_globals) && isShared(function->func_builtins) &&
+         (function->func_module == nullptr || PyUnicode_CheckExact(function->func_module)) &&
+         PyUnicode_CheckExact(function->func_name) && PyUnicode_CheckExact(function->func_qualname);
+}
+
+/// For an object with one part that matters.
+void destroyHolder(PyObject* object, PyObject*& field, int depth) {
+  PyObject* part = std::exchange(field, nullptr);
+  Py_TYPE(object)->tp_dealloc(object);
+  dropPart(part, depth);
 }
 
 /// Lets CPython free the object while we hold its parts, and then drops those.
@@ -124,19 +134,21 @@ bool tryToDestroy(PyObject* object, int depth) {
     destroyTuple(object, depth);
   } else if (type == &PyList_Type) {
     destroyList(object, depth);
+  } else if (type == &PyListIter_Type || type == &PyTupleIter_Type) {
+    destroyHolder(object, as<SequenceIterator>(object)->sequence, depth);
+  } else if (type == &PyCell_Type) {
+    destroyHolder(object, as<PyCellObject>(object)->ob_ref, depth);
   } else if (hasWeakReferences(object)) {
     return false;
-  } else if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
-    const Shape& shape = shapeOf(type);
-    if (!shape.isPlain || !hasPlainValues(object, true)) {
-      return false;
-    }
+  } else if (const Shape& shape = shapeOf(type); shape.isPlain && hasPlainValues(object, true)) {
     destroyInstance(object, shape, depth);
   } else if (type == &PyRange_Type || type == &PyBytes_Type || type == &PyComplex_Type ||
              type == &PyBaseObject_Type) {
     type->tp_dealloc(object);
-  } else if (onlyDropsParts(object)) {
-    destroyShell(object, depth);
+  } else if (onlyDropsParts(object, shape)) {
+    type == &PyFunction_Type && isBareFunction(object)
+        ? destroyHolder(object, as<PyFunctionObject>(object)->func_closure, depth)
+        : destroyShell(object, depth);
   } else {
     return false;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "clients/python/runtime/inert.h"
+
 namespace tierup::python {
 namespace {
 
@@ -28,6 +30,10 @@ bool setFunctionAttribute(Step& step) {
 bool format(Step& step) {
   if (step.i.opcode == FORMAT_SIMPLE && step.operands[0].type() == &PyUnicode_Type) {
     return true;
+  }
+  if (const int64_t number = intOf(step.operands[0]);
+      step.i.opcode == FORMAT_SIMPLE && number != kNoInt) {
+    return step.giveNew(decimalOf(number));
   }
   return step.goOutside() &&
          step.give(PyObject_Format(step[0], step.i.opcode == FORMAT_SIMPLE ? nullptr : step[1]));
@@ -150,7 +156,7 @@ bool Step::dispatch() {
     case UNARY_NOT:
       return give({Value::ofBool(operands[0].is(Py_False))});
     case MAKE_FUNCTION:
-      return giveNew(newFunction((*this)[0], function.globals));
+      return giveNew(newFunction((*this)[0], function.globals, nullptr));
     case SET_FUNCTION_ATTRIBUTE:
       return setFunctionAttribute(*this);
     case FORMAT_SIMPLE:

@@ -23,6 +23,8 @@ class Step {
   /// Runs the frame's instruction, unless it is foreign or ends the frame. After a failure its
   /// operands are gone from the stack. Sets the frame's trap if native code cannot go on.
   bool run() { return settle(dispatch()); }
+  /// What `run` does after the instruction itself.
+  bool settle(bool hasSucceeded);
   /// Completes an instruction whose Python function has returned, above the operands that it kept.
   bool complete(int kept);
 
@@ -69,7 +71,6 @@ class Step {
 
  private:
   bool dispatch();
-  bool settle(bool hasSucceeded);
 };
 
 // variables.cpp
@@ -98,10 +99,14 @@ bool extend(Step& step);
 bool unpack(Step& step);
 bool getIterator(Step& step);
 bool iterate(Step& step);
+/// For native code: runs a FOR_ITER. True if it jumped.
+bool executeIteration(PyThreadState* thread, Frame* frame);
 bool match(Step& step);
 
 // calls.cpp
 bool call(Step& step);
+/// For native code: runs a CALL by way of CPython, whatever the callable.
+void executeOutsideCall(PyThreadState* thread, Frame* frame);
 bool callWithSequence(Step& step);
 /// For a class whose `__init__` has returned.
 bool completeConstruction(Step& step);

@@ -7,13 +7,8 @@ namespace tierup::python {
 namespace {
 
 void unboxLocal(Value& value, Leaf leaf) {
-  if (!value.isObject()) {
-    return;
-  }
-  if (leaf == Leaf::Float && value.type() == &PyFloat_Type) {
-    releaseQuietly(std::exchange(value, Value::ofFloat(floatOf(value))));
-  } else if (leaf == Leaf::Int && intOf(value) != kNoInt) {
-    releaseQuietly(std::exchange(value, Value::ofInt(intOf(value))));
+  if (const Value number = unboxed(value, leaf); value.isObject() && number.isUnboxed()) {
+    releaseQuietly(std::exchange(value, number));
   }
 }
 
@@ -43,12 +38,9 @@ bool loadGlobal(Step& step) {
   const bool isName = step.i.opcode == LOAD_NAME;
   PyObject* name = step.name(isName ? step.i.arg : step.i.arg >> 1);
   const auto* closure = as<PyFunctionObject>(step.frame->callable.object());
-  const Value key = Value::of(name);
-  int64_t found = isName && !step.function.namesAreGlobals
-                      ? kCannot
-                      : dictGet(closure->func_globals, key.bits, static_cast<int>(key.leaf));
-  found =
-      found == 0 ? dictGet(closure->func_builtins, key.bits, static_cast<int>(key.leaf)) : found;
+  int64_t found =
+      isName && !step.function.namesAreGlobals ? kCannot : dictGetName(closure->func_globals, name);
+  found = found == 0 ? dictGetName(closure->func_builtins, name) : found;
   if (found != 0 && found != kCannot) {
     return giveCallable(step, Py_NewRef(reinterpret_cast<PyObject*>(found)));
   }
@@ -87,8 +79,17 @@ PyObject* findQuietly(PyObject* owner, PyObject* name, bool& isMethod) {
     return entry != nullptr ? *entry : nullptr;
   }
   const Attribute attribute = findAttribute(Py_TYPE(owner), name, false);
-  if (attribute.place != Attribute::kSlot && !hasPlainValues(owner, false)) {
-    return nullptr;
+  if (attribute.place == Attribute::kTupleItem) {
+    const bool isLongEnough =
+        &fieldAt(owner, attribute.offset) < _PyTuple_ITEMS(owner) + Py_SIZE(owner);
+    return isLongEnough ? fieldAt(owner, attribute.offset) : nullptr;
+  }
+  if (attribute.mayBeOwn() && !hasPlainValues(owner, false)) {
+    PyObject* dict = managedDictOf(owner);
+    const int64_t own = dict != nullptr ? dictGetName(dict, name) : kCannot;
+    if (own != 0 || attribute.offset != 0) {
+      return own != kCannot ? reinterpret_cast<PyObject*>(own) : nullptr;
+    }
   }
   isMethod = attribute.place == Attribute::kMethod;
   if (attribute.offset != 0) {
@@ -183,6 +184,10 @@ bool storeAttribute(Step& step) {
   }
   if (attribute.place == Attribute::kSlot) {
     return replace(step, fieldAt(owner, attribute.offset), 0);
+  }
+  PyObject* dict = attribute.mayBeOwn() ? managedDictOf(owner) : nullptr;
+  if (PyObject** entry = dict != nullptr && !isWatched(dict) ? findName(dict, name) : nullptr) {
+    return replace(step, *entry, 0);
   }
   return step.goOutside() && step.giveNothing(PyObject_SetAttr(step[1], name, step[0]));
 }

@@ -45,6 +45,62 @@ Plan planProperty(Tracelet& t, PyTypeObject* type, PyObject* property, bool isSt
   };
 }
 
+/// The object, which is an instance of the class that the attribute was found for.
+Val checkOwner(Tracelet& t, const Operand& owner, PyTypeObject* type, const Attribute& attribute) {
+  const Val object = t.instanceOf(owner, type);
+  if (attribute.unstable != nullptr) {
+    t.instanceOf(t.constant(attribute.unstable), Py_TYPE(attribute.unstable));
+  }
+  return object;
+}
+
+/// Emits the way for an instance that has a dictionary, if any was seen. True if that is all.
+bool branchOnDictionary(Tracelet& t, Val object, const PyTypeObject* type,
+                        const Attribute& attribute, const std::function<void(Val dict)>& body) {
+  if (!t.saw(kSeenInstanceDict) || !attribute.mayBeOwn() ||
+      (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) == 0) {
+    return false;
+  }
+  const Val dict = t.load(kInstanceDict, object);
+  if (!t.saw(kSeenPlainValues) || attribute.place == Attribute::kDictionary) {
+    body(t.made(dict));
+    return true;
+  }
+  t.leaveIf(!equal(dict, 0), Likelihood::Unknown, [&] {
+    body(dict);
+    t.goTo(t.pc() + 1);
+  });
+  return false;
+}
+
+Val entryAtHint(Tracelet& t, Val dict, PyObject* name) {
+  return t.call(Helper::EntryAt, {dict, t.addressOf(name), t.integer(t.profile().note)});
+}
+
+void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
+  const Variable found = t.newVariable(Rep::Int);
+  const Label done = t.newLabel();
+  const Val entry = entryAtHint(t, dict, name);
+  t.when(!equal(entry, 0), Likelihood::Usual, [&] {
+    t.write(found, t.load(kEntryValue, entry));
+    t.jump(done);
+  });
+  t.write(found, t.call(Helper::DictGetName, {dict, t.addressOf(name)}));
+  t.check(less(t.integer(0), t.read(found)));
+  t.place(done);
+  giveUnbound(t, t.ofObject(t.read(found)));
+}
+
+void giveHeld(Tracelet& t, Val object, PyTypeObject* type, const Attribute& attribute) {
+  if (attribute.place == Attribute::kMethod) {
+    t.finish({t.retained(t.constant(attribute.value)), t.ofObject(object)}, {});
+  } else if (attribute.place == Attribute::kClassMethod) {
+    t.finish({t.retained(t.constant(attribute.value)), t.retained(t.constant(as(type)))});
+  } else {
+    giveUnbound(t, t.constant(attribute.value));
+  }
+}
+
 Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
   const Attribute attribute = findAttribute(type, name, false);
   if (attribute.place == Attribute::kProperty) {
@@ -53,28 +109,37 @@ Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
   const bool binds =
       attribute.place == Attribute::kMethod || attribute.place == Attribute::kClassMethod;
   if (attribute.place == Attribute::kElsewhere || (binds && t.i().produced != 2) ||
-      type == &PyLong_Type || type == &PyFloat_Type) {
+      type == &PyLong_Type || type == &PyFloat_Type ||
+      (attribute.place == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
     return nullptr;
   }
   return [=, &t] {
-    const Operand owner = t.operand(0);
-    const Val object = t.instanceOf(owner, type);
+    const Val object = checkOwner(t, t.operand(0), type, attribute);
+    if (branchOnDictionary(t, object, type, attribute, [&](Val dict) {
+          if (attribute.value == nullptr) {
+            return loadFromDictionary(t, dict, name);
+          }
+          t.check(equal(t.call(Helper::DictGetName, {dict, t.addressOf(name)}), 0));
+          giveHeld(t, object, type, attribute);
+        })) {
+      return;
+    }
+    if (attribute.place == Attribute::kTupleItem) {
+      const Val index = t.integer((attribute.offset - kTupleItem.offset) >> kPointerShift);
+      t.check(below(index, lengthOf(t, object, Kind::Tuple)));
+      return giveUnbound(t, t.ofObject(itemOf(t, object, Kind::Tuple, index)));
+    }
     if (attribute.place != Attribute::kSlot) {
       checkPlainValues(t, object, type, false);
     }
-    if (const PyDictKeysObject* shared = attribute.offset == 0 ? sharedNamesOf(type) : nullptr) {
+    if (attribute.offset != 0) {
+      return giveUnbound(
+          t, t.ofObject(t.made(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)))));
+    }
+    if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
       t.check(equal(t.load(kSharedNameCount, t.addressOf(shared)), shared->dk_nentries));
     }
-    if (attribute.offset != 0) {
-      giveUnbound(
-          t, t.ofObject(t.made(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)))));
-    } else if (attribute.place == Attribute::kMethod) {
-      t.finish({t.retained(t.constant(attribute.value)), t.ofObject(object)}, {});
-    } else if (attribute.place == Attribute::kClassMethod) {
-      t.finish({t.retained(t.constant(attribute.value)), t.retained(t.constant(as(type)))});
-    } else {
-      giveUnbound(t, t.constant(attribute.value));
-    }
+    giveHeld(t, object, type, attribute);
   };
 }
 
@@ -123,12 +188,20 @@ Plan planStore(Tracelet& t, PyTypeObject* type, PyObject* name) {
   if (attribute.place == Attribute::kProperty) {
     return planProperty(t, type, attribute.value, true);
   }
-  if (attribute.offset == 0) {
+  if (attribute.offset == 0 && !(attribute.mayBeOwn() && t.saw(kSeenInstanceDict))) {
     return nullptr;
   }
   return [=, &t] {
     const Operand owner = t.operand(1);
-    const Val object = t.instanceOf(owner, type);
+    const Val object = checkOwner(t, owner, type, attribute);
+    if (branchOnDictionary(t, object, type, attribute, [&](Val dict) {
+          t.check(equal(t.load(kDictWatchers, dict), 0));
+          const Val entry = t.made(entryAtHint(t, dict, name));
+          t.finish({}, {owner, replaceReference(t, kEntryValue, entry, t.load(kEntryValue, entry),
+                                                false, t.operand(0))});
+        })) {
+      return;
+    }
     const bool isValue = attribute.place == Attribute::kInlineValue;
     if (isValue) {
       checkPlainValues(t, object, type, true);

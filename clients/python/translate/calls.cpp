@@ -184,6 +184,23 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
   };
 }
 
+bool translateInertCall(Tracelet& t) {
+  const bool hasSelf = t.saw(kSeenSelf);
+  if (!t.saw(kSeenInert)) {
+    return false;
+  }
+  const auto emit = [&] {
+    t.check(t.isType(t.operand(1).value, hasSelf ? kPresent : kNull));
+    const Val callable = t.toObject(t.operand(0));
+    const std::vector<Operand> arguments = t.operands(hasSelf ? 1 : 2);
+    t.finish({t.ofObject(t.made(t.call(
+        Helper::CallInert, {callable, t.spill(arguments), t.integer(std::ssize(arguments))})))});
+  };
+  const bool isAlways = !t.saw(kSeenOutside | kSeenPythonCall) && !(hasSelf && t.saw(kSeenNoSelf));
+  t.dispatch({{emit, 1}}, isAlways ? nullptr : translateGenerically);
+  return true;
+}
+
 }  // namespace
 
 Function* handlerOf(PyObject* callable, int arguments) {
@@ -256,9 +273,9 @@ bool translateCall(Tracelet& t) {
   }
   const Target first = Target::fromKey(seen.keys[0]);
   if (first.sort == Target::kBuiltin && seen.counts[1] == 0 && seen.other == 0) {
-    return translateBuiltin(t, static_cast<Builtin>(first.id));
+    return translateBuiltin(t, static_cast<Builtin>(first.id)) || translateInertCall(t);
   }
-  return dispatchOnTargets(t, seen, [&](Target target) -> Plan {
+  const auto plan = [&](Target target) -> Plan {
     switch (target.sort) {
       case Target::kFunction:
         return planFunctionCall(t, Function::all[target.id], hasSelf);
@@ -269,7 +286,25 @@ bool translateCall(Tracelet& t) {
       default:
         return nullptr;
     }
-  });
+  };
+  return dispatchOnTargets(t, seen, plan) || translateInertCall(t);
+}
+
+bool translateMakeFunction(Tracelet& t) {
+  const bool hasCells = t.canFuse(SET_FUNCTION_ATTRIBUTE, MAKE_FUNCTION_CLOSURE);
+  const Operand code = t.operand(0);
+  const Val function = t.made(
+      t.call(Helper::NewFunction, {t.unbox(code.value), t.addressOf(t.function.globals),
+                                   hasCells ? t.unbox(t.operand(-1).value) : t.integer(0)}));
+  t.known(kBuiltinType, function, t.addressOf(&PyFunction_Type));
+  t.known(kFunctionCode, function, t.unbox(code.value));
+  t.known(kFunctionGlobals, function, t.addressOf(t.function.globals));
+  t.set(t.operandSlot(hasCells ? -1 : 0), t.ofObject(function));
+  if (hasCells) {
+    t.fuse();
+  }
+  t.finish({}, {code});
+  return true;
 }
 
 }  // namespace tierup::python

@@ -31,6 +31,22 @@ Val answered(Tracelet& t, Val answer) {
   return answer;
 }
 
+Val containerOf(Tracelet& t, const Operand& operand, Kind kind, PyTypeObject* subclass) {
+  return subclass != nullptr ? t.instanceOf(operand, subclass) : t.exact(operand, kind);
+}
+
+Plan planUnpack(Tracelet& t, Kind kind, PyTypeObject* subclass) {
+  return [=, &t] {
+    const Val sequence = containerOf(t, t.operand(0), kind, subclass);
+    t.check(equal(lengthOf(t, sequence, kind), t.i().arg));
+    std::vector<Operand> items;
+    for (int n = t.i().arg; n-- > 0;) {
+      items.push_back(t.retained(t.ofObject(itemOf(t, sequence, kind, t.integer(n)))));
+    }
+    t.finish(items);
+  };
+}
+
 Operand characterOf(Tracelet& t, Val string, Val index) {
   const Variable character = t.newVariable(Rep::Int);
   const Label done = t.newLabel();
@@ -55,6 +71,7 @@ Val lengthOf(Tracelet& t, Val object, Kind kind) {
     case Kind::Str:
       return t.load(kStringLength, object);
     case Kind::List:
+    case Kind::ByteArray:
       return t.load(kListSize, object);
     case Kind::Dict:
       return t.load(kDictSize, object);
@@ -86,37 +103,49 @@ void appendTo(Tracelet& t, Val list, const Operand& value) {
   t.store(kListSize, list, size + 1);
 }
 
-Plan planSubscript(Tracelet& t, Signature signature) {
+Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
   const Kind kind = signature[0];
-  const bool isIndexed = isSequence(kind) || kind == Kind::Str || kind == Kind::Bytes;
+  const bool isIndexed = isSequence(kind) || kind == Kind::Str || kind == Kind::Bytes || kind == Kind::ByteArray;
   if (isIndexed && signature[1] == Kind::Int) {
     return [=, &t] {
-      const Val sequence = t.exact(t.operand(0), kind);
+      const Val sequence = containerOf(t, t.operand(0), kind, subclass);
       const Val index = checkedIndex(t, t.toInt(t.operand(1)), lengthOf(t, sequence, kind));
       if (kind == Kind::Bytes) {
         t.finish({t.ofInt(t.load(kByte, sequence + index))});
+      } else if (kind == Kind::ByteArray) {
+        t.finish({t.ofInt(t.load(kByteArrayItem, t.load(kByteArrayStart, sequence) + index))});
       } else {
         t.finish({kind == Kind::Str ? characterOf(t, sequence, index)
                                     : t.retained(t.ofObject(itemOf(t, sequence, kind, index)))});
       }
     };
   }
-  if (kind != Kind::Dict || t.saw(kSeenOutside)) {
+  if (kind != Kind::Dict) {
     return nullptr;
   }
-  return [&t] {
+  return [=, &t] {
     const Val found =
-        t.call(Helper::DictGet, {t.exact(t.operand(0), Kind::Dict), t.operand(1).value});
+        t.call(Helper::DictGet, {containerOf(t, t.operand(0), kind, subclass), t.operand(1).value});
     t.check(less(t.integer(0), found));
     t.finish({t.retained(t.ofObject(found))});
   };
 }
 
-Plan planStoreSubscript(Tracelet& t, Signature signature) {
-  if (signature[0] == Kind::List && signature[1] == Kind::Int) {
+Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
+  if (signature[0] == Kind::ByteArray && signature[1] == Kind::Int) {
     return [&t] {
+      const Val array = t.exact(t.operand(1), Kind::ByteArray);
+      const Val index = checkedIndex(t, t.toInt(t.operand(2)), t.load(kListSize, array));
+      const Val byte = t.toInt(t.operand(0));
+      t.check(below(byte, UINT8_MAX + 1));
+      t.store(kByteArrayItem, t.load(kByteArrayStart, array) + index, byte);
+      t.finish({});
+    };
+  }
+  if (signature[0] == Kind::List && signature[1] == Kind::Int) {
+    return [=, &t] {
       const std::vector<Operand> operands = t.operands();
-      const Val list = t.exact(operands[1], Kind::List);
+      const Val list = containerOf(t, operands[1], Kind::List, subclass);
       const Val slot =
           listSlot(t, list, checkedIndex(t, t.toInt(operands[2]), t.load(kListSize, list)));
       const Operand old =
@@ -124,12 +153,12 @@ Plan planStoreSubscript(Tracelet& t, Signature signature) {
       t.finish({}, {old, operands[2], operands[1]});
     };
   }
-  if (signature[0] != Kind::Dict || t.saw(kSeenOutside)) {
+  if (signature[0] != Kind::Dict) {
     return nullptr;
   }
-  return [&t] {
+  return [=, &t] {
     const std::vector<Operand> operands = t.operands();
-    const Val old = answered(t, t.call(Helper::DictSet, {t.exact(operands[1], Kind::Dict),
+    const Val old = answered(t, t.call(Helper::DictSet, {containerOf(t, operands[1], Kind::Dict, subclass),
                                                          operands[2].value, operands[0].value}));
     t.finish({}, {t.ofObjectOrNull(old), operands[2], operands[1]});
   };
@@ -173,8 +202,15 @@ bool translateSlice(Tracelet& t) {
 bool translateBuild(Tracelet& t) {
   const int count = t.i().arg;
   const bool isTuple = t.i().opcode == BUILD_TUPLE;
-  if (count > kMostItems) {
+  if (count > (t.i().opcode == BUILD_MAP ? 0 : kMostItems)) {
     return false;
+  }
+  if (t.i().opcode == BUILD_MAP || t.i().opcode == BUILD_STRING) {
+    const Val made = t.i().opcode == BUILD_MAP
+                         ? t.call(Helper::NewDict, {})
+                         : t.call(Helper::JoinStrings, {t.spill(t.operands()), t.integer(count)});
+    t.finish({t.ofObject(t.made(made))});
+    return true;
   }
   if (t.canFuse(UNPACK_SEQUENCE, count)) {
     t.fuse();
@@ -192,22 +228,31 @@ bool translateBuild(Tracelet& t) {
   return true;
 }
 
+bool translateFormat(Tracelet& t) {
+  return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
+    if (kinds[0] == Kind::Str) {
+      return [&t] { t.exact(t.operand(0), Kind::Str); };
+    }
+    if (kinds[0] != Kind::Int) {
+      return nullptr;
+    }
+    return
+        [&t] { t.finish({t.ofObject(t.made(t.call(Helper::Decimal, {t.toInt(t.operand(0))})))}); };
+  });
+}
+
 bool translateUnpack(Tracelet& t) {
-  const int count = t.i().arg;
-  return count <= kMostItems &&
-         dispatchOnSignatures(t, t.saw(kSeenRaise), [&](Signature kinds) -> Plan {
-           if (!isSequence(kinds[0])) {
-             return nullptr;
+  tierup_distribution seen = t.profile().targets;
+  seen.other = std::max<uint16_t>(seen.other, t.saw(kSeenRaise) ? 1 : 0);
+  return t.i().arg <= kMostItems && dispatchOnTargets(t, seen, [&](Target target) -> Plan {
+           PyTypeObject* type = jit().classes().find(target.id);
+           if (type == &PyList_Type) {
+             return planUnpack(t, Kind::List, nullptr);
            }
-           return [=, &t] {
-             const Val sequence = t.exact(t.operand(0), kinds[0]);
-             t.check(equal(lengthOf(t, sequence, kinds[0]), count));
-             std::vector<Operand> items;
-             for (int n = count; n-- > 0;) {
-               items.push_back(t.retained(t.ofObject(itemOf(t, sequence, kinds[0], t.integer(n)))));
-             }
-             t.finish(items);
-           };
+           const bool isTuple = (type->tp_flags & Py_TPFLAGS_TUPLE_SUBCLASS) != 0;
+           return isTuple && type->tp_iter == PyTuple_Type.tp_iter
+                      ? planUnpack(t, Kind::Tuple, type)
+                      : nullptr;
          });
 }
 
@@ -219,6 +264,10 @@ bool translateAdd(Tracelet& t) {
   if (t.i().opcode == LIST_APPEND) {
     appendTo(t, container, t.operand(0));
     t.finish({}, {});
+  } else if (t.i().opcode == MAP_ADD) {
+    const Val old =
+        answered(t, t.call(Helper::DictSet, {container, t.operand(0).value, t.operand(1).value}));
+    t.finish({}, {t.ofObjectOrNull(old), t.operand(0)});
   } else {
     t.check(t.call(Helper::SetAdd, {container, t.operand(0).value}));
     t.finish({});

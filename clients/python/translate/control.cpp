@@ -58,7 +58,11 @@ std::vector<Val> dropLocals(Tracelet& t) {
 }  // namespace
 
 void translateGenerically(Tracelet& t) {
-  const Val jumps = t.callVm(Helper::Execute, {t.context(), t.slotAddress(0)}, firstOverwritten(t));
+  Helper helper = t.i().opcode == FOR_ITER ? Helper::ExecuteIteration : Helper::Execute;
+  if (t.i().opcode == CALL && t.saw(kSeenOutside) && !t.saw(kSeenPythonCall)) {
+    helper = Helper::ExecuteOutsideCall;
+  }
+  const Val jumps = t.callVm(helper, {t.context(), t.slotAddress(0)}, firstOverwritten(t));
   if (t.i().jump >= 0) {
     t.leaveIf(jumps, Likelihood::Unknown, [&] {
       t.checkTrap({t.pc(), Place::kJumped});

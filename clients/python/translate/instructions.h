@@ -53,11 +53,13 @@ Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind
                    const Operand& right, Kind rightKind);
 
 // containers.cpp
-Plan planSubscript(Tracelet& t, Signature signature);
-Plan planStoreSubscript(Tracelet& t, Signature signature);
+/// The container is exactly of its Kind, or else of `subclass`, which inherits the operation.
+Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass = nullptr);
+Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass = nullptr);
 bool translateContains(Tracelet& t);
 bool translateSlice(Tracelet& t);
 bool translateBuild(Tracelet& t);
+bool translateFormat(Tracelet& t);
 bool translateUnpack(Tracelet& t);
 bool translateAdd(Tracelet& t);
 bool hasLength(Kind kind);
@@ -77,6 +79,7 @@ void iterateRange(Tracelet& t, const std::vector<Operand>& arguments);
 
 // calls.cpp
 bool translateCall(Tracelet& t);
+bool translateMakeFunction(Tracelet& t);
 /// The warm function that `callable` is now, if it takes just this many positional arguments.
 Function* handlerOf(PyObject* callable, int arguments);
 /// Checks that a value is a function with this code. Gives the object.

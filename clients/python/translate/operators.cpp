@@ -121,15 +121,22 @@ Plan planBinary(Tracelet& t, Signature kinds) {
   if (isNumber(kinds[0]) && isNumber(kinds[1])) {
     return planArithmetic(t, operation, kinds[0], kinds[1]);
   }
+  const Kind kind = kinds[0];
+  const bool isSequence =
+      kind == Kind::Str || kind == Kind::Tuple || (kind == Kind::List && t.i().arg < NB_INPLACE_ADD);
   // The executor can grow a local's string in place.
-  if (kinds[0] != Kind::Str || kinds[1] != Kind::Str || operation != NB_ADD ||
-      t.function.bytecode[t.pc() + 1].opcode == STORE_FAST) {
+  const bool mayGrow = kind == Kind::Str && t.function.bytecode[t.pc() + 1].opcode == STORE_FAST;
+  const bool repeats = operation == NB_MULTIPLY && kinds[1] == Kind::Int;
+  if (!isSequence || !(repeats || (operation == NB_ADD && kinds[1] == kind && !mayGrow))) {
     return nullptr;
   }
-  return [&t] {
-    const Val left = t.exact(t.operand(0), Kind::Str);
-    t.finish({t.ofObject(
-        t.made(t.call(Helper::Concatenate, {left, t.exact(t.operand(1), Kind::Str)})))});
+  return [=, &t] {
+    const Val left = t.exact(t.operand(0), kind);
+    const Val result =
+        t.made(repeats ? t.call(Helper::Repeat, {left, t.toInt(t.operand(1))})
+                       : t.call(Helper::Concatenate, {left, t.exact(t.operand(1), kind)}));
+    t.known(kBuiltinType, result, t.addressOf(typeOf(kind)));
+    t.finish({t.ofObject(result)});
   };
 }
 
@@ -225,6 +232,15 @@ Plan planHandler(Tracelet& t, PyTypeObject* type) {
     return nullptr;
   }
   PyObject* method = _PyType_Lookup(type, name);
+  for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict}) {
+    if (isSubscript && method != nullptr && method == _PyType_Lookup(typeOf(kind), name) &&
+        PyType_IsSubtype(type, typeOf(kind)) != 0) {
+      Signature kinds;
+      kinds.set(0, kind);
+      kinds.set(1, Kind::Int);
+      return isStore ? planStoreSubscript(t, kinds, type) : planSubscript(t, kinds, type);
+    }
+  }
   Function* callee = handlerOf(method, i.consumed);
   if (callee == nullptr) {
     return nullptr;
@@ -274,8 +290,9 @@ bool translateOperator(Tracelet& t) {
   // Errors, big ints and most powers of ints are left to the executor.
   const uint32_t hardResults =
       bitOf(Kind::Other) | (i.arg % NB_INPLACE_ADD == NB_POWER ? bitOf(Kind::Int) : 0);
-  const bool hasTrouble =
-      t.saw(kSeenRaise) || (!isSubscript && (t.profile().results & hardResults) != 0);
+  const bool hasTrouble = t.saw(kSeenRaise) || (isSubscript || i.opcode == STORE_SUBSCR
+                                                    ? t.saw(kSeenOutside)
+                                                    : (t.profile().results & hardResults) != 0);
   if (dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) {
         if (i.opcode == BINARY_OP) {
           return isSubscript ? planSubscript(t, kinds) : planBinary(t, kinds);
@@ -285,6 +302,7 @@ bool translateOperator(Tracelet& t) {
     return true;
   }
   tierup_distribution classes = t.profile().targets;
+  classes.other += hasTrouble && (isSubscript || i.opcode == STORE_SUBSCR) ? 1 : 0;
   for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE; ++entry) {
     classes.other += t.profile().types.counts[entry] != 0 &&
                              Signature{t.profile().types.keys[entry]}[0] != Kind::Other

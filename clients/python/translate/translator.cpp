@@ -47,11 +47,18 @@ bool translateSpeculatively(Tracelet& t) {
       return translateSlice(t);
     case BUILD_TUPLE:
     case BUILD_LIST:
+    case BUILD_MAP:
+    case BUILD_STRING:
       return translateBuild(t);
+    case FORMAT_SIMPLE:
+      return translateFormat(t);
+    case MAKE_FUNCTION:
+      return translateMakeFunction(t);
     case UNPACK_SEQUENCE:
       return translateUnpack(t);
     case LIST_APPEND:
     case SET_ADD:
+    case MAP_ADD:
       return translateAdd(t);
     case GET_ITER:
       return translateGetIterator(t);
