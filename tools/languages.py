@@ -35,6 +35,6 @@ LUA = Language("lua", ".lua", "lua5.4", str(BIN / "tierup-lua"), "-e", "--")
 PYTHON_PACKAGES = BIN.parent / "lib" / "tierup" / "python"
 PYTHON = Language(
     "python", ".py", _python_of_build(), str(BIN / "tierup-python"), "-c", "#",
-    harness=(str(ROOT / "tests" / "python" / "count_leaks.py"), str(PYTHON_PACKAGES)))
+    harness=("-S", str(ROOT / "tests" / "python" / "count_leaks.py"), str(PYTHON_PACKAGES)))
 LANGUAGES = {language.name: language for language in (LUA, PYTHON)}
 BY_SUFFIX = {language.suffix: language for language in LANGUAGES.values()}

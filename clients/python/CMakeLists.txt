@@ -14,7 +14,7 @@ set(package ${PROJECT_BINARY_DIR}/${folder})
 foreach(file __init__.py __main__.py)
   configure_file(tierup/${file} ${package}/${file} COPYONLY)
 endforeach()
-foreach(program tierupd tierup-relay)
+foreach(program tierupd tierup-relay tierup-worker)
   file(CREATE_LINK ../../../../bin/${program} ${package}/${program} SYMBOLIC)
 endforeach()
 

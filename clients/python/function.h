@@ -6,6 +6,7 @@
 
 #include "clients/python/bytecode.h"
 #include "clients/python/profile/observation.h"
+#include "clients/python/profile/payoff.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
@@ -80,6 +81,9 @@ class Function {
   std::vector<uint32_t> localKinds;
   /// Instructions that get their generic translation, whatever the profile says.
   std::set<int> distrusted;
+  Payoff payoff;
+  /// The interpreter's calls are to go to its native code.
+  bool isWorthCalling = false;
 };
 
 }  // namespace tierup::python

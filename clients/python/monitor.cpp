@@ -56,7 +56,7 @@ PyObject* takeOver(PyThreadState* thread, Function& function, int pc, tierup_act
     Frame* frame = segment->borrowed = segment->first();
     frame->open(nullptr, depthOf(thread) - 1, function, {pc});
     frame->shown = reinterpret_cast<uintptr_t>(thread->current_frame);
-    adopt(frame, thread->current_frame);
+    adopt(frame, function, thread->current_frame);
     // Inside a callback, no events come from the code that this runs.
     --thread->tracing;
     const int event = std::exchange(thread->what_event, -1);
@@ -79,7 +79,12 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
   }
   const tierup_action action =
       tierup_site_reached(function.handle, place.pc, place.offset(), false);
-  if (action == TIERUP_RUN && place.stage == Place::kPrologue) {
+  const bool isCall = place.stage == Place::kPrologue;
+  if (action == TIERUP_RUN && !function.isWorthCalling && !isWorthEntering(function, isCall)) {
+    return Py_NewRef(silence);
+  }
+  if (action == TIERUP_RUN && isCall) {
+    function.isWorthCalling = true;
     routeCallsIfCompiled(as(_PyFrame_GetFunction(thread->current_frame)));
     return Py_None;
   }

@@ -48,6 +48,8 @@ bool tierup_init() {
   return settings().mode != Mode::Off;
 }
 
+bool tierup_is_eager() { return settings().mode == Mode::Eager; }
+
 int32_t tierup_warmup(int32_t usual) {
   constexpr int32_t kEager = 4;
   if (settings().mode == Mode::On) {

@@ -20,6 +20,8 @@ typedef int64_t (*tierup_code)(void* context, void* frame, void* slots);
 
 /* Reads TIERUP_MODE and TIERUP_STATS, once per process. False if the JIT is off. */
 bool tierup_init(void);
+/* TIERUP_MODE is eager: a VM should run all the native code that it can, worthwhile or not. */
+bool tierup_is_eager(void);
 /* How many calls and loop iterations a function runs before it is worth a tierup_function:
  * `usual`, unless the mode says otherwise. The dearer a VM's profiling, the more it should ask. */
 int32_t tierup_warmup(int32_t usual);

@@ -32,6 +32,25 @@ std::vector<Case> readCases(const std::string& path) {
   return cases;
 }
 
+/// The test VM, with counts on `object`.
+const Vm& countingVm() {
+  static const Vm vm = [] {
+    Vm counting = testVm();
+    const auto add = [&](const char* name, Rep result) {
+      Helper& helper = counting.helpers.emplace_back();
+      helper.name = name;
+      helper.parameters = {Rep::Value};
+      helper.result = result;
+      return static_cast<uint32_t>(counting.helpers.size() - 1);
+    };
+    counting.skippedAllocation.reset();
+    counting.referenceCounts = {add("retain", Rep::None), add("release", Rep::Bool),
+                                static_cast<uint32_t>(Type::Object)};
+    return counting;
+  }();
+  return vm;
+}
+
 TEST_CASE("each pass fires where it should, and only there") {
   for (const hir::Pass& pass : hir::allPasses()) {
     // tests/hir covers the two that are no optimizations.
@@ -46,7 +65,8 @@ TEST_CASE("each pass fires where it should, and only there") {
     std::string results;
     for (const Case& each : cases) {
       INFO(each.title);
-      hir::Graph graph = hir::parse(testVm(), each.graph);
+      hir::Graph graph =
+          hir::parse(pass.name.ends_with("-references") ? countingVm() : testVm(), each.graph);
       hir::verify(graph);
       const std::string before = hir::print(graph, {.withWeights = false});
       pass.run(graph, {});

@@ -6,12 +6,11 @@ Stock leaves the same number on every run, so a single leaked reference shows as
 
 import builtins
 import gc
-import importlib
 import math
 import sys
 
 sys.path.append(sys.argv[1])
-tierup = importlib.import_module("tierup")
+tierup = __import__("tierup")
 
 # Makes the client, and CPython's tracing beside it, set up what they keep for good.
 WARM_UP = """
@@ -23,11 +22,11 @@ sys.settrace(None)
 """
 
 
-def run(source: bytes | str, name: str, is_compiled: bool = True) -> int:
+def run(source: bytes | str, name: str) -> int:
     """The number of allocated blocks after the run."""
     patched = [(vars(module), vars(module).copy()) for module in (builtins, math)]
     namespace: dict[str, object] = {}
-    (tierup.enable if is_compiled else tierup.disable)()
+    tierup.enable()
     try:
         exec(compile(source, name, "exec"), namespace)
     finally:
@@ -51,7 +50,8 @@ def main() -> None:
     gc.disable()
     gc.freeze()
     # The first runs fill CPython's own caches.
-    run(source, sys.argv[2], is_compiled=False)
+    run(WARM_UP, "warm-up")
+    run(source, sys.argv[2])
     run(WARM_UP, "warm-up")
     before = run(WARM_UP, "warm-up")
     print("blocks left:", run(source, sys.argv[2]) - before)

@@ -71,6 +71,8 @@ enum Seen : uint32_t {
   /// A call was inert, or ran a Python function in a native frame.
   kSeenInert = 1U << 10U,
   kSeenPythonCall = 1U << 11U,
+  /// A string was added to, and assigned to the local that it came from.
+  kSeenGrowth = 1U << 12U,
 };
 
 /// A key of `targets`.

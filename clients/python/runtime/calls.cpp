@@ -159,7 +159,8 @@ void routeCallsIfCompiled(PyObject* function) {
   if (stockCall == nullptr) {
     stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
   }
-  if (callee != nullptr && callee->entry != resumeInDriver && closure->vectorcall == stockCall) {
+  if (callee != nullptr && callee->entry != resumeInDriver && callee->isWorthCalling &&
+ closure->vectorcall == stockCall) {
     PyFunction_SetVectorcall(closure, callFromC);
   }
 }

@@ -141,13 +141,9 @@ bool getIterator(Step& step) {
                     "cannot 'yield from' a coroutine object in a non-coroutine generator");
     return false;
   }
-  if (type->tp_iter == PyObject_SelfIter && PyIter_Check(step[0]) != 0) {
-    return true;
-  }
-  const bool isQuiet = type == &PyList_Type || type == &PyTuple_Type || type == &PyUnicode_Type ||
-                       type == &PyDict_Type || type == &PyDictItems_Type || type == &PySet_Type ||
-                       type == &PyDictValues_Type || type == &PyDictKeys_Type;
-  return (isQuiet || step.goOutside()) && step.give(PyObject_GetIter(step[0]));
+  PyObject* iterator = step[0] != nullptr ? newIterator(step[0]) : nullptr;
+  return iterator != nullptr ? step.give(iterator)
+                             : step.goOutside() && step.give(PyObject_GetIter(step[0]));
 }
 
 bool iterate(Step& step) {

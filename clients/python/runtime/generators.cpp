@@ -17,10 +17,10 @@ Function* functionOf(PyGenObject* generator) {
 /// Nothing if CPython must do it.
 std::optional<PySendResult> sendFromC(PyObject* generator, PyObject* sent, PyObject** result) {
   PyThreadState* thread = PyThreadState_GetUnchecked();
-  Segment* segment = thread->interp == interpreter &&
-                             functionOf(as<PyGenObject>(generator)) != nullptr && !mustStandDown()
-                         ? Segment::acquire()
-                         : nullptr;
+  const Function* function =
+      thread->interp == interpreter ? functionOf(as<PyGenObject>(generator)) : nullptr;
+  const bool mayGain = function != nullptr && (function->payoff.saved >= 0 || tierup_is_eager());
+  Segment* segment = mayGain && !mustStandDown() ? Segment::acquire() : nullptr;
   if (segment == nullptr) {
     return std::nullopt;
   }
@@ -78,7 +78,7 @@ std::optional<Status> resumeGenerator(PyThreadState* thread, Frame* caller, Fram
   }
   frame->open(caller, depth, *function, {pc});
   frame->shown = reinterpret_cast<uintptr_t>(parked) | Frame::kParked;
-  frame->stack(*function)[adopt(frame, parked)] = sent;
+  frame->stack(*function)[adopt(frame, *function, parked)] = sent;
   state->gi_frame_state = FRAME_EXECUTING;
   state->gi_exc_state.previous_item = std::exchange(thread->exc_info, &state->gi_exc_state);
   return start(thread, frame, action);

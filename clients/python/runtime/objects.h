@@ -40,7 +40,7 @@ PyObject* newCell(int64_t payload, int64_t tag);
 /// Of a class that plainInitializerOf accepts.
 PyObject* newInstance(PyTypeObject* type);
 PyObject* newRangeIterator(int64_t start, int64_t step, int64_t length);
-/// Of an exact built-in container.
+/// Also null unless it is an exact built-in container, or its own iterator.
 PyObject* newIterator(PyObject* container);
 PyObject* newDict();
 /// Takes over `cells`, which may be null.

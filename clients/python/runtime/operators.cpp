@@ -38,6 +38,7 @@ bool append(Step& step) {
   const Instruction& next = *(&step.i + 1);
   Value* target = next.opcode == STORE_FAST ? step.frame->locals() + next.arg : nullptr;
   if (target != nullptr && target->is(step[0])) {
+    step.seen |= kSeenGrowth;
     Py_DECREF(std::exchange(*target, Value()).object());
   }
   PyObject* string = step.take(0).object();

@@ -1,5 +1,7 @@
 #include "clients/python/runtime/publish.h"
 
+#include <bit>
+
 #include "clients/python/runtime/objects.h"
 
 namespace tierup::python {
@@ -47,15 +49,18 @@ void showNumber(_PyStackRef& slot, const Value& value) {
   }
 }
 
+// Most locals are as they were last shown, so that is the one branch.
 void showLocals(Frame* frame, int count) {
   _PyStackRef* slots = frame->pyFrame()->localsplus;
   const Value* values = frame->locals();
   for (int n = 0; n < count; ++n) {
-    if (values[n].isUnboxed()) {
-      showNumber(slots[n], values[n]);
-    } else {
-      const uintptr_t bits = values[n].isObject() ? values[n].bits : 0;
-      drop(std::exchange(slots[n], {.bits = bits | Py_TAG_REFCNT}));
+    const Leaf leaf = values[n].leaf;
+    // No slot has the bits that this gives for an unboxed number.
+    const uintptr_t bits = leaf == Leaf::Object ? values[n].bits | Py_TAG_REFCNT
+                                                : (static_cast<uintptr_t>(leaf) * 4) + Py_TAG_REFCNT;
+    if (slots[n].bits != bits) [[unlikely]] {
+      values[n].isUnboxed() ? showNumber(slots[n], values[n])
+                            : drop(std::exchange(slots[n], {.bits = bits}));
     }
   }
 }
@@ -172,10 +177,9 @@ void runFinalizers(PyThreadState* thread, Frame* frame) {
   }
 }
 
-int adopt(Frame* frame, PyFrame* source) {
-  const int locals = _PyFrame_GetCode(source)->co_nlocalsplus;
+int adopt(Frame* frame, const Function& function, PyFrame* source) {
+  const int locals = function.code->co_nlocalsplus;
   const auto count = static_cast<int>(source->stackpointer - source->localsplus);
-  const Function& function = frame->function();
   for (int n = 0; n < count; ++n) {
     _PyStackRef& slot = source->localsplus[n];
     // A number's box stays, to be used again.

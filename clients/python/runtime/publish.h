@@ -32,7 +32,7 @@ inline void recheck(const PyThreadState* thread, Frame* frame) {
 void runFinalizers(PyThreadState* thread, Frame* frame);
 
 /// Moves a CPython frame's locals and stack into a native one. Returns the stack's height.
-int adopt(Frame* frame, PyFrame* source);
+int adopt(Frame* frame, const Function& function, PyFrame* source);
 /// Moves a frame's locals and stack into its CPython frame, which is left at a place's start. The
 /// frame must have one.
 void surrender(Frame* frame, int pc, int depth);

@@ -221,6 +221,8 @@ Val checkFunction(Tracelet& t, const Operand& callable, const Function& callee) 
 
 void invoke(Tracelet& t, Function& callee, const Operand& callable,
             const std::vector<Operand>& parameters, int kept) {
+  t.save(Payoff::kSavedByCall);
+  t.function.payoff.calls.push_back({callee.index, t.runs()});
   const int base = t.operandSlot(kept);
   std::vector<Operand> values{callable};
   values.insert(values.end(), parameters.begin(), parameters.end());

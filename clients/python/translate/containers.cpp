@@ -47,6 +47,25 @@ Plan planUnpack(Tracelet& t, Kind kind, PyTypeObject* subclass) {
   };
 }
 
+void giveSlice(Tracelet& t, Kind kind, Val start, Val stop) {
+  const Val slice = t.made(t.call(Helper::Slice, {t.exact(t.operand(0), kind), start, stop}));
+  t.known(kBuiltinType, slice, t.addressOf(typeOf(kind)));
+  t.finish({t.ofObject(slice)});
+}
+
+Plan planConstantSlice(Tracelet& t, Kind kind, const PySliceObject* slice) {
+  const auto isBound = [](PyObject* bound) {
+    return bound == Py_None || intOf(Value::of(bound)) != kNoInt;
+  };
+  if (slice->step != Py_None || !isBound(slice->start) || !isBound(slice->stop)) {
+    return nullptr;
+  }
+  return [=, &t] {
+    giveSlice(t, kind, t.integer(intOf(Value::of(slice->start))),
+              t.integer(intOf(Value::of(slice->stop))));
+  };
+}
+
 Operand characterOf(Tracelet& t, Val string, Val index) {
   const Variable character = t.newVariable(Rep::Int);
   const Label done = t.newLabel();
@@ -120,6 +139,10 @@ Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
       }
     };
   }
+  if (PyObject* key = t.operand(1).constant;
+      key != nullptr && PySlice_Check(key) && (isSequence(kind) || kind == Kind::Str)) {
+    return planConstantSlice(t, kind, as<PySliceObject>(key));
+  }
   if (kind != Kind::Dict) {
     return nullptr;
   }
@@ -191,10 +214,8 @@ bool translateSlice(Tracelet& t) {
         t.check(!equal(number, kNoInt));
         return number;
       };
-      const Val slice =
-          t.made(t.call(Helper::Slice, {t.exact(t.operand(0), kinds[0]), bound(1), bound(2)}));
-      t.known(kBuiltinType, slice, t.addressOf(typeOf(kinds[0])));
-      t.finish({t.ofObject(slice)});
+      const Val start = bound(1);
+      giveSlice(t, kinds[0], start, bound(2));
     };
   });
 }

@@ -158,11 +158,11 @@ bool translateGetIterator(Tracelet& t) {
     if (kind >= Kind::RangeIterator) {
       return [=, &t] { t.exact(t.operand(0), kind); };
     }
-    if (!hasLength(kind)) {
+    if (!hasLength(kind) && t.saw(kSeenOutside)) {
       return nullptr;
     }
     return [=, &t] {
-      const Val container = t.exact(t.operand(0), kind);
+      const Val container = hasLength(kind) ? t.exact(t.operand(0), kind) : t.toObject(t.operand(0));
       const Val iterator = t.made(t.call(Helper::NewIterator, {container}));
       if (kind == Kind::List || kind == Kind::Tuple) {
         t.known(kBuiltinType, iterator,

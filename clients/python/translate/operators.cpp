@@ -125,7 +125,7 @@ Plan planBinary(Tracelet& t, Signature kinds) {
   const bool isSequence =
       kind == Kind::Str || kind == Kind::Tuple || (kind == Kind::List && t.i().arg < NB_INPLACE_ADD);
   // The executor can grow a local's string in place.
-  const bool mayGrow = kind == Kind::Str && t.function.bytecode[t.pc() + 1].opcode == STORE_FAST;
+  const bool mayGrow = t.saw(kSeenGrowth);
   const bool repeats = operation == NB_MULTIPLY && kinds[1] == Kind::Int;
   if (!isSequence || !(repeats || (operation == NB_ADD && kinds[1] == kind && !mayGrow))) {
     return nullptr;
@@ -287,11 +287,12 @@ Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind
 bool translateOperator(Tracelet& t) {
   const Instruction& i = t.i();
   const bool isSubscript = i.opcode == BINARY_OP && i.arg == NB_SUBSCR;
+  const bool isSlice = t.operand(1).constant != nullptr && PySlice_Check(t.operand(1).constant);
   // Errors, big ints and most powers of ints are left to the executor.
   const uint32_t hardResults =
       bitOf(Kind::Other) | (i.arg % NB_INPLACE_ADD == NB_POWER ? bitOf(Kind::Int) : 0);
   const bool hasTrouble = t.saw(kSeenRaise) || (isSubscript || i.opcode == STORE_SUBSCR
-                                                    ? t.saw(kSeenOutside)
+                                                    ? t.saw(kSeenOutside) && !isSlice
                                                     : (t.profile().results & hardResults) != 0);
   if (dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) {
         if (i.opcode == BINARY_OP) {

@@ -290,10 +290,11 @@ void Tracelet::dispatch(const std::vector<Alternative>& alternatives,
     }
   }
   orElse_.reset();
-  share = 1;
+  share = std::max(rest, 0.0);
   if (otherwise != nullptr) {
     emitAndLeave([&] { otherwise(*this); });
   }
+  share = 1;
 }
 
 bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,

@@ -128,6 +128,10 @@ class Tracelet : public sdk::Translation {
   /// Tries each in turn, and then `otherwise` if there is one.
   void dispatch(const std::vector<Alternative>& alternatives, void (*otherwise)(Tracelet&));
 
+  /// Adds to the function's Payoff, for each run of the alternative being emitted.
+  void save(double nanoseconds) const { function.payoff.saved += nanoseconds * runs(); }
+  [[nodiscard]] double runs() const { return share * profile().count; }
+
   Function& function;
   /// The share of the instruction's runs that reach the alternative being emitted.
   double share = 1;

@@ -125,7 +125,6 @@ bool translatePlainly(Tracelet& t) {
     case RETURN_VALUE:
       translateReturn(t);
       break;
-    case YIELD_VALUE:
     case RETURN_GENERATOR:
     case RERAISE:
       leaveToDriver(t);
@@ -137,7 +136,9 @@ bool translatePlainly(Tracelet& t) {
 }
 
 void translateInstruction(Tracelet& t) {
-  if (t.i().isForeign) {
+  t.save(Payoff::kSavedByInstruction);
+  if (t.i().isForeign || t.i().opcode == YIELD_VALUE) {
+    t.save(-Payoff::kLostByYield);
     return leaveToDriver(t);
   }
   const bool isTrusted = !t.function.distrusted.contains(t.pc()) && !t.saw(kSeenFinalizer);
@@ -151,6 +152,7 @@ class Translator {
   explicit Translator(Function& function) : function_(function), bytecode_(function.bytecode) {}
 
   void run() {
+    function_.payoff = {};
     outline_.reach(kEntry.offset());
     for (int pc = 1; pc < bytecode_.size(); ++pc) {
       if (function_.handle->sites[pc].is_entry) {

@@ -1,0 +1,170 @@
+"""tierup-python stands in for python3.14: the ways to start it, its tools and its C extensions."""
+
+import signal
+import sys
+import time
+
+from tests.clients.support import EAGER, wait_for_file
+from tests.python.support import HOT_LOOP, PythonTest
+from tools.languages import PYTHON, PYTHON_PACKAGES
+from tools.sandbox import Process, Result
+from tools.verdict import difference
+
+WITH_PACKAGE = EAGER | {"PYTHONPATH": str(PYTHON_PACKAGES)}
+
+
+class SharedDaemonTest(PythonTest):
+    uses_shared_daemon = True
+
+    def assert_native_like_stock(self, program: str) -> Result:
+        result = self.assert_like_stock([self.sandbox.write("program.py", program)], EAGER)
+        self.assertEqual(result.status, 0, result.stderr)
+        self.assert_ran_natively(result)
+        return result
+
+
+class CommandLine(SharedDaemonTest):
+    def test_options(self) -> None:
+        show = "import sys, os; print(sys.argv, sys.path[0], sys.flags, os.getenv('LD_PRELOAD'))"
+        script = self.sandbox.write("show.py", show)
+        for arguments in (
+            ["-V"], ["-c", show, "x"], ["-I", "-c", show], ["-OO", script, "", "two words"],
+            ["-m", "show", "-v"], ["-S", "--", script], ["missing.py"], ["-c", "1 / 0"],
+        ):
+            with self.subTest(arguments):
+                self.assert_like_stock(arguments)
+
+    def test_standard_input(self) -> None:
+        self.assert_ran_natively(self.assert_like_stock([], EAGER, stdin=HOT_LOOP))
+
+    def test_exit_codes(self) -> None:
+        for ending, status in (("raise SystemExit(7)", 7), ("weigh(None)", 1)):
+            with self.subTest(ending):
+                result = self.assert_like_stock(["-c", HOT_LOOP + ending], EAGER)
+                self.assertEqual(result.status, status)
+                self.assert_ran_natively(result)
+
+    def test_active_environment_is_the_one_that_runs(self) -> None:
+        self.sandbox.run([PYTHON.stock, "-m", "venv", "--without-pip", "env"])
+        prefix = str(self.sandbox.folder / "env")
+        result = self.sandbox.run([PYTHON.client, "-c", f"{HOT_LOOP}import sys; print(sys.prefix)"],
+                                  environment=EAGER | {"VIRTUAL_ENV": prefix})
+        self.assertEqual(result.stdout.splitlines()[-1], prefix)
+        self.assert_ran_natively(result)
+
+
+class Package(SharedDaemonTest):
+    def assert_works(self, *arguments: str) -> None:
+        result = self.sandbox.run([PYTHON.stock, *arguments], environment=WITH_PACKAGE)
+        self.assertIsNone(difference(self.sandbox.run([PYTHON.stock, "-c", HOT_LOOP]), result))
+        self.assert_ran_natively(result)
+
+    def test_as_a_module(self) -> None:
+        self.assert_works("-m", "tierup", str(self.sandbox.write("hot.py", HOT_LOOP)))
+        self.assert_works("-Bm", "tierup", "-c", HOT_LOOP)
+
+    def test_enable(self) -> None:
+        self.assert_works("-c", f"import tierup; tierup.enable()\n{HOT_LOOP}")
+
+    def test_disable(self) -> None:
+        program = f"import tierup; tierup.enable(); tierup.disable()\n{HOT_LOOP}"
+        result = self.sandbox.run([PYTHON.stock, "-c", program], environment=WITH_PACKAGE)
+        self.assertEqual(result.stats["native_entries"], 0)
+
+    def test_another_version_says_so_in_one_line_and_runs(self) -> None:
+        if sys.version_info[:2] == (3, 14):
+            self.skipTest("the tests themselves run on 3.14")
+        for arguments in (["-m", "tierup", "-c", "print(1)"],
+                          ["-c", "import tierup; tierup.enable(); print(1)"]):
+            result = self.sandbox.run([sys.executable, *arguments], environment=WITH_PACKAGE)
+            self.assertEqual((result.status, result.stdout), (0, "1\n"))
+            self.assertRegex(result.stderr, r"^tierup: .*3\.14.*without the JIT\n$")
+
+
+class Tools(SharedDaemonTest):
+    def test_profiler_counts_every_call(self) -> None:
+        result = self.assert_native_like_stock(HOT_LOOP + """
+import cProfile
+with cProfile.Profile() as profile:
+    for i in range(5000): weigh(i)
+print([each.callcount for each in profile.getstats() if each.code is weigh.__code__])
+""")
+        self.assertIn("[5000]", result.stdout)
+
+    def test_coverage_sees_lines_of_compiled_code(self) -> None:
+        self.assert_native_like_stock(HOT_LOOP + """
+import coverage
+measure = coverage.Coverage(data_file=None)
+measure.start()
+for i in range(5000): weigh(i)
+measure.stop()
+print(sorted(measure.get_data().lines(__file__)))
+""")
+
+    def test_debugger_steps_out_of_a_hot_loop(self) -> None:
+        script = self.sandbox.write("debugged.py", """
+def run():
+    total = 0
+    for i in range(3000):
+        total += i
+        if i == 2000: breakpoint()
+    return total
+print(run())
+""")
+        commands = "p total\n!total = 0\nn\nn\np i\nc\n"
+        self.assert_ran_natively(self.assert_like_stock([script], EAGER, stdin=commands))
+
+
+class Extensions(SharedDaemonTest):
+    def test_numpy_and_grpcio_in_either_order(self) -> None:
+        for imports in ("import numpy, grpc\n{}", "{}import grpc, numpy\n"):
+            with self.subTest(imports):
+                self.assert_native_like_stock(imports.format(HOT_LOOP) + """
+values = numpy.arange(2000.0)
+print(sum(weigh(values[i]) for i in range(2000)), numpy.vectorize(weigh)(values).sum())
+from concurrent.futures import ThreadPoolExecutor
+server = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("s", {
+    "m": grpc.unary_unary_rpc_method_handler(lambda data, _: b"%f" % weigh(len(data)))})])
+server.add_insecure_port("unix:echo.sock")
+server.start()
+with grpc.insecure_channel("unix:echo.sock") as channel:
+    print([channel.unary_unary("/s/m")(b"x" * n) for n in range(30)])
+server.stop(None).wait()
+""")
+
+    def test_multiprocessing(self) -> None:
+        self.assert_native_like_stock("""
+import multiprocessing
+def total(n): return sum(i * i for i in range(n))
+if __name__ == "__main__":
+    print(total(5000))
+    for method in ("fork", "spawn", "forkserver"):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            print(pool.map(total, range(3000, 3004)))
+""")
+
+
+class CtrlC(SharedDaemonTest):
+    def assert_interrupts(self, spin: str) -> None:
+        """`spin` defines spin(n), which is hot after spin(15) and does not return for n = 200."""
+        script = self.sandbox.write("spin.py", spin + """
+for _ in range(50): spin(15)
+open("hot", "w").close()
+spin(200)
+""")
+
+        def interrupt(process: Process) -> None:
+            wait_for_file(process, self.sandbox.folder / "hot")
+            # Only makes it likely that the signal finds native code; any moment must do.
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+
+        result = self.sandbox.run([PYTHON.client, script], environment=EAGER, meanwhile=interrupt)
+        self.assertEqual(result.status, -signal.SIGINT, result.stderr)
+        self.assertRegex(result.stderr, r"(?s)in spin\n.*KeyboardInterrupt\n$")
+
+    def test_loop(self) -> None:
+        self.assert_interrupts("def spin(n):\n i = 0\n while i != n: i = (i + 1) % 100")
+
+    def test_recursion(self) -> None:
+        self.assert_interrupts("def spin(n): return n if n < 2 else spin(n - 1) + spin(n - 2)")

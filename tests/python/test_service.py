@@ -1,0 +1,21 @@
+"""How tierup-python gets on with a daemon that is absent, starts on demand, or dies."""
+
+from tests.clients import service
+from tests.python.support import HOT_LOOP, PythonTest
+
+TWO_PHASES = """
+import os, time
+def phase(first):
+    for k in range(first, first + 20):
+        exec(f"s = 0\\nfor i in range(200000): s += i % {k}\\nprint(s)", {})
+phase(2)
+open("halfway", "w").close()
+while not os.path.exists("go-on"): time.sleep(0.01)
+phase(100)
+"""
+
+
+class Service(PythonTest, service.Service):
+    cold_program = "for i in range(5): print(i)"
+    hot_loop = HOT_LOOP
+    two_phases = TWO_PHASES
