@@ -193,7 +193,7 @@ void disable() {
   }
   std::ranges::for_each(spareInstances, &SpareInstances::clear);
   if (!Function::all.empty()) {
-    jit().classes().dropOutdated();
+    jit().classes().clear();
   }
 }
 

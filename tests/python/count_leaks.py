@@ -22,11 +22,11 @@ sys.settrace(None)
 """
 
 
-def run(source: bytes | str, name: str) -> int:
+def run(source: bytes | str, name: str, is_compiled: bool = True) -> int:
     """The number of allocated blocks after the run."""
     patched = [(vars(module), vars(module).copy()) for module in (builtins, math)]
     namespace: dict[str, object] = {}
-    tierup.enable()
+    (tierup.enable if is_compiled else tierup.disable)()
     try:
         exec(compile(source, name, "exec"), namespace)
     finally:
@@ -51,7 +51,7 @@ def main() -> None:
     gc.freeze()
     # The first runs fill CPython's own caches.
     run(WARM_UP, "warm-up")
-    run(source, sys.argv[2])
+    run(source, sys.argv[2], is_compiled=False)
     run(WARM_UP, "warm-up")
     before = run(WARM_UP, "warm-up")
     print("blocks left:", run(source, sys.argv[2]) - before)

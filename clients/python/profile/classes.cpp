@@ -1,5 +1,7 @@
 #include "clients/python/profile/classes.h"
 
+#include <utility>
+
 namespace tierup::python {
 
 std::optional<uint32_t> Classes::versionOf(PyTypeObject* type) {
@@ -28,6 +30,12 @@ PyTypeObject* Classes::find(uint32_t version) const {
   const bool isCurrent = object != Py_None && Py_REFCNT(object) > 0 &&
                          as<PyTypeObject>(object)->tp_version_tag == version;
   return isCurrent ? as<PyTypeObject>(object) : nullptr;
+}
+
+void Classes::clear() {
+  for (const auto& [version, reference] : std::exchange(known_, {})) {
+    Py_DECREF(reference);
+  }
 }
 
 void Classes::dropOutdated() {

@@ -18,9 +18,12 @@ class Classes {
   std::optional<uint32_t> versionOf(PyTypeObject* type);
   /// Null if the class has since changed, or been freed.
   [[nodiscard]] PyTypeObject* find(uint32_t version) const;
-  void dropOutdated();
+  /// Forgets every class.
+  void clear();
 
  private:
+  void dropOutdated();
+
   /// Weak references, by version.
   std::unordered_map<uint32_t, PyObject*> known_;
   size_t sizeToDropAt_ = 0;

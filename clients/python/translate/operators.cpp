@@ -287,12 +287,13 @@ Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind
 bool translateOperator(Tracelet& t) {
   const Instruction& i = t.i();
   const bool isSubscript = i.opcode == BINARY_OP && i.arg == NB_SUBSCR;
-  const bool isSlice = t.operand(1).constant != nullptr && PySlice_Check(t.operand(1).constant);
+  // Only a dictionary's lookup goes outside for what its translation cannot do.
+  const bool mayMiss = t.saw(kSeenOutside) && Signature{t.profile().types.keys[0]}[0] == Kind::Dict;
   // Errors, big ints and most powers of ints are left to the executor.
   const uint32_t hardResults =
       bitOf(Kind::Other) | (i.arg % NB_INPLACE_ADD == NB_POWER ? bitOf(Kind::Int) : 0);
   const bool hasTrouble = t.saw(kSeenRaise) || (isSubscript || i.opcode == STORE_SUBSCR
-                                                    ? t.saw(kSeenOutside) && !isSlice
+                                                    ? mayMiss
                                                     : (t.profile().results & hardResults) != 0);
   if (dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) {
         if (i.opcode == BINARY_OP) {
@@ -303,7 +304,7 @@ bool translateOperator(Tracelet& t) {
     return true;
   }
   tierup_distribution classes = t.profile().targets;
-  classes.other += hasTrouble && (isSubscript || i.opcode == STORE_SUBSCR) ? 1 : 0;
+  classes.other += t.saw(kSeenOutside) && (isSubscript || i.opcode == STORE_SUBSCR) ? 1 : 0;
   for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE; ++entry) {
     classes.other += t.profile().types.counts[entry] != 0 &&
                              Signature{t.profile().types.keys[entry]}[0] != Kind::Other
