@@ -13,6 +13,12 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+set(TIERUP_SANITIZE "" CACHE STRING "The value of -fsanitize, such as thread")
+if(TIERUP_SANITIZE)
+  add_compile_options(-fsanitize=${TIERUP_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${TIERUP_SANITIZE})
+endif()
+
 include(CTest)
 
 foreach(part proto regions hir llvm_backend server clients)

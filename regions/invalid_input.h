@@ -15,4 +15,9 @@ struct InvalidInput : std::runtime_error {
   bool isLimit;
 };
 
+/// The client is of another version, or for another machine.
+struct Mismatch : InvalidInput {
+  using InvalidInput::InvalidInput;
+};
+
 }  // namespace tierup

@@ -119,10 +119,12 @@ const Function& findFunction(const Profile& profile, uint32_t id) {
 }  // namespace
 
 Vm decodeVm(const wire::VmDescription& message) {
+  if (message.protocol() != kProtocol) {
+    throw Mismatch(fmt::format(
+        "description.protocol: the client speaks version {}, and this daemon version {}",
+        message.protocol(), kProtocol));
+  }
   return within("description", [&] {
-    require(message.protocol() == kProtocol,
-            "protocol: the client speaks version {}, and this daemon version {}",
-            message.protocol(), kProtocol);
     require(message.has_tagged_slot(), "value_layout: it is missing");
     require(message.has_tracing() || message.has_reference_counts(),
             "memory_policy: it is missing");

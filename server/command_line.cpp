@@ -93,6 +93,59 @@ uint32_t defaultWorkerCount() {
   return static_cast<uint32_t>(std::max(count - 1, 1));
 }
 
+void addCacheFolderFlag(CLI::App& app, std::string& folder) {
+  app.add_option("--cache-dir", folder,
+                 "The cache's folder, created if missing. Default: $XDG_CACHE_HOME/tierup")
+      ->envname("TIERUP_CACHE_DIR");
+}
+
+void addCacheFlags(CLI::App& app, CacheOptions& options) {
+  app.option_defaults()->group("Cache");
+  addCacheFolderFlag(app, options.folder);
+  app.add_option("--cache-size", options.sizeMiB, "MiB of compiled code to keep there");
+  app.add_option("--cache-memory", options.memoryMiB, "MiB of that to keep in memory too");
+  app.add_option("--cache-url", options.url,
+                 "A shared cache: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
+  app.add_option("--cache-secret", options.secretFile,
+                 "A file of at least 32 secret bytes, which authenticate its entries");
+}
+
+/// --some-flag is also TIERUP_SOME_FLAG.
+void addVariables(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    std::string name = option->get_lnames().at(0);
+    if (option->get_envname().empty() && name != "help" && name != "listen-fd") {
+      std::ranges::transform(name, name.begin(),
+                             [](char c) { return c == '-' ? '_' : std::toupper(c); });
+      option->envname("TIERUP_" + name);
+    }
+  }
+}
+
+class ConfigFile : public CLI::ConfigTOML {
+ public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+    if (input.peek() == static_cast<unsigned char>(kByteOrderMark[0])) {
+      input.ignore(kByteOrderMark.size());
+    }
+    return CLI::ConfigTOML::from_config(input);
+  }
+};
+
+void addLoadFlags(CLI::App& app, LoadOptions& options) {
+  app.option_defaults()->always_capture_default();
+  app.add_option("RECORDING", options.recordings, "Files written with TIERUP_RECORD=FILE")
+      ->default_str("")
+      ->required();
+  app.add_option("--clients", options.clients, "Sessions at once")->check(CLI::PositiveNumber);
+  app.add_option("--sessions", options.sessions, "Sessions in all, if more");
+  app.add_option("--repeat", options.repeat, "How often each request is sent")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--rate", options.rate, "Requests a second in all; 0 for no limit")
+      ->check(CLI::NonNegativeNumber);
+}
+
 void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   options.workers = defaultWorkerCount();
   app.option_defaults()->group("Workers");
@@ -108,12 +161,14 @@ void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
       ->check(CLI::Range(0, 19).description(""));
   app.add_option("--worker-program", options.worker.program,
                  "The worker's executable. Default: tierup-worker, beside tierupd or on PATH");
+  app.add_option("--max-queue", options.maxQueue,
+                 "Compiles that may wait; further requests are told to come back");
   app.add_option("--departed-requests", options.departedRequests,
                  "How many requests of clients that have left are kept, to fill the cache");
 }
 
 void addReplayFlags(CLI::App& app, ReplayOptions& options) {
-  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE")
+  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE, or a failed task")
       ->required();
   addChoice(app, "--emit", kEmitNames, options.emit, "What to print for each request");
   app.add_option("--request", options.requests, "Only these requests, numbered from 0.")
@@ -158,22 +213,37 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   app.option_defaults()->always_capture_default()->multi_option_policy(
       CLI::MultiOptionPolicy::TakeLast);
   app.add_option("--listen", options.listen,
-                 "unix:PATH. Default: the socket that VMs use when TIERUP_SERVER is unset")
+                 "unix:PATH or HOST:PORT, or one of each. Default: the socket that VMs use when "
+                 "TIERUP_SERVER is unset")
+      ->delimiter(',')
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->default_str("")
       ->envname(ipc::kServerVariable);
   app.add_option("--listen-fd", options.listenFd,
                  "An inherited socket that is already bound to that path")
       ->default_str("");
-  app.add_option("--cache-dir", options.cacheDir,
-                 "The cache's folder, created if missing. Default: $XDG_CACHE_HOME/tierup");
-  app.add_option("--cache-size", options.cacheMiB, "MiB of compiled code to keep in memory");
+  app.add_option("--tls-cert", options.tls.certificate, "For TCP: the daemon's certificate chain");
+  app.add_option("--tls-key", options.tls.key, "Its private key");
+  app.add_option("--tls-ca", options.tls.authority, "The authority that signs the clients'");
+  app.add_option("--metrics", options.metrics, "IP:PORT for /metrics and /healthz, over HTTP");
+  app.add_option("--max-clients", options.maxClients, "Sessions that may be open at once");
+  app.add_option("--drain-timeout", options.drainSeconds,
+                 "Seconds that SIGTERM leaves for the requests under way")
+      ->check(CLI::Range(0.0, kYearInSeconds).description(""));
   app.add_option("--idle-exit", options.idleExitSeconds,
                  "Exit after this many seconds with no client; 0 for never")
       ->check(CLI::Range(0.0, kYearInSeconds).description(""));
   app.add_option("--log-level", options.logLevel, "`debug` logs every request")
-      ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}))
-      ->envname("TIERUP_LOG_LEVEL");
+      ->check(CLI::IsMember({"debug", "info", "warn", "error", "off"}));
+  app.add_option("--log-format", options.logFormat)->check(CLI::IsMember({"text", "json"}));
+  addCacheFlags(app, options.cache);
   addWorkerFlags(app, options);
   addCompilerFlags(app, options.regions, options.compile);
+  app.option_defaults()->group("Options");
+  app.set_config("--config", "", "A TOML file of flags, without their dashes");
+  app.config_formatter(std::make_shared<ConfigFile>());
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  addVariables(app);
   parse(app, argc, argv);
   return options;
 }
@@ -189,7 +259,10 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
     added->preparse_callback([&options, command](size_t) { options.command = command; });
     if (command != Command::Compile) {
       added->add_option("--server", options.server,
-                        "unix:PATH. Default: TIERUP_SERVER, or else your own daemon");
+                        "unix:PATH or HOST:PORT. Default: TIERUP_SERVER, or else your own daemon");
+    }
+    if (command == Command::ShowCache || command == Command::ClearCache) {
+      addCacheFolderFlag(*added, options.cacheFolder);
     }
     return added;
   };
@@ -202,6 +275,8 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
   addReplayFlags(*addCommand(app, "compile", Command::Compile,
                              "Compile a recording's requests, with no VM and no daemon"),
                  options.replay);
+  addLoadFlags(*addCommand(app, "load", Command::Load, "Replay recordings from many clients"),
+               options.load);
   parse(app, argc, argv);
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

@@ -56,7 +56,14 @@ WorkerProgram::WorkerProgram(WorkerOptions options) : options_(std::move(options
   }
 }
 
-std::string WorkerProgram::stamp() const { return ipc::fileStamp(pathOfDescriptor(file_.get())); }
+std::string buildOf(const std::string& program) {
+  constexpr size_t kPage = 4096;
+  std::string start(kPage, '\0');
+  std::ifstream(program, std::ios::binary).read(start.data(), kPage);
+  return start;
+}
+
+std::string WorkerProgram::build() const { return buildOf(pathOfDescriptor(file_.get())); }
 
 pid_t WorkerProgram::start(const ipc::Fd& socket) const {
   const pid_t pid = ipc::spawn({.program = pathOfDescriptor(ipc::kFirstPassedFd + 1),
@@ -91,7 +98,9 @@ void WorkerProcess::prepare() {
 worker::Result WorkerProcess::run(const worker::Task& task, const std::stop_token& stop) {
   worker::Result result;
   try {
+    isAtFault_ = false;
     prepare();
+    isAtFault_ = true;
     ++tasksRun_;
     if (!result.ParseFromString(exchange(task.SerializeAsString(), stop)) ||
         result.outcome_case() == worker::Result::OUTCOME_NOT_SET) {
@@ -100,6 +109,7 @@ worker::Result WorkerProcess::run(const worker::Task& task, const std::stop_toke
   } catch (const std::runtime_error& fault) {
     kill();
     result.set_failure(fault.what());
+    result.set_is_transient(!isAtFault_);
   }
   return result;
 }
@@ -116,7 +126,9 @@ std::string WorkerProcess::exchange(const std::string& task, const std::stop_tok
     return std::move(answer->payload);
   }
   if (socket_.hasEnded()) {
-    throw std::runtime_error(describeDeath(kill()));
+    const int status = kill();
+    isAtFault_ = !WIFSIGNALED(status) || (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM);
+    throw std::runtime_error(describeDeath(status));
   }
   throw std::runtime_error(fmt::format("the compile took over {} s", timeout.count()));
 }

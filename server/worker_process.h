@@ -27,6 +27,10 @@ struct WorkerOptions {
   int nice = 5;
 };
 
+/// Bytes that differ between builds of a program, and not between copies: its first page, which
+/// has the linker's build id.
+std::string buildOf(const std::string& program);
+
 /// The workers' executable, held open so that a rebuild cannot mix two builds in one daemon.
 class WorkerProgram {
  public:
@@ -34,8 +38,7 @@ class WorkerProgram {
   explicit WorkerProgram(WorkerOptions options);
 
   [[nodiscard]] const WorkerOptions& options() const { return options_; }
-  /// Differs between builds.
-  [[nodiscard]] std::string stamp() const;
+  [[nodiscard]] std::string build() const;
   /// Starts a child that serves the socket, under the options' limits.
   [[nodiscard]] pid_t start(const ipc::Fd& socket) const;
 
@@ -66,6 +69,8 @@ class WorkerProcess {
   ipc::FrameSocket socket_;
   pid_t pid_ = 0;
   unsigned tasksRun_ = 0;
+  /// Whether a failure now would be the task's doing.
+  bool isAtFault_ = false;
 };
 
 /// A worker's exit status when an allocation fails.

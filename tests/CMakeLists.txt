@@ -17,6 +17,6 @@ endfunction()
 # Test code is slow to optimize and gains nothing from it.
 add_compile_options(-O0)
 
-foreach(part support regions hir passes llvm_backend server sdk clients lua python)
+foreach(part support regions hir passes llvm_backend decoders server sdk clients fleet lua python)
   add_subdirectory(${part})
 endforeach()

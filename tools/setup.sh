@@ -4,6 +4,7 @@
 build_packages=(
   ccache clang-22 cmake dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
+  libcivetweb-dev libhiredis-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
   libspdlog-dev libssl-dev llvm-22-dev protobuf-compiler zlib1g-dev
 )
 runner_packages=(lua5.4 python3)
@@ -12,6 +13,7 @@ library_packages=(
   python3-jinja2 python3-markdown python3-pycodestyle python3-pygments python3-yaml
 )
 test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
+test_packages+=(openssl redis-server)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.

@@ -255,6 +255,9 @@ Reply decodeReply(std::string_view message) {
       case tag_and_type(6, pbf_wire_type::varint):
         reply.fromCache = in.get_uint64() != 0;
         break;
+      case tag_and_type(7, pbf_wire_type::varint):
+        reply.isTransient = in.get_uint64() != 0;
+        break;
       default:
         in.skip();
     }

@@ -59,6 +59,7 @@ struct Reply {
   std::vector<uint32_t> functions;
   std::vector<uint32_t> symbols;
   bool fromCache = false;
+  bool isTransient = false;
 };
 
 /// Throws std::exception on a damaged message.

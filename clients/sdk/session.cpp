@@ -187,7 +187,7 @@ void Session::accept(std::string_view message) {
   }
   site->isPending = false;
   if (reply.blob.empty()) {
-    refuse(*site, reply.failure);
+    reply.isTransient && !isEager() ? startOver(*site) : refuse(*site, reply.failure);
     return;
   }
   try {

@@ -5,7 +5,7 @@
 
 namespace tierup::server {
 
-Job& JobQueue::add(ClientId client, const std::string& key, Waiter waiter) {
+Job& JobQueue::add(ClientId client, const std::string& key, Waiter waiter, double heat) {
   std::shared_ptr<Job>& job = jobs_[key];
   if (!job) {
     job = std::make_shared<Job>(Job{.key = key});
@@ -16,7 +16,9 @@ Job& JobQueue::add(ClientId client, const std::string& key, Waiter waiter) {
     if (isNew) {
       turns_.push_back(client);
     }
-    line->second.push_back(job);
+    job->heat = std::max(job->heat, heat);
+    const auto isColder = [&](const std::shared_ptr<Job>& other) { return other->heat < heat; };
+    line->second.insert(std::ranges::find_if(line->second, isColder), job);
     ++job->places;
   }
   return *job;

@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "server/stopwatch.h"
+
 namespace tierup::server {
 
 enum class ClientId : uint64_t {};
@@ -19,6 +21,8 @@ struct Outcome {
   std::string failure;
   /// No compile was run for this request.
   bool fromCache = false;
+  /// The failure says nothing about the request.
+  bool isTransient = false;
   /// Milliseconds by stage, for the log.
   std::string timings;
 };
@@ -30,6 +34,9 @@ struct Job {
   std::string key;
   std::shared_ptr<const std::string> description;
   std::string region;
+  /// The most work that a request's profile showed in the region.
+  double heat = 0;
+  Stopwatch sinceArrival;
   /// In order of arrival.
   std::vector<Waiter> waiters;
   /// How many places it has in the queue: one for each request.
@@ -37,7 +44,7 @@ struct Job {
   bool isTaken = false;
 };
 
-/// Clients take turns, and each one's jobs keep their order. The jobs of clients that have left
+/// Clients take turns, and each one's hottest job is its next. The jobs of clients that have left
 /// come after all others. Not thread-safe.
 class JobQueue {
  public:
@@ -45,7 +52,7 @@ class JobQueue {
 
   /// Adds a request to the unfinished job with its key. If that job is new, it has one waiter and
   /// the caller fills in its input.
-  Job& add(ClientId client, const std::string& key, Waiter waiter);
+  Job& add(ClientId client, const std::string& key, Waiter waiter, double heat = 0);
   /// The next job to run, or null.
   std::shared_ptr<Job> take();
   /// Forgets a job, and returns who waited for it.
@@ -54,6 +61,7 @@ class JobQueue {
   /// someone else wants them; this returns their waiters.
   std::vector<Waiter> depart(ClientId client);
 
+  [[nodiscard]] bool has(const std::string& key) const { return jobs_.contains(key); }
   /// Jobs that wait or run.
   [[nodiscard]] size_t unfinished() const { return jobs_.size(); }
 

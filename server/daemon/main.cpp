@@ -1,49 +1,40 @@
 // tierupd: the compile daemon.
 
 #include <poll.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <filesystem>
+#include <optional>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/socket.h"
 #include "server/command_line.h"
 #include "server/daemon/compile_service.h"
+#include "server/daemon/log.h"
+#include "server/daemon/metrics_server.h"
 #include "server/daemon/rpc_server.h"
 
 namespace tierup::server {
 namespace {
 
-/// Creates a folder and its parents, private where they are new.
-std::error_code createFolder(const std::string& path) {
-  const mode_t mask = umask(S_IRWXG | S_IRWXO);
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  umask(mask);
-  return error;
-}
+struct Addresses {
+  std::string socket;
+  std::string port;
+};
 
-std::string prepareCacheFolder(const std::string& chosen) {
-  std::string path = chosen;
-  if (chosen.empty()) {
-    const std::string xdg = ipc::environmentValue("XDG_CACHE_HOME");
-    const std::string home = ipc::environmentValue("HOME");
-    path = xdg.starts_with('/') ? xdg + "/tierup" : home + "/.cache/tierup";
-    // A user with no home to write to must still get a compiler.
-    if ((!xdg.starts_with('/') && !home.starts_with('/')) || createFolder(path)) {
-      path = ipc::runtimeFolder() + "/cache";
+Addresses addressesOf(const std::vector<std::string>& given) {
+  Addresses addresses;
+  for (const std::string& each : given.empty() ? std::vector<std::string>{""} : given) {
+    const std::string address = ipc::daemonSocket(each);
+    if (!std::exchange(ipc::isRemote(address) ? addresses.port : addresses.socket, address).empty()) {
+      throw std::runtime_error("--listen takes at most one socket and one port");
     }
   }
-  if (const std::error_code error = createFolder(path)) {
-    ipc::throwCannot("create the cache folder " + path, error.value());
-  }
-  return std::filesystem::absolute(path);
+  return addresses;
 }
 
 ipc::Fd openSocket(const std::string& path, int inherited) {
@@ -57,7 +48,7 @@ ipc::Fd openSocket(const std::string& path, int inherited) {
 /// Hands connections to the server until a signal comes or the daemon has been idle long enough.
 class AcceptLoop {
  public:
-  AcceptLoop(ipc::Listener& listener, RpcServer& server, const CompileService& service,
+  AcceptLoop(std::optional<ipc::Listener>& listener, RpcServer& server, const CompileService& service,
              double idleExitSeconds)
       : listener_(listener),
         server_(server),
@@ -65,20 +56,23 @@ class AcceptLoop {
         idleExit_(std::chrono::ceil<ipc::Clock::duration>(
             std::chrono::duration<double>(idleExitSeconds))) {}
 
-  /// Returns why it ended.
-  std::string_view run(const ipc::Fd& signals) {
+  /// Returns the signal that ended it, or 0 if the daemon was idle.
+  uint32_t run(const ipc::Fd& signals) {
     for (;;) {
-      std::array<pollfd, 2> watched = {
-          {{.fd = signals.get(), .events = POLLIN}, {.fd = listener_.fd(), .events = POLLIN}}};
+      std::array<pollfd, 2> watched = {{{.fd = signals.get(), .events = POLLIN},
+                                        {.fd = listener_ ? listener_->fd() : -1, .events = POLLIN}}};
       poll(watched.data(), watched.size(), ipc::millisecondsUntil(idleDeadline()));
-      if (watched[0].revents != 0) {
-        return "asked to stop";
+      if (signalfd_siginfo signal{};
+          watched[0].revents != 0 && read(signals.get(), &signal, sizeof(signal)) > 0) {
+        return signal.ssi_signo;
       }
       acceptWaiting();
       if (idleDeadline() <= ipc::Clock::now()) {
-        listener_.retire();
+        if (listener_) {
+          listener_->retire();
+        }
         if (!acceptWaiting()) {
-          return "idle";
+          return 0;
         }
       }
     }
@@ -93,44 +87,72 @@ class AcceptLoop {
   }
 
   bool acceptWaiting() {
-    const size_t refused = listener_.refusedCount();
+    if (!listener_) {
+      return false;
+    }
+    const size_t refused = listener_->refusedCount();
     bool accepted = false;
-    while (ipc::Fd connection = listener_.accept()) {
+    while (ipc::Fd connection = listener_->accept()) {
       server_.serve(std::move(connection));
       lastAccept_ = ipc::Clock::now();
       accepted = true;
     }
-    if (listener_.refusedCount() > refused) {
+    if (listener_->refusedCount() > refused) {
       spdlog::warn("refused a connection from another user");
     }
     return accepted;
   }
 
-  ipc::Listener& listener_;
+  std::optional<ipc::Listener>& listener_;
   RpcServer& server_;
   const CompileService& service_;
   ipc::Clock::duration idleExit_;
   ipc::Clock::time_point lastAccept_;
 };
 
+/// Until no work is left, the time is up, or another signal comes.
+void drain(RpcServer& server, const CompileService& service, const ipc::Fd& signals,
+           double seconds) {
+  constexpr auto kPause = std::chrono::milliseconds(2);
+  const auto deadline = ipc::Clock::now() + std::chrono::duration<double>(seconds);
+  server.drain();
+  while (!ipc::waitFor(signals.get(), POLLIN, ipc::Clock::now() + kPause) && !service.idleSince() &&
+         ipc::Clock::now() < deadline) {
+  }
+}
+
 void runDaemon(DaemonOptions options) {
   const ipc::Fd signals = ipc::becomeService();
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("tierupd"));
-  spdlog::set_pattern("%Y-%m-%d %T.%e %l: %v");
-  spdlog::set_level(spdlog::level::from_str(options.logLevel));
-
-  const std::string path = ipc::daemonSocket(options.listen);
-  options.cacheDir = prepareCacheFolder(options.cacheDir);
-  ipc::Listener listener(openSocket(path, options.listenFd), path);
+  startLog(options.logLevel, options.logFormat == "json");
+  const Addresses addresses = addressesOf(options.listen);
+  options.cache.folder = prepareCacheFolder(options.cache.folder);
+  std::optional<ipc::Listener> listener;
+  if (!addresses.socket.empty()) {
+    listener.emplace(openSocket(addresses.socket, options.listenFd), addresses.socket);
+  }
   // First, so that a worker loads while gRPC starts.
   CompileService service(options);
-  RpcServer server(service, [] { kill(getpid(), SIGTERM); });
-  spdlog::info("tierupd {} listens on unix:{}", TIERUP_VERSION, path);
+  RpcServer server(service, options, addresses.port, [] { kill(getpid(), SIGINT); });
+  std::optional<MetricsServer> metrics;
+  if (!options.metrics.empty()) {
+    metrics.emplace(options.metrics, service);
+  }
+  if (!addresses.port.empty()) {
+    spdlog::info("tierupd {} listens on {}:{}", TIERUP_VERSION,
+                 addresses.port.substr(0, addresses.port.rfind(':')), server.port());
+  }
+  if (listener) {
+    spdlog::info("tierupd {} listens on unix:{}", TIERUP_VERSION, addresses.socket);
+  }
 
-  const std::string_view reason =
+  const uint32_t signal =
       AcceptLoop(listener, server, service, options.idleExitSeconds).run(signals);
-  listener.retire();
-  spdlog::info("exiting: {}", reason);
+  listener.reset();
+  if (signal == SIGTERM) {
+    spdlog::info("draining");
+    drain(server, service, signals, options.drainSeconds);
+  }
+  spdlog::info("exiting: {}", signal == 0 ? "idle" : "asked to stop");
 }
 
 }  // namespace

@@ -2,21 +2,36 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "clients/sdk/transport/ipc/address.h"
 #include "regions/options.h"
 #include "server/compile_options.h"
 #include "server/worker_process.h"
 
 namespace tierup::server {
 
-/// command_line.cpp documents each field.
+/// command_line.cpp documents each field, here and below.
+struct CacheOptions {
+  std::string folder;
+  uint32_t sizeMiB = 512;
+  uint32_t memoryMiB = 64;
+  std::string url;
+  std::string secretFile;
+};
+
 struct DaemonOptions {
-  std::string listen;
+  std::vector<std::string> listen;
   int listenFd = -1;
-  std::string cacheDir;
-  uint32_t cacheMiB = 256;
+  ipc::TlsFiles tls;
+  std::string metrics;
+  CacheOptions cache;
+  double drainSeconds = 10;
+  uint32_t maxClients = 20000;
+  uint32_t maxQueue = 2000;
   double idleExitSeconds = 0;
   std::string logLevel = "info";
+  std::string logFormat = "text";
   uint32_t workers = 1;
   uint32_t departedRequests = 256;
   WorkerOptions worker;

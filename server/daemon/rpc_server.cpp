@@ -1,144 +1,102 @@
 #include "server/daemon/rpc_server.h"
 
-#include <grpcpp/generic/async_generic_service.h>
+#include <fmt/format.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
+#include <grpcpp/support/method_handler.h>
 
 #include <algorithm>
-#include <deque>
-#include <mutex>
 #include <thread>
 
 #include "clients/sdk/transport/ipc/grpc.h"
+#include "clients/sdk/transport/ipc/tls.h"
 #include "regions/invalid_input.h"
 #include "server/admin_methods.h"
-#include "server/daemon/session.h"
+#include "server/daemon/session_call.h"
 
 namespace tierup::server {
 namespace {
 
-/// With this many replies owed or unsent, a session's messages are left unread.
-constexpr int64_t kMaxUnanswered = 256;
-
-/// A call of any method. The operations in flight on it keep it alive.
-struct Call {
-  /// Dropped last: the queue must outlive every call.
-  std::shared_ptr<void> keepsQueueOpen;
-  grpc::GenericServerContext context;
-  grpc::GenericServerAsyncReaderWriter stream{&context};
-  grpc::ByteBuffer incoming;
-};
-
-/// Pumps a Session's messages. One read and one write are in flight at most, so the session itself
-/// needs no lock.
-class SessionCall : public std::enable_shared_from_this<SessionCall> {
+/// Reflection lists only the services that have a method of their own, and ours are generic.
+class Listing : public grpc::Service {
  public:
-  SessionCall(std::shared_ptr<Call> call, CompileService& service)
-      : call_(std::move(call)), session_(std::make_unique<Session>(service)) {}
-
-  void start() {
-    const std::scoped_lock lock(mutex_);
-    advance();
+  explicit Listing(const char* unusedMethod) {
+    AddMethod(new grpc::internal::RpcServiceMethod(unusedMethod,
+                                                   grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                   new grpc::internal::UnknownMethodHandler("")));
   }
-
- private:
-  void advance() {
-    if (isFinished_) {
-      return;
-    }
-    const auto self = shared_from_this();
-    if (!isWriting_ && !outbox_.empty()) {
-      isWriting_ = true;
-      call_->stream.Write(ipc::toBuffer(outbox_.front()),
-                          ipc::whenDone([self](bool) { self->onWritten(); }));
-    }
-    if (!status_ && !isReading_ && owed_ + std::ssize(outbox_) < kMaxUnanswered) {
-      isReading_ = true;
-      call_->stream.Read(&call_->incoming,
-                         ipc::whenDone([self](bool arrived) { self->onRead(arrived); }));
-    }
-    if (status_ && outbox_.empty() && (owed_ == 0 || !status_->ok())) {
-      isFinished_ = true;
-      call_->stream.Finish(*status_, ipc::whenDone([self](bool) {}));
-    }
-  }
-
-  void onRead(bool arrived) {
-    std::optional<grpc::Status> status;
-    bool isRequest = false;
-    try {
-      if (arrived) {
-        isRequest = session_->handle(
-            ipc::toString(call_->incoming),
-            [self = shared_from_this()](std::string reply) { self->onReply(std::move(reply)); });
-      } else {
-        status = grpc::Status::OK;
-      }
-    } catch (const InvalidInput& fault) {
-      status.emplace(fault.isLimit ? grpc::RESOURCE_EXHAUSTED : grpc::INVALID_ARGUMENT,
-                     shortened(fault.what()));
-    } catch (const std::exception& fault) {
-      status.emplace(grpc::INTERNAL, shortened(fault.what()));
-    }
-    if (status) {
-      session_.reset();
-    }
-    const std::scoped_lock lock(mutex_);
-    isReading_ = false;
-    owed_ += isRequest ? 1 : 0;
-    status_ = std::move(status);
-    advance();
-  }
-
-  void onReply(std::string reply) {
-    const std::scoped_lock lock(mutex_);
-    --owed_;
-    outbox_.push_back(std::move(reply));
-    advance();
-  }
-
-  void onWritten() {
-    const std::scoped_lock lock(mutex_);
-    isWriting_ = false;
-    outbox_.pop_front();
-    advance();
-  }
-
-  /// A status travels in a header, and one over 8 KB is lost.
-  static std::string shortened(std::string_view text) {
-    constexpr size_t kMaxSize = 2000;
-    return std::string(text.substr(0, kMaxSize));
-  }
-
-  std::shared_ptr<Call> call_;
-  std::unique_ptr<Session> session_;
-
-  std::mutex mutex_;
-  std::deque<std::string> outbox_;
-  /// Replies that have yet to reach the outbox; -1 for a moment if one is quicker than its count.
-  int64_t owed_ = 0;
-  /// Set once no more messages will be read.
-  std::optional<grpc::Status> status_;
-  bool isReading_ = false;
-  bool isWriting_ = false;
-  bool isFinished_ = false;
 };
+
+std::shared_ptr<grpc::ServerCredentials> credentialsOf(const ipc::TlsFiles& files) {
+  if (files.certificate.empty() || files.key.empty() || files.authority.empty()) {
+    throw std::runtime_error("TCP needs mutual TLS: give --tls-cert, --tls-key and --tls-ca");
+  }
+  const ipc::TlsIdentity identity = ipc::loadIdentity(files);
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = identity.authority;
+  options.pem_key_cert_pairs = {{identity.key, identity.certificate}};
+  return grpc::SslServerCredentials(options);
+}
+
+/// The subject and the alternative names of the peer's certificate. Nothing on a Unix socket.
+std::optional<std::string> tenantOf(const grpc::GenericServerContext& context) {
+  const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
+  if (!peer || peer->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty()) {
+    return std::nullopt;
+  }
+  std::string tenant = "tls";
+  for (const char* property : {GRPC_X509_SUBJECT_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
+    tenant += ';';
+    for (const grpc::string_ref name : peer->FindPropertyValues(property)) {
+      tenant += fmt::format(" {:?}", std::string_view(name.data(), name.size()));
+    }
+  }
+  return tenant;
+}
 
 }  // namespace
 
 class RpcServer::Impl {
  public:
-  Impl(CompileService& service, std::function<void()> onStop)
+  Impl(CompileService& service, const DaemonOptions& options, const std::string& port,
+       std::function<void()> onStop)
       : service_(service), onStop_(std::move(onStop)) {
+    // Nobody probes a daemon that starts on demand, and it must be quick to.
+    const bool isOperated = options.listenFd < 0;
+    if (isOperated) {
+      grpc::EnableDefaultHealthCheckService(true);
+      grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    }
     grpc::ServerBuilder builder;
+    if (isOperated) {
+      builder.RegisterService(&compiler_).RegisterService(&admin_);
+    }
+    if (!port.empty()) {
+      builder.AddListeningPort(port, credentialsOf(options.tls), &port_);
+    }
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                               ipc::kPingIntervalMs / 2);
+    // The sessions of a machine that has vanished must not stay.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * ipc::kPingIntervalMs);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     builder.RegisterAsyncGenericService(&calls_);
     builder.SetMaxReceiveMessageSize(ipc::kMaxMessageSize);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     if (!server_) {
-      throw std::runtime_error("cannot start gRPC");
+      throw std::runtime_error(port.empty() ? "cannot start gRPC"
+                                            : "cannot listen on " + port +
+                                                  ": the port is in use, or the host is another");
+    }
+    if (grpc::HealthCheckServiceInterface* health = server_->GetHealthCheckService()) {
+      health->SetServingStatus("tierup.wire.Compiler", true);
     }
     keepsQueueOpen_ = {nullptr, [this](void*) { queue_->Shutdown(); }};
     awaitCall(keepsQueueOpen_);
@@ -167,6 +125,23 @@ class RpcServer::Impl {
     grpc::AddInsecureChannelFromFd(server_.get(), connection.release());
   }
 
+  [[nodiscard]] int port() const { return port_; }
+
+  void drain() {
+    service_.drain();
+    if (grpc::HealthCheckServiceInterface* health = server_->GetHealthCheckService()) {
+      health->Shutdown();
+    }
+    std::unique_lock lock(mutex_);
+    const auto sessions = std::exchange(sessions_, {});
+    lock.unlock();
+    for (const std::weak_ptr<SessionCall>& each : sessions) {
+      if (const std::shared_ptr<SessionCall> session = each.lock()) {
+        session->drain();
+      }
+    }
+  }
+
  private:
   void awaitCall(const std::shared_ptr<void>& keepsQueueOpen) {
     const std::scoped_lock lock(mutex_);
@@ -186,14 +161,36 @@ class RpcServer::Impl {
 
   void dispatch(const std::shared_ptr<Call>& call) {
     const std::string& method = call->context.method();
+    const std::optional<std::string> tenant = tenantOf(call->context);
     if (method == ipc::kSessionMethod) {
-      std::make_shared<SessionCall>(call, service_)->start();
-    } else if (method == kGetStatusMethod || method == kClearCacheMethod || method == kStopMethod) {
-      call->stream.Read(&call->incoming, ipc::whenDone([this, call](bool) { administer(call); }));
+      openSession(call, tenant.value_or(""));
+    } else if (method != kGetStatusMethod && method != kClearCacheMethod && method != kStopMethod) {
+      refuse(call, grpc::UNIMPLEMENTED, "this version of tierupd has no such method");
+    } else if (tenant && method != kGetStatusMethod) {
+      refuse(call, grpc::PERMISSION_DENIED, "that is allowed only on the daemon's Unix socket");
     } else {
-      call->stream.Finish({grpc::UNIMPLEMENTED, "this version of tierupd has no such method"},
-                          ipc::whenDone([call](bool) {}));
+      call->stream.Read(&call->incoming, ipc::whenDone([this, call](bool) { administer(call); }));
     }
+  }
+
+  static void refuse(const std::shared_ptr<Call>& call, grpc::StatusCode code, const char* text) {
+    call->stream.Finish({code, text}, ipc::whenDone([call](bool) {}));
+  }
+
+  void openSession(const std::shared_ptr<Call>& call, const std::string& tenant) try {
+    // Not make_shared: its memory would last as long as the weak pointer.
+    const std::shared_ptr<SessionCall> session(
+        new SessionCall(call, std::make_unique<Session>(service_, tenant)));
+    std::unique_lock lock(mutex_);
+    if (sessions_.size() == sessions_.capacity()) {
+      std::erase_if(sessions_, [](const auto& each) { return each.expired(); });
+      sessions_.reserve(2 * sessions_.size());
+    }
+    sessions_.push_back(session);
+    lock.unlock();
+    service_.isDraining() ? session->drain() : session->start();
+  } catch (const InvalidInput& fault) {
+    refuse(call, grpc::RESOURCE_EXHAUSTED, fault.what());
   }
 
   void administer(const std::shared_ptr<Call>& call) {
@@ -212,20 +209,29 @@ class RpcServer::Impl {
   CompileService& service_;
   std::function<void()> onStop_;
   grpc::AsyncGenericService calls_;
+  Listing compiler_{"/tierup.wire.Compiler/_"};
+  Listing admin_{"/tierup.admin.Admin/_"};
+  int port_ = 0;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   /// Shuts the queue down when its last copy goes, after which no operation can start.
   std::shared_ptr<void> keepsQueueOpen_;
   std::vector<std::jthread> threads_;
   std::mutex mutex_;
+  std::vector<std::weak_ptr<SessionCall>> sessions_;
   bool isStopping_ = false;
 };
 
-RpcServer::RpcServer(CompileService& service, std::function<void()> onStop)
-    : impl_(std::make_unique<Impl>(service, std::move(onStop))) {}
+RpcServer::RpcServer(CompileService& service, const DaemonOptions& options, const std::string& port,
+                     std::function<void()> onStop)
+    : impl_(std::make_unique<Impl>(service, options, port, std::move(onStop))) {}
 
 RpcServer::~RpcServer() = default;
 
 void RpcServer::serve(ipc::Fd connection) { impl_->serve(std::move(connection)); }
+
+int RpcServer::port() const { return impl_->port(); }
+
+void RpcServer::drain() { impl_->drain(); }
 
 }  // namespace tierup::server

@@ -12,9 +12,17 @@ namespace {
 
 uint64_t number(ClientId id) { return static_cast<uint64_t>(id); }
 
+void requireOurMachine(const std::string& triple) {
+  if (!triple.starts_with("x86_64-") || triple.find("linux") == std::string::npos) {
+    throw Mismatch("description.triple: the client is " + triple +
+                   ", and this daemon compiles only for x86-64 Linux");
+  }
+}
+
 /// Turns a request's outcome into its reply and a line of the log.
 struct PendingReply {
   ReplySink sink;
+  Latencies* latencies = nullptr;
   wire::Reply reply;
   ClientId client{};
   std::string function;
@@ -30,8 +38,11 @@ struct PendingReply {
       reply.set_from_cache(outcome.fromCache);
     } else {
       reply.set_failure(outcome.failure);
+      reply.set_is_transient(outcome.isTransient);
     }
     sink(reply.SerializeAsString());
+    latencies->observe("select", selectTime);
+    latencies->observe(outcome.fromCache ? "total-hit" : "total-miss", total);
 
     if (outcome.blob) {
       spdlog::debug("client {}: {:?} at {}: {} ops, {} bytes, {:.2f} ms (select {:.2f}, {})",
@@ -54,8 +65,8 @@ Session::~Session() {
 bool Session::handle(const std::string& message, const ReplySink& sink) {
   const std::optional<Request> request = apply(message);
   if (!target_.description) {
-    target_ = service_.targetFor(model_.description());
-    spdlog::debug("client {}: is {:?}", number(id_), model_.vm().name);
+    target_ = service_.targetFor(tenant_, model_.description());
+    spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), model_.vm().name, tenant_);
   }
   if (request) {
     answer(*request, sink);
@@ -65,7 +76,11 @@ bool Session::handle(const std::string& message, const ReplySink& sink) {
 
 std::optional<Request> Session::apply(const std::string& message) {
   try {
-    return model_.apply(parseClientMessage(message));
+    std::optional<Request> request = model_.apply(parseClientMessage(message));
+    if (!target_.description) {
+      requireOurMachine(model_.vm().triple);
+    }
+    return request;
   } catch (const InvalidInput& fault) {
     spdlog::warn("client {}: refused: {:?}", number(id_), fault.what());
     service_.countRefusal();
@@ -74,7 +89,7 @@ std::optional<Request> Session::apply(const std::string& message) {
 }
 
 void Session::answer(const Request& request, const ReplySink& sink) {
-  PendingReply pending{.sink = sink,
+  PendingReply pending{.sink = sink, .latencies = &service_.latencies(),
                        .client = id_,
                        .function = model_.functionName(request),
                        .offset = request.offset};

@@ -14,7 +14,9 @@ using ReplySink = std::function<void(std::string)>;
 /// One client of tierup.proto's Session, apart from how its messages travel.
 class Session {
  public:
-  explicit Session(CompileService& service) : service_(service), id_(service.arrive()) {}
+  /// Throws InvalidInput if there are too many clients.
+  Session(CompileService& service, std::string tenant)
+      : service_(service), tenant_(std::move(tenant)), id_(service.arrive()) {}
   /// Requests that are unanswered lose their priority.
   ~Session();
   Session(const Session&) = delete;
@@ -29,6 +31,7 @@ class Session {
   void answer(const Request& request, const ReplySink& sink);
 
   CompileService& service_;
+  std::string tenant_;
   ClientId id_;
   ClientModel model_;
   CompileService::Target target_;

@@ -4,20 +4,30 @@
 
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/ipc/tls.h"
 
 namespace tierup::server {
 
-std::optional<admin::Status> callDaemon(const std::string& socket, const char* method) {
-  const ipc::Fd connection = ipc::connectTo(socket);
-  if (!connection) {
-    return std::nullopt;
+std::shared_ptr<grpc::Channel> openChannel(const std::string& socket) {
+  const ipc::Fd connection = ipc::isRemote(socket) ? ipc::Fd() : ipc::connectTo(socket);
+  if (!connection && !ipc::isRemote(socket)) {
+    return nullptr;
   }
   // Never shut down: that can take gRPC seconds, and the tool is about to exit.
   grpc_init();
+  return connection ? ipc::channelOver(connection)
+                    : ipc::remoteChannel(socket, ipc::clientTlsFiles());
+}
+
+std::optional<admin::Status> callDaemon(const std::string& socket, const char* method) {
+  const std::shared_ptr<grpc::Channel> channel = openChannel(socket);
+  if (!channel) {
+    return std::nullopt;
+  }
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kAdminTimeout);
-  grpc::GenericStub stub(ipc::channelOver(connection));
+  grpc::GenericStub stub(channel);
   const auto call = stub.PrepareUnaryCall(&context, method, ipc::toBuffer(""), &queue);
   grpc::ByteBuffer answer;
   grpc::Status result;
@@ -27,8 +37,8 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
 
   admin::Status status;
   if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
-    throw std::runtime_error("the daemon at unix:" + socket +
-                             " does not answer: " + result.error_message());
+    throw std::runtime_error("the daemon at " + ipc::addressOf(socket) +
+        (result.error_code() == grpc::PERMISSION_DENIED ? " refuses: " : " does not answer: ") + result.error_message());
   }
   return status;
 }

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/frames.h"
 #include "clients/sdk/transport/ipc/socket.h"
 #include "server/admin_methods.h"
+#include "server/cache/disk_cache.h"
 #include "server/tool/admin_client.h"
 
 namespace tierup::server {
@@ -36,9 +38,43 @@ void printRow(std::string_view name, const auto& value) { fmt::print("{:<14}{}\n
 
 void printCache(const admin::Cache& cache) {
   printRow("cache entries", cache.entries());
-  printRow("cache size", fmt::format("{} of {}, in memory", formatBytes(cache.bytes()),
-                                     formatBytes(cache.max_bytes())));
+  printRow("cache size", formatBytes(cache.bytes()) +
+                             (cache.max_bytes() == 0
+                                  ? ""
+                                  : fmt::format(" of {}, and {} in memory",
+                                                formatBytes(cache.max_bytes()),
+                                                formatBytes(cache.memory_bytes()))));
   printRow("cache folder", cache.folder());
+  if (!cache.disk_problem().empty()) {
+    printRow("cache problem", fmt::format("{:?}", cache.disk_problem()));
+  }
+  if (!cache.shared_address().empty()) {
+    printRow("shared cache", cache.shared_problem().empty()
+                                 ? cache.shared_address()
+                                 : fmt::format("{} fails: {:?}", cache.shared_address(),
+                                               cache.shared_problem()));
+  }
+}
+
+/// The cache as it was before the method. A running daemon does it, unless its folder is another.
+admin::Cache reachCache(const std::string& socket, const std::string& folder, const char* method) {
+  const std::optional<admin::Status> running = callDaemon(socket, kGetStatusMethod);
+  std::error_code ignored;
+  if (running &&
+      (folder.empty() || std::filesystem::equivalent(folder, running->cache().folder(), ignored))) {
+    return callDaemon(socket, method).value_or(*running).cache();
+  }
+  admin::Cache cache;
+  cache.set_folder(prepareCacheFolder(folder));
+  DiskCache file(cache.folder(), 0);
+  const DiskCache::Usage usage = file.usage();
+  cache.set_entries(usage.entries);
+  cache.set_bytes(usage.bytes);
+  if (method == kClearCacheMethod) {
+    file.clear();
+  }
+  cache.set_disk_problem(file.problem());
+  return cache;
 }
 
 /// Calls the daemon, or says that there is none.
@@ -72,7 +108,7 @@ int showStatus(const std::string& socket) {
     return EXIT_FAILURE;
   }
   const admin::Activity& activity = status->activity();
-  printRow("address", "unix:" + socket);
+  printRow("address", ipc::addressOf(socket));
   printRow("version", status->version());
   printRow("pid", status->pid());
   printRow("uptime", formatDuration(status->uptime_seconds()));
@@ -86,6 +122,12 @@ int showStatus(const std::string& socket) {
   printRow("compiles", fmt::format("{} done, {} waiting or running", activity.compiles(),
                                    activity.unfinished_compiles()));
   printRow("compile time", formatDuration(activity.compile_seconds()));
+  for (const admin::Stage& stage : status->stages()) {
+    printRow("  " + stage.name(),
+             fmt::format("{} times, {:.2f} ms each", stage.count(),
+                         stage.seconds() * std::milli::den / static_cast<double>(stage.count())));
+  }
+  printRow("memory", formatBytes(status->resident_bytes()));
   printCache(status->cache());
   return EXIT_SUCCESS;
 }
@@ -93,6 +135,9 @@ int showStatus(const std::string& socket) {
 int stopServices(const std::string& socket) {
   // The relay first, or a busy VM would have it start another daemon.
   stopRelay(socket);
+  if (ipc::isRemote(socket)) {
+    return EXIT_SUCCESS;
+  }
   if (const std::optional<admin::Status> status = ask(socket, kStopMethod)) {
     const ipc::Fd process(static_cast<int>(syscall(SYS_pidfd_open, status->pid(), 0)));
     if (process) {
@@ -103,18 +148,18 @@ int stopServices(const std::string& socket) {
   return EXIT_SUCCESS;
 }
 
-int showCache(const std::string& socket) {
-  if (const std::optional<admin::Status> status = ask(socket, kGetStatusMethod)) {
-    printCache(status->cache());
-  }
+int showCache(const std::string& socket, const std::string& folder) {
+  printCache(reachCache(socket, folder, kGetStatusMethod));
   return EXIT_SUCCESS;
 }
 
-int clearCache(const std::string& socket) {
-  if (const std::optional<admin::Status> status = ask(socket, kClearCacheMethod)) {
-    fmt::print("Cleared the cache (entries: {}, size: {})\n", status->cache().entries(),
-               formatBytes(status->cache().bytes()));
+int clearCache(const std::string& socket, const std::string& folder) {
+  const admin::Cache cache = reachCache(socket, folder, kClearCacheMethod);
+  if (!cache.disk_problem().empty() && cache.max_bytes() == 0) {
+    throw std::runtime_error(cache.disk_problem());
   }
+  fmt::print("Cleared the cache (entries: {}, size: {})\n", cache.entries(),
+             formatBytes(cache.bytes()));
   return EXIT_SUCCESS;
 }
 

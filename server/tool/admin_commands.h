@@ -10,7 +10,8 @@ namespace tierup::server {
 int showStatus(const std::string& socket);
 /// Returns once the relay and the daemon have exited.
 int stopServices(const std::string& socket);
-int showCache(const std::string& socket);
-int clearCache(const std::string& socket);
+/// With no daemon, these two open the cache file in the folder, or in the default one.
+int showCache(const std::string& socket, const std::string& folder);
+int clearCache(const std::string& socket, const std::string& folder);
 
 }  // namespace tierup::server

@@ -3,6 +3,7 @@
 #include "clients/sdk/transport/ipc/address.h"
 #include "server/command_line.h"
 #include "server/tool/admin_commands.h"
+#include "server/tool/load.h"
 #include "server/tool/replay.h"
 
 namespace tierup::server {
@@ -15,9 +16,11 @@ int runCommand(const ToolOptions& options) {
     case ToolOptions::Command::Stop:
       return stopServices(ipc::daemonSocket(options.server));
     case ToolOptions::Command::ShowCache:
-      return showCache(ipc::daemonSocket(options.server));
+      return showCache(ipc::daemonSocket(options.server), options.cacheFolder);
     case ToolOptions::Command::ClearCache:
-      return clearCache(ipc::daemonSocket(options.server));
+      return clearCache(ipc::daemonSocket(options.server), options.cacheFolder);
+    case ToolOptions::Command::Load:
+      return runLoad(ipc::daemonSocket(options.server), options.load);
     case ToolOptions::Command::Compile:
       break;
   }

@@ -36,12 +36,22 @@ struct ReplayOptions {
   CompileOptions compile;
 };
 
+struct LoadOptions {
+  std::vector<std::string> recordings;
+  uint32_t clients = 1;
+  uint32_t sessions = 0;
+  uint32_t repeat = 1;
+  double rate = 0;
+};
+
 struct ToolOptions {
-  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile };
+  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile, Load };
 
   Command command = Command::Status;
   std::string server;
+  std::string cacheFolder;
   ReplayOptions replay;
+  LoadOptions load;
 };
 
 }  // namespace tierup::server

@@ -10,6 +10,7 @@
 #include "regions/invalid_input.h"
 #include "regions/print.h"
 #include "server/client_model.h"
+#include "server/failed_task.h"
 #include "server/stopwatch.h"
 #include "server/timings.h"
 #include "server/tool/recording_reader.h"
@@ -168,8 +169,27 @@ class Replay {
   std::optional<WorkerProcess> worker_;
 };
 
+/// It keeps the daemon's settings, with which it failed.
+int replayTask(worker::Task task, const ReplayOptions& options) {
+  task.set_output(formatOf(options.emit).output);
+  task.set_unoptimized(options.unoptimized);
+  task.set_each_pass(options.eachPass);
+  const WorkerProgram program({.memoryMiB = 0, .nice = 0});
+  const worker::Result result = WorkerProcess(program).run(task);
+  if (result.has_failure()) {
+    throw std::runtime_error(result.failure());
+  }
+  fmt::print("{}\n", task.output() == worker::OUTPUT_BLOB
+                         ? fmt::format("{} bytes", result.output().size())
+                         : result.output());
+  return EXIT_SUCCESS;
+}
+
 }  // namespace
 
-int replay(const ReplayOptions& options) { return Replay(options).run(); }
+int replay(const ReplayOptions& options) {
+  const std::optional<worker::Task> task = readFailedTask(options.recording);
+  return task ? replayTask(*task, options) : Replay(options).run();
+}
 
 }  // namespace tierup::server

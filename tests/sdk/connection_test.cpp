@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Sandbox, "a killed daemon or relay loses the session, and the n
 
   const wire::Reply reply = Client().compile();
   CHECK(reply.has_blob());
-  CHECK(reply.from_cache() == (victim != "tierupd"));
+  CHECK(reply.from_cache());
 }
 
 TEST_CASE_METHOD(Sandbox, "a frozen daemon or relay neither blocks the VM nor fills its memory") {
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Sandbox, "a forked child leaves its parent's session alone") {
   CHECK(client.compile({.id = 3}).request() == 3);
 }
 
-TEST_CASE_METHOD(Sandbox, "TCP is refused before any connection is made") {
+TEST_CASE_METHOD(Sandbox, "TCP without TLS is refused before any connection is made") {
   const ipc::Fd listener(::socket(AF_INET, SOCK_STREAM, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* generic = reinterpret_cast<sockaddr*>(&address);

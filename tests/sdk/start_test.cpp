@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Sandbox, "VMs that start at once share one relay and one daemon
     REQUIRE(processes("tierup-relay").size() == 1);
     REQUIRE(processes("tierupd").size() == 1);
     CHECK(status("requests") == "24");
-    CHECK(status("cache hits") == "23");
+    CHECK(status("cache hits") == (round == 0 ? "23" : "24"));
     CHECK(socketsIn(path("tierup")) == 2);
     killAndWait(theProcess("tierup-relay"));
     killAndWait(theProcess("tierupd"));
@@ -148,14 +148,13 @@ TEST_CASE_METHOD(Sandbox, "a relative address is taken from the VM's folder") {
             [&] { return chdir(path("").c_str()) == 0 && Client().compile().has_blob(); })) == 0);
 }
 
-TEST_CASE_METHOD(Sandbox, "another build gets its own relay and daemon") {
+TEST_CASE_METHOD(Sandbox, "another installation gets its own relay and daemon") {
   REQUIRE(Client().compile().has_blob());
   fs::create_directory(path("bin"));
   fs::copy_file(TIERUP_BIN_DIR "/tierupd", path("bin/tierupd"));
   setenv("PATH", (path("bin") + ":" TIERUP_BIN_DIR).c_str(), 1);
-  const wire::Reply reply = Client().compile();
-  CHECK(reply.has_blob());
-  CHECK_FALSE(reply.from_cache());
+  // It is the same compiler, so they share the cache file.
+  CHECK(Client().compile().from_cache());
   CHECK(processes("tierup-relay").size() == 2);
   CHECK(processes("tierupd").size() == 2);
 }

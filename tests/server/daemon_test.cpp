@@ -23,8 +23,8 @@ TEST_CASE_METHOD(Sandbox, "the socket and the cache folder are private") {
   CHECK(fs::status(path("new/cache")).permissions() == fs::perms::owner_all);
 }
 
-TEST_CASE_METHOD(Sandbox, "SIGTERM ends the daemon cleanly, even in the middle of a compile") {
-  const pid_t daemon = startDaemon();
+TEST_CASE_METHOD(Sandbox, "SIGTERM ends the daemon cleanly, even if a compile hangs") {
+  const pid_t daemon = startDaemon({"--drain-timeout", "0.1"});
   kill(theProcess("tierup-worker"), SIGSTOP);
   Client client;
   client.ask();

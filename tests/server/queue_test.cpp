@@ -26,6 +26,15 @@ std::string drain(JobQueue& queue) {
   return order;
 }
 
+TEST_CASE("a client's hottest job is its next, but does not pass other clients") {
+  JobQueue queue(10);
+  add(queue, kSecond, "xy");
+  for (const auto& [key, heat] : {std::pair{"a", 1}, {"b", 9}, {"c", 5}}) {
+    queue.add(kFirst, key, [](const Outcome&) {}, heat);
+  }
+  CHECK(drain(queue) == "xbyca");
+}
+
 TEST_CASE("clients take turns") {
   JobQueue queue(10);
   add(queue, kFirst, "abcd");

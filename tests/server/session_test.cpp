@@ -124,10 +124,6 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
   CHECK_THAT(refusal({description, ""}), Contains("(INVALID_ARGUMENT): kind: "));
   CHECK_THAT(refusal({description, request}), Contains("request.function: "));
 
-  wire::ClientMessage newer = descriptionMessage();
-  newer.mutable_description()->set_protocol(2);
-  CHECK_THAT(refusal({newer.SerializeAsString()}), Contains("description.protocol: "));
-
   wire::ClientMessage function = functionMessage({});
   function.mutable_function()->mutable_translations(0)->mutable_preconditions(0)->set_slot(5);
   CHECK_THAT(refusal({description, function.SerializeAsString()}),
@@ -164,9 +160,21 @@ TEST_CASE_METHOD(Sandbox, "a request that cannot be compiled fails alone") {
   CHECK(client.compile().has_blob());
 
   wire::ClientMessage foreign = descriptionMessage();
-  foreign.mutable_description()->set_triple("sparc-sun-solaris");
-  CHECK_THAT(Client(foreign).compile().failure(), Contains("sparc"));
+  foreign.mutable_description()->add_cpu_features("warp-drive");
+  CHECK_THAT(Client(foreign).compile().failure(), Contains("warp-drive"));
   CHECK(status("failures") == "2");
+}
+
+TEST_CASE_METHOD(Sandbox, "another version or CPU is refused in words, on both sides") {
+  startDaemon();
+  wire::ClientMessage description = descriptionMessage();
+  const std::string words = GENERATE("version 2", "sparc-sun-solaris");
+  words == "version 2" ? description.mutable_description()->set_protocol(2)
+                       : description.mutable_description()->set_triple(words);
+  Client client(description);
+  CHECK_THAT(client.awaitLoss(), Contains(words));
+  CHECK(client.connection.isMisconfigured());
+  CHECK_THAT(daemonLog(), Contains(words));
 }
 
 TEST_CASE_METHOD(Sandbox, "the debug log has each request, with its name escaped") {

@@ -32,10 +32,16 @@ TEST_CASE_METHOD(Sandbox, "a worker's fault fails one request") {
   startDaemon({"--worker-program", faultyWorker(*this, fault)});
   Client client;
   CHECK_THAT(client.compile().failure(), Contains(reason));
-  const wire::Reply again = client.compile();
-  CHECK(again.has_blob());
-  CHECK_FALSE(again.from_cache());
+  CHECK(client.compile({.factor = 2}).has_blob());
+  CHECK_THAT(client.compile().failure(), Contains(reason) && Contains("in an earlier request"));
   CHECK_THAT(daemonLog(), Contains(reason));
+}
+
+TEST_CASE_METHOD(Sandbox, "a worker that is killed from outside is not held against its task") {
+  startDaemon({"--worker-program", faultyWorker(*this, "kill -KILL $$")});
+  Client client;
+  CHECK(client.compile().is_transient());
+  CHECK(client.compile().has_blob());
 }
 
 TEST_CASE_METHOD(Sandbox, "a hung worker is replaced") {

@@ -6,6 +6,7 @@
 
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/ipc/tls.h"
 
 namespace tierup::relay {
 namespace {
@@ -36,13 +37,18 @@ ipc::Fd startDaemon(const DaemonAddress& daemon) {
 
 void DaemonDialer::startEarly() {
   try {
-    connect();
+    if (!ipc::isRemote(address_.socket)) {
+      connect();
+    }
   } catch (const std::runtime_error&) {
     disconnect();
   }
 }
 
 std::shared_ptr<grpc::Channel> DaemonDialer::channel() {
+  if (ipc::isRemote(address_.socket)) {
+    return channel_ = channel_ ? channel_ : ipc::remoteChannel(address_.socket, address_.tls);
+  }
   if (!socket_ || ipc::waitFor(socket_.get(), POLLRDHUP, ipc::Clock::now())) {
     connect();
   }
@@ -58,7 +64,7 @@ void DaemonDialer::disconnect() {
 }
 
 std::string DaemonDialer::name() const {
-  return "the daemon at unix:" + address_.socket +
+  return "the daemon at " + ipc::addressOf(address_.socket) +
          (address_.program.empty() ? "" : " (its log is " + logPath(address_) + ")");
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/fd.h"
 
 namespace grpc {
@@ -18,6 +19,8 @@ struct DaemonAddress {
   std::string program;
   /// For a daemon that the relay starts.
   std::chrono::seconds idleExit{};
+  /// For one at HOST:PORT.
+  ipc::TlsFiles tls;
 };
 
 /// The relay's one connection to its daemon, made anew when it is needed after a loss.
@@ -30,7 +33,7 @@ class DaemonDialer {
   /// Throws if there is no daemon.
   std::shared_ptr<grpc::Channel> channel();
 
-  /// Reports POLLRDHUP when the daemon has gone. Negative without a connection.
+  /// Reports POLLRDHUP when the daemon has gone. Negative without a local connection.
   [[nodiscard]] int fd() const { return socket_.get(); }
   void disconnect();
 

@@ -15,9 +15,23 @@ std::string describe(const grpc::Status& status, const std::string& daemon) {
       return "the daemon refused a message (INVALID_ARGUMENT): " + status.error_message();
     case grpc::StatusCode::RESOURCE_EXHAUSTED:
       return "the daemon refused a message (RESOURCE_EXHAUSTED): " + status.error_message();
+    case grpc::StatusCode::FAILED_PRECONDITION:
+    case grpc::StatusCode::UNAUTHENTICATED:
+      return daemon + " cannot serve this client: " + status.error_message();
     default:
       return "lost " + daemon + ": " + status.error_message();
   }
+}
+
+/// Whether trying again cannot help, so that the user must be told.
+bool isFinal(const grpc::Status& status) {
+  const auto mentions = [&](const char* text) {
+    return status.error_message().find(text) != std::string::npos;
+  };
+  return status.error_code() == grpc::StatusCode::FAILED_PRECONDITION ||
+         status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
+         // gRPC has no code for a daemon whose certificate is wrong.
+         mentions("Ssl handshake failed") || mentions("is not in peer certificate");
 }
 
 }  // namespace
@@ -125,8 +139,10 @@ void Link::forwardToVm() {
 
 void Link::finish() {
   up_ = down_ = Flow::Closed;
-  stream_->Finish(
-      &status_, then([this](bool) { end(ipc::FrameKind::Ended, describe(status_, daemonName_)); }));
+  stream_->Finish(&status_, then([this](bool) {
+                    end(isFinal(status_) ? ipc::FrameKind::Refused : ipc::FrameKind::Ended,
+                        describe(status_, daemonName_));
+                  }));
 }
 
 void Link::end(ipc::FrameKind kind, const std::string& reason) {

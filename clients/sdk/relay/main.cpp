@@ -16,6 +16,7 @@ using std::chrono::seconds;
 
 constexpr const char* kUsage =
     "usage: tierup-relay RELAY_SOCKET DAEMON_SOCKET [DAEMON_PROGRAM]\n"
+    "       tierup-relay RELAY_SOCKET HOST:PORT CERTIFICATE KEY AUTHORITY\n"
     "A VM starts this program, with the listening socket as descriptor 3.\n"
     "`tierup stop` ends it.\n";
 
@@ -34,7 +35,7 @@ seconds daemonIdleExit() {
 int main(int argc, char** argv) try {
   using namespace tierup;
   const std::span arguments(argv, static_cast<size_t>(argc));
-  if (argc != 3 && argc != 4) {
+  if (argc != 3 && argc != 4 && argc != 6) {
     static_cast<void>(std::fputs(kUsage, stderr));
     return EXIT_FAILURE;
   }
@@ -42,7 +43,10 @@ int main(int argc, char** argv) try {
   ipc::Listener listener(ipc::Fd(ipc::kFirstPassedFd), arguments[1]);
   const seconds idleExit = daemonIdleExit();
   relay::DaemonDialer dialer(
-      {.socket = arguments[2], .program = argc == 4 ? arguments[3] : "", .idleExit = idleExit});
+      {.socket = arguments[2],
+       .program = argc == 4 ? arguments[3] : "",
+       .idleExit = idleExit,
+       .tls = argc == 6 ? ipc::TlsFiles{arguments[3], arguments[4], arguments[5]} : ipc::TlsFiles()});
   dialer.startEarly();
   // The relay leaves first, so that it never opens a session on a daemon that is leaving.
   relay::serve(listener, dialer, signals, std::min(kRelayIdleExit, milliseconds(idleExit) / 2));

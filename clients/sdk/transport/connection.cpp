@@ -21,7 +21,7 @@ constexpr auto kWaitLimit = std::chrono::minutes(5);
 /// Empty if it should be tried again.
 ipc::Fd connectToRelay(const std::string& address) {
   const std::string daemon = ipc::daemonSocket(address);
-  if (!address.empty() && access(daemon.c_str(), F_OK) != 0 && errno == ENOENT) {
+  if (!address.empty() && !ipc::isRemote(daemon) && access(daemon.c_str(), F_OK) != 0 && errno == ENOENT) {
     throw std::runtime_error("no daemon listens on unix:" + daemon);
   }
   const std::string relay = ipc::relaySocket(daemon);
@@ -30,6 +30,10 @@ ipc::Fd connectToRelay(const std::string& address) {
     launch.arguments = {launch.program, relay, daemon};
     if (address.empty()) {
       launch.arguments.push_back(ipc::requireProgram(ipc::kDaemonProgram));
+    } else if (ipc::isRemote(daemon)) {
+      const ipc::TlsFiles files = ipc::clientTlsFiles();
+      launch.arguments.insert(launch.arguments.end(),
+                              {files.certificate, files.key, files.authority});
     }
     return launch;
   });

@@ -44,7 +44,8 @@ std::string absolutePath(std::string_view path) {
 
 bool looksLikeTcp(std::string_view address) {
   const size_t colon = address.rfind(':');
-  return colon != std::string_view::npos && colon + 1 < address.size() &&
+  return colon != std::string_view::npos && colon > 0 &&
+         address.find('/') == std::string_view::npos && colon + 1 < address.size() &&
          address.find_first_not_of("0123456789", colon + 1) == std::string_view::npos;
 }
 
@@ -80,15 +81,31 @@ std::string daemonSocket(std::string_view address) {
     return absolutePath(address.substr(kScheme.size()));
   }
   if (looksLikeTcp(address)) {
-    throw Misconfiguration(quoted +
-                           " is refused: TCP is not safe without TLS, which this version lacks; "
-                           "use unix:PATH");
+    return std::string(address);
   }
-  throw Misconfiguration(quoted + " is not of the form unix:PATH");
+  throw Misconfiguration(quoted + " is not of the form unix:PATH or HOST:PORT");
+}
+
+TlsFiles clientTlsFiles() {
+  const auto file = [](const char* variable) {
+    const std::string path = environmentValue(variable);
+    if (path.empty()) {
+      throw Misconfiguration(std::string("TCP needs mutual TLS, and ") + variable + " is not set");
+    }
+    return absolutePath(path);
+  };
+  return {file("TIERUP_TLS_CERT"), file("TIERUP_TLS_KEY"), file("TIERUP_TLS_CA")};
 }
 
 std::string relaySocket(const std::string& daemonSocket) {
-  return socketFor("relay", buildStamp() + daemonSocket);
+  std::string identity = buildStamp() + daemonSocket;
+  if (isRemote(daemonSocket)) {
+    const TlsFiles files = clientTlsFiles();
+    for (const std::string& path : {files.certificate, files.key, files.authority}) {
+      identity += path + fileStamp(path);
+    }
+  }
+  return socketFor("relay", identity);
 }
 
 std::string runtimeFolder() {

@@ -10,6 +10,7 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/channel_arguments.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -38,23 +39,35 @@ inline std::string toString(const grpc::ByteBuffer& buffer) {
   return bytes;
 }
 
+/// How often a client may ask whether a silent daemon is alive.
+inline constexpr int kPingIntervalMs = 10'000;
+
+inline grpc::ChannelArguments channelArguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kMaxMessageSize);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  return arguments;
+}
+
 /// A channel on a copy of a socket whose peer has been checked. It never reconnects.
 inline std::shared_ptr<grpc::Channel> channelOver(const Fd& socket) {
   Fd copy = socket.raised();
   if (!copy) {
     throwCannot("copy a socket");
   }
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kMaxMessageSize);
-  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  return grpc::CreateCustomInsecureChannelFromFd("tierupd", copy.release(), arguments);
+  return grpc::CreateCustomInsecureChannelFromFd("tierupd", copy.release(), channelArguments());
 }
 
 using Completion = std::function<void(bool succeeded)>;
 
+/// gRPC orders an operation's start before its completion, but where ThreadSanitizer cannot see.
+inline std::atomic<unsigned> handedOver;
+
 /// A tag for an operation, whose completion `runCompletions` calls.
 inline void* whenDone(Completion completion) {
-  return std::make_unique<Completion>(std::move(completion)).release();
+  void* tag = std::make_unique<Completion>(std::move(completion)).release();
+  handedOver.fetch_add(1, std::memory_order_release);
+  return tag;
 }
 
 /// Returns once the queue is shut down and empty.
@@ -62,6 +75,7 @@ inline void runCompletions(grpc::CompletionQueue& queue) {
   void* tag = nullptr;
   bool succeeded = false;
   while (queue.Next(&tag, &succeeded)) {
+    static_cast<void>(handedOver.load(std::memory_order_acquire));
     const std::unique_ptr<Completion> completion(static_cast<Completion*>(tag));
     (*completion)(succeeded);
   }

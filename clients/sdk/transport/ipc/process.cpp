@@ -211,6 +211,7 @@ Fd becomeService() {
     setrlimit(RLIMIT_NOFILE, &files);
   }
   static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
   sigset_t signals;
   sigemptyset(&signals);

@@ -1,0 +1,100 @@
+#include "server/cache/blob_cache.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace tierup::server {
+namespace {
+
+/// About what an entry takes in memory besides its blob.
+constexpr size_t kEntryOverhead = 256;
+
+size_t bytesOf(uint32_t mebibytes) { return size_t{mebibytes} << 20U; }
+
+}  // namespace
+
+BlobCache::BlobCache(const CacheOptions& options)
+    : options_(options),
+      memory_(bytesOf(std::min(options.memoryMiB, options.sizeMiB))),
+      disk_(options.folder, bytesOf(options.sizeMiB)) {
+  if (!options.url.empty()) {
+    shared_.emplace(options.url, options.secretFile);
+  }
+}
+
+Blob BlobCache::findInMemory(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  const Blob* blob = memory_.find(key);
+  return blob != nullptr ? *blob : nullptr;
+}
+
+Blob BlobCache::find(const std::string& key) {
+  Blob blob = findInMemory(key);
+  if (std::optional<std::string> stored = blob ? std::nullopt : disk_.find(key)) {
+    blob = std::make_shared<std::string>(std::move(*stored));
+    keepInMemory(key, blob);
+  }
+  return blob;
+}
+
+void BlobCache::findShared(const std::string& key, const std::function<void(Blob)>& found) {
+  if (!shared_) {
+    return found(nullptr);
+  }
+  shared_->find(key, [this, key, found](std::optional<std::string> value) {
+    const Blob blob = value ? std::make_shared<std::string>(std::move(*value)) : nullptr;
+    if (blob) {
+      keepInMemory(key, blob);
+      keepOnDisk(key, blob);
+    }
+    found(blob);
+  });
+}
+
+void BlobCache::insert(const std::string& key, const Blob& blob) {
+  keepInMemory(key, blob);
+  keepOnDisk(key, blob);
+  if (shared_) {
+    shared_->insert(key, blob);
+  }
+}
+
+void BlobCache::clear() {
+  disk_.clear();
+  const std::scoped_lock lock(mutex_);
+  memory_.clear();
+}
+
+admin::Cache BlobCache::status() {
+  admin::Cache status;
+  const DiskCache::Usage usage = disk_.usage();
+  status.set_entries(usage.entries);
+  status.set_bytes(usage.bytes);
+  status.set_max_bytes(bytesOf(options_.sizeMiB));
+  status.set_folder(options_.folder);
+  status.set_disk_problem(disk_.problem());
+  if (shared_) {
+    status.set_shared_address(shared_->address());
+    status.set_shared_problem(shared_->problem());
+  }
+  const std::scoped_lock lock(mutex_);
+  status.set_memory_bytes(memory_.cost());
+  return status;
+}
+
+void BlobCache::keepInMemory(const std::string& key, const Blob& blob) {
+  const std::scoped_lock lock(mutex_);
+  memory_.insert(key, blob, blob->size() + kEntryOverhead);
+}
+
+void BlobCache::keepOnDisk(const std::string& key, const Blob& blob) {
+  disk_.insert(key, *blob);
+  const std::string problem = disk_.problem();
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(hasDiskFailed_, !problem.empty()) && hasDiskFailed_) {
+    spdlog::warn("new code is kept in memory only: {:?}", problem);
+  }
+}
+
+}  // namespace tierup::server

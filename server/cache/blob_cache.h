@@ -1,0 +1,45 @@
+// Compiled code by key: in memory, then in the cache file, then in the shared cache.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "server/admin.pb.h"
+#include "server/cache/disk_cache.h"
+#include "server/cache/shared_cache.h"
+#include "server/daemon/options.h"
+#include "server/lru_cache.h"
+
+namespace tierup::server {
+
+using Blob = std::shared_ptr<const std::string>;
+
+/// Thread-safe.
+class BlobCache {
+ public:
+  explicit BlobCache(const CacheOptions& options);
+
+  /// Null if this machine does not have it.
+  Blob find(const std::string& key);
+  Blob findInMemory(const std::string& key);
+  /// Asks the other replicas. `found` gets null on a miss, perhaps on another thread.
+  void findShared(const std::string& key, const std::function<void(Blob)>& found);
+  void insert(const std::string& key, const Blob& blob);
+  /// Leaves the shared cache alone.
+  void clear();
+  admin::Cache status();
+
+ private:
+  void keepInMemory(const std::string& key, const Blob& blob);
+  void keepOnDisk(const std::string& key, const Blob& blob);
+
+  const CacheOptions& options_;
+  std::mutex mutex_;
+  LruCache<Blob> memory_;
+  DiskCache disk_;
+  bool hasDiskFailed_ = false;
+  std::optional<SharedCache> shared_;
+};
+
+}  // namespace tierup::server

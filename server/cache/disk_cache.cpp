@@ -1,0 +1,177 @@
+#include "server/cache/disk_cache.h"
+
+#include <SQLiteCpp/Database.h>
+#include <SQLiteCpp/Transaction.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+
+#include "clients/sdk/transport/ipc/address.h"
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/process.h"
+#include "server/cache/seal.h"
+
+namespace tierup::server {
+namespace {
+
+constexpr int kFormatVersion = 1;
+/// For another process's write. A longer wait would cost more than the compile.
+constexpr int kBusyMilliseconds = 50;
+
+/// Creates a folder and its parents, private where they are new.
+std::error_code createFolder(const std::string& path) {
+  const mode_t mask = umask(S_IRWXG | S_IRWXO);
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  umask(mask);
+  return error;
+}
+
+int64_t now() { return std::chrono::system_clock::now().time_since_epoch().count(); }
+
+void bindBytes(SQLite::Statement& statement, int index, const std::string& bytes) {
+  statement.bindNoCopy(index, bytes.data(), static_cast<int>(bytes.size()));
+}
+
+}  // namespace
+
+std::string prepareCacheFolder(const std::string& chosen) {
+  std::string path = chosen;
+  if (chosen.empty()) {
+    const std::string xdg = ipc::environmentValue("XDG_CACHE_HOME");
+    const std::string home = ipc::environmentValue("HOME");
+    path = xdg.starts_with('/') ? xdg + "/tierup" : home + "/.cache/tierup";
+    // A user with no home to write to must still get a compiler.
+    if ((!xdg.starts_with('/') && !home.starts_with('/')) || createFolder(path)) {
+      path = ipc::runtimeFolder() + "/cache";
+    }
+  }
+  if (const std::error_code error = createFolder(path)) {
+    ipc::throwCannot("create the cache folder " + path, error.value());
+  }
+  return std::filesystem::absolute(path);
+}
+
+DiskCache::DiskCache(const std::string& folder, uint64_t capacity)
+    : path_(folder + "/cache.sqlite"), capacity_(capacity) {}
+
+DiskCache::~DiskCache() = default;
+
+template <typename Work>
+bool DiskCache::attempt(const Work& work) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!database_) {
+      open();
+    }
+    work();
+    return true;
+  } catch (const SQLite::Exception& fault) {
+    problem_ = path_ + ": " + fault.what();
+    // SQLITE_ERROR is a table that is not as we made it.
+    if (const int code = fault.getErrorCode();
+        code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
+      database_.reset();
+      for (const char* suffix : {"", "-wal", "-shm"}) {
+        unlink((path_ + suffix).c_str());
+      }
+    }
+  } catch (const std::runtime_error& fault) {
+    problem_ = fault.what();
+  }
+  return false;
+}
+
+void DiskCache::open() {
+  // What is in the file gets run, so nobody else may have written it.
+  mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
+                            (status.st_uid != geteuid() || (status.st_mode & S_IWOTH) != 0)) {
+    throw std::runtime_error(path_ + " is not used, since another user can write to it");
+  }
+  auto database =
+      std::make_unique<SQLite::Database>(path_, SQLite::OPEN_READWRITE, kBusyMilliseconds);
+  const int version = database->execAndGet("PRAGMA user_version").getInt();
+  if (version > kFormatVersion) {
+    throw std::runtime_error(path_ + " is not used, since a later version of Tierup wrote it");
+  }
+  // The log survives a killed process. After a power cut, the seals catch what it does not.
+  database->exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -512");
+  if (version < kFormatVersion) {
+    database->exec(R"(BEGIN IMMEDIATE;
+      CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, used INTEGER, value BLOB);
+      CREATE INDEX IF NOT EXISTS entries_by_use ON entries (used);
+      PRAGMA user_version = 1;
+      COMMIT)");
+  }
+  database_ = std::move(database);
+}
+
+uint64_t DiskCache::bytesInUse() {
+  const auto number = [&](const char* pragma) { return database_->execAndGet(pragma).getInt64(); };
+  return (number("PRAGMA page_count") - number("PRAGMA freelist_count")) *
+         number("PRAGMA page_size");
+}
+
+std::optional<std::string> DiskCache::find(const std::string& key) {
+  std::optional<std::string> value;
+  attempt([&] {
+    SQLite::Statement select(*database_, "SELECT value FROM entries WHERE key = ?");
+    bindBytes(select, 1, key);
+    if (select.executeStep()) {
+      value = unseal("", key, select.getColumn(0).getString());
+      select.reset();
+      SQLite::Statement touch(*database_, "UPDATE entries SET used = ? WHERE key = ?");
+      touch.bind(1, now());
+      bindBytes(touch, 2, key);
+      touch.exec();
+    }
+  });
+  return value;
+}
+
+void DiskCache::insert(const std::string& key, const std::string& value) {
+  if (value.size() > capacity_) {
+    return;
+  }
+  const std::string entry = seal("", key, value);
+  attempt([&] {
+    SQLite::Transaction transaction(*database_);
+    SQLite::Statement insert(*database_, "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)");
+    bindBytes(insert, 1, key);
+    insert.bind(2, now());
+    bindBytes(insert, 3, entry);
+    insert.exec();
+    while (bytesInUse() > capacity_ &&
+           database_->exec("DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)") > 0) {
+    }
+    transaction.commit();
+    problem_.clear();
+  });
+}
+
+void DiskCache::clear() {
+  attempt([&] {
+    database_->exec("DELETE FROM entries; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    problem_.clear();
+  });
+}
+
+DiskCache::Usage DiskCache::usage() {
+  Usage usage;
+  attempt([&] {
+    usage.entries = database_->execAndGet("SELECT count(*) FROM entries").getInt64();
+    usage.bytes = bytesInUse();
+  });
+  return usage;
+}
+
+std::string DiskCache::problem() {
+  const std::scoped_lock lock(mutex_);
+  return problem_;
+}
+
+}  // namespace tierup::server

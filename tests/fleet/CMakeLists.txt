@@ -1,0 +1,6 @@
+file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+foreach(file ${modules})
+  cmake_path(GET file STEM module)
+  string(REPLACE test_ "" name ${module})
+  tierup_add_client_test(fleet.${name} unittest --verbose tests.fleet.${module})
+endforeach()

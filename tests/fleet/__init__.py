@@ -1,0 +1,1 @@
+"""The daemon as a service: its caches, TLS, its operation, and failures of every part."""

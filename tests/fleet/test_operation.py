@@ -1,0 +1,124 @@
+"""Metrics, health, logs, settings, limits and draining."""
+
+import json
+import os
+import signal
+import subprocess
+import urllib.request
+from pathlib import Path
+
+from tests.clients.support import EAGER, wait_until
+from tests.fleet.support import FleetTest, Replica, free_port
+from tests.lua.support import HOT_LOOP
+from tools.languages import PYTHON
+from tools.sandbox import BIN
+
+PROBE = r"""
+import grpc, sys
+channel = grpc.insecure_channel(sys.argv[1])
+print(channel.unary_unary("/grpc.health.v1.Health/Check")(b"\n\x14tierup.wire.Compiler"))
+reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+print(*reflect(iter([b":\0", b'"\x14tierup.wire.Compiler'])))
+"""
+
+
+def worker_of(replica: Replica) -> int:
+    tasks = Path(f"/proc/{replica.process.pid}/task")
+
+    def children() -> list[str]:
+        return [pid for each in tasks.glob("*/children") for pid in each.read_text().split()]
+
+    wait_until(children, "a worker")
+    return int(children()[0])
+
+
+class Operation(FleetTest):
+    def record(self, replica: Replica) -> str:
+        recording = str(self.sandbox.folder / "recording")
+        self.hit_rate({"TIERUP_SERVER": replica.address, "TIERUP_RECORD": recording})
+        return recording
+
+    def test_metrics(self) -> None:
+        address = f"127.0.0.1:{free_port()}"
+        replica = self.start("a", "--metrics", address)
+        self.assertEqual((self.hit_rate(replica), self.hit_rate(replica)), (0, 1))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self.assertEqual(opener.open(f"http://{address}/healthz").read(), b"ok\n")
+        lines = opener.open(f"http://{address}/metrics").read().decode().splitlines()
+        values = dict(line.split() for line in lines if not line.startswith("#"))
+        compiles = values["tierup_compiles_total"]
+        self.assertEqual(int(values["tierup_requests_total"]), 2 * int(compiles))
+        self.assertEqual(values["tierup_cache_hits_total"], compiles)
+        self.assertEqual(values['tierup_stage_seconds_count{stage="llvm"}'], compiles)
+        self.assertIn("the port is in use", self.refusal("--metrics", address))
+
+    def test_health_and_reflection(self) -> None:
+        if not PYTHON.is_built:
+            self.skipTest("grpcio comes with the Python client")
+        answers = self.sandbox.run([PYTHON.stock, "-c", PROBE, self.start("a").address]).stdout
+        self.assertRegex(answers, r"^b'\\x08\\x01'\n.*tierup\.wire\.Compiler.*VmDescription")
+
+    def test_json_log(self) -> None:
+        replica = self.start("a", "--log-format=json", "--log-level=debug")
+        self.hit_rate(replica, f"load([[{HOT_LOOP}]], '=\"a\\\\\\nb')()")
+        events = [json.loads(line) for line in replica.log.splitlines()]
+        self.assertEqual({tuple(event) for event in events}, {("time", "level", "message")})
+        self.assertTrue(any('\\"a' in event["message"] for event in events))
+
+    def test_flags_beat_the_file_and_the_file_beats_the_environment(self) -> None:
+        file = self.sandbox.write(
+            "tierupd.toml", '\ufeffworkers = 3\r\n# Note\r\nregion-mode = "hottrace"\r\n')
+        self.sandbox.environment |= {"TIERUP_CACHE_SIZE": "7", "TIERUP_REGION_MODE": "hotblock"}
+        status = self.tool(self.start("a", "--config", str(file), "--workers=5"), "status").stdout
+        for words in ("at most 5", "hottrace", "of 7.0 MiB"):
+            self.assertIn(words, status)
+        file.write_text("wokers = 3\n")
+        self.assertIn("wokers", self.refusal("--config", str(file)))
+
+    def test_many_clients_lose_no_request(self) -> None:
+        replica = self.start("a")
+        recording = self.record(replica)
+        self.tool(replica, "cache", "clear")
+        load = self.tool(replica, "load", recording, "--clients=300", "--sessions=600")
+        self.assertEqual(load.status, 0, load.stdout)
+        self.assertRegex(load.stdout, r"(?s)sessions +600.*failed +0\nlost +0\n")
+
+    def test_clients_past_the_limit_are_refused(self) -> None:
+        replica = self.start("a", "--max-clients=2")
+        load = self.tool(replica, "load", self.record(replica), "--clients=9", "--repeat=50")
+        self.assertEqual(load.status, 1)
+        self.assertIn("limit of 2 clients", load.stdout)
+
+    def test_full_queue_tells_clients_to_come_back(self) -> None:
+        replica = self.start("a", "--max-queue=0")
+        program = "local start = os.clock() repeat until os.clock() > start + 0.5"
+        result = self.assert_like_stock(["-e", program], {"TIERUP_SERVER": replica.address})
+        self.assertIn("limit of 0 compiles", replica.log)
+        self.assertEqual(result.stats["compile_failures"], 0)
+        self.assertGreater(result.stats["requests"], 1)
+
+    def test_hang_is_remembered_and_saved_for_replay(self) -> None:
+        recording = self.record(self.start("other"))
+        replica = self.start("a", "--compile-timeout=0.3", "--workers=1")
+        os.kill(worker_of(replica), signal.SIGSTOP)
+        self.assertRegex(self.tool(replica, "load", recording, "--repeat=2").stdout, r"failed +2\n")
+        self.assertIn("in an earlier request", replica.log)
+        [task] = (replica.folder / "blobs" / "failures").iterdir()
+        self.assertIn("ret", self.tool(replica, "compile", str(task), "--emit=llvm").stdout)
+
+    def test_sigterm_lets_a_compile_finish(self) -> None:
+        replica = self.start("a", "--workers=1", "--drain-timeout=100")
+        worker = worker_of(replica)
+        os.kill(worker, signal.SIGSTOP)
+        stats = self.sandbox.folder / "stats"
+        program = "local s = 0 for i = 1, 99 do s = s + i end print(s)"
+        variables = EAGER | {"TIERUP_SERVER": replica.address, "TIERUP_STATS": str(stats)}
+        with subprocess.Popen([BIN / "tierup-lua", "-e", program], stdout=subprocess.PIPE,
+                              env=self.sandbox.environment | variables) as client:
+            wait_until(lambda: "1 waiting" in self.tool(replica, "status").stdout, "the request")
+            replica.process.terminate()
+            wait_until(lambda: "draining" in replica.log, "the drain")
+            os.kill(worker, signal.SIGCONT)
+            client.communicate()
+        self.assertEqual(json.loads(stats.read_text())["regions_installed"], 1)
+        self.assertEqual(replica.process.wait(50), 0)
