@@ -52,7 +52,7 @@ std::optional<std::string> tenantOf(const grpc::GenericServerContext& context) {
   std::string tenant = "tls";
   for (const char* property : {GRPC_X509_SUBJECT_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
     tenant += ';';
-    for (const grpc::string_ref name : peer->FindPropertyValues(property)) {
+    for (const grpc::string_ref& name : peer->FindPropertyValues(property)) {
       tenant += fmt::format(" {:?}", std::string_view(name.data(), name.size()));
     }
   }

@@ -26,7 +26,7 @@ void mutate(wire::Function& function, std::minstd_rand& random) {
     return;
   }
   int64_t& word = translation.mutable_body()->at(pick(translation.body_size()));
-  const std::array<int64_t, 6> choices{word + 1, word - 1, pick(8), pick(100), INT64_MIN + pick(2),
+  const std::array<int64_t, 6> choices{word ^ 1, word ^ 2, pick(8), pick(100), INT64_MIN + pick(2),
                                        translation.body(pick(translation.body_size()))};
   word = choices.at(pick(choices.size()));
 }

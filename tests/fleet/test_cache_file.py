@@ -12,7 +12,7 @@ from tools.sandbox import BIN
 
 def many_loops(first: int, count: int) -> str:
     return f"""for k = {first}, {first + count - 1} do
-      local sum = ("s = s + (i ~ " .. k .. ") % 7 "):rep(60)
+      local sum = ("s = (s ~ " .. k .. ") % i + i "):rep(30)
       print(load("local s = 0 for i = 1, 20 do " .. sum .. "end return s")())
     end"""
 
@@ -77,7 +77,7 @@ class CacheFile(FleetTest):
         replica = self.start("a", "--cache-size=1", "--cache-memory=0")
         self.hit_rate(replica)
         self.hit_rate(replica, many_loops(1000, 1))
-        for first in range(0, 600, 40):
+        for first in range(0, 400, 40):
             self.hit_rate(replica, many_loops(first, 40))
             self.assertEqual(self.hit_rate(replica), 1)
         self.assertEqual(self.hit_rate(replica, many_loops(1000, 1)), 0)

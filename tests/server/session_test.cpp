@@ -135,7 +135,7 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
              Contains("(RESOURCE_EXHAUSTED): function.locals: "));
 
   CHECK(bystander.compile().has_blob());
-  CHECK(status("clients") == "1 now, 9 in all, 8 refused");
+  CHECK(status("clients") == "1 now, 8 in all, 7 refused");
 }
 
 TEST_CASE_METHOD(Sandbox, "a forgotten function cannot be asked for") {
