@@ -34,6 +34,9 @@ std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {
     case wire::ClientMessage::kForget:
       profile_.forget(message.forget());
       break;
+    case wire::ClientMessage::kRecall:
+    case wire::ClientMessage::kNote:
+      break;
     case wire::ClientMessage::KIND_NOT_SET:
       throw InvalidInput("kind: missing, or newer than this version");
   }

@@ -25,9 +25,13 @@ class LruCache {
     return &found->second->value;
   }
 
-  /// Does nothing if the key is present, or if the entry alone is over the capacity.
+  /// Replaces the key's entry. One that alone is over the capacity is not kept.
   void insert(std::string key, Value value, size_t cost) {
-    if (cost > capacity_ || index_.contains(key)) {
+    if (const auto old = index_.extract(key)) {
+      cost_ -= old.mapped()->cost;
+      entries_.erase(old.mapped());
+    }
+    if (cost > capacity_) {
       return;
     }
     while (cost_ + cost > capacity_) {

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <new>
 
+#include "clients/lua/profile/recipes.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/frames.h"
 #include "clients/lua/runtime/tables.h"
@@ -17,6 +18,7 @@ constexpr tierup_callbacks kCallbacks{
     .slots = [](void*, void* ci) -> void* { return static_cast<CallInfo*>(ci)->func; },
     .resume =
         [](void* L, void* ci, const tierup_exit* exit) {
+          Jit::of(G(static_cast<lua_State*>(L)))->thread = static_cast<lua_State*>(L);
           return resumeAfterExit(static_cast<lua_State*>(L), static_cast<CallInfo*>(ci), *exit);
         },
     .distrust =
@@ -27,6 +29,7 @@ constexpr tierup_callbacks kCallbacks{
         },
     .interrupt = [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(); },
     .list_running = [](void* jit) { static_cast<Jit*>(jit)->listRunningFunctions(); },
+    .warm_start = &kWarmStart,
 };
 
 /// Null if the JIT is off, or memory is short.
@@ -61,6 +64,7 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   }
   const bool isContinuation = pc != function.entryPc() && !function.flow.isLoopHeader(pc);
   const uint32_t offset = site.code != nullptr ? 0 : function.entryAt(pc).offset();
+  function.jit.thread = L;
   const tierup_action action = tierup_site_reached(function.handle, pc, offset, isContinuation);
   if (action == TIERUP_RECORD) {
     ci->callstatus |= TIERUP_RECORDING;

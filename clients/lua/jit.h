@@ -41,6 +41,9 @@ class Jit : public tierup_jit {
   void interruptNativeFrames() const;
   void listRunningFunctions() const;
 
+  /// The one whose site or exit the SDK is dealing with.
+  lua_State* thread = nullptr;
+
  private:
   void addThread(lua_State* L);
 

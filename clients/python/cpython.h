@@ -26,6 +26,8 @@
 #include <internal/pycore_unicodeobject.h>
 #include <opcode.h>
 
+#include <string_view>
+
 #if PY_MINOR_VERSION != 14 || defined(Py_GIL_DISABLED) || defined(Py_DEBUG)
 #error "the client mirrors the release build of CPython 3.14, with the GIL"
 #endif
@@ -104,6 +106,14 @@ To* as(From* object) {
 
 /// -1 until the string has been hashed.
 inline Py_hash_t cachedHashOf(PyObject* string) { return as<PyASCIIObject>(string)->hash; }
+
+/// Empty for anything but an ASCII string, null too.
+inline std::string_view textOf(PyObject* string) {
+  return string != nullptr && PyUnicode_Check(string) && PyUnicode_IS_ASCII(string)
+             ? std::string_view(static_cast<const char*>(PyUnicode_DATA(string)),
+                                PyUnicode_GET_LENGTH(string))
+             : "";
+}
 
 /// The main interpreter, which is the only one that runs native code.
 inline PyInterpreterState* interpreter = nullptr;

@@ -6,6 +6,8 @@
 #include "clients/python/jit.h"
 #include "clients/python/runtime/drive.h"
 #include "clients/python/runtime/generators.h"
+#include "clients/python/runtime/objects.h"
+#include "clients/sdk/translation.h"
 
 namespace tierup::python {
 namespace {
@@ -19,6 +21,16 @@ int parametersOf(const PyCodeObject* code) {
 
 }  // namespace
 
+uint64_t fingerprintOf(PyCodeObject* code) {
+  PyObject* bytes = withoutError(PyCode_GetCode(code));
+  const uint64_t fingerprint = sdk::fingerprintOf(
+      {bytes != nullptr ? std::string_view(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)) : "",
+       textOf(code->co_filename), textOf(code->co_qualname),
+       std::to_string(code->co_firstlineno) + ' ' + std::to_string(code->co_nlocalsplus)});
+  Py_XDECREF(bytes);
+  return fingerprint;
+}
+
 Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGlobalNames)
     : entry(resumeInDriver),
       code(codeObject),
@@ -31,6 +43,8 @@ Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGl
       isGenerator((code->co_flags & kGeneratorFlags) != 0),
       parameters(parametersOf(code)),
       position(tierup_symbol_new(jit().vm(), uint64_t{index} << 32U)),
+      fingerprint(fingerprintOf(code)),
+      path(std::string(textOf(first->func_module)).append("\n").append(textOf(first->func_qualname))),
       localKinds(code->co_nlocalsplus) {
   for (int local = 0; local < code->co_nlocalsplus; ++local) {
     if (bytecode.isNumeric(local)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <string>
 #include <vector>
 
 #include "clients/python/bytecode.h"
@@ -10,6 +11,9 @@
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
+
+/// The same in every process. It runs no Python code.
+uint64_t fingerprintOf(PyCodeObject* code);
 
 class Function {
  public:
@@ -75,6 +79,9 @@ class Function {
   const int parameters;
   /// The symbol for the upper half of a frame's position.
   const uint32_t position;
+  const uint64_t fingerprint;
+  /// The module and the qualified name of the first function that ran it, on a line each.
+  const std::string path;
   tierup_function* handle = nullptr;
   std::vector<int> numericLocals;
   /// For each numeric local, a bit for each Kind that it has held.

@@ -1,5 +1,6 @@
 #include "clients/python/jit.h"
 
+#include "clients/python/profile/recipes.h"
 #include "clients/python/runtime/description.h"
 #include "clients/python/runtime/drive.h"
 #include "clients/python/translate/translator.h"
@@ -25,6 +26,7 @@ constexpr tierup_callbacks kCallbacks{
         [](void*) {
           Segment::forEachFrame([](Frame* f) { tierup_function_running(f->function().handle); });
         },
+    .warm_start = &kWarmStart,
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "clients/sdk/vm.h"
+
 namespace tierup::sdk {
 
 int32_t& Site::countdown() const { return function->sites[index].countdown; }
@@ -42,6 +44,13 @@ Site& Function::siteAt(uint32_t index, uint32_t offset) {
 
 void Function::openWindow() {
   window = std::max(window, static_cast<int32_t>(std::clamp(6 * instructions, 400U, 4000U)));
+}
+
+uint64_t Function::fingerprint() const {
+  if (fingerprint_ == 0) {
+    fingerprint_ = vm.callbacks.warm_start->fingerprint(user);
+  }
+  return fingerprint_;
 }
 
 }  // namespace tierup::sdk

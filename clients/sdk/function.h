@@ -26,6 +26,8 @@ struct Site {
   uint32_t compiles = 0;
   /// Hits to wait before the next look for a reply, or for room to send a request.
   int32_t patience = 0;
+  /// How often its note from an earlier process has been tried.
+  uint32_t noteTries = 0;
   bool isPending = false;
   bool isDelayed = false;
   InstalledRegion* region = nullptr;
@@ -44,6 +46,8 @@ struct Function : tierup_function {
   Site& siteAt(uint32_t index, uint32_t offset);
   /// Allows about as many instructions to be recorded as a few runs of the function take.
   void openWindow();
+  /// Only if the VM starts warm.
+  [[nodiscard]] uint64_t fingerprint() const;
 
   tierup_vm& vm;
   void* user;
@@ -62,6 +66,9 @@ struct Function : tierup_function {
   /// Something was recorded since the function was sent.
   bool isDirty = true;
   bool isRunning = false;
+
+ private:
+  mutable uint64_t fingerprint_ = 0;
 };
 
 }  // namespace tierup::sdk

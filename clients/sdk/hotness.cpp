@@ -46,6 +46,9 @@ tierup_action advance(Site& site, bool isContinuation) {
     site.countdown() = INT32_MAX;
     return TIERUP_INTERPRET;
   }
+  if (site.noteTries == 0 && function.vm.session.requestFromNote(site)) {
+    return site.region != nullptr ? TIERUP_RUN : TIERUP_INTERPRET;
+  }
   if (isContinuation && (!site.isDelayed || !isSettled(function))) {
     site.isDelayed = isSettled(function);
     site.bursts = thresholds.bursts - 1;

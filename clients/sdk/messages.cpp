@@ -18,7 +18,7 @@ using protozero::tag_and_type;
 
 constexpr uint32_t kProtocol = 1;
 
-enum ClientField : uint8_t { kDescription = 1, kFunction, kCounts, kRequest, kForget };
+enum ClientField : uint8_t { kDescription = 1, kFunction, kCounts, kRequest, kForget, kRecall, kNote };
 
 std::string clientMessage(ClientField field, const std::string& content) {
   std::string message;
@@ -72,6 +72,22 @@ TranslationCounts growth(const TranslationCounts& before, TranslationCounts now)
     subtract(now.calls[i], before.calls[i]);
   }
   return now;
+}
+
+std::string_view viewOf(protozero::pbf_reader& in) {
+  const protozero::data_view bytes = in.get_view();
+  return {bytes.data(), bytes.size()};
+}
+
+void decodeNotes(protozero::pbf_reader notes, Reply& reply) {
+  while (notes.next(1, pbf_wire_type::length_delimited)) {
+    protozero::pbf_reader note = notes.get_message();
+    const auto field = [&](uint32_t number) {
+      return note.next(number, pbf_wire_type::length_delimited) ? viewOf(note) : "";
+    };
+    const std::string_view site = field(1);
+    reply.notes.emplace_back(site, field(2));
+  }
 }
 
 }  // namespace
@@ -223,13 +239,25 @@ std::string encodeForget(uint32_t function) {
   return message;
 }
 
+std::string encodeRecall(uint64_t id, const std::string& program) {
+  std::string content;
+  pbf_writer out(content);
+  out.add_uint64(1, id);
+  out.add_bytes(2, program);
+  return clientMessage(kRecall, content);
+}
+
+std::string encodeNote(const std::string& site, const std::string& content) {
+  std::string note;
+  pbf_writer out(note);
+  out.add_bytes(1, site);
+  out.add_bytes(2, content);
+  return clientMessage(kNote, note);
+}
+
 Reply decodeReply(std::string_view message) {
   Reply reply;
   protozero::pbf_reader in(message.data(), message.size());
-  const auto view = [&] {
-    const protozero::data_view bytes = in.get_view();
-    return std::string_view(bytes.data(), bytes.size());
-  };
   const auto append = [&](std::vector<uint32_t>& ids) {
     for (const uint32_t id : in.get_packed_uint32()) {
       ids.push_back(id);
@@ -241,10 +269,10 @@ Reply decodeReply(std::string_view message) {
         reply.request = in.get_uint64();
         break;
       case tag_and_type(2, pbf_wire_type::length_delimited):
-        reply.blob = view();
+        reply.blob = viewOf(in);
         break;
       case tag_and_type(3, pbf_wire_type::length_delimited):
-        reply.failure = view();
+        reply.failure = viewOf(in);
         break;
       case tag_and_type(4, pbf_wire_type::length_delimited):
         append(reply.functions);
@@ -257,6 +285,9 @@ Reply decodeReply(std::string_view message) {
         break;
       case tag_and_type(7, pbf_wire_type::varint):
         reply.isTransient = in.get_uint64() != 0;
+        break;
+      case tag_and_type(8, pbf_wire_type::length_delimited):
+        decodeNotes(in.get_message(), reply);
         break;
       default:
         in.skip();

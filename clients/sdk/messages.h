@@ -50,6 +50,8 @@ class FunctionEncoder {
 std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
                           std::span<const uint32_t> compiledOffsets);
 std::string encodeForget(uint32_t function);
+std::string encodeRecall(uint64_t id, const std::string& program);
+std::string encodeNote(const std::string& site, const std::string& content);
 
 /// Views into the message.
 struct Reply {
@@ -58,6 +60,8 @@ struct Reply {
   std::string_view failure;
   std::vector<uint32_t> functions;
   std::vector<uint32_t> symbols;
+  /// Sites and contents.
+  std::vector<std::pair<std::string_view, std::string_view>> notes;
   bool fromCache = false;
   bool isTransient = false;
 };

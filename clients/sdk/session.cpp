@@ -16,7 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Few, so that the next request is for whatever is hottest then: the site that is hit first.
-constexpr size_t kMaxPending = 3;
+constexpr size_t kMaxPending = 4;
+/// Those from notes are answered from the cache, so they need not wait for compiles.
+constexpr size_t kMaxPendingFromNotes = 64;
 /// Callees sent with a request, nearest first.
 constexpr size_t kMaxCallees = 48;
 constexpr auto kPollInterval = 100us;
@@ -34,9 +36,31 @@ void sortAndDeduplicate(std::vector<uint32_t>& ids) {
 }  // namespace
 
 bool Session::request(Site& site) {
-  if (pending_.size() >= kMaxPending || !connect()) {
+  if (!connect(*site.function)) {
     return false;
   }
+  // A hot exit from a note's code means that the note lacks something.
+  if ((site.region == nullptr || site.noteTries == 0) && requestFromNote(site)) {
+    return true;
+  }
+  if (pending_.size() >= kMaxPending) {
+    return false;
+  }
+  ask(site, WarmStart::isOn(vm_));
+  return true;
+}
+
+bool Session::requestFromNote(Site& site) {
+  if (pending_.size() >= kMaxPendingFromNotes || !warmStart_.hasNote(site) ||
+      !connect(*site.function) || !warmStart_.restore(site)) {
+    return false;
+  }
+  vm_.stats.add(Stat::WarmStarts);
+  ask(site, false);
+  return true;
+}
+
+void Session::ask(Site& site, bool leavesNote) {
   Function& function = *site.function;
   if (!std::exchange(function.sites[site.index].is_entry, true)) {
     function.isDirty = true;
@@ -50,18 +74,28 @@ bool Session::request(Site& site) {
   lastProgress_ = pending_.empty() ? Clock::now() : lastProgress_;
   pending_[++lastRequest_] = {&site, sendWithCallees(function)};
   send(encodeRequest(lastRequest_, function.id, site.offset, compiledOffsets));
+  if (leavesNote) {
+    std::vector<Function*> functions;
+    for (const FunctionVersion& sent : pending_[lastRequest_].functions) {
+      functions.push_back(vm_.findFunction(sent.function));
+    }
+    if (const std::optional<std::string> note = WarmStart::note(site, functions)) {
+      connection_->send(*note);
+    }
+  }
   vm_.stats.add(Stat::Requests);
   vm_.stats.add(Stat::Recompiles, site.compiles > 0 ? 1 : 0);
   site.isPending = true;
   site.patience = 0;
   ++site.compiles;
-  if (isEager()) {
-    if (const std::optional<std::string> message = connection_->wait()) {
-      accept(*message);
-    }
-  }
+  awaitIfEager();
   checkConnection();
-  return true;
+}
+
+void Session::awaitIfEager() {
+  if (const std::optional<std::string> message = isEager() ? connection_->wait() : std::nullopt) {
+    accept(*message);
+  }
 }
 
 void Session::poll() {
@@ -99,7 +133,7 @@ void Session::forget(Function& function) {
   }
 }
 
-bool Session::connect() {
+bool Session::connect(const Function& hot) {
   checkConnection();
   if (connection_) {
     return true;
@@ -113,6 +147,13 @@ bool Session::connect() {
   connection_.emplace();
   ++number_;
   send(encodeDescription(vm_.description, vm_.encodedHelpers));
+  // Recordings leave the notes out: a replay has the profiles themselves.
+  if (WarmStart::isOn(vm_)) {
+    lastProgress_ = Clock::now();
+    pending_[++lastRequest_] = {};
+    connection_->send(warmStart_.recall(lastRequest_, hot));
+    awaitIfEager();
+  }
   return true;
 }
 
@@ -181,6 +222,7 @@ void Session::accept(std::string_view message) {
   }
   reconnectDelay_ = {};
   lastProgress_ = Clock::now();
+  warmStart_.learn(reply);
   Site* site = node.mapped().site;
   if (site == nullptr) {
     return;

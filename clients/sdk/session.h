@@ -12,6 +12,7 @@
 #include "clients/sdk/regions.h"
 #include "clients/sdk/transport/connection.h"
 #include "clients/sdk/transport/recording.h"
+#include "clients/sdk/warm_start.h"
 
 namespace tierup::sdk {
 
@@ -22,6 +23,8 @@ class Session {
   /// Sends the site's function, its callees and a request. In eager mode, also waits for the code.
   /// False if that must wait: enough requests are on their way, or there is no daemon.
   bool request(Site& site);
+  /// The same, with the profiles of the site's note. False if it has none that can be used now.
+  bool requestFromNote(Site& site);
   /// Installs the replies that have come. Cheap enough to call often.
   void poll();
   [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
@@ -33,12 +36,14 @@ class Session {
   using Clock = std::chrono::steady_clock;
 
   struct Pending {
-    /// Null if its function was freed.
+    /// Null for a recall, and if its function was freed.
     Site* site;
     std::vector<FunctionVersion> functions;
   };
 
-  bool connect();
+  bool connect(const Function& hot);
+  void ask(Site& site, bool leavesNote);
+  void awaitIfEager();
   void send(std::string_view message);
   std::vector<FunctionVersion> sendWithCallees(Function& root);
   void sendIfChanged(Function& function);
@@ -51,6 +56,7 @@ class Session {
   tierup_vm& vm_;
   std::optional<Connection> connection_;
   std::optional<Recording> recording_;
+  WarmStart warmStart_;
   /// Counts connections, from 1.
   uint32_t number_ = 0;
   uint64_t lastRequest_ = 0;

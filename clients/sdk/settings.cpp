@@ -47,9 +47,20 @@ size_t readCodeLimit() {
   return size_t{kib} * 1024;
 }
 
+bool readWarmStart(Mode mode) {
+  const char* text = std::getenv("TIERUP_WARM_START");
+  if (text != nullptr && (strcasecmp(text, "on") == 0 || strcasecmp(text, "off") == 0)) {
+    return strcasecmp(text, "on") == 0;
+  }
+  if (text != nullptr && *text != '\0') {
+    warn("TIERUP_WARM_START must be on or off, not '" + std::string(text) + "'");
+  }
+  return mode == Mode::On;
+}
+
 Settings readSettings() {
   const Mode mode = readMode();
-  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit()};
+  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(), readWarmStart(mode)};
 }
 
 }  // namespace

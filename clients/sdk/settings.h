@@ -27,6 +27,7 @@ struct Settings {
   Thresholds thresholds;
   /// Bytes of linked code per VM, past which the coldest is evicted.
   size_t codeLimit;
+  bool startsWarm;
 };
 
 /// Reads the environment on first use.

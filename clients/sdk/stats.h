@@ -19,6 +19,7 @@ enum class Stat : uint8_t {
   Recompiles,
   Evictions,
   CodeBytes,
+  WarmStarts,
   Count,
 };
 

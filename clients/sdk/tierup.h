@@ -106,6 +106,27 @@ typedef struct tierup_exit {
   bool out_of_memory;
 } tierup_exit;
 
+typedef struct tierup_function tierup_function;
+typedef struct tierup_note tierup_note;
+
+/* For warm start, which hands profiles from one process to the next. A key is one of a profile's
+ * `targets`, and its recipe is whatever finds the same thing in another process. `root` is the
+ * function whose site or exit is asking for code. Functions are as given to tierup_function_new. */
+typedef struct tierup_warm_start {
+  /* Equal in two processes only if the function has the same instructions. */
+  uint64_t (*fingerprint)(void* function);
+  uint32_t (*key_of)(void* function);
+  /* Makes the function warm if it is not. Null if the key is no function's. */
+  tierup_function* (*function_of)(void* root, uint32_t key);
+  /* Calls tierup_note_recipe for each key in turn. False if one has no recipe. */
+  bool (*describe)(void* root, const uint32_t* keys, size_t count, tierup_note* note);
+  /* False if the recipe finds nothing. */
+  bool (*resolve)(void* root, const char* recipe, size_t size, uint32_t* key);
+  /* Passes what the VM has profiled besides the tierup_profiles to tierup_note_number and
+   * tierup_note_targets, which either write it to the note or replace it from there. */
+  void (*transfer)(void* function, tierup_note* note);
+} tierup_warm_start;
+
 typedef struct tierup_callbacks {
   /* Describes a function with tierup_add_point, tierup_add_translation and tierup_end_function.
    * Returns false, having described nothing, if the function is about to be freed. */
@@ -122,6 +143,8 @@ typedef struct tierup_callbacks {
   void (*interrupt)(void* user);
   /* Calls tierup_function_running for each function with a frame that may be native. */
   void (*list_running)(void* user);
+  /* Null if every process is to profile for itself. */
+  const tierup_warm_start* warm_start;
 } tierup_callbacks;
 
 /* Opens no connection: the first request does. The description must outlive the VM. */
@@ -172,7 +195,7 @@ typedef struct tierup_site {
   bool is_entry;
 } tierup_site;
 
-typedef struct tierup_function {
+struct tierup_function {
   /* One of each for every instruction. */
   tierup_site* sites;
   tierup_profile* profile;
@@ -182,7 +205,7 @@ typedef struct tierup_function {
   int32_t window;
   /* Changes whenever the profile shows something for the first time. */
   uint32_t version;
-} tierup_function;
+};
 
 /* The SDK keeps `*entryCell`, if there is one, pointing at the code of `entrySite`, and restores
  * its present value whenever there is none. */
@@ -197,6 +220,11 @@ void tierup_observe(tierup_function* function, tierup_distribution* distribution
 /* Counts a key that is not worth an entry. */
 void tierup_observe_other(tierup_function* function, tierup_distribution* distribution);
 void tierup_observe_bits(tierup_function* function, uint32_t* set, uint32_t bits);
+
+/* From the callbacks of tierup_warm_start. */
+void tierup_note_recipe(tierup_note* note, const char* bytes, size_t size);
+void tierup_note_number(tierup_note* note, uint32_t* number);
+void tierup_note_targets(tierup_note* note, tierup_distribution* targets);
 
 /* ---- Entering native code ---- */
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "clients/sdk/emitter.h"
@@ -92,6 +93,29 @@ class Translation : public Emitter {
 /// The share of an instruction's runs that took its jump.
 inline double jumpShare(const tierup_profile& profile) {
   return profile.count == 0 ? 0.5 : std::min(1.0, 1.0 * profile.taken / profile.count);
+}
+
+inline uint64_t fingerprintOf(std::initializer_list<std::string_view> parts) {
+  uint64_t hash = 0;
+  for (const std::string_view part : parts) {
+    hash = (hash * 31) + std::hash<std::string_view>()(part);
+  }
+  return hash;
+}
+
+/// For `transfer` of tierup_warm_start: a set of instructions.
+inline void transferSet(tierup_note* note, std::set<int>& members) {
+  std::vector<uint32_t> numbers(members.begin(), members.end());
+  members.clear();
+  // Each is one more than its instruction, and 0 ends them.
+  for (size_t n = 0;; ++n) {
+    uint32_t number = n < numbers.size() ? numbers[n] + 1 : 0;
+    tierup_note_number(note, &number);
+    if (number == 0) {
+      return;
+    }
+    members.insert(static_cast<int>(number - 1));
+  }
 }
 
 /// Helper.Role of tierup.proto.

@@ -30,6 +30,7 @@ class CompileService {
 
   [[nodiscard]] const RegionOptions& regionOptions() const { return options_.regions; }
 
+  BlobCache& cache() { return cache_; }
   Latencies& latencies() { return latencies_; }
 
   /// A tenant and a VM description, hashed once for all their requests.

@@ -5,6 +5,7 @@
 #include "proto/tierup.pb.h"
 #include "regions/invalid_input.h"
 #include "regions/select.h"
+#include "server/cache/seal.h"
 #include "server/stopwatch.h"
 
 namespace tierup::server {
@@ -58,34 +59,51 @@ struct PendingReply {
 }  // namespace
 
 Session::~Session() {
+  notebook_.reset();
   spdlog::debug("client {}: left", number(id_));
   service_.depart(id_);
 }
 
 bool Session::handle(const std::string& message, const ReplySink& sink) {
-  const std::optional<Request> request = apply(message);
-  if (!target_.description) {
-    target_ = service_.targetFor(tenant_, model_.description());
-    spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), model_.vm().name, tenant_);
-  }
-  if (request) {
-    answer(*request, sink);
-  }
-  return request.has_value();
-}
-
-std::optional<Request> Session::apply(const std::string& message) {
   try {
-    std::optional<Request> request = model_.apply(parseClientMessage(message));
-    if (!target_.description) {
-      requireOurMachine(model_.vm().triple);
-    }
-    return request;
+    return apply(parseClientMessage(message), sink);
   } catch (const InvalidInput& fault) {
     spdlog::warn("client {}: refused: {:?}", number(id_), fault.what());
     service_.countRefusal();
     throw;
   }
+}
+
+bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
+  if (const std::optional<Request> request = model_.apply(message)) {
+    answer(*request, sink);
+  } else if (message.has_description()) {
+    requireOurMachine(model_.vm().triple);
+    target_ = service_.targetFor(tenant_, model_.description());
+    spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), model_.vm().name, tenant_);
+  } else if (message.has_recall()) {
+    recall(message.recall(), sink);
+  } else if (message.has_note()) {
+    if (!notebook_) {
+      throw InvalidInput("note: a recall must come first");
+    }
+    notebook_->add(message.note());
+  }
+  return message.has_request() || message.has_recall();
+}
+
+void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
+  if (notebook_) {
+    throw InvalidInput("recall: a session has only one");
+  }
+  // Three parts, where a region's key has two.
+  notebook_.emplace(service_.cache(), digestOf({target_.key, "notes", recall.program()}));
+  notebook_->recall([sink, id = recall.id()](const std::string& notes) {
+    wire::Reply reply;
+    reply.set_request(id);
+    reply.set_notes(notes);
+    sink(reply.SerializeAsString());
+  });
 }
 
 void Session::answer(const Request& request, const ReplySink& sink) {

@@ -5,6 +5,7 @@
 
 #include "server/client_model.h"
 #include "server/daemon/compile_service.h"
+#include "server/daemon/notebook.h"
 
 namespace tierup::server {
 
@@ -22,12 +23,13 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Takes a serialized ClientMessage. True if it is a request, whose reply goes to the sink.
+  /// Takes a serialized ClientMessage. True if it has a reply, which goes to the sink.
   /// Throws InvalidInput, after which the session must end.
   bool handle(const std::string& message, const ReplySink& sink);
 
  private:
-  std::optional<Request> apply(const std::string& message);
+  bool apply(const wire::ClientMessage& message, const ReplySink& sink);
+  void recall(const wire::Recall& recall, const ReplySink& sink);
   void answer(const Request& request, const ReplySink& sink);
 
   CompileService& service_;
@@ -35,6 +37,7 @@ class Session {
   ClientId id_;
   ClientModel model_;
   CompileService::Target target_;
+  std::optional<Notebook> notebook_;
 };
 
 }  // namespace tierup::server

@@ -108,6 +108,39 @@ class OnDemandDaemon(ServiceTest):
         self.assertEqual(second.stats["cache_hits"], second.stats["regions_installed"])
 
 
+class WarmStart(ServiceTest):
+    # Calls a method of a class in a hot loop. `VARIANT` stands for 1 or 2, and 2 puts another class
+    # where the first one was, in the same code.
+    with_objects: str
+
+    def run_variant(self, variant: int, switch: str = "on") -> dict[str, int]:
+        script = self.sandbox.write(f"objects{self.language.suffix}",
+                                    self.with_objects.replace("VARIANT", str(variant)))
+        result = self.assert_like_stock([script], EAGER | {"TIERUP_WARM_START": switch})
+        self.assert_ran_natively(result)
+        # The daemon saves a session's notes when that ends.
+        wait_until(lambda: " 0 now" in self.sandbox.run([BIN / "tierup", "status"]).stdout, "it")
+        return result.stats
+
+    def test_later_process_skips_profiles_and_recompiles_after_a_restart(self) -> None:
+        daemon = self.sandbox.start_daemon()
+        first = self.run_variant(1)
+        daemon.kill()
+        daemon.wait()
+        self.sandbox.start_daemon()
+        second = self.run_variant(1)
+        self.assertEqual(first["warm_starts"], 0)
+        self.assertGreater(second["warm_starts"], 0)
+        self.assertLess(second["requests"], first["requests"])
+        self.assertEqual(second["cache_hits"], second["regions_installed"])
+        self.assertEqual(self.run_variant(1, "off")["warm_starts"], 0)
+
+    def test_notes_that_no_longer_fit_change_nothing(self) -> None:
+        self.sandbox.start_daemon()
+        for variant in (1, 2, 1):
+            self.run_variant(variant)
+
+
 class Recording(ServiceTest):
     def test_recording_replays_into_every_form(self) -> None:
         recording = self.sandbox.folder / "recording"
@@ -125,5 +158,5 @@ class Recording(ServiceTest):
                 self.assertRegex(result.stdout, pattern)
 
 
-class Service(NoConnection, MissingDaemon, FailingDaemon, OnDemandDaemon, Recording):
+class Service(NoConnection, MissingDaemon, FailingDaemon, OnDemandDaemon, WarmStart, Recording):
     """All of the above. Each language derives from it, and gives the programs."""

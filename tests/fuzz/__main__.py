@@ -23,6 +23,8 @@ REGION_MODES = ("hotcfg", "hottrace", "hotblock", "wholecfg")
 SETTINGS = 2 * len(REGION_MODES)
 # Each stretch of this many seeds gets new daemons, and its own choice of forced exits.
 STRETCH = 100 * SETTINGS
+# One program in this many runs again, from the notes of its first run.
+WARM_PERIOD = 4
 INVALID = "the program is not a valid test"
 
 
@@ -40,15 +42,20 @@ def without_stale_lines(result: Result) -> Result:
 
 
 def check(
-    sandbox: Sandbox, language: Language, program: str, stock_timeout: float = 30
+    sandbox: Sandbox, language: Language, program: str, seed: int, stock_timeout: float = 30
 ) -> tuple[str | None, Result]:
     """What went wrong, if anything, and the last run."""
     arguments = [*language.harness, sandbox.write(f"program{language.suffix}", program).name]
     stock = sandbox.run([language.stock, *arguments], environment=OFF, timeout=stock_timeout)
     if stock.status != 0:
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
-    result = sandbox.run([language.client, *arguments], environment=EAGER, timeout=60)
-    fault = difference(without_stale_lines(stock), without_stale_lines(result))
+    starts_warm = seed // SETTINGS % WARM_PERIOD == 0
+    variables = EAGER | {"TIERUP_WARM_START": "on" if starts_warm else "off"}
+    fault = None
+    for _ in range(2 if starts_warm else 1):
+        if not fault:
+            result = sandbox.run([language.client, *arguments], environment=variables, timeout=60)
+            fault = difference(without_stale_lines(stock), without_stale_lines(result))
     if fault:
         again = sandbox.run([language.stock, *arguments], environment=OFF)
         if unstable := difference(stock, again):
@@ -86,7 +93,7 @@ class Campaign:
             sandbox.start_daemon(flags)
             for seed in seeds:
                 program = generate(self._language, seed)
-                fault, result = check(sandbox, self._language, program)
+                fault, result = check(sandbox, self._language, program, seed)
                 with self._lock:
                     if self._is_cancelled:
                         return
@@ -110,7 +117,7 @@ def shrink_seed(language: Language, seed: int, save: Path, extra_flags: Sequence
 
         def kind_of_fault(program: str) -> str:
             # A cut often leaves an endless loop, so stock gets little time.
-            fault, _ = check(sandbox, language, program, stock_timeout=0.5)
+            fault, _ = check(sandbox, language, program, seed, stock_timeout=0.5)
             return (fault or "").partition("\n")[0]
 
         kind = kind_of_fault(generate(language, seed))
@@ -119,7 +126,7 @@ def shrink_seed(language: Language, seed: int, save: Path, extra_flags: Sequence
         print(f"shrinking while: {kind}", flush=True)
         smallest = shrink(generate(language, seed), lambda program: kind_of_fault(program) == kind)
         file = save_program(save / f"{seed}.small{language.suffix}", smallest)
-        print(f"{smallest}\n{file}: {check(sandbox, language, smallest)[0]}")
+        print(f"{smallest}\n{file}: {check(sandbox, language, smallest, seed)[0]}")
     return 0
 
 

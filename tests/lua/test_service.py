@@ -18,11 +18,26 @@ repeat local file = io.open("go-on") until file or not os.execute("sleep 0.01")
 phase(100)
 """
 
+WITH_OBJECTS = """
+local Square, Circle = {}, {}
+Square.__index, Circle.__index = Square, Circle
+function Square:area() return self.size * self.size end
+function Circle:area() return 3.14 * self.size end
+local shape = setmetatable({size = 3}, ({Square, Circle})[VARIANT])
+local function total(steps)
+  local sum = 0
+  for i = 1, steps do sum = sum + shape:area() + (i > 200 and 0.5 or 1) end
+  return sum
+end
+print(total(1000), total(1000))
+"""
+
 
 class Service(LuaTest, service.Service):
     cold_program = "for i = 1, 5 do print(i) end"
     hot_loop = HOT_LOOP
     two_phases = TWO_PHASES
+    with_objects = WITH_OBJECTS
 
     def test_smallest_regions_link_without_cycles(self) -> None:
         self.sandbox.start_daemon(["--region-mode", "hotblock"])

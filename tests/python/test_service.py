@@ -14,8 +14,25 @@ while not os.path.exists("go-on"): time.sleep(0.01)
 phase(100)
 """
 
+WITH_OBJECTS = """
+class Shape:
+    def area(self): return abs(self.size) * 2
+if VARIANT == 2:
+    class Shape:
+        __slots__ = ("other", "size")
+        def area(self): return 3.14 * self.size
+shape = Shape()
+shape.size = 3
+def total(steps):
+    result = 0
+    for i in range(steps): result += shape.area() + (0.5 if i > 200 else 1)
+    return result
+print(total(1000), total(1000))
+"""
+
 
 class Service(PythonTest, service.Service):
     cold_program = "for i in range(5): print(i)"
     hot_loop = HOT_LOOP
     two_phases = TWO_PHASES
+    with_objects = WITH_OBJECTS

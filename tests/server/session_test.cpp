@@ -138,6 +138,34 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
   CHECK(status("clients") == "1 now, 8 in all, 7 refused");
 }
 
+TEST_CASE_METHOD(Sandbox, "a program's notes go to its later sessions, the newest of each site") {
+  startDaemon();
+  const auto visit = [&](const std::string& program, const std::string& site, const char* content) {
+    wire::Notes notes;
+    {
+      Client client;
+      wire::ClientMessage message;
+      message.mutable_recall()->set_program(program);
+      client.send(message);
+      REQUIRE(notes.ParseFromString(client.reply().notes()));
+      message.mutable_note()->set_site(site);
+      message.mutable_note()->set_content(content);
+      client.send(message);
+    }
+    REQUIRE(eventually([&] { return status("clients").starts_with("0 now"); }));
+    std::string contents;
+    for (const wire::Note& note : notes.notes()) {
+      contents += note.content();
+    }
+    return contents;
+  };
+  CHECK(visit("one", "a", "1").empty());
+  CHECK(visit("one", "b", "2") == "1");
+  CHECK(visit("one", "a", "3") == "21");
+  CHECK(visit("other", "a", "4").empty());
+  CHECK(visit("one", "c", "5") == "32");
+}
+
 TEST_CASE_METHOD(Sandbox, "a forgotten function cannot be asked for") {
   startDaemon();
   Client client;

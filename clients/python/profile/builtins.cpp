@@ -61,4 +61,9 @@ std::optional<Builtin> builtinOf(PyObject* callable) {
 
 PyObject* callableOf(Builtin builtin) { return callables[static_cast<size_t>(builtin)]; }
 
+std::string qualifiedNameOf(Builtin builtin) {
+  const Entry& entry = kEntries[static_cast<size_t>(builtin)];
+  return std::string(entry.owner).append("\n").append(entry.name);
+}
+
 }  // namespace tierup::python

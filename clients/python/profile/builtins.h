@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "clients/python/cpython.h"
 
@@ -44,6 +45,8 @@ enum class Builtin : uint8_t {
 /// is the only one that counts.
 std::optional<Builtin> builtinOf(PyObject* callable);
 PyObject* callableOf(Builtin builtin);
+/// Its owner and its name, on a line each.
+std::string qualifiedNameOf(Builtin builtin);
 
 /// The name of the module that defines a built-in function, or of a method descriptor's class.
 /// Empty for anything else.

@@ -1,6 +1,6 @@
 // What the fields of a tierup_profile mean for Python's instructions.
 //
-//   types    the Signatures of its operands; for `super`, the versions of its first argument
+//   types    the Signatures of its operands; for `super`, the classes that were its first argument
 //   targets  callees, or the classes that a lookup or an operator went through
 //   results  a bit for each Kind that it gave
 //   flags    the Seen bits

@@ -45,9 +45,9 @@ class Recorder {
         return recordAttribute(operands_[1], nameAt(i_.arg));
       case LOAD_SUPER_ATTR:
         if (operands_[1].isObject() && PyType_Check(operands_[1].object())) {
-          tierup_observe(
-              function_.handle, &profile_.types,
-              jit().classes().versionOf(as<PyTypeObject>(operands_[1].object())).value_or(0));
+          const auto start = jit().classes().versionOf(as<PyTypeObject>(operands_[1].object()));
+          tierup_observe(function_.handle, &profile_.types,
+                         Target{Target::kClass, start.value_or(0)}.key());
         }
         return recordClass(operands_[2].type(), Target::kInstance);
       case TO_BOOL:

@@ -253,14 +253,14 @@ class Translator {
       tierup_add_point(jit().vm(), offset, live.data(), live.size(), 0);
     }
     const PyCodeObject* code = function_.code;
-    const std::string name = textOf(code->co_filename) + ":" +
-                             std::to_string(code->co_firstlineno) + " " + textOf(code->co_qualname);
+    const std::string name = utf8Of(code->co_filename) + ":" +
+                             std::to_string(code->co_firstlineno) + " " + utf8Of(code->co_qualname);
     const tierup_shape shape{name.c_str(), static_cast<uint32_t>(slotCount(function_)), 0,
                              function_.position, kEntry.offset()};
     tierup_end_function(jit().vm(), &shape);
   }
 
-  static std::string textOf(PyObject* string) {
+  static std::string utf8Of(PyObject* string) {
     constexpr size_t kLongest = 400;
     const char* text = PyUnicode_AsUTF8(string);
     if (text == nullptr) {

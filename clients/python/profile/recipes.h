@@ -1,0 +1,11 @@
+// Warm start: names the functions and classes of a profile as the program does. Finding them again
+// runs no Python code.
+#pragma once
+
+#include "clients/sdk/tierup.h"
+
+namespace tierup::python {
+
+extern const tierup_warm_start kWarmStart;
+
+}  // namespace tierup::python
