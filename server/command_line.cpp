@@ -168,7 +168,8 @@ void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
 }
 
 void addReplayFlags(CLI::App& app, ReplayOptions& options) {
-  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE, or a failed task")
+  app.add_option("RECORDING", options.recording,
+                 "A file written with TIERUP_RECORD=FILE, or a failed task")
       ->required();
   addChoice(app, "--emit", kEmitNames, options.emit, "What to print for each request");
   app.add_option("--request", options.requests, "Only these requests, numbered from 0.")

@@ -127,7 +127,8 @@ std::string WorkerProcess::exchange(const std::string& task, const std::stop_tok
   }
   if (socket_.hasEnded()) {
     const int status = kill();
-    isAtFault_ = !WIFSIGNALED(status) || (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM);
+    isAtFault_ =
+        !WIFSIGNALED(status) || (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM);
     throw std::runtime_error(describeDeath(status));
   }
   throw std::runtime_error(fmt::format("the compile took over {} s", timeout.count()));

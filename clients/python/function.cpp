@@ -44,7 +44,9 @@ Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGl
       parameters(parametersOf(code)),
       position(tierup_symbol_new(jit().vm(), uint64_t{index} << 32U)),
       fingerprint(fingerprintOf(code)),
-      path(std::string(textOf(first->func_module)).append("\n").append(textOf(first->func_qualname))),
+      path(std::string(textOf(first->func_module))
+               .append("\n")
+               .append(textOf(first->func_qualname))),
       localKinds(code->co_nlocalsplus) {
   for (int local = 0; local < code->co_nlocalsplus; ++local) {
     if (bytecode.isNumeric(local)) {

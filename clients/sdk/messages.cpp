@@ -18,7 +18,15 @@ using protozero::tag_and_type;
 
 constexpr uint32_t kProtocol = 1;
 
-enum ClientField : uint8_t { kDescription = 1, kFunction, kCounts, kRequest, kForget, kRecall, kNote };
+enum ClientField : uint8_t {
+  kDescription = 1,
+  kFunction,
+  kCounts,
+  kRequest,
+  kForget,
+  kRecall,
+  kNote
+};
 
 std::string clientMessage(ClientField field, const std::string& content) {
   std::string message;

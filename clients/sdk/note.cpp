@@ -130,10 +130,11 @@ bool restoreNote(Function& root, std::string_view bytes) {
   note.keys.resize(std::min<uint64_t>(note.read(), bytes.size()));
   for (uint32_t& key : note.keys) {
     const uint64_t size = note.read();
-    if (size > note.input.size() || !vm.resolve(root.user, note.input.data(), size, &key)) {
+    const std::string_view recipe = note.input.substr(0, size);
+    if (!vm.resolve(root.user, recipe.data(), recipe.size(), &key)) {
       return false;
     }
-    note.input.remove_prefix(size);
+    note.input.remove_prefix(recipe.size());
   }
   std::vector<Function*> functions;
   for (const uint32_t key : std::span(note.keys).first(std::min(count, note.keys.size()))) {

@@ -12,11 +12,7 @@ namespace tierup::sdk {
 namespace {
 
 constexpr Thresholds kNormal{
-                             .bursts = 12,
-                             .burstHits = 32,
-                             .gap = 127,
-                             .continuationDelay = 4000,
-                             .hotExit = 64};
+    .bursts = 12, .burstHits = 32, .gap = 127, .continuationDelay = 4000, .hotExit = 64};
 constexpr Thresholds kEager{
     .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
 

@@ -146,7 +146,8 @@ void DiskCache::insert(const std::string& key, const std::string& value) {
     bindBytes(insert, 3, entry);
     insert.exec();
     while (bytesInUse() > capacity_ &&
-           database_->exec("DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)") > 0) {
+           database_->exec("DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)") >
+               0) {
     }
     transaction.commit();
     problem_.clear();

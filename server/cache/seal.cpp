@@ -41,9 +41,9 @@ std::string digestOf(std::initializer_list<std::string_view> parts) {
 }
 
 std::string toHex(std::string_view bytes) {
-  return fmt::format("{:02x}", fmt::join(std::span(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                   bytes.size()),
-                                         ""));
+  return fmt::format(
+      "{:02x}",
+      fmt::join(std::span(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()), ""));
 }
 
 std::string seal(std::string_view secret, std::string_view key, std::string_view value) {
@@ -57,8 +57,9 @@ std::optional<std::string> unseal(std::string_view secret, std::string_view key,
   }
   const std::string_view value = entry.substr(SHA256_DIGEST_LENGTH);
   const std::string tag = tagOf(secret, key, value);
-  return CRYPTO_memcmp(tag.data(), entry.data(), tag.size()) == 0 ? std::optional<std::string>(value)
-                                                                  : std::nullopt;
+  return CRYPTO_memcmp(tag.data(), entry.data(), tag.size()) == 0
+             ? std::optional<std::string>(value)
+             : std::nullopt;
 }
 
 }  // namespace tierup::server

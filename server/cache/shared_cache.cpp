@@ -1,7 +1,6 @@
 #include "server/cache/shared_cache.h"
 
 #include <CivetServer.h>
-#include <hiredis/hiredis.h>
 #include <spdlog/spdlog.h>
 
 #include <fstream>
@@ -55,7 +54,8 @@ SharedCache::SharedCache(const std::string& url, const std::string& secretFile) 
       std::regex::icase);
   std::smatch parts;
   if (!std::regex_match(url, parts, form)) {
-    throw std::runtime_error("--cache-url must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
+    throw std::runtime_error(
+        "--cache-url must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
   }
   host_ = parts[3].matched ? parts[3] : parts[4];
   port_ = parts[5].matched ? std::stoi(parts[5]) : kDefaultPort;
@@ -72,7 +72,7 @@ SharedCache::SharedCache(const std::string& url, const std::string& secretFile) 
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
 }
 
-void SharedCache::find(const std::string& key, Found found) {
+void SharedCache::find(const std::string& key, const Found& found) {
   const auto task = [this, key, found] {
     const auto reply = command({"GETEX", nameOf(key), "EX", kLifeSeconds});
     std::optional<std::string> value;

@@ -1,6 +1,8 @@
 // The cache that replicas share: Redis or Valkey.
 #pragma once
 
+#include <hiredis/hiredis.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -11,9 +13,6 @@
 #include <string>
 #include <thread>
 #include <vector>
-
-struct redisContext;
-struct redisReply;
 
 namespace tierup::server {
 
@@ -26,7 +25,7 @@ class SharedCache {
   SharedCache(const std::string& url, const std::string& secretFile);
 
   /// `found` is called once, here or on another thread, unless this is destroyed first.
-  void find(const std::string& key, Found found);
+  void find(const std::string& key, const Found& found);
   void insert(const std::string& key, std::shared_ptr<const std::string> value);
 
   /// Without the password.

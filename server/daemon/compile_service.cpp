@@ -67,7 +67,8 @@ ClientId CompileService::arrive() {
   const std::scoped_lock lock(mutex_);
   if (clients_.size() >= options_.maxClients) {
     activity_.set_refused_sessions(activity_.refused_sessions() + 1);
-    throw InvalidInput(fmt::format("the daemon has its limit of {} clients", clients_.size()), true);
+    throw InvalidInput(fmt::format("the daemon has its limit of {} clients", clients_.size()),
+                       true);
   }
   activity_.set_sessions(activity_.sessions() + 1);
   return *clients_.insert(ClientId{activity_.sessions()}).first;
@@ -80,8 +81,8 @@ void CompileService::compile(ClientId client, const Target& target, const Region
   if (Blob blob = cache_.find(key)) {
     return answer(waiter, {.blob = std::move(blob), .fromCache = true});
   }
-  const auto miss = std::make_shared<Miss>(
-      Miss{client, {key, target.description, encodeRegion(region), heatOf(region)}, std::move(waiter)});
+  const auto miss = std::make_shared<Miss>(Miss{
+      client, {key, target.description, encodeRegion(region), heatOf(region)}, std::move(waiter)});
   cache_.findShared(key, [this, miss](Blob blob) {
     blob ? answer(miss->waiter, {.blob = std::move(blob), .fromCache = true})
          : enqueue(std::move(*miss));

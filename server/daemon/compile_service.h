@@ -38,7 +38,8 @@ class CompileService {
     std::shared_ptr<const std::string> description;
     std::string key;
   };
-  [[nodiscard]] Target targetFor(const std::string& tenant, std::shared_ptr<const std::string> description) const;
+  [[nodiscard]] Target targetFor(const std::string& tenant,
+                                 std::shared_ptr<const std::string> description) const;
 
   /// Throws InvalidInput if there are too many clients.
   ClientId arrive();

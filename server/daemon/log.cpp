@@ -32,7 +32,8 @@ void startLog(const std::string& level, bool isJson) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("tierupd"));
   auto formatter = std::make_unique<spdlog::pattern_formatter>();
   formatter->add_flag<JsonString>('*').set_pattern(
-      isJson ? R"({"time":"%Y-%m-%dT%T.%e%z","level":"%l","message":%*})" : "%Y-%m-%d %T.%e %l: %v");
+      isJson ? R"({"time":"%Y-%m-%dT%T.%e%z","level":"%l","message":%*})"
+             : "%Y-%m-%d %T.%e %l: %v");
   spdlog::set_formatter(std::move(formatter));
   spdlog::set_level(spdlog::level::from_str(level));
   gpr_set_log_function([](gpr_log_func_args* event) {

@@ -30,7 +30,8 @@ Addresses addressesOf(const std::vector<std::string>& given) {
   Addresses addresses;
   for (const std::string& each : given.empty() ? std::vector<std::string>{""} : given) {
     const std::string address = ipc::daemonSocket(each);
-    if (!std::exchange(ipc::isRemote(address) ? addresses.port : addresses.socket, address).empty()) {
+    if (!std::exchange(ipc::isRemote(address) ? addresses.port : addresses.socket, address)
+             .empty()) {
       throw std::runtime_error("--listen takes at most one socket and one port");
     }
   }
@@ -48,8 +49,8 @@ ipc::Fd openSocket(const std::string& path, int inherited) {
 /// Hands connections to the server until a signal comes or the daemon has been idle long enough.
 class AcceptLoop {
  public:
-  AcceptLoop(std::optional<ipc::Listener>& listener, RpcServer& server, const CompileService& service,
-             double idleExitSeconds)
+  AcceptLoop(std::optional<ipc::Listener>& listener, RpcServer& server,
+             const CompileService& service, double idleExitSeconds)
       : listener_(listener),
         server_(server),
         service_(service),
@@ -59,8 +60,9 @@ class AcceptLoop {
   /// Returns the signal that ended it, or 0 if the daemon was idle.
   uint32_t run(const ipc::Fd& signals) {
     for (;;) {
-      std::array<pollfd, 2> watched = {{{.fd = signals.get(), .events = POLLIN},
-                                        {.fd = listener_ ? listener_->fd() : -1, .events = POLLIN}}};
+      std::array<pollfd, 2> watched = {
+          {{.fd = signals.get(), .events = POLLIN},
+           {.fd = listener_ ? listener_->fd() : -1, .events = POLLIN}}};
       poll(watched.data(), watched.size(), ipc::millisecondsUntil(idleDeadline()));
       if (signalfd_siginfo signal{};
           watched[0].revents != 0 && read(signals.get(), &signal, sizeof(signal)) > 0) {

@@ -11,7 +11,8 @@ namespace {
 std::string metricsOf(CompileService& service) {
   using enum prometheus::MetricType;
   std::vector<prometheus::MetricFamily> families = service.latencies().collect();
-  const auto add = [&](prometheus::MetricType type, const char* name, auto value, const char* help) {
+  const auto add = [&](prometheus::MetricType type, const char* name, auto value,
+                       const char* help) {
     prometheus::ClientMetric metric;
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
     families.push_back({std::string("tierup_") + name, help, type, {metric}});

@@ -51,7 +51,8 @@ void Notebook::save() {
   std::unordered_set<std::string_view> sites;
   size_t size = 0;
   const auto keep = [&](const wire::Note& note) {
-    if (sites.insert(note.site()).second && (size += note.ByteSizeLong()) <= kMostBytes) {
+    if (sites.insert(note.site()).second && size + note.ByteSizeLong() <= kMostBytes) {
+      size += note.ByteSizeLong();
       *kept.add_notes() = note;
     }
   };

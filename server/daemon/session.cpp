@@ -107,7 +107,8 @@ void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
 }
 
 void Session::answer(const Request& request, const ReplySink& sink) {
-  PendingReply pending{.sink = sink, .latencies = &service_.latencies(),
+  PendingReply pending{.sink = sink,
+                       .latencies = &service_.latencies(),
                        .client = id_,
                        .function = model_.functionName(request),
                        .offset = request.offset};

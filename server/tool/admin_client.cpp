@@ -37,8 +37,10 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
 
   admin::Status status;
   if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
-    throw std::runtime_error("the daemon at " + ipc::addressOf(socket) +
-        (result.error_code() == grpc::PERMISSION_DENIED ? " refuses: " : " does not answer: ") + result.error_message());
+    throw std::runtime_error(
+        "the daemon at " + ipc::addressOf(socket) +
+        (result.error_code() == grpc::PERMISSION_DENIED ? " refuses: " : " does not answer: ") +
+        result.error_message());
   }
   return status;
 }

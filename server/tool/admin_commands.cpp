@@ -38,21 +38,21 @@ void printRow(std::string_view name, const auto& value) { fmt::print("{:<14}{}\n
 
 void printCache(const admin::Cache& cache) {
   printRow("cache entries", cache.entries());
-  printRow("cache size", formatBytes(cache.bytes()) +
-                             (cache.max_bytes() == 0
-                                  ? ""
-                                  : fmt::format(" of {}, and {} in memory",
-                                                formatBytes(cache.max_bytes()),
-                                                formatBytes(cache.memory_bytes()))));
+  printRow("cache size",
+           formatBytes(cache.bytes()) +
+               (cache.max_bytes() == 0
+                    ? ""
+                    : fmt::format(" of {}, and {} in memory", formatBytes(cache.max_bytes()),
+                                  formatBytes(cache.memory_bytes()))));
   printRow("cache folder", cache.folder());
   if (!cache.disk_problem().empty()) {
     printRow("cache problem", fmt::format("{:?}", cache.disk_problem()));
   }
   if (!cache.shared_address().empty()) {
-    printRow("shared cache", cache.shared_problem().empty()
-                                 ? cache.shared_address()
-                                 : fmt::format("{} fails: {:?}", cache.shared_address(),
-                                               cache.shared_problem()));
+    printRow("shared cache",
+             cache.shared_problem().empty()
+                 ? cache.shared_address()
+                 : fmt::format("{} fails: {:?}", cache.shared_address(), cache.shared_problem()));
   }
 }
 

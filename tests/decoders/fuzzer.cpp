@@ -20,13 +20,18 @@ using namespace tierup;
 /// Changes one number of a translation, which a change of bytes rarely does without harm.
 void mutate(wire::Function& function, std::minstd_rand& random) {
   const auto pick = [&](int count) { return static_cast<int>(random() % count); };
-  wire::Translation& translation = *function.mutable_translations(pick(function.translations_size()));
+  wire::Translation& translation =
+      *function.mutable_translations(pick(function.translations_size()));
   if (pick(8) == 0 || translation.body().empty()) {
     translation.set_count(uint64_t{random()} << pick(40) >> pick(40));
     return;
   }
   int64_t& word = translation.mutable_body()->at(pick(translation.body_size()));
-  const std::array<int64_t, 6> choices{word ^ 1, word ^ 2, pick(8), pick(100), INT64_MIN + pick(2),
+  const std::array<int64_t, 6> choices{word ^ 1,
+                                       word ^ 2,
+                                       pick(8),
+                                       pick(100),
+                                       INT64_MIN + pick(2),
                                        translation.body(pick(translation.body_size()))};
   word = choices.at(pick(choices.size()));
 }

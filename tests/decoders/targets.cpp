@@ -49,10 +49,10 @@ void feedReply(std::string_view bytes) try {
   static const std::vector<void*> helpers(64, &arena);
   const sdk::Reply reply = sdk::decodeReply(bytes);
   const std::vector<uint64_t> symbols(reply.symbols.size());
-  const sdk::LoadedCode code(arena, reply.blob,
-                             {.symbols = symbols, .helpers = helpers,
-                              .functionCount = reply.functions.size()});
-} catch (const std::runtime_error&) {     // NOLINT(bugprone-empty-catch): a refusal
+  const sdk::LoadedCode code(
+      arena, reply.blob,
+      {.symbols = symbols, .helpers = helpers, .functionCount = reply.functions.size()});
+} catch (const std::runtime_error&) {    // NOLINT(bugprone-empty-catch): a refusal
 } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch): a refusal
 }
 

@@ -80,7 +80,8 @@ class FleetTest(LuaTest):
                 f"-keyout {name}.key -out {name}.csr")
         openssl(f"x509 -req -in {name}.csr -CA {authority}.crt -CAkey {authority}.key -days {days} "
                 f"-copy_extensions copy -out {name}.crt")
-        return [str(self.sandbox.folder / file) for file in (f"{name}.crt", f"{name}.key", "ca.crt")]
+        files = (f"{name}.crt", f"{name}.key", "ca.crt")
+        return [str(self.sandbox.folder / file) for file in files]
 
     def tls_flags(self, port: int, files: list[str]) -> list[str]:
         return ["--listen", f"127.0.0.1:{port}",

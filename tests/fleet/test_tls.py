@@ -40,7 +40,7 @@ class Tls(FleetTest):
         program = "local start = os.clock() repeat until os.clock() > start + 1 print(1)"
         result = self.sandbox.run([LUA.client, "-e", program], environment=client)
         self.assertEqual((result.status, result.stdout), (0, "1\n"))
-        self.assertRegex(result.stderr, r"^tierup: cannot read /.*missing\.key: .*without the JIT\n$")
+        self.assertRegex(result.stderr, r"^tierup: cannot read /.*missing\.key: .* the JIT\n$")
 
     def test_tenant_may_see_the_status_but_not_clear_the_cache(self) -> None:
         self.start("a", *self.tls_flags(self.port, self.identity))

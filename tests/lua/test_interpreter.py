@@ -6,7 +6,7 @@ import time
 from tests.clients.support import EAGER, wait_for_file
 from tests.lua.support import HOT_LOOP, REACHED, LuaTest
 from tools.languages import LUA
-from tools.sandbox import Process
+from tools.sandbox import BIN, Process
 
 
 class SharedDaemonTest(LuaTest):
@@ -95,6 +95,18 @@ class Modules(SharedDaemonTest):
             local sum = lpeg.Cf(number * ("," * number) ^ 0, function(a, b) return a + b end)
             for i = 1, 200 do print(sum:match(("12,"):rep(i) .. i)) end
         """], EAGER))
+
+    def test_many_states_on_many_threads(self) -> None:
+        chunk = HOT_LOOP.replace("print(sum)", "return sum")
+        result = self.assert_like_stock(
+            ["-e", f"print(require 'states'([[{chunk}]], 16))"],
+            EAGER | {"LUA_CPATH": str(BIN.parent / "tests" / "lua" / "?.so")})
+        self.assertEqual(len(result.stdout.split()), 16, result.stderr)
+        self.assertGreaterEqual(result.stats["native_entries"], 16)
+
+    def test_sdk_starts_no_thread(self) -> None:
+        self.assert_ran_natively(self.assert_like_stock(["-e", HOT_LOOP + """
+            print(io.open("/proc/self/status"):read("a"):match("Threads:%s*%d+"))"""], EAGER))
 
     def test_lfs(self) -> None:
         self.sandbox.write("five", "bytes")

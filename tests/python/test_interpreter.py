@@ -26,7 +26,7 @@ class SharedDaemonTest(PythonTest):
 class CommandLine(SharedDaemonTest):
     def test_options(self) -> None:
         show = "import sys, os; print(sys.argv, sys.path[0], sys.flags, os.getenv('LD_PRELOAD'))"
-        script = self.sandbox.write("show.py", show)
+        script = str(self.sandbox.write("show.py", show))
         for arguments in (
             ["-V"], ["-c", show, "x"], ["-I", "-c", show], ["-OO", script, "", "two words"],
             ["-m", "show", "-v"], ["-S", "--", script], ["missing.py"], ["-c", "1 / 0"],

@@ -135,7 +135,8 @@ bool describe(void* function, const uint32_t* keys, size_t count, tierup_note* n
   Search search(root);
   for (const uint32_t key : std::span(keys, count)) {
     const Target target = Target::fromKey(key);
-    GCObject* object = target.kind != Target::kBuiltin ? root.jit.heap().objectOf(target.id) : nullptr;
+    GCObject* object =
+        target.kind != Target::kBuiltin ? root.jit.heap().objectOf(target.id) : nullptr;
     const std::optional<std::string> way = object != nullptr ? search.wayTo(object) : std::nullopt;
     if (object != nullptr && !way) {
       return false;
@@ -201,7 +202,8 @@ void transfer(void* own, tierup_note* note) {
   }
   for (tierup_distribution& seen : function.upvalues) {
     tierup_note_targets(note, &seen);
-    GCObject* upvalue = seen.counts[0] != 0 ? heap.objectOf(Target::fromKey(seen.keys[0]).id) : nullptr;
+    GCObject* upvalue =
+        seen.counts[0] != 0 ? heap.objectOf(Target::fromKey(seen.keys[0]).id) : nullptr;
     uint32_t isSteady = upvalue != nullptr && heap.upvalue(gco2upv(upvalue)) ? 1 : 0;
     tierup_note_number(note, &isSteady);
     if (upvalue != nullptr && isSteady != 0) {
@@ -226,7 +228,8 @@ const tierup_warm_start kWarmStart{
     .key_of =
         [](void* own) {
           const auto& function = *static_cast<Function*>(own);
-          return Target{Target::kCallee, function.jit.heap().symbolOf(obj2gco(function.proto))}.key();
+          return Target{Target::kCallee, function.jit.heap().symbolOf(obj2gco(function.proto))}
+              .key();
         },
     .function_of = [](void* root, uint32_t key) -> tierup_function* {
       Jit& jit = static_cast<Function*>(root)->jit;

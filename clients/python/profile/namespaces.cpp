@@ -24,8 +24,7 @@ void Namespaces::watch(PyObject* dict) {
 }
 
 size_t Namespaces::hashOf(PyObject* name) {
-  return static_cast<size_t>(cachedHashOf(name)) %
-         std::tuple_size_v<decltype(assumed_)>;
+  return static_cast<size_t>(cachedHashOf(name)) % std::tuple_size_v<decltype(assumed_)>;
 }
 
 std::optional<Binding> Namespaces::assume(PyObject* dict, PyObject* name) {
@@ -65,8 +64,7 @@ void Namespaces::retract(uint32_t& symbol) {
 }
 
 void Namespaces::changed(PyObject* dict, PyObject* key, PyObject* value) {
-  const bool isName =
-      key != nullptr && PyUnicode_CheckExact(key) && cachedHashOf(key) != -1;
+  const bool isName = key != nullptr && PyUnicode_CheckExact(key) && cachedHashOf(key) != -1;
   if (isName && assumed_[hashOf(key)] == 0) {
     return;
   }

@@ -19,7 +19,8 @@ double savedBy(const Function& function, int depth) {
     const Function* callee = depth < kDeepest ? Function::all[index] : nullptr;
     if (callee != nullptr) {
       // A callee that gains more than an entry costs gains it under an interpreted caller too.
-      saved += runs * std::min(savedBy(*callee, depth + 1) / callsOf(*callee), Payoff::kLostByEntry);
+      saved +=
+          runs * std::min(savedBy(*callee, depth + 1) / callsOf(*callee), Payoff::kLostByEntry);
     }
   }
   return saved;

@@ -158,7 +158,8 @@ PyObject* newIterator(PyObject* container) {
   const bool isQuiet = type == &PyList_Type || type == &PyTuple_Type || type == &PyUnicode_Type ||
                        type == &PyDict_Type || type == &PyDictItems_Type || type == &PySet_Type ||
                        type == &PyDictValues_Type || type == &PyDictKeys_Type ||
-                       type == &PyBytes_Type || type == &PyByteArray_Type || type == &PyRange_Type ||
+                       type == &PyBytes_Type || type == &PyByteArray_Type ||
+                       type == &PyRange_Type ||
                        (type->tp_iter == PyObject_SelfIter && PyIter_Check(container) != 0);
   return isQuiet ? withoutError(type->tp_iter(container)) : nullptr;
 }

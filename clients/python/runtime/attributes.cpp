@@ -48,8 +48,8 @@ Attribute findThroughDataDescriptor(PyTypeObject* type, PyObject* descriptor, bo
              std::string_view(Py_TYPE(descriptor)->tp_name) == "collections._tuplegetter") {
     const Py_ssize_t index = as<TupleGetter>(descriptor)->index;
     if (index >= 0 && index < INT16_MAX) {
-      return {Attribute::kTupleItem, static_cast<int32_t>(offsetof(PyTupleObject, ob_item) +
-                                                          (index * sizeof(PyObject*)))};
+      return {Attribute::kTupleItem,
+              static_cast<int32_t>(offsetof(PyTupleObject, ob_item) + (index * sizeof(PyObject*)))};
     }
   } else if (Py_IS_TYPE(descriptor, &PyProperty_Type)) {
     const auto* property = as<Property>(descriptor);
@@ -124,12 +124,12 @@ const PyTypeObject* builtinBaseOf(const PyTypeObject* type) {
 
 bool isShell(PyTypeObject* type) {
   static const auto kTypes = std::to_array<PyTypeObject*>(
-      {&PyBaseObject_Type,    &PyTuple_Type,        &PyList_Type,        &PyDict_Type,
-       &PyMethod_Type,        &PyFunction_Type,     &PySet_Type,         &PyFrozenSet_Type,
-       &PySlice_Type,         &PyCFunction_Type,    &PyEnum_Type,        &PyZip_Type,
-       &PyDictIterKey_Type,   &PyDictIterItem_Type, &PyDictKeys_Type,    &PyDictValues_Type,
-       &PyDictIterValue_Type, &PyDictItems_Type,    &PySetIter_Type,     &PyListRevIter_Type,
-       &PyReversed_Type,      &PyMap_Type,          &PyFilter_Type,      &PySuper_Type,
+      {&PyBaseObject_Type,    &PyTuple_Type,        &PyList_Type,       &PyDict_Type,
+       &PyMethod_Type,        &PyFunction_Type,     &PySet_Type,        &PyFrozenSet_Type,
+       &PySlice_Type,         &PyCFunction_Type,    &PyEnum_Type,       &PyZip_Type,
+       &PyDictIterKey_Type,   &PyDictIterItem_Type, &PyDictKeys_Type,   &PyDictValues_Type,
+       &PyDictIterValue_Type, &PyDictItems_Type,    &PySetIter_Type,    &PyListRevIter_Type,
+       &PyReversed_Type,      &PyMap_Type,          &PyFilter_Type,     &PySuper_Type,
        &PyCMethod_Type,       &PyTraceBack_Type,    &PyUnicodeIter_Type});
   const PyTypeObject* base = builtinBaseOf(type);
   const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||

@@ -160,7 +160,7 @@ void routeCallsIfCompiled(PyObject* function) {
     stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
   }
   if (callee != nullptr && callee->entry != resumeInDriver && callee->isWorthCalling &&
- closure->vectorcall == stockCall) {
+      closure->vectorcall == stockCall) {
     PyFunction_SetVectorcall(closure, callFromC);
   }
 }

@@ -138,8 +138,8 @@ Py_ssize_t probe(PyDictKeysObject* keys, const Value& key, Py_hash_t hash) {
       if (key.is(other)) {
         return index;
       }
-      const Py_hash_t otherHash = DK_IS_UNICODE(keys) ? cachedHashOf(other)
-                                                      : DK_ENTRIES(keys)[index].me_hash;
+      const Py_hash_t otherHash =
+          DK_IS_UNICODE(keys) ? cachedHashOf(other) : DK_ENTRIES(keys)[index].me_hash;
       if (const int64_t answer = otherHash == hash ? matches(key, Value::of(other)) : 0) {
         return answer == 1 ? index : DKIX_ERROR;
       }

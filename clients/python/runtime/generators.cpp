@@ -58,7 +58,7 @@ PyObject* routedNext(PyObject* generator) {
 }  // namespace
 
 std::optional<Status> resumeGenerator(PyThreadState* thread, Frame* caller, Frame* frame,
-                                      PyObject* generator, Value sent) {
+                                      PyObject* generator, const Value& sent) {
   auto* state = as<PyGenObject>(generator);
   PyFrame* parked = &state->gi_iframe;
   Function* function = functionOf(state);
@@ -76,9 +76,11 @@ std::optional<Status> resumeGenerator(PyThreadState* thread, Frame* caller, Fram
   if (action == TIERUP_INTERPRET) {
     return std::nullopt;
   }
+  // It may be where the frame goes.
+  const Value moved(sent.bits, sent.leaf);
   frame->open(caller, depth, *function, {pc});
   frame->shown = reinterpret_cast<uintptr_t>(parked) | Frame::kParked;
-  frame->stack(*function)[adopt(frame, *function, parked)] = sent;
+  frame->stack(*function)[adopt(frame, *function, parked)] = moved;
   state->gi_frame_state = FRAME_EXECUTING;
   state->gi_exc_state.previous_item = std::exchange(thread->exc_info, &state->gi_exc_state);
   return start(thread, frame, action);

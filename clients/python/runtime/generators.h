@@ -10,7 +10,7 @@ namespace tierup::python {
 /// Runs a generator or a coroutine in `frame`, up to its next yield. It takes over `sent`. Nothing,
 /// and no effect, if CPython must do it.
 std::optional<Status> resumeGenerator(PyThreadState* thread, Frame* caller, Frame* frame,
-                                      PyObject* generator, Value sent);
+                                      PyObject* generator, const Value& sent);
 
 /// RETURN_GENERATOR, for a frame that is not published. False if it raised.
 bool returnGenerator(PyThreadState* thread, Frame* frame);

@@ -56,8 +56,9 @@ void showLocals(Frame* frame, int count) {
   for (int n = 0; n < count; ++n) {
     const Leaf leaf = values[n].leaf;
     // No slot has the bits that this gives for an unboxed number.
-    const uintptr_t bits = leaf == Leaf::Object ? values[n].bits | Py_TAG_REFCNT
-                                                : (static_cast<uintptr_t>(leaf) * 4) + Py_TAG_REFCNT;
+    const uintptr_t bits = leaf == Leaf::Object
+                               ? values[n].bits | Py_TAG_REFCNT
+                               : (static_cast<uintptr_t>(leaf) * 4) + Py_TAG_REFCNT;
     if (slots[n].bits != bits) [[unlikely]] {
       values[n].isUnboxed() ? showNumber(slots[n], values[n])
                             : drop(std::exchange(slots[n], {.bits = bits}));

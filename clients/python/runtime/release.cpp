@@ -38,7 +38,8 @@ bool onlyDropsParts(PyObject* object, const Shape& shape) {
   }
   // An instance's dictionary may be freed without a visit.
   PyObject* dict = managedDictOf(object);
-  return shape.isShell && (dict == nullptr || !isWatched(dict)) && !(PyFunction_Check(object) && interpreter->active_func_watchers != 0);
+  return shape.isShell && (dict == nullptr || !isWatched(dict)) &&
+         !(PyFunction_Check(object) && interpreter->active_func_watchers != 0);
 }
 
 /// Whether its cells are all that freeing a function could free.
@@ -146,7 +147,7 @@ bool tryToDestroy(PyObject* object, int depth) {
              type == &PyBaseObject_Type) {
     type->tp_dealloc(object);
   } else if (onlyDropsParts(object, shape)) {
-    type == &PyFunction_Type && isBareFunction(object)
+    type == &PyFunction_Type&& isBareFunction(object)
         ? destroyHolder(object, as<PyFunctionObject>(object)->func_closure, depth)
         : destroyShell(object, depth);
   } else {

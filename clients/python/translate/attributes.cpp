@@ -257,7 +257,8 @@ bool translateStoreAttribute(Tracelet& t) {
 
 bool translateSuperAttribute(Tracelet& t) {
   const tierup_distribution& starts = t.profile().types;
-  PyTypeObject* start = starts.counts[1] == 0 ? jit().classes().find(Target::fromKey(starts.keys[0]).id) : nullptr;
+  PyTypeObject* start =
+      starts.counts[1] == 0 ? jit().classes().find(Target::fromKey(starts.keys[0]).id) : nullptr;
   return start != nullptr && t.i().produced == 2 &&
          dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort) -> Plan {
            PyObject* method = findSuperMethod(start, type, t.name(t.i().arg >> 2));

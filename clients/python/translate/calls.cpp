@@ -82,8 +82,8 @@ struct Parameters {
   std::vector<Operand> defaults;
 };
 
-Parameters bindParameters(Tracelet& t, Val closure, const Function& callee, const ArgumentPlan& plan,
-                const std::vector<Operand>& arguments) {
+Parameters bindParameters(Tracelet& t, Val closure, const Function& callee,
+                          const ArgumentPlan& plan, const std::vector<Operand>& arguments) {
   Parameters bound;
   for (int n = 0; n < callee.parameters; ++n) {
     if (plan.sources[n] != ArgumentPlan::kDefault) {
@@ -133,7 +133,8 @@ Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
     const Operand callable = t.operand(0);
     const Val closure = checkFunction(t, callable, *callee);
     t.choose(t.isType(t.operand(1).value, hasSelf ? kPresent : kNull));
-    const Parameters parameters = bindParameters(t, closure, *callee, *plan, t.operands(hasSelf ? 1 : 2));
+    const Parameters parameters =
+        bindParameters(t, closure, *callee, *plan, t.operands(hasSelf ? 1 : 2));
     retainAll(t, parameters.defaults);
     invoke(t, *callee, callable, parameters.values, 0);
   };
@@ -295,9 +296,9 @@ bool translateCall(Tracelet& t) {
 bool translateMakeFunction(Tracelet& t) {
   const bool hasCells = t.canFuse(SET_FUNCTION_ATTRIBUTE, MAKE_FUNCTION_CLOSURE);
   const Operand code = t.operand(0);
-  const Val function = t.made(
-      t.call(Helper::NewFunction, {t.unbox(code.value), t.addressOf(t.function.globals),
-                                   hasCells ? t.unbox(t.operand(-1).value) : t.integer(0)}));
+  const Val function =
+      t.made(t.call(Helper::NewFunction, {t.unbox(code.value), t.addressOf(t.function.globals),
+                                          hasCells ? t.unbox(t.operand(-1).value) : t.integer(0)}));
   t.known(kBuiltinType, function, t.addressOf(&PyFunction_Type));
   t.known(kFunctionCode, function, t.unbox(code.value));
   t.known(kFunctionGlobals, function, t.addressOf(t.function.globals));

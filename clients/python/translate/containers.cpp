@@ -124,7 +124,8 @@ void appendTo(Tracelet& t, Val list, const Operand& value) {
 
 Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
   const Kind kind = signature[0];
-  const bool isIndexed = isSequence(kind) || kind == Kind::Str || kind == Kind::Bytes || kind == Kind::ByteArray;
+  const bool isIndexed =
+      isSequence(kind) || kind == Kind::Str || kind == Kind::Bytes || kind == Kind::ByteArray;
   if (isIndexed && signature[1] == Kind::Int) {
     return [=, &t] {
       const Val sequence = containerOf(t, t.operand(0), kind, subclass);
@@ -181,8 +182,9 @@ Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass
   }
   return [=, &t] {
     const std::vector<Operand> operands = t.operands();
-    const Val old = answered(t, t.call(Helper::DictSet, {containerOf(t, operands[1], Kind::Dict, subclass),
-                                                         operands[2].value, operands[0].value}));
+    const Val old =
+        answered(t, t.call(Helper::DictSet, {containerOf(t, operands[1], Kind::Dict, subclass),
+                                             operands[2].value, operands[0].value}));
     t.finish({}, {t.ofObjectOrNull(old), operands[2], operands[1]});
   };
 }

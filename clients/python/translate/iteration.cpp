@@ -162,7 +162,8 @@ bool translateGetIterator(Tracelet& t) {
       return nullptr;
     }
     return [=, &t] {
-      const Val container = hasLength(kind) ? t.exact(t.operand(0), kind) : t.toObject(t.operand(0));
+      const Val container =
+          hasLength(kind) ? t.exact(t.operand(0), kind) : t.toObject(t.operand(0));
       const Val iterator = t.made(t.call(Helper::NewIterator, {container}));
       if (kind == Kind::List || kind == Kind::Tuple) {
         t.known(kBuiltinType, iterator,

@@ -122,8 +122,8 @@ Plan planBinary(Tracelet& t, Signature kinds) {
     return planArithmetic(t, operation, kinds[0], kinds[1]);
   }
   const Kind kind = kinds[0];
-  const bool isSequence =
-      kind == Kind::Str || kind == Kind::Tuple || (kind == Kind::List && t.i().arg < NB_INPLACE_ADD);
+  const bool isSequence = kind == Kind::Str || kind == Kind::Tuple ||
+                          (kind == Kind::List && t.i().arg < NB_INPLACE_ADD);
   // The executor can grow a local's string in place.
   const bool mayGrow = t.saw(kSeenGrowth);
   const bool repeats = operation == NB_MULTIPLY && kinds[1] == Kind::Int;

@@ -140,9 +140,9 @@ void Link::forwardToVm() {
 void Link::finish() {
   up_ = down_ = Flow::Closed;
   stream_->Finish(&status_, then([this](bool) {
-                    end(isFinal(status_) ? ipc::FrameKind::Refused : ipc::FrameKind::Ended,
-                        describe(status_, daemonName_));
-                  }));
+    end(isFinal(status_) ? ipc::FrameKind::Refused : ipc::FrameKind::Ended,
+        describe(status_, daemonName_));
+  }));
 }
 
 void Link::end(ipc::FrameKind kind, const std::string& reason) {

@@ -42,11 +42,12 @@ int main(int argc, char** argv) try {
   const ipc::Fd signals = ipc::becomeService();
   ipc::Listener listener(ipc::Fd(ipc::kFirstPassedFd), arguments[1]);
   const seconds idleExit = daemonIdleExit();
-  relay::DaemonDialer dialer(
-      {.socket = arguments[2],
-       .program = argc == 4 ? arguments[3] : "",
-       .idleExit = idleExit,
-       .tls = argc == 6 ? ipc::TlsFiles{arguments[3], arguments[4], arguments[5]} : ipc::TlsFiles()});
+  relay::DaemonDialer dialer({.socket = arguments[2],
+                              .program = argc == 4 ? arguments[3] : "",
+                              .idleExit = idleExit,
+                              .tls = argc == 6
+                                         ? ipc::TlsFiles{arguments[3], arguments[4], arguments[5]}
+                                         : ipc::TlsFiles()});
   dialer.startEarly();
   // The relay leaves first, so that it never opens a session on a daemon that is leaving.
   relay::serve(listener, dialer, signals, std::min(kRelayIdleExit, milliseconds(idleExit) / 2));

@@ -21,7 +21,8 @@ constexpr auto kWaitLimit = std::chrono::minutes(5);
 /// Empty if it should be tried again.
 ipc::Fd connectToRelay(const std::string& address) {
   const std::string daemon = ipc::daemonSocket(address);
-  if (!address.empty() && !ipc::isRemote(daemon) && access(daemon.c_str(), F_OK) != 0 && errno == ENOENT) {
+  if (!address.empty() && !ipc::isRemote(daemon) && access(daemon.c_str(), F_OK) != 0 &&
+      errno == ENOENT) {
     throw std::runtime_error("no daemon listens on unix:" + daemon);
   }
   const std::string relay = ipc::relaySocket(daemon);

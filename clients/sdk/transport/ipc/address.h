@@ -8,9 +8,9 @@ namespace tierup::ipc {
 
 inline constexpr const char* kServerVariable = "TIERUP_SERVER";
 
-/// The absolute path of the daemon's socket, from `unix:PATH`; `HOST:PORT` stays as it is. An empty address means the user's
-/// own daemon. Its socket's name depends on the installed programs' files, so a daemon of another
-/// build is never found.
+/// The absolute path of the daemon's socket, from `unix:PATH`; `HOST:PORT` stays as it is. An empty
+/// address means the user's own daemon. Its socket's name depends on the installed programs' files,
+/// so a daemon of another build is never found.
 std::string daemonSocket(std::string_view address);
 
 inline bool isRemote(const std::string& daemonSocket) { return !daemonSocket.starts_with('/'); }
