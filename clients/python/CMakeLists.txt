@@ -37,5 +37,6 @@ set_target_properties(tierup-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${packa
 add_executable(tierup-python launch/main.cpp)
 target_compile_definitions(tierup-python PRIVATE TIERUP_PYTHON="${TIERUP_PYTHON}"
                                                  TIERUP_PRELOAD="../${folder}/libtierup-preload.so")
-target_link_options(tierup-python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+# It only starts another program, so it must load quickly.
+target_link_options(tierup-python PRIVATE -static -Wl,--gc-sections)
 add_dependencies(tierup-python tierup_python tierup-preload)

@@ -89,8 +89,6 @@ class Function {
   /// Instructions that get their generic translation, whatever the profile says.
   std::set<int> distrusted;
   Payoff payoff;
-  /// The interpreter's calls are to go to its native code.
-  bool isWorthCalling = false;
 };
 
 }  // namespace tierup::python

@@ -80,11 +80,10 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
   const tierup_action action =
       tierup_site_reached(function.handle, place.pc, place.offset(), false);
   const bool isCall = place.stage == Place::kPrologue;
-  if (action == TIERUP_RUN && !function.isWorthCalling && !isWorthEntering(function, isCall)) {
+  if (action == TIERUP_RUN && !isWorthEntering(function, isCall)) {
     return Py_NewRef(silence);
   }
   if (action == TIERUP_RUN && isCall) {
-    function.isWorthCalling = true;
     routeCallsIfCompiled(as(_PyFrame_GetFunction(thread->current_frame)));
     return Py_None;
   }

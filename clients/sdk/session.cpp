@@ -36,17 +36,14 @@ void sortAndDeduplicate(std::vector<uint32_t>& ids) {
 }  // namespace
 
 bool Session::request(Site& site) {
-  if (!connect(*site.function)) {
+  // Code that keeps exiting is slower than the interpreter, so its cure gets ahead.
+  const size_t limit = site.region != nullptr ? 2 * kMaxPending : kMaxPending;
+  if (pending_.size() >= limit || !connect(*site.function)) {
     return false;
   }
-  // A hot exit from a note's code means that the note lacks something.
-  if ((site.region == nullptr || site.noteTries == 0) && requestFromNote(site)) {
-    return true;
+  if (!requestFromNote(site)) {
+    ask(site, WarmStart::isOn(vm_) && !warmStart_.hasNote(site));
   }
-  if (pending_.size() >= kMaxPending) {
-    return false;
-  }
-  ask(site, WarmStart::isOn(vm_));
   return true;
 }
 

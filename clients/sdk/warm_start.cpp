@@ -9,8 +9,8 @@
 namespace tierup::sdk {
 namespace {
 
-/// What a note names may come to exist later, and its code may be invalidated once.
-constexpr uint32_t kMostTries = 3;
+/// What a note names may come to exist later, so it is tried before each of the first requests.
+constexpr uint32_t kMostTries = 6;
 constexpr size_t kLargestNote = size_t{256} << 10U;
 
 /// Another build may mean other things by a profile. Its first page has the linker's build id.
@@ -51,13 +51,12 @@ bool WarmStart::hasNote(const Site& site) const {
 }
 
 bool WarmStart::restore(Site& site) {
-  ++site.noteTries;
-  return restoreNote(*site.function, notes_.at(nameOf(site)));
+  const bool isRestored = restoreNote(*site.function, notes_.at(nameOf(site)));
+  site.noteTries = isRestored ? kMostTries : site.noteTries + 1;
+  return isRestored;
 }
 
-std::optional<std::string> WarmStart::note(Site& site, const std::vector<Function*>& functions) {
-  // Once it has outgrown a note, its own profile is the better one.
-  site.noteTries = site.noteTries > 0 ? kMostTries : 0;
+std::optional<std::string> WarmStart::note(const Site& site, const std::vector<Function*>& functions) {
   const std::optional<std::string> content = writeNote(functions);
   return content && content->size() <= kLargestNote
              ? std::optional(encodeNote(nameOf(site), *content))

@@ -27,7 +27,7 @@ class WarmStart {
   /// False if what the note names is not there, or not yet.
   bool restore(Site& site);
   /// The message that leaves a note for a request, if there can be one. The root comes first.
-  static std::optional<std::string> note(Site& site, const std::vector<Function*>& functions);
+  static std::optional<std::string> note(const Site& site, const std::vector<Function*>& functions);
 
  private:
   std::string program_;

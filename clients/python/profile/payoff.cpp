@@ -1,6 +1,7 @@
 #include "clients/python/profile/payoff.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "clients/python/function.h"
 
@@ -14,7 +15,8 @@ double callsOf(const Function& function) {
 }
 
 double savedBy(const Function& function, int depth) {
-  double saved = function.payoff.saved;
+  double saved = function.payoff.saved - (Payoff::kLostByPublishedFrame *
+                                          std::min(function.payoff.publications, callsOf(function)));
   for (const auto& [index, runs] : function.payoff.calls) {
     const Function* callee = depth < kDeepest ? Function::all[index] : nullptr;
     if (callee != nullptr) {
@@ -28,9 +30,14 @@ double savedBy(const Function& function, int depth) {
 
 }  // namespace
 
-bool isWorthEntering(const Function& function, bool isCall) {
-  return tierup_is_eager() ||
-         savedBy(function, 1) > (isCall ? Payoff::kLostByEntry * callsOf(function) : 0);
+bool isWorthEntering(Function& function, bool isCall) {
+  Payoff& payoff = function.payoff;
+  if (std::exchange(payoff.eraOfVerdicts, Payoff::era) != Payoff::era) [[unlikely]] {
+    const double saved = savedBy(function, 1);
+    payoff.isWorthCalling = tierup_is_eager() || saved > Payoff::kLostByEntry * callsOf(function);
+    payoff.isWorthLooping = tierup_is_eager() || saved >= 0;
+  }
+  return isCall ? payoff.isWorthCalling : payoff.isWorthLooping;
 }
 
 }  // namespace tierup::python

@@ -11,12 +11,13 @@ class Function;
 
 /// In nanoseconds, over the profiled runs. The translator fills it in.
 struct Payoff {
-  static constexpr double kSavedByInstruction = 1.5;
+  static constexpr double kSavedByInstruction = 1.2;
   static constexpr double kSavedByCall = 12;
-  static constexpr double kLostByExecutor = 14;
+  static constexpr double kLostByExecutor = 18;
   static constexpr double kLostByShownLocal = 0.7;
   static constexpr double kLostByYield = 25;
   static constexpr double kLostByEntry = 20;
+  static constexpr double kLostByPublishedFrame = 25;
 
   struct Call {
     uint32_t callee;
@@ -24,9 +25,17 @@ struct Payoff {
   };
   double saved = 0;
   std::vector<Call> calls;
+  /// Runs of instructions that publish the frame.
+  double publications = 0;
+
+  /// Counts translations. A verdict holds until the next, which may be a callee's.
+  static inline uint32_t era = 1;
+  uint32_t eraOfVerdicts = 0;
+  bool isWorthCalling = false;
+  bool isWorthLooping = false;
 };
 
 /// For a translated function, entered at its start or else in a loop.
-bool isWorthEntering(const Function& function, bool isCall);
+bool isWorthEntering(Function& function, bool isCall);
 
 }  // namespace tierup::python

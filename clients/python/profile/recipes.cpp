@@ -7,6 +7,7 @@
 #include "clients/python/function.h"
 #include "clients/python/jit.h"
 #include "clients/python/profile/builtins.h"
+#include "clients/python/runtime/attributes.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::python {
@@ -48,7 +49,12 @@ PyObject* memberOf(PyObject* owner, std::string_view name) {
 
 PyObject* moduleNamed(std::string_view name) { return valueNamed(PyImport_GetModuleDict(), name); }
 
-// A class is the names on the way to it from `object`, through subclasses.
+// A class is the number of its instances' attributes, and the names on the way to it from
+// `object`. Until it has as many attributes, its translations would not be the same.
+
+uint64_t attributesOf(PyTypeObject* type) {
+  return sharedNamesOf(type) != nullptr ? sharedNamesOf(type)->dk_nentries : 0;
+}
 
 std::string nameOf(PyTypeObject* type) {
   const bool isOwn = (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0;
@@ -57,11 +63,11 @@ std::string nameOf(PyTypeObject* type) {
 }
 
 std::string recipeOf(PyTypeObject* type) {
-  std::string recipe;
-  for (; type != nullptr && type != &PyBaseObject_Type; type = type->tp_base) {
-    recipe.insert(0, nameOf(type) + '\n');
+  std::string way;
+  for (PyTypeObject* each = type; each->tp_base != nullptr; each = each->tp_base) {
+    way.insert(0, nameOf(each) + '\n');
   }
-  return recipe;
+  return std::to_string(attributesOf(type)) + '\n' + way;
 }
 
 /// The newest of that name.
@@ -78,6 +84,7 @@ PyTypeObject* subclassNamed(PyTypeObject* base, std::string_view name) {
 
 std::optional<uint32_t> findClass(std::string_view recipe) {
   static std::unordered_map<std::string, uint32_t> versions;
+  const uint64_t attributes = numberIn(take(recipe));
   uint32_t& version = versions[std::string(recipe)];
   if (jit().classes().find(version) == nullptr) {
     PyTypeObject* type = &PyBaseObject_Type;
@@ -86,8 +93,8 @@ std::optional<uint32_t> findClass(std::string_view recipe) {
     }
     version = type != nullptr ? jit().classes().versionOf(type).value_or(0) : 0;
   }
-  return version != 0 && version <= UINT32_MAX / Target::kSorts ? std::optional(version)
-                                                                : std::nullopt;
+  PyTypeObject* type = version <= UINT32_MAX / Target::kSorts ? jit().classes().find(version) : nullptr;
+  return type != nullptr && attributesOf(type) >= attributes ? std::optional(version) : std::nullopt;
 }
 
 // A function is its fingerprint, its module and its qualified name.

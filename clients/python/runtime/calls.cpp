@@ -20,10 +20,10 @@ vectorcallfunc stockCall = nullptr;
 PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t countAndFlag,
                     PyObject* keywords) {
   PyThreadState* thread = PyThreadState_GetUnchecked();
-  const Function* callee = Function::behind(callable);
+  Function* callee = Function::behind(callable);
   const auto count = static_cast<int>(PyVectorcall_NARGS(countAndFlag) +
                                       (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
-  Segment* segment = callee != nullptr && callee->entry != resumeInDriver && !mustStandDown()
+  Segment* segment = callee != nullptr && callee->entry != resumeInDriver && isWorthEntering(*callee, true) && !mustStandDown()
                          ? Segment::acquire()
                          : nullptr;
   Frame* frame = segment != nullptr ? segment->first() : nullptr;
@@ -154,12 +154,12 @@ bool callOutside(Step& step, int first) {
 }  // namespace
 
 void routeCallsIfCompiled(PyObject* function) {
-  const Function* callee = Function::behind(function);
+  Function* callee = Function::behind(function);
   auto* closure = as<PyFunctionObject>(function);
   if (stockCall == nullptr) {
     stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
   }
-  if (callee != nullptr && callee->entry != resumeInDriver && callee->isWorthCalling &&
+  if (callee != nullptr && callee->entry != resumeInDriver && isWorthEntering(*callee, true) &&
       closure->vectorcall == stockCall) {
     PyFunction_SetVectorcall(closure, callFromC);
   }

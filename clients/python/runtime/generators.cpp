@@ -17,9 +17,9 @@ Function* functionOf(PyGenObject* generator) {
 /// Nothing if CPython must do it.
 std::optional<PySendResult> sendFromC(PyObject* generator, PyObject* sent, PyObject** result) {
   PyThreadState* thread = PyThreadState_GetUnchecked();
-  const Function* function =
+  Function* function =
       thread->interp == interpreter ? functionOf(as<PyGenObject>(generator)) : nullptr;
-  const bool mayGain = function != nullptr && (function->payoff.saved >= 0 || tierup_is_eager());
+  const bool mayGain = function != nullptr && isWorthEntering(*function, false);
   Segment* segment = mayGain && !mustStandDown() ? Segment::acquire() : nullptr;
   if (segment == nullptr) {
     return std::nullopt;

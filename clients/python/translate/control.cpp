@@ -60,6 +60,7 @@ std::vector<Val> dropLocals(Tracelet& t) {
 void translateGenerically(Tracelet& t) {
   t.save(-Payoff::kLostByExecutor -
          (t.saw(kSeenOutside) ? Payoff::kLostByShownLocal * t.function.code->co_nlocalsplus : 0));
+  t.function.payoff.publications += t.saw(kSeenOutside) ? t.runs() : 0;
   Helper helper = t.i().opcode == FOR_ITER ? Helper::ExecuteIteration : Helper::Execute;
   if (t.i().opcode == CALL && t.saw(kSeenOutside) && !t.saw(kSeenPythonCall)) {
     helper = Helper::ExecuteOutsideCall;

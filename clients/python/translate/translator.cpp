@@ -153,6 +153,7 @@ class Translator {
 
   void run() {
     function_.payoff = {};
+    ++Payoff::era;
     outline_.reach(kEntry.offset());
     for (int pc = 1; pc < bytecode_.size(); ++pc) {
       if (function_.handle->sites[pc].is_entry) {
