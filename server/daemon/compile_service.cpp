@@ -1,6 +1,5 @@
 #include "server/daemon/compile_service.h"
 
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -16,7 +15,6 @@ namespace tierup::server {
 namespace {
 
 constexpr size_t kRememberedFailures = 10'000;
-constexpr uint64_t kSessionsPerTrim = 256;
 
 double heatOf(const Region& region) {
   double heat = 0;
@@ -145,12 +143,7 @@ void CompileService::depart(ClientId client) {
   std::unique_lock lock(mutex_);
   clients_.erase(client);
   lastUse_ = ipc::Clock::now();
-  const bool isTimeToTrim = (activity_.sessions() - clients_.size()) % kSessionsPerTrim == 0 ||
-                            (clients_.empty() && activity_.sessions() > kSessionsPerTrim);
   dropDeparted(client, lock);
-  if (isTimeToTrim) {
-    malloc_trim(0);
-  }
 }
 
 void CompileService::dropDeparted(ClientId client, std::unique_lock<std::mutex>& lock) {

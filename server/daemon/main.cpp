@@ -1,5 +1,6 @@
 // tierupd: the compile daemon.
 
+#include <malloc.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/signalfd.h>
@@ -20,6 +21,8 @@
 
 namespace tierup::server {
 namespace {
+
+constexpr auto kTrimInterval = std::chrono::seconds(2);
 
 struct Addresses {
   std::string socket;
@@ -63,7 +66,9 @@ class AcceptLoop {
       std::array<pollfd, 2> watched = {
           {{.fd = signals.get(), .events = POLLIN},
            {.fd = listener_ ? listener_->fd() : -1, .events = POLLIN}}};
-      poll(watched.data(), watched.size(), ipc::millisecondsUntil(idleDeadline()));
+      poll(watched.data(), watched.size(),
+           ipc::millisecondsUntil(std::min(idleDeadline(), nextTrim_)));
+      trimIfDue();
       if (signalfd_siginfo signal{};
           watched[0].revents != 0 && read(signals.get(), &signal, sizeof(signal)) > 0) {
         return signal.ssi_signo;
@@ -81,6 +86,14 @@ class AcceptLoop {
   }
 
  private:
+  /// Gives the memory of departed clients back to the system.
+  void trimIfDue() {
+    if (ipc::Clock::now() >= nextTrim_) {
+      malloc_trim(0);
+      nextTrim_ = ipc::Clock::now() + kTrimInterval;
+    }
+  }
+
   [[nodiscard]] ipc::Clock::time_point idleDeadline() const {
     if (idleExit_ == ipc::Clock::duration::zero()) {
       return ipc::kNever;
@@ -110,6 +123,7 @@ class AcceptLoop {
   const CompileService& service_;
   ipc::Clock::duration idleExit_;
   ipc::Clock::time_point lastAccept_;
+  ipc::Clock::time_point nextTrim_ = ipc::Clock::now() + kTrimInterval;
 };
 
 /// Until no work is left, the time is up, or another signal comes.
