@@ -48,6 +48,11 @@ target_link_libraries(tierup_lua_stock PUBLIC tierup_lua_headers)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(tierup-lua ${sources})
 target_link_libraries(tierup-lua PRIVATE tierup_lua_stock tierup_sdk readline m dl)
+# It replaces malloc itself, so a C module may still free a state's blocks with its own allocator.
+if(NOT TIERUP_SANITIZE)
+  find_library(TIERUP_MIMALLOC mimalloc REQUIRED)
+  target_link_libraries(tierup-lua PRIVATE ${TIERUP_MIMALLOC})
+endif()
 # Loading libstdc++ would take longer than most scripts do.
 target_link_options(tierup-lua PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-E
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -60,6 +60,7 @@ struct Function : tierup_function {
   /// The session that `sent` is true of, or 0.
   uint32_t session = 0;
   SentFunction sent;
+  std::string name;
   /// Those that the sent translations mention.
   std::vector<uint32_t> symbols;
   std::vector<uint32_t> callees;

@@ -194,10 +194,10 @@ void FunctionEncoder::addPoint(uint32_t offset, std::span<const uint8_t> live,
 
 void FunctionEncoder::setShape(const tierup_shape& shape) {
   // A proto3 string must be valid UTF-8, and a VM's names need not be.
-  std::string name(shape.name);
-  std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
+  name_ = shape.name;
+  std::ranges::replace_if(name_, [](char c) { return c < ' ' || c > '~'; }, '?');
   pbf_writer out(fields_);
-  out.add_string(2, name);
+  out.add_string(2, name_);
   out.add_uint32(3, shape.locals);
   out.add_uint32(4, shape.frame_size);
   out.add_uint32(5, shape.position);

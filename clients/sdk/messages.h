@@ -35,6 +35,8 @@ class FunctionEncoder {
   void addTranslation(const tierup_translation& translation, std::span<const int64_t> body);
   void addPoint(uint32_t offset, std::span<const uint8_t> live, uint32_t stackDepth);
   void setShape(const tierup_shape& shape);
+  /// The shape's name, in printable ASCII.
+  [[nodiscard]] const std::string& name() const { return name_; }
 
   /// The message that takes the daemon from `sent` to this profile: the whole function, or the
   /// new counts if only those differ. Updates `sent`, and empties the encoder.
@@ -43,6 +45,7 @@ class FunctionEncoder {
  private:
   /// The fields of the Function, and of each Translation, that are not counts.
   std::string fields_;
+  std::string name_;
   std::vector<std::string> translations_;
   std::vector<TranslationCounts> counts_;
 };

@@ -4,6 +4,7 @@
 
 #include "clients/sdk/exits.h"
 #include "clients/sdk/hotness.h"
+#include "clients/sdk/perf_map.h"
 #include "clients/sdk/settings.h"
 #include "clients/sdk/vm.h"
 
@@ -57,6 +58,8 @@ bool Regions::install(Site& site, const Reply& reply,
   region.site = &site;
   linkedBytes_ += region.code->size();
   relink(region);
+  addToPerfMap(region.code->entry(), region.code->sizeFromEntry(),
+               site.function->name + " at " + std::to_string(site.offset));
   vm_.stats.add(Stat::RegionsInstalled);
   vm_.stats.add(Stat::CacheHits, reply.fromCache ? 1 : 0);
   vm_.stats.add(Stat::CodeBytes, region.code->size());

@@ -195,6 +195,7 @@ void Session::sendIfChanged(Function& function) {
   if (!vm_.callbacks.translate(function.user)) {
     return;
   }
+  function.name = vm_.encoder.name();
   function.symbols = std::move(vm_.body.symbols);
   function.callees = std::move(vm_.body.callees);
   sortAndDeduplicate(function.symbols);

@@ -43,20 +43,20 @@ size_t readCodeLimit() {
   return size_t{kib} * 1024;
 }
 
-bool readWarmStart(Mode mode) {
-  const char* text = std::getenv("TIERUP_WARM_START");
+bool readSwitch(const char* name, bool usual) {
+  const char* text = std::getenv(name);
   if (text != nullptr && (strcasecmp(text, "on") == 0 || strcasecmp(text, "off") == 0)) {
     return strcasecmp(text, "on") == 0;
   }
   if (text != nullptr && *text != '\0') {
-    warn("TIERUP_WARM_START must be on or off, not '" + std::string(text) + "'");
+    warn(std::string(name) + " must be on or off, not '" + text + "'");
   }
-  return mode == Mode::On;
+  return usual;
 }
 
 Settings readSettings() {
   const Mode mode = readMode();
-  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(), readWarmStart(mode)};
+  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(), readSwitch("TIERUP_WARM_START", mode == Mode::On), readSwitch("TIERUP_PERF_MAP", false)};
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct Settings {
   /// Bytes of linked code per VM, past which the coldest is evicted.
   size_t codeLimit;
   bool startsWarm;
+  bool writesPerfMap;
 };
 
 /// Reads the environment on first use.

@@ -66,6 +66,16 @@ class CommandLine(SharedDaemonTest):
                 self.assertEqual(result.status, status)
                 self.assert_ran_natively(result)
 
+    def test_perf_map_names_regions_only_on_request(self) -> None:
+        script = self.sandbox.write("mapped.lua", HOT_LOOP + """
+            local path = "/tmp/perf-" .. io.open("/proc/self/stat"):read("n") .. ".map"
+            print(io.open(path) and io.open(path):read("a"), os.remove(path))""")
+        asked, plain = (
+            self.sandbox.run([LUA.client, script], environment=EAGER | {"TIERUP_PERF_MAP": switch})
+            for switch in ("on", ""))
+        self.assertRegex(asked.stdout, r"(?m)^0x[0-9a-f]+ [0-9a-f]+ .*mapped\.lua:\d+ at \d+$")
+        self.assertNotIn("mapped", plain.stdout)
+
     def test_statistics_have_the_documented_fields(self) -> None:
         fields = {
             "regions_installed", "cache_hits", "native_entries", "side_exits", "invalidations",

@@ -50,6 +50,7 @@ class LoadedCode {
   /// `int64_t code(void* context, void* frame, void* slots)`
   [[nodiscard]] void* entry() const { return code_.data() + entryOffset_; }
   [[nodiscard]] size_t size() const { return code_.size(); }
+  [[nodiscard]] size_t sizeFromEntry() const { return code_.size() - entryOffset_; }
   [[nodiscard]] bool contains(const void* address) const;
   [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
 
