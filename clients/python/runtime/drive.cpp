@@ -204,6 +204,9 @@ class Driver {
         return handOver(thread_, frame_);
       }
     }
+    // Recording may invalidate code, which visits the frames. A callee's native return leaves its
+    // own frame as the top.
+    segment_.top = frame_;
     const bool isRecorded = isRecording_ && recordOperands(frame_, function, pc);
     isRecording_ = isRecorded;
     return execute(function, pc, isRecorded);
