@@ -1,6 +1,6 @@
 # A profiled frame assigns a global that code has assumed, just after its callee went from the
 # driver to native code and returned from there.
-LIMIT = 30
+LIMIT = 3000000
 
 
 def count(start):
@@ -9,13 +9,13 @@ def count(start):
     return start
 
 
-def caller(step):
+def caller():
     global LIMIT
-    total = count(0.5 if step >= 30000 else 0)
-    if step == 30000:
-        count(0.5)
-        LIMIT = 31
-    return total
+    for step in range(12):
+        if step == 6:
+            count(2999990)
+            LIMIT = 31
+    return count(0)
 
 
-print(sum(map(caller, range(30010))))
+print(count(0), caller())
