@@ -23,6 +23,8 @@ add_library(tierup_python MODULE ${sources})
 target_include_directories(tierup_python SYSTEM PRIVATE ${include})
 target_link_libraries(tierup_python PRIVATE tierup_sdk)
 target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt -Wno-invalid-offsetof)
+# CPython's opcode tables are C.
+set_source_files_properties(bytecode.cpp PROPERTIES COMPILE_OPTIONS -Wno-narrowing)
 target_link_options(tierup_python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
                     -Wl,--exclude-libs,ALL)
 set_target_properties(

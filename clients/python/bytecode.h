@@ -43,6 +43,10 @@ struct Instruction {
 
   /// The stack position of its first operand, and of its first result.
   [[nodiscard]] int base() const { return depth - consumed; }
+  /// The position of the operand that CPython drops in this turn.
+  [[nodiscard]] int droppedIn(int turn) const {
+    return opcode == BINARY_OP && arg != NB_SUBSCR ? turn : consumed - 1 - turn;
+  }
 };
 
 struct Handler {

@@ -20,6 +20,13 @@ bool isDescriptor(PyObject* value) {
   return Py_TYPE(value)->tp_descr_get != nullptr || Py_TYPE(value)->tp_descr_set != nullptr;
 }
 
+/// In a way that leaves the class's version as it is.
+bool hasChanged(const Attribute& attribute) {
+  return (attribute.unstable != nullptr && isDescriptor(attribute.unstable)) ||
+         (attribute.wrapper != nullptr &&
+          as<MethodWrapper>(attribute.wrapper)->callable != attribute.value);
+}
+
 bool isMethod(PyObject* value) {
   return isImmutable(Py_TYPE(value)) &&
          (Py_TYPE(value)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) != 0;
@@ -54,7 +61,9 @@ Attribute findThroughDataDescriptor(PyTypeObject* type, PyObject* descriptor, bo
   } else if (Py_IS_TYPE(descriptor, &PyProperty_Type)) {
     const auto* property = as<Property>(descriptor);
     PyObject* function = isStore ? property->setter : property->getter;
-    if (function != nullptr && PyFunction_Check(function)) {
+    // A getter's AttributeError would have to go on to `__getattr__`.
+    if (function != nullptr && PyFunction_Check(function) &&
+        (isStore || type->tp_getattro == PyObject_GenericGetAttr)) {
       return {Attribute::kProperty, 0, descriptor};
     }
   }
@@ -67,7 +76,7 @@ Attribute asClassHolds(PyObject* value) {
   if (isClassMethod || Py_IS_TYPE(value, &PyStaticMethod_Type)) {
     PyObject* callable = as<MethodWrapper>(value)->callable;
     if (callable != nullptr && PyFunction_Check(callable)) {
-      return {isClassMethod ? Attribute::kClassMethod : Attribute::kConstant, 0, callable};
+      return {isClassMethod ? Attribute::kClassMethod : Attribute::kConstant, 0, callable, nullptr, value};
     }
   }
   return Py_TYPE(value)->tp_descr_get == nullptr ? Attribute{Attribute::kConstant, 0, value}
@@ -126,10 +135,10 @@ bool isShell(PyTypeObject* type) {
   static const auto kTypes = std::to_array<PyTypeObject*>(
       {&PyBaseObject_Type,    &PyTuple_Type,        &PyList_Type,       &PyDict_Type,
        &PyMethod_Type,        &PyFunction_Type,     &PySet_Type,        &PyFrozenSet_Type,
-       &PySlice_Type,         &PyCFunction_Type,    &PyEnum_Type,       &PyZip_Type,
+       &PyCFunction_Type,    &PyEnum_Type,       &PyZip_Type,
        &PyDictIterKey_Type,   &PyDictIterItem_Type, &PyDictKeys_Type,   &PyDictValues_Type,
        &PyDictIterValue_Type, &PyDictItems_Type,    &PySetIter_Type,    &PyListRevIter_Type,
-       &PyReversed_Type,      &PyMap_Type,          &PyFilter_Type,     &PySuper_Type,
+       &PyReversed_Type,      &PyMap_Type,          &PySuper_Type,
        &PyCMethod_Type,       &PyTraceBack_Type,    &PyUnicodeIter_Type});
   const PyTypeObject* base = builtinBaseOf(type);
   const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||
@@ -162,8 +171,7 @@ Attribute findAttribute(PyTypeObject* type, PyObject* name, bool isStore) {
   const uint64_t key = (uint64_t{type->tp_version_tag} * 2) + (isStore ? 1 : 0) +
                        (shared != nullptr ? static_cast<uint64_t>(shared->dk_nentries) << 40U : 0);
   Entry& entry = cache[(key ^ (reinterpret_cast<uintptr_t>(name) >> 4U)) % cache.size()];
-  if (entry.key != key || entry.name != name ||
-      (entry.attribute.unstable != nullptr && isDescriptor(entry.attribute.unstable))) {
+  if (entry.key != key || entry.name != name || hasChanged(entry.attribute)) {
     entry = {key, name, lookUp(type, name, isStore)};
   }
   return entry.attribute;

@@ -36,6 +36,8 @@ struct Attribute {
   PyObject* value = nullptr;
   /// What the class holds under the name, if that could come to be a descriptor unnoticed.
   PyObject* unstable = nullptr;
+  /// The static or class method that holds `value`. Its `__init__` can replace that.
+  PyObject* wrapper = nullptr;
 
   /// Whether an instance's own dictionary, if it has one, is asked first.
   [[nodiscard]] bool mayBeOwn() const {
@@ -86,7 +88,7 @@ struct Shape {
   uint32_t version = 0;
   /// Its instances are only slots and inline values, and have no finalizer.
   bool isPlain = false;
-  /// Freeing an instance only drops what `tp_traverse` visits.
+  /// Freeing an instance only drops what `tp_traverse` visits, in that order.
   bool isShell = false;
   bool hasSlots = false;
   bool hasValues = false;

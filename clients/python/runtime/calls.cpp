@@ -29,7 +29,11 @@ PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t count
   Frame* frame = segment != nullptr ? segment->first() : nullptr;
   if (frame == nullptr || !hasRoom(thread, frame, depthOf(thread))) {
     // The interpreter then calls it with no C stack, and its start routes it again.
-    as<PyFunctionObject>(callable)->vectorcall = stockCall;
+    auto* closure = as<PyFunctionObject>(callable);
+    closure->vectorcall = stockCall;
+    if (closure->func_version < FUNC_VERSION_FIRST_VALID) {
+      _PyFunction_SetVersion(closure, as<PyCodeObject>(closure->func_code)->co_version);
+    }
   } else if (count <= kMostArguments) {
     Value* copies = frame->locals();
     std::transform(arguments, arguments + count, copies,

@@ -75,6 +75,7 @@ inline constexpr Field kValuesSize{U8, kOrder, offsetof(PyDictValues, size)};
 /// Native code only writes it.
 inline constexpr Field kValuesOrder{U8, kHeap, offsetof(PyDictValues, values)};
 inline constexpr Field kAttributeValue{I64, kAttribute};
+inline constexpr Field kWrappedFunction{I64, kType, offsetof(MethodWrapper, callable)};
 inline constexpr Field kPropertyGetter{I64, kType, offsetof(Property, getter)};
 inline constexpr Field kPropertySetter{I64, kType, offsetof(Property, setter)};
 

@@ -57,8 +57,18 @@ inline PyObject* withoutError(PyObject* result) {
 /// as those with a finalizer or a weak reference, are set aside. True if nothing is.
 bool freeQuietly(PyObject* object);
 
+inline size_t setAsideCount = 0;
+inline bool hasSetAside() { return setAsideCount != 0; }
+/// Takes over a reference, for freeSetAside to drop.
+void putAside(PyObject* object);
+
 inline void releaseQuietly(PyObject* object) {
-  if (!_Py_IsImmortal(object) && --object->ob_refcnt == 0) {
+  if (_Py_IsImmortal(object)) {
+    return;
+  }
+  if (hasSetAside()) [[unlikely]] {
+    putAside(object);
+  } else if (--object->ob_refcnt == 0) {
     freeQuietly(object);
   }
 }
@@ -68,10 +78,8 @@ inline void releaseQuietly(const Value& value) {
   }
 }
 
-inline size_t setAsideCount = 0;
 /// How often freeSetAside has run.
 inline size_t finalizerRuns = 0;
-inline bool hasSetAside() { return setAsideCount != 0; }
 /// Drops what was set aside, in order. It may run anything.
 void freeSetAside();
 

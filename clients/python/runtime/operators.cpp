@@ -51,6 +51,11 @@ bool giveComparison(Step& step, PyObject* result) {
   if (result == nullptr || (step.i.arg & kWantsBool) == 0) {
     return step.give(result);
   }
+  releaseQuietly(step.take(1));
+  releaseQuietly(step.take(0));
+  if (hasSetAside()) {
+    freeSetAside();
+  }
   const int truth = PyObject_IsTrue(result);
   Py_DECREF(result);
   return step.giveTruth(truth);
@@ -164,6 +169,9 @@ bool storeSubscript(Step& step) {
     return step.goOutside() && step.giveNothing(PyObject_SetItem(step[1], step[2], step[0]));
   }
   step.operands[0] = Value();
+  if (type == &PyList_Type) {
+    releaseQuietly(step.take(1));
+  }
   releaseQuietly(Value::ofOrNull(reinterpret_cast<PyObject*>(old)));
   return step.give({});
 }

@@ -18,7 +18,13 @@ std::vector<PyObject*>& setAside() {
 void destroy(PyObject* object, int depth);
 
 void dropPart(PyObject* part, int depth) {
-  if (part != nullptr && !_Py_IsImmortal(part) && --part->ob_refcnt == 0) {
+  if (part == nullptr || _Py_IsImmortal(part)) {
+    return;
+  }
+  // What is set aside may hold this part too, and CPython would drop that reference first.
+  if (hasSetAside()) [[unlikely]] {
+    putAside(part);
+  } else if (--part->ob_refcnt == 0) {
     destroy(part, depth + 1);
   }
 }
@@ -69,14 +75,18 @@ void destroyShell(PyObject* object, int depth) {
   Py_TYPE(object)->tp_traverse(
       object,
       [](PyObject* part, void*) {
-        if (!_Py_IsImmortal(part)) {
-          held->push_back(Py_NewRef(part));
-        }
+        held->push_back(Py_NewRef(part));
         return 0;
       },
       nullptr);
-  Py_TYPE(object)->tp_dealloc(object);
   const size_t end = held->size();
+  // A dictionary is visited value first, and dropped key first.
+  if (auto* dict = as<PyDictObject>(object); PyDict_Check(object) && !DK_IS_UNICODE(dict->ma_keys)) {
+    for (size_t n = end - (2 * dict->ma_used); n < end; n += 2) {
+      std::swap((*held)[n], (*held)[n + 1]);
+    }
+  }
+  Py_TYPE(object)->tp_dealloc(object);
   for (size_t n = first; n < end; ++n) {
     dropPart((*held)[n], depth);
   }
@@ -166,12 +176,16 @@ void destroy(PyObject* object, int depth) {
     type->tp_dealloc(object);
   } else if (depth > kDeepest || !tryToDestroy(object, depth)) {
     object->ob_refcnt = 1;
-    setAside().push_back(object);
-    ++setAsideCount;
+    putAside(object);
   }
 }
 
 }  // namespace
+
+void putAside(PyObject* object) {
+  setAside().push_back(object);
+  ++setAsideCount;
+}
 
 bool freeQuietly(PyObject* object) {
   destroy(object, 0);

@@ -45,8 +45,8 @@ class Step {
 
   /// Drops the operands, and leaves these in their place.
   bool give(std::initializer_list<Value> results) const {
-    for (int n = i.consumed; n-- > 0;) {
-      releaseQuietly(operands[n]);
+    for (int turn = 0; turn < i.consumed; ++turn) {
+      releaseQuietly(operands[i.droppedIn(turn)]);
     }
     std::ranges::copy(results, operands);
     return true;

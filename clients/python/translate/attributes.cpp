@@ -45,9 +45,17 @@ Plan planProperty(Tracelet& t, PyTypeObject* type, PyObject* property, bool isSt
   };
 }
 
+void checkWrapper(Tracelet& t, const Attribute& attribute) {
+  if (attribute.wrapper != nullptr) {
+    t.check(equal(t.load(kWrappedFunction, t.addressOf(attribute.wrapper)),
+                  t.addressOf(attribute.value)));
+  }
+}
+
 /// The object, which is an instance of the class that the attribute was found for.
 Val checkOwner(Tracelet& t, const Operand& owner, PyTypeObject* type, const Attribute& attribute) {
   const Val object = t.instanceOf(owner, type);
+  checkWrapper(t, attribute);
   if (attribute.unstable != nullptr) {
     t.instanceOf(t.constant(attribute.unstable), Py_TYPE(attribute.unstable));
   }
@@ -152,6 +160,7 @@ Plan planClassLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
   return [=, &t] {
     const Operand owner = t.operand(0);
     checkClass(t, owner, type);
+    checkWrapper(t, attribute);
     const Operand value = t.constant(attribute.value);
     if ((Py_TYPE(attribute.value)->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
       t.instanceOf(value, Py_TYPE(attribute.value));

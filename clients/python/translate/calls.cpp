@@ -54,7 +54,7 @@ void complete(Tracelet& t, int kept) {
   } else {
     t.guard(i.opcode == COMPARE_OP ? either(t.is(result, Py_True), t.is(result, Py_False))
                                    : !t.is(result, Py_NotImplemented));
-    t.finish({result}, {t.operand(1), t.operand(0)});
+    t.finish({result});
   }
 }
 

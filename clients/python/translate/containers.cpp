@@ -174,7 +174,7 @@ Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass
           listSlot(t, list, checkedIndex(t, t.toInt(operands[2]), t.load(kListSize, list)));
       const Operand old =
           replaceReference(t, kListItem, slot, t.load(kListItem, slot), false, operands[0]);
-      t.finish({}, {old, operands[2], operands[1]});
+      t.finish({}, {operands[2], operands[1], old});
     };
   }
   if (signature[0] != Kind::Dict) {

@@ -232,6 +232,14 @@ void Tracelet::finish(const std::vector<Operand>& results, const std::vector<Ope
   }
 }
 
+void Tracelet::finish(const std::vector<Operand>& results) {
+  std::vector<Operand> released(i().consumed);
+  for (int turn = 0; turn < i().consumed; ++turn) {
+    released[turn] = operand(i().droppedIn(turn));
+  }
+  finish(results, released);
+}
+
 void Tracelet::finishByJump(const std::vector<Operand>& released) {
   at({pc_, Place::kJumped});
   release(released);

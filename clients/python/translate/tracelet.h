@@ -98,7 +98,7 @@ class Tracelet : public sdk::Translation {
   // Completing the instruction. Results are owned.
   void finish(const std::vector<Operand>& results, const std::vector<Operand>& released);
   /// Releases all the operands.
-  void finish(const std::vector<Operand>& results) { finish(results, reversed(operands())); }
+  void finish(const std::vector<Operand>& results);
   /// Takes the instruction's jump, with its stack as it is.
   void finishByJump(const std::vector<Operand>& released);
   void release(const std::vector<Operand>& values);
