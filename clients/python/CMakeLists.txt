@@ -19,17 +19,16 @@ foreach(program tierupd tierup-relay tierup-worker)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp profile/*.cpp runtime/*.cpp translate/*.cpp)
-add_library(tierup_python MODULE ${sources})
+add_library(tierup_python MODULE opcodes.c ${sources})
 target_include_directories(tierup_python SYSTEM PRIVATE ${include})
 target_link_libraries(tierup_python PRIVATE tierup_sdk)
-target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt -Wno-invalid-offsetof)
-# CPython's opcode tables are C.
-set_source_files_properties(bytecode.cpp PROPERTIES COMPILE_OPTIONS -Wno-narrowing)
+target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt
+                       $<$<COMPILE_LANGUAGE:CXX>:-Wno-invalid-offsetof>)
 target_link_options(tierup_python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
                     -Wl,--exclude-libs,ALL)
 set_target_properties(
   tierup_python PROPERTIES OUTPUT_NAME _tierup PREFIX "" SUFFIX ${suffix}
-  LIBRARY_OUTPUT_DIRECTORY ${package} CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS ON
+  LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS ON
   INTERPROCEDURAL_OPTIMIZATION ON)
 
 add_library(tierup-preload MODULE launch/preload.c)

@@ -6,7 +6,6 @@
 #include <span>
 #include <utility>
 
-#define NEED_OPCODE_METADATA
 #include <internal/pycore_opcode_metadata.h>
 
 namespace tierup::python {
