@@ -56,7 +56,8 @@ bool readSwitch(const char* name, bool usual) {
 
 Settings readSettings() {
   const Mode mode = readMode();
-  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(), readSwitch("TIERUP_WARM_START", mode == Mode::On), readSwitch("TIERUP_PERF_MAP", false)};
+  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(),
+          readSwitch("TIERUP_WARM_START", mode == Mode::On), readSwitch("TIERUP_PERF_MAP", false)};
 }
 
 }  // namespace

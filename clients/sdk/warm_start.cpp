@@ -56,7 +56,8 @@ bool WarmStart::restore(Site& site) {
   return isRestored;
 }
 
-std::optional<std::string> WarmStart::note(const Site& site, const std::vector<Function*>& functions) {
+std::optional<std::string> WarmStart::note(const Site& site,
+                                           const std::vector<Function*>& functions) {
   const std::optional<std::string> content = writeNote(functions);
   return content && content->size() <= kLargestNote
              ? std::optional(encodeNote(nameOf(site), *content))

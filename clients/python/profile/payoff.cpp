@@ -15,8 +15,9 @@ double callsOf(const Function& function) {
 }
 
 double savedBy(const Function& function, int depth) {
-  double saved = function.payoff.saved - (Payoff::kLostByPublishedFrame *
-                                          std::min(function.payoff.publications, callsOf(function)));
+  double saved =
+      function.payoff.saved -
+      (Payoff::kLostByPublishedFrame * std::min(function.payoff.publications, callsOf(function)));
   for (const auto& [index, runs] : function.payoff.calls) {
     const Function* callee = depth < kDeepest ? Function::all[index] : nullptr;
     if (callee != nullptr) {

@@ -93,8 +93,10 @@ std::optional<uint32_t> findClass(std::string_view recipe) {
     }
     version = type != nullptr ? jit().classes().versionOf(type).value_or(0) : 0;
   }
-  PyTypeObject* type = version <= UINT32_MAX / Target::kSorts ? jit().classes().find(version) : nullptr;
-  return type != nullptr && attributesOf(type) >= attributes ? std::optional(version) : std::nullopt;
+  PyTypeObject* type =
+      version <= UINT32_MAX / Target::kSorts ? jit().classes().find(version) : nullptr;
+  return type != nullptr && attributesOf(type) >= attributes ? std::optional(version)
+                                                             : std::nullopt;
 }
 
 // A function is its fingerprint, its module and its qualified name.

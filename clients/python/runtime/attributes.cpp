@@ -76,7 +76,8 @@ Attribute asClassHolds(PyObject* value) {
   if (isClassMethod || Py_IS_TYPE(value, &PyStaticMethod_Type)) {
     PyObject* callable = as<MethodWrapper>(value)->callable;
     if (callable != nullptr && PyFunction_Check(callable)) {
-      return {isClassMethod ? Attribute::kClassMethod : Attribute::kConstant, 0, callable, nullptr, value};
+      return {isClassMethod ? Attribute::kClassMethod : Attribute::kConstant, 0, callable, nullptr,
+              value};
     }
   }
   return Py_TYPE(value)->tp_descr_get == nullptr ? Attribute{Attribute::kConstant, 0, value}
@@ -133,13 +134,13 @@ const PyTypeObject* builtinBaseOf(const PyTypeObject* type) {
 
 bool isShell(PyTypeObject* type) {
   static const auto kTypes = std::to_array<PyTypeObject*>(
-      {&PyBaseObject_Type,    &PyTuple_Type,        &PyList_Type,       &PyDict_Type,
-       &PyMethod_Type,        &PyFunction_Type,     &PySet_Type,        &PyFrozenSet_Type,
-       &PyCFunction_Type,    &PyEnum_Type,       &PyZip_Type,
-       &PyDictIterKey_Type,   &PyDictIterItem_Type, &PyDictKeys_Type,   &PyDictValues_Type,
-       &PyDictIterValue_Type, &PyDictItems_Type,    &PySetIter_Type,    &PyListRevIter_Type,
-       &PyReversed_Type,      &PyMap_Type,          &PySuper_Type,
-       &PyCMethod_Type,       &PyTraceBack_Type,    &PyUnicodeIter_Type});
+      {&PyBaseObject_Type,   &PyTuple_Type,    &PyList_Type,        &PyDict_Type,
+       &PyMethod_Type,       &PyFunction_Type, &PySet_Type,         &PyFrozenSet_Type,
+       &PyCFunction_Type,    &PyEnum_Type,     &PyZip_Type,         &PyDictIterKey_Type,
+       &PyDictIterItem_Type, &PyDictKeys_Type, &PyDictValues_Type,  &PyDictIterValue_Type,
+       &PyDictItems_Type,    &PySetIter_Type,  &PyListRevIter_Type, &PyReversed_Type,
+       &PyMap_Type,          &PySuper_Type,    &PyCMethod_Type,     &PyTraceBack_Type,
+       &PyUnicodeIter_Type});
   const PyTypeObject* base = builtinBaseOf(type);
   const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||
                        base->tp_dealloc == PyUnicodeIter_Type.tp_dealloc ||

@@ -23,7 +23,8 @@ PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t count
   Function* callee = Function::behind(callable);
   const auto count = static_cast<int>(PyVectorcall_NARGS(countAndFlag) +
                                       (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
-  Segment* segment = callee != nullptr && callee->entry != resumeInDriver && isWorthEntering(*callee, true) && !mustStandDown()
+  Segment* segment = callee != nullptr && callee->entry != resumeInDriver &&
+                             isWorthEntering(*callee, true) && !mustStandDown()
                          ? Segment::acquire()
                          : nullptr;
   Frame* frame = segment != nullptr ? segment->first() : nullptr;

@@ -81,7 +81,8 @@ void destroyShell(PyObject* object, int depth) {
       nullptr);
   const size_t end = held->size();
   // A dictionary is visited value first, and dropped key first.
-  if (auto* dict = as<PyDictObject>(object); PyDict_Check(object) && !DK_IS_UNICODE(dict->ma_keys)) {
+  if (auto* dict = as<PyDictObject>(object);
+      PyDict_Check(object) && !DK_IS_UNICODE(dict->ma_keys)) {
     for (size_t n = end - (2 * dict->ma_used); n < end; n += 2) {
       std::swap((*held)[n], (*held)[n + 1]);
     }
