@@ -5,7 +5,7 @@ build_packages=(
   ccache clang-22 cmake dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
   libcivetweb-dev libhiredis-dev libmimalloc-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
-  libspdlog-dev libssl-dev llvm-22-dev protobuf-compiler zlib1g-dev
+  libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev protobuf-compiler zlib1g-dev
 )
 runner_packages=(lua5.4 python3)
 library_packages=(

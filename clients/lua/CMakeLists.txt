@@ -29,14 +29,14 @@ target_compile_definitions(tierup_lua_headers INTERFACE LUA_COMPAT_5_3 LUA_USE_L
 target_compile_options(tierup_lua_headers INTERFACE -O2 -foptimize-sibling-calls)
 target_link_libraries(tierup_lua_headers INTERFACE tierup_ops)
 
-# One translation unit each, so that the interpreter inlines table lookups and calls.
+# One translation unit, so that the interpreter and the libraries inline lookups, calls and the API.
 set(core lzio lctype lopcodes lmem lundump ldump lstate lgc llex lcode lparser ldebug lfunc lobject
          ltm lstring ltable ldo lvm lapi)
 set(libraries lauxlib lbaselib lcorolib ldblib liolib lmathlib loadlib loslib lstrlib ltablib
               lutf8lib linit)
 foreach(group core libraries)
   list(TRANSFORM ${group} REPLACE "(.+)" "${lua}/\\1.c")
-  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
+  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP lua)
 endforeach()
 add_library(tierup_lua_stock OBJECT ${core} ${libraries} ${lua}/lua.c)
 set_target_properties(tierup_lua_stock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP

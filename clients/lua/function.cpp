@@ -1,6 +1,7 @@
 #include "clients/lua/function.h"
 
 #include "clients/lua/jit.h"
+#include "clients/lua/runtime/strings.h"
 
 namespace tierup::lua {
 
@@ -20,14 +21,15 @@ Function::Function(Jit& owner, Proto* prototype)
 void Function::release() {
   tierup_function_free(handle);
   tierup_symbol_kill(jit.vm(), position);
-  for (const auto& [pc, entry] : templates_) {
+  for (const auto& [key, entry] : templates_) {
     tierup_symbol_kill(jit.vm(), entry.first);
   }
 }
 
 Place Function::entryAt(int pc) const {
-  const bool pinsParameters = (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
-  return {pc, pc == entryPc() && pinsParameters ? Place::kPrologue : Place::kStart};
+  const bool pinsParameters =
+      pc == entryPc() && (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
+  return {pc, pinsParameters ? Place::kPrologue : Place::kStart};
 }
 
 std::vector<Function::LoopInput>& Function::loopInputs(int header) {
@@ -41,9 +43,19 @@ std::vector<Function::LoopInput>& Function::loopInputs(int header) {
 }
 
 std::pair<uint32_t, const TableTemplate*> Function::tableTemplate(int pc) {
-  auto& [symbol, table] = templates_[pc];
+  std::vector<TString*> laterKeys;
+  std::vector<uint32_t> symbols;
+  if (const auto fields = laterFields.find(pc); fields != laterFields.end()) {
+    for (const std::string& name : fields->second.usualNames()) {
+      if (TString* key = findString(G(jit.mainThread()), name.data(), name.size())) {
+        laterKeys.push_back(key);
+        symbols.push_back(jit.heap().symbolOf(obj2gco(key)));
+      }
+    }
+  }
+  auto& [symbol, table] = templates_[{pc, symbols}];
   if (symbol == 0) {
-    table = std::make_unique<TableTemplate>(jit.mainThread(), proto, pc);
+    table = std::make_unique<TableTemplate>(jit.mainThread(), proto, pc, laterKeys);
     symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(table.get()));
   }
   return {symbol, table.get()};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clients/lua/flow.h"
+#include "clients/lua/profile/constructors.h"
 #include "clients/lua/runtime/table_template.h"
 #include "clients/lua/types.h"
 #include "clients/sdk/tierup.h"
@@ -53,12 +54,17 @@ class Function {
   std::vector<tierup_distribution> upvalues;
   /// Instructions that get their generic translation, whatever the profile says.
   std::set<int> distrusted;
+  /// By OP_NEWTABLE.
+  std::map<int, LaterFields> laterFields;
   /// The instruction recorded last, to tell which way a branch went.
   int lastRecorded = -1;
 
  private:
   std::map<int, std::vector<LoopInput>> loopInputs_;
-  std::map<int, std::pair<uint32_t, std::unique_ptr<TableTemplate>>> templates_;
+  /// By OP_NEWTABLE and later keys. Code may still use those of older profiles.
+  std::map<std::pair<int, std::vector<uint32_t>>,
+           std::pair<uint32_t, std::unique_ptr<TableTemplate>>>
+      templates_;
 };
 
 }  // namespace tierup::lua

@@ -2,6 +2,8 @@
  * so the fast tests are macros. Their slow paths are in jit.cpp and profile/. */
 #pragma once
 
+#include "clients/lua/library/overrides.h"
+#include "clients/lua/runtime/pool.h"
 #include "clients/sdk/tierup.h"
 
 #ifdef __cplusplus
@@ -27,12 +29,18 @@ struct tierup_jit;
   int32_t warmup;                                              \
   unsigned char closures; /* how many were made: 0, 1, or 2 for more */
 
+enum { TIERUP_MOST_OPERANDS = 12 };
+
 #define TIERUP_GLOBAL_FIELDS                                               \
   struct tierup_jit* jit; /* null until something is warm */               \
   struct TString *type_names[16], *metatable_name, *pairs_name;            \
   /* What native code's `next` found, and where in a few tables' nodes. */ \
   TValue next_key, next_value;                                             \
-  uint32_t next_hints[16];
+  uint32_t next_hints[16];                                                 \
+  TValue operands[TIERUP_MOST_OPERANDS]; /* of native code's `..` */       \
+  /* Strings of one byte, or null. It does not keep them alive. */         \
+  struct TString* characters[256];                                         \
+  struct tierup_pool* pool;
 
 #define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
 
@@ -54,12 +62,15 @@ enum {
 };
 
 int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
+void tierup_run(struct lua_State* L, struct CallInfo* ci);
 int64_t tierup_interpret(void* thread, void* frame, void* slots);
 int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_open_state(struct lua_State* L);
 void tierup_close_state(struct lua_State* L);
 void tierup_thread_freed(struct lua_State* L, struct lua_State* thread);
 void tierup_object_freed(struct lua_State* L, struct GCObject* object);
+void tierup_marking_done(struct global_State* g);
+void tierup_undo_presizing(struct lua_State* L, struct Table* table);
 void tierup_table_weakened(struct global_State* g, struct Table* table);
 void tierup_slot_stored(struct lua_State* L, struct Table* table, const struct TValue* slot,
                         const struct TValue* value);
@@ -81,6 +92,14 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_if(condition, action) (__builtin_expect((condition) != 0, 0) ? (action) : (void)0)
 
+#define tierup_on_new_state(g) ((g)->jit = NULL, (g)->pool = (struct tierup_pool*)&tierup_no_pool)
+/* The default allocator need not hear of null blocks. */
+#define tierup_is_for_allocator(g, block) \
+  ((block) != NULL ? !tierup_pool_give((g)->pool, block) : (g)->pool->largest == 0)
+#define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
+#define tierup_on_marked(g) tierup_if((g)->jit, tierup_marking_done(g))
+#define tierup_before_new_key(L, t, key) \
+  tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t))
 #define tierup_on_new_proto(p)                                             \
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
    (p)->warmup = tierup_warmup(100), (p)->closures = 0)

@@ -80,6 +80,8 @@ Jit::Jit(global_State* g)
       heap_(*this),
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
+  std::ranges::fill(g->characters, nullptr);
+  tierup_pool_start(g);
 }
 
 Function& Jit::functionOf(Proto* proto) {
@@ -93,9 +95,29 @@ Function& Jit::functionOf(Proto* proto) {
 void Jit::forgetObject(GCObject* object) {
   if (Function* function = object->tt == LUA_VPROTO ? Function::of(gco2p(object)) : nullptr) {
     function->release();
+    followers_.erase(function);
     functions_.erase(gco2p(object));
   }
   heap_.forget(object);
+}
+
+void Jit::followTable(Function& function, int pc, const Table* table) {
+  followers_.insert(&function);
+  function.laterFields[pc].follow(table);
+}
+
+void Jit::dropDeadReferences() {
+  for (TString*& character : g_->characters) {
+    character = character != nullptr && iswhite(character) ? nullptr : character;
+  }
+  std::erase_if(followers_, [](Function* function) {
+    bool isFollowing = false;
+    for (auto& [pc, fields] : function->laterFields) {
+      fields.dropIfDead();
+      isFollowing = isFollowing || fields.isFollowing();
+    }
+    return !isFollowing;
+  });
 }
 
 void Jit::addThread(lua_State* L) {
@@ -157,9 +179,35 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
   return TIERUP_STAY;
 }
 
+// A frame that C has called, or that a coroutine goes on with, skips the interpreter if it can.
+void tierup_run(lua_State* L, CallInfo* ci) {
+  L->stack_limit = tierup_stack_limit();
+  for (;;) {
+    const Proto* proto = ci_func(ci)->p;
+    const tierup_code code =
+        proto->sites != nullptr ? proto->sites[ci->u.l.savedpc - proto->code].code : nullptr;
+    if (code == nullptr || L->hookmask != 0 || !hasNativeStack(L)) {
+      break;
+    }
+    Jit::of(G(L))->noteRunning(L);
+    ci->callstatus &= ~TIERUP_RECORDING;
+    ci->u.l.trap = 0;
+    if (code(L, ci, ci->func) != TIERUP_RETURNED) {
+      break;
+    }
+    if ((ci->callstatus & CIST_FRESH) != 0) {
+      return;
+    }
+    tierup_on_return(L, ci);
+    ci = L->ci;
+  }
+  luaV_execute(L, L->ci);
+}
+
+void tierup_marking_done(global_State* g) { Jit::of(g)->dropDeadReferences(); }
+
 void tierup_open_state(lua_State* L) {
   global_State* g = G(L);
-  g->jit = nullptr;
   std::ranges::fill(g->next_hints, 0);
   tierup_init();
   const auto fixedString = [&](const char* text) {

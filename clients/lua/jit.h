@@ -3,9 +3,11 @@
 
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "clients/lua/function.h"
+#include "clients/lua/library/pattern_cache.h"
 #include "clients/lua/lua_core.h"
 #include "clients/lua/profile/heap_watch.h"
 #include "clients/sdk/tierup.h"
@@ -26,9 +28,14 @@ class Jit : public tierup_jit {
   /// The symbol for the slot that stands for an absent key.
   [[nodiscard]] uint32_t absentSlot() const { return absentSlot_; }
   HeapWatch& heap() { return heap_; }
+  PatternCache& patterns() { return patterns_; }
   /// Makes the prototype warm if it is not.
   Function& functionOf(Proto* proto);
   void forgetObject(GCObject* object);
+  /// For a table that the OP_NEWTABLE at `pc` has just made.
+  void followTable(Function& function, int pc, const Table* table);
+  /// Drops the references that do not keep an object alive, before the collector frees any.
+  void dropDeadReferences();
 
   /// Before a thread enters native code.
   void noteRunning(lua_State* L) {
@@ -51,6 +58,9 @@ class Jit : public tierup_jit {
   std::unique_ptr<tierup_vm, void (*)(tierup_vm*)> vm_;
   HeapWatch heap_;
   std::unordered_map<const Proto*, Function> functions_;
+  PatternCache patterns_;
+  /// Those that may be following a table.
+  std::unordered_set<Function*> followers_;
   uint32_t absentSlot_;
   /// Every thread that may have native frames. A yield or an error discards a thread's.
   std::vector<lua_State*> threads_;

@@ -35,6 +35,8 @@ enum Seen : uint32_t {
   kSeenOtherCallee = 1U << 10U,
   /// A callee that might call back: any but a Lua function or a Builtin.
   kSeenOpaqueCallee = 1U << 11U,
+  /// A `string.sub` that was not for one byte at a positive index.
+  kSeenSeveralBytes = 1U << 12U,
 };
 
 /// The bit in `results` for more open results than a Place can count.

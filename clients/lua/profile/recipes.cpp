@@ -211,6 +211,9 @@ void transfer(void* own, tierup_note* note) {
     }
   }
   for (int pc = 0; pc < function.proto->sizecode; ++pc) {
+    if (GET_OPCODE(function.proto->code[pc]) == OP_NEWTABLE && makesRecord(function.proto, pc)) {
+      function.laterFields[pc].transfer(note);
+    }
     if (function.flow.isLoopHeader(pc)) {
       for (Function::LoopInput& input : function.loopInputs(pc)) {
         uint32_t seen = input.seen;

@@ -209,6 +209,12 @@ class Recorder {
     if (builtin && arguments > 0 && ttistable(reg(a + 1))) {
       see(hvalue(reg(a + 1))->metatable != nullptr ? kSeenMetatable : 0);
     }
+    if (builtin == Builtin::Sub) {
+      const bool isOneByte = arguments == 3 && ttisstring(reg(a + 1)) &&
+                             reg(a + 2)->value_.i == reg(a + 3)->value_.i &&
+                             l_castS2U(reg(a + 2)->value_.i) - 1 < vslen(reg(a + 1));
+      see(isOneByte ? 0 : kSeenSeveralBytes);
+    }
     if (builtin == Builtin::Byte && arguments > 1 && ttisstring(reg(a + 1))) {
       see(l_castS2U(reg(a + 2)->value_.i) - 1 < vslen(reg(a + 1)) ? 0 : kSeenOutsideArray);
     }
@@ -322,6 +328,14 @@ bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
     // The interpreter runs these together with the instruction before them.
     const int branch = GET_OPCODE(function.proto->code[last]) == OP_TFORCALL ? last + 1 : last;
     function.handle->profile[last].taken += successorsOf(function.proto, branch).jump == pc ? 1 : 0;
+    const Instruction previous = function.proto->code[last];
+    if (GET_OPCODE(previous) == OP_NEWTABLE && pc == last + 2 &&
+        makesRecord(function.proto, last)) {
+      const TValue* made = s2v(ci->func + localOf(GETARG_A(previous)));
+      if (ttistable(made)) {
+        function.jit.followTable(function, last, hvalue(made));
+      }
+    }
   }
   Recorder(L, ci, function, pc, *profile).record();
   return GET_OPCODE(function.proto->code[pc]) != OP_TFORPREP ||

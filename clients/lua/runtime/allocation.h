@@ -14,7 +14,7 @@ namespace tierup::lua {
 /// Null on failure. `kind` is what the allocator is told of a new object's type.
 template <typename T>
 T* tryAllocate(global_State* g, size_t bytes, int kind = 0) {
-  void* memory = g->frealloc(g->ud, nullptr, kind, bytes);
+  void* memory = tierup_allocate(g, g->pool, nullptr, kind, bytes);
   g->GCdebt += memory != nullptr ? static_cast<l_mem>(bytes) : 0;
   return static_cast<T*>(memory);
 }

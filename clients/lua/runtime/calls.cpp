@@ -31,6 +31,15 @@ void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted) 
   }
 }
 
+void callIterator(lua_State* L, StkId state, int64_t wanted) {
+  StkId function = state + 4;
+  for (int n = 0; n < 3; ++n) {
+    setobjs2s(L, function + n, state + n);
+  }
+  L->top = function + 3;
+  luaD_call(L, function, static_cast<int>(wanted));
+}
+
 tierup_code tailCall(lua_State* L, int64_t stage) {
   CallInfo* ci = L->ci;
   const Instruction i = ci->u.l.savedpc[-1];

@@ -11,6 +11,8 @@ namespace tierup::lua {
 void finishCall(lua_State* L, CallInfo* ci);
 /// OP_CALL. With a negative number of arguments, they reach up to L->top.
 void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted);
+/// OP_TFORCALL, for the loop whose state starts at `state`.
+void callIterator(lua_State* L, StkId state, int64_t wanted);
 /// The OP_TAILCALL in progress, at a Place's stage. Gives the code that goes on in its frame.
 tierup_code tailCall(lua_State* L, int64_t stage);
 /// The same, and runs the callee until it returns.

@@ -9,6 +9,7 @@
 #include "clients/lua/runtime/frames.h"
 #include "clients/lua/runtime/routines.h"
 #include "clients/lua/runtime/scalars.h"
+#include "clients/lua/runtime/strings.h"
 #include "clients/lua/runtime/tables.h"
 
 namespace tierup::lua {

@@ -194,14 +194,6 @@ bool stepLoop(const Step& step) {
   return true;
 }
 
-void callIterator(const Step& step) {
-  for (int n = 0; n < 3; ++n) {
-    setobjs2s(step.L, step.ra + 4 + n, step.ra + n);
-  }
-  step.L->top = step.ra + 4 + 3;
-  luaD_call(step.L, step.ra + 4, GETARG_C(step.i));
-}
-
 void executeStatement(const Step& step) {
   lua_State* L = step.L;
   const Instruction i = step.i;
@@ -253,8 +245,6 @@ void executeStatement(const Step& step) {
       return luaF_newtbcupval(L, step.ra);
     case OP_TFORPREP:
       return luaF_newtbcupval(L, step.ra + 3);
-    case OP_TFORCALL:
-      return callIterator(step);
     case OP_RETURN:
       return returnFromFrame(step);
     case OP_SETLIST:

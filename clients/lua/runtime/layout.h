@@ -34,8 +34,9 @@ enum Class : uint8_t {
   kCell,
   /// Stack slots and the values of closed upvalues.
   kStack,
-  /// The results of `next`.
+  /// The results of `next`, and the operands of `..`.
   kScratch,
+  /// What allocating changes.
   kDebt,
   /// The collector's marks.
   kColor,
@@ -67,6 +68,8 @@ inline constexpr Field kGlobalDebt{I64, kDebt, offsetof(global_State, GCdebt)};
 inline constexpr Field kGlobalPaidBytes{I64, kDebt, offsetof(global_State, totalbytes)};
 inline constexpr Field kGlobalStopped{U8, kDebt, offsetof(global_State, gcstp)};
 inline constexpr Field kGlobalTypeNames{I64, kConstant, offsetof(global_State, type_names)};
+inline constexpr Field kGlobalCharacters{I64, kDebt, offsetof(global_State, characters)};
+inline constexpr Field kGlobalOperands{Width::Value, kScratch, offsetof(global_State, operands)};
 inline constexpr Field kGlobalNextKey{Width::Value, kScratch, offsetof(global_State, next_key)};
 inline constexpr Field kGlobalNextValue{Width::Value, kScratch, offsetof(global_State, next_value)};
 

@@ -196,6 +196,14 @@ void emitLength(Emitter& e) {
   e.returnValue(call(e, Helper::FindBorder, {table}));
 }
 
+void emitCharacter(Emitter& e) {
+  const Val globals = e.load(kThreadGlobals, e.context());
+  const Val known = e.load(kGlobalCharacters, globals + (e.param(0) * sizeof(TString*)));
+  e.when(equal(known, 0), Rare,
+         [&] { e.returnValue(call(e, Helper::NewCharacter, {e.context(), e.param(0)})); });
+  e.returnValue(known);
+}
+
 void emitCompare(Emitter& e) {
   const Val left = e.param(0, Rep::Value);
   const Val right = e.param(1, Rep::Value);

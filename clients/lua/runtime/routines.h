@@ -36,6 +36,8 @@ void emitLacksHandler(sdk::Emitter& e);
 /// (table): luaH_getn.
 void emitLength(sdk::Emitter& e);
 /// (value, value): as compareValues.
+/// The string of one byte, or null if memory is short.
+void emitCharacter(sdk::Emitter& e);
 void emitCompare(sdk::Emitter& e);
 
 }  // namespace tierup::lua

@@ -1,4 +1,4 @@
-// The operations on numbers and strings that native code calls. None collects, raises an error or
+// The arithmetic and comparisons that native code calls. None collects, raises an error or
 // runs Lua code. A value is passed as its payload and its tag.
 #pragma once
 
@@ -21,9 +21,5 @@ bool isOrdered(lua_State* L, int64_t left, int64_t leftTag, int64_t right, int64
 enum class Comparison : uint8_t { Different, Equal, NeedsHandler };
 /// `==`, as a Comparison.
 int64_t compareValues(lua_State* L, int64_t left, int64_t leftTag, int64_t right, int64_t rightTag);
-
-/// string.sub and string.char. Null if memory is short.
-TString* substring(lua_State* L, TString* string, int64_t first, int64_t last);
-TString* character(lua_State* L, int64_t code);
 
 }  // namespace tierup::lua

@@ -1,12 +1,17 @@
 #include "clients/lua/runtime/table_template.h"
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 #include "clients/lua/bytecode.h"
 #include "clients/lua/types.h"
 
 namespace tierup::lua {
 namespace {
+
+/// The size of the hash part that an OP_NEWTABLE's B asks for.
+size_t nodesFor(int b) { return b == 0 ? 0 : size_t{1} << (b - 1); }
 
 /// The constant keys that are stored first in the table in a register, whichever way control goes.
 /// Stopping at any other store keeps integer keys where Lua would put them.
@@ -40,15 +45,25 @@ std::vector<TString*> leadingKeys(const Proto* proto, int start, size_t most) {
 
 }  // namespace
 
-TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc) {
+TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
+                             const std::vector<TString*>& laterKeys) {
   const Instruction i = proto->code[pc];
   elements = GETARG_C(i) + (GETARG_Ax(proto->code[pc + 1]) * (MAXARG_C + 1));
-  if (GETARG_B(i) == 0) {
+  const size_t ownNodes = nodesFor(GETARG_B(i));
+  keys = leadingKeys(proto, pc, ownNodes);
+  for (TString* key : laterKeys) {
+    if (std::ranges::find(keys, key) == keys.end()) {
+      keys.push_back(key);
+      ++laterCount;
+    }
+  }
+  if (ownNodes == 0 && keys.empty()) {
     return;
   }
-  logNodes = GETARG_B(i) - 1;
-  nodes.assign(size_t{1} << logNodes, Node{.u = {.tt_ = LUA_VEMPTY}});
-  keys = leadingKeys(proto, pc, nodes.size());
+  const auto presized = static_cast<lu_byte>(laterCount != 0 ? GETARG_B(i) + 1 : 0);
+  nodes.assign(std::bit_ceil(std::max(ownNodes, keys.size())),
+               Node{.u = {.tt_ = LUA_VEMPTY, .presized = presized}});
+  logNodes = std::countr_zero(nodes.size());
 
   // Lua places the keys itself, in a table that has room for them and is in no collector's list.
   Table table{.lsizenode = logNodes, .node = nodes.data(), .lastfree = nodes.data() + nodes.size()};
@@ -65,3 +80,11 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc) {
 }
 
 }  // namespace tierup::lua
+
+// Where Lua puts any other kind of key, and so the order of `next` and the result of `#`, depends
+// on how full the table is. So it first gets the nodes that it would have had in Lua.
+void tierup_undo_presizing(lua_State* L, Table* table) {
+  const size_t used = std::ranges::count_if(std::span(table->node, sizenode(table)),
+                                            [](const Node& node) { return !isempty(gval(&node)); });
+  luaH_resize(L, table, 0, std::max(used, tierup::lua::nodesFor(table->node->u.presized - 1)));
+}

@@ -10,14 +10,17 @@ namespace tierup::lua {
 
 /// To Lua, a copy is a table whose keys were set and then set to nil.
 struct TableTemplate {
-  /// For the OP_NEWTABLE at `pc`. The prototype keeps the keys alive.
-  TableTemplate(lua_State* L, const Proto* proto, int pc);
+  /// For the OP_NEWTABLE at `pc`. The prototype keeps the constructor's own keys alive, but not
+  /// those that its tables usually get later.
+  TableTemplate(lua_State* L, const Proto* proto, int pc, const std::vector<TString*>& laterKeys);
 
   uint32_t elements = 0;
   uint8_t logNodes = 0;
   uint32_t lastFree = 0;
   std::vector<Node> nodes;
   std::vector<TString*> keys;
+  /// How many of the keys, at the end, are later ones.
+  size_t laterCount = 0;
 };
 
 /// Storing such a key may add a metamethod, which Lua must hear of.

@@ -1,6 +1,7 @@
 #include "clients/lua/runtime/tables.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -28,6 +29,31 @@ bool hasFreeNode(const Table* table) {
   return false;
 }
 
+/// Grows a full sequence with no hash part for its next element, to the size that Lua would choose.
+bool growSequence(global_State* g, Table* table, const TValue* key) {
+  constexpr uint32_t kLargest = 1U << 28U;
+  const uint32_t size = table->alimit;
+  if (!isdummy(table) || !ttisinteger(key) || ivalue(key) != size + 1LL || size >= kLargest ||
+      std::any_of(table->array, table->array + size,
+                  [](const TValue& value) { return isempty(&value); })) {
+    return false;
+  }
+  const uint32_t grown = std::bit_ceil(size + 1);
+  auto* array = static_cast<TValue*>(
+      tierup_allocate(g, g->pool, table->array, size * sizeof(TValue), grown * sizeof(TValue)));
+  if (array == nullptr) {
+    return false;
+  }
+  g->GCdebt += static_cast<l_mem>((grown - size) * sizeof(TValue));
+  for (uint32_t n = size; n < grown; ++n) {
+    setempty(&array[n]);
+  }
+  table->array = array;
+  table->alimit = grown;
+  setrealasize(table);
+  return true;
+}
+
 bool addKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
   // Growth past this could raise "table overflow".
   constexpr int kLargestLogNodes = 28;
@@ -40,11 +66,28 @@ bool addKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
     return false;
   }
   const auto add = [&] { luaH_newkey(L, table, key, value); };
-  if (!hasFreeNode(table)) {
+  if (!hasFreeNode(table) || (table->node->u.presized != 0 && !ttisshrstring(key))) {
     return tryWithoutCollecting(L, add);
   }
   add();
   return true;
+}
+
+void copyNodes(Node* to, const std::vector<Node>& from) {
+  // A constant size needs no call.
+  switch (from.size()) {
+    case 1:
+      *to = from[0];
+      break;
+    case 2:
+      std::memcpy(to, from.data(), 2 * sizeof(Node));
+      break;
+    default:
+      for (size_t n = 0; n < from.size(); n += 4) {
+        std::memcpy(to + n, &from[n], 4 * sizeof(Node));
+        asm("");  // or the compiler makes one call of the loop
+      }
+  }
 }
 
 bool isAt(const Table* table, uint64_t index, const TValue& key) {
@@ -70,7 +113,7 @@ Table* newTable(lua_State* L, const TableTemplate* shape) {
     if (nodes == nullptr) {
       return nullptr;
     }
-    std::ranges::copy(shape->nodes, nodes);
+    copyNodes(nodes, shape->nodes);
     table->node = nodes;
     table->lastfree = nodes + shape->lastFree;
     table->lsizenode = shape->logNodes;
@@ -96,7 +139,19 @@ const TValue* absentSlot() { return &kAbsent.i_val; }
 
 const TValue* findEntry(Table* table, int64_t key, int64_t keyTag) {
   const TValue name = makeValue(key, keyTag);
-  return luaH_get(table, &name);
+  if (!iscollectable(&name) || ttisstring(&name)) {
+    return luaH_get(table, &name);
+  }
+  // Lua's `hashpointer`, with none of the tests for other types.
+  for (const Node* node = gnode(table, static_cast<uint32_t>(key) % ((sizenode(table) - 1U) | 1U));;
+       node += gnext(node)) {
+    if (keyval(node).i == key && keytt(node) == keyTag) {
+      return gval(node);
+    }
+    if (gnext(node) == 0) {
+      return absentSlot();
+    }
+  }
 }
 
 const TValue* findInherited(lua_State* L, Table* metatable, int64_t key, int64_t keyTag) {
@@ -126,12 +181,14 @@ bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t v
               int64_t valueTag) {
   const TValue name = makeValue(key, keyTag);
   TValue stored = makeValue(value, valueTag);
-  const TValue* slot = luaH_get(table, &name);
+  const TValue* slot = findEntry(table, key, keyTag);
   const bool isNew = isempty(slot);
   if (isNew && fasttm(L, table->metatable, TM_NEWINDEX) != nullptr) {
     return false;
   }
-  if (isabstkey(slot)) {
+  if (isabstkey(slot) && !ttisnil(&stored) && growSequence(G(L), table, &name)) {
+    setobj2t(L, &table->array[key - 1], &stored);
+  } else if (isabstkey(slot)) {
     if (!addKey(L, table, &name, &stored)) {
       return false;
     }

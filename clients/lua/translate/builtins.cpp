@@ -253,18 +253,6 @@ class Expansion {
     }
   }
 
-  Operand newString(Helper helper, std::initializer_list<Val> arguments, Types type) {
-    guardNoCollectionDue(t_);
-    const Val string = call(t_, helper, arguments);
-    t_.guard(!equal(string, 0), ExitKind::Interrupt);
-    if (type == kShortString) {
-      return boxed(Leaf::ShortString, string);
-    }
-    const Val isShort = equal(t_.load(kObjectTag, string), LUA_VSHRSTR);
-    return {t_.select(isShort, box(Leaf::ShortString, string), box(Leaf::LongString, string)),
-            type};
-  }
-
   Results byte(const Operand& string) {
     const Val position = count_ > 1 ? integer(1) : t_.integer(1);
     if (count_ > 2) {
@@ -289,7 +277,7 @@ class Expansion {
       }
       const Val code = integer(0);
       t_.guard(below(code, UCHAR_MAX + 1));
-      return one(newString(Helper::Character, {t_.context(), code}, kShortString));
+      return one(characterOf(t_, code));
     }
     const int indices = builtin_ == Builtin::Len ? 0 : std::min(count_ - 1, 2);
     if (!isSubset(seen(0), kString) || (indices > 0 && seen(1) != kInt) ||
@@ -305,8 +293,12 @@ class Expansion {
     }
     const Val first = integer(1);
     const Val last = indices > 1 ? integer(2) : t_.integer(-1);
-    return one(
-        newString(Helper::Substring, {t_.context(), string.payload(), first, last}, kString));
+    if (!t_.saw(kSeenSeveralBytes)) {
+      t_.guard(equal(first, last));
+      t_.guard(below(first - 1, stringLength(string)));
+      return one(characterOf(t_, t_.load(kStringBytes, string.payload() + (first - 1))));
+    }
+    return one(newString(t_, Helper::Substring, {t_.context(), string.payload(), first, last}));
   }
 
   Results expandTable() {
@@ -318,7 +310,7 @@ class Expansion {
     guardNoHandler(t_, object, TM_LEN, t_.saw(kSeenMetatable));
     const Val length = call(t_, Helper::Length, {object});
     if (builtin_ == Builtin::Insert) {
-      storeRaw(t_, object, boxed(Leaf::Int, length + 1), any(1));
+      setElement(t_, object, length + 1, any(1), true);
       return std::vector<Operand>();
     }
     const Variable last = t_.newVariable(Rep::Value);

@@ -57,7 +57,10 @@ void translateGenerically(Tracelet& t) {
     return;
   }
   const auto [first, end] = overwrittenBy(t);
-  const Val jumps = t.callVm(Helper::Execute, {t.context(), stage}, first, end);
+  const Val jumps = t.opcode() == OP_TFORCALL
+                        ? t.callVm(Helper::CallIterator,
+                                   {t.context(), t.slot(t.a()), t.integer(t.c())}, first, end)
+                        : t.callVm(Helper::Execute, {t.context(), stage}, first, end);
   const auto [next, jump] = successorsOf(t.function.proto, t.pc());
   if (jump < 0) {
     t.checkTrap({next});

@@ -52,10 +52,16 @@ void guardNoHandler(Tracelet& t, Val table, TMS event, bool mayHaveMetatable);
 bool translateSet(Tracelet& t);
 bool translateNewTable(Tracelet& t);
 bool translateSetList(Tracelet& t);
-void storeElement(Tracelet& t, Val slot, Val table, const Operand& value);
-void storeRaw(Tracelet& t, Val table, const Operand& key, const Operand& value);
+void setElement(Tracelet& t, Val table, Val key, const Operand& value, bool mayBeOutside);
 /// Leaves the collector's next step to the interpreter, before an allocation.
 void guardNoCollectionDue(Tracelet& t);
+
+// strings.cpp
+bool translateConcat(Tracelet& t);
+/// The result of a helper that makes a string. Exits if it gives none.
+Operand newString(Tracelet& t, Helper helper, std::initializer_list<Val> arguments,
+                  ExitKind ifNone = ExitKind::Interrupt);
+Operand characterOf(Tracelet& t, Val code);
 
 // loops.cpp
 bool translateForPrep(Tracelet& t);

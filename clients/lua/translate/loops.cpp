@@ -138,7 +138,7 @@ bool inlineIterator(Tracelet& t) {
     t.set(base + n, t.get(t.a() + n));
   }
   offerInlineCall(t, callees.inlinable[0], site);
-  t.callVm(Helper::Execute, {t.context(), t.integer(t.here().stage)}, base);
+  t.callVm(Helper::CallIterator, {t.context(), t.slot(t.a()), t.integer(t.c())}, base);
   t.place(site.left);
   t.checkTrap({t.pc() + 1});
   t.goTo({t.pc() + 1});

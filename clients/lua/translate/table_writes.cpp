@@ -12,6 +12,15 @@ void barrier(Tracelet& t, Val table, const Operand& value) {
   }
 }
 
+void storeElement(Tracelet& t, Val slot, Val table, const Operand& value) {
+  t.store(kElementValue, slot, value.value);
+  barrier(t, table, value);
+}
+
+void storeRaw(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  t.guard(call(t, Helper::StoreRaw, {t.context(), table, key.value, value.value}));
+}
+
 /// Exits if __newindex would run, given the slot's old value.
 void guardPlainStore(Tracelet& t, Val table, Val old) {
   if (!t.saw(kSeenPlainMiss | kSeenMetaMiss)) {
@@ -46,29 +55,6 @@ void setField(Tracelet& t, Val table, const Operand& key, const Operand& value) 
   t.place(done);
 }
 
-void setElement(Tracelet& t, Val table, const Operand& key, const Operand& value) {
-  const Val index = key.payload() - 1;
-  const Val isInArray = below(index, t.load(kTableLimit, table));
-  const Label done = t.newLabel();
-  if (t.saw(kSeenOutsideArray)) {
-    t.when(!isInArray, Likelihood::Unknown, [&] {
-      storeRaw(t, table, key, value);
-      t.jump(done);
-    });
-  } else {
-    t.guard(isInArray);
-  }
-  const Val slot = elementAt(table, index);
-  // Testing for no metatable does not depend on the index, so it can leave a loop.
-  if (t.saw(kSeenMetatable)) {
-    guardPlainStore(t, table, t.load(kElementValue, slot));
-  } else {
-    guardNoHandler(t, table, TM_NEWINDEX, false);
-  }
-  storeElement(t, slot, table, value);
-  t.place(done);
-}
-
 Operand keyOf(Tracelet& t) {
   switch (t.opcode()) {
     case OP_SETTABLE:
@@ -82,13 +68,34 @@ Operand keyOf(Tracelet& t) {
 
 }  // namespace
 
-void storeElement(Tracelet& t, Val slot, Val table, const Operand& value) {
-  t.store(kElementValue, slot, value.value);
-  barrier(t, table, value);
-}
-
-void storeRaw(Tracelet& t, Val table, const Operand& key, const Operand& value) {
-  t.guard(call(t, Helper::StoreRaw, {t.context(), table, key.value, value.value}));
+void setElement(Tracelet& t, Val table, Val key, const Operand& value, bool mayBeOutside) {
+  const Val index = key - 1;
+  const Val limit = t.load(kTableLimit, table);
+  const Val isInArray = below(index, limit);
+  const Label done = t.newLabel();
+  if (mayBeOutside) {
+    t.when(!isInArray, Likelihood::Unknown, [&] {
+      // As luaH_getint does, an append moves a limit that is short of the array's size.
+      const Val hasRoom =
+          both(hasBits(t.load(kTableFlags, table), BITRAS), !equal(limit & (limit - 1), 0));
+      t.when(!both(equal(index, limit), hasRoom), Likelihood::Unknown, [&] {
+        storeRaw(t, table, boxed(Leaf::Int, key), value);
+        t.jump(done);
+      });
+      t.store(kTableLimit, table, key);
+    });
+  } else {
+    t.guard(isInArray);
+  }
+  const Val slot = elementAt(table, index);
+  // Testing for no metatable does not depend on the index, so it can leave a loop.
+  if (t.saw(kSeenMetatable) && !mayBeOutside) {
+    guardPlainStore(t, table, t.load(kElementValue, slot));
+  } else {
+    guardNoHandler(t, table, TM_NEWINDEX, t.saw(kSeenMetatable));
+  }
+  storeElement(t, slot, table, value);
+  t.place(done);
 }
 
 void guardNoCollectionDue(Tracelet& t) {
@@ -107,7 +114,7 @@ bool translateSet(Tracelet& t) {
   if (key.is(kShortString) && !t.saw(kSeenAssumedField)) {
     setField(t, table, key, value);
   } else if (key.is(kInt)) {
-    setElement(t, table, key, value);
+    setElement(t, table, key.payload(), value, t.saw(kSeenOutsideArray));
   } else {
     storeRaw(t, table, key, value);
   }
@@ -122,6 +129,9 @@ bool translateNewTable(Tracelet& t) {
   t.known(kTableMetatable, table, t.integer(0));
   t.known(kTableLimit, table, t.integer(shape->elements));
   t.known(kTableFlags, table, t.integer(maskflags));
+  for (TString* key : std::span(shape->keys).last(shape->laterCount)) {
+    t.emit(Opcode::Assume, {t.heap.symbolOf(obj2gco(key))});
+  }
   for (TString* key : shape->keys) {
     TValue name;
     setsvalue(t.function.jit.mainThread(), &name, key);

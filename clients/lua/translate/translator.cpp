@@ -119,6 +119,8 @@ bool translateSpeculatively(Tracelet& t) {
       return translateUnary(t);
     case OP_LEN:
       return translateLength(t);
+    case OP_CONCAT:
+      return translateConcat(t);
     case OP_CLOSE:
       return translateClose(t);
     case OP_LT:

@@ -1,0 +1,55 @@
+#include "clients/lua/library/pattern_cache.h"
+
+#include <algorithm>
+#include <cctype>
+#include <new>
+
+#include "clients/lua/jit.h"
+
+namespace tierup::lua {
+namespace {
+
+/// Lua tries one place in the subject with each use. Compiling costs about this many.
+constexpr uint32_t kUsesBeforeCompiling = 200;
+constexpr int kMostCredit = 64;
+constexpr size_t kLongestPattern = 256;
+
+}  // namespace
+
+const Pattern* PatternCache::find(const tierup_search& search) {
+  const std::string_view text(search.pattern, search.pattern_end);
+  if (text.size() > kLongestPattern) {
+    return nullptr;
+  }
+  constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
+  auto& entry = entries_[reinterpret_cast<uintptr_t>(text.data()) * kSpread >> (64 - kLogEntries)];
+  const void* locale = *__ctype_b_loc();
+  if (entry == nullptr || entry->text != text || entry->locale != locale) {
+    if (entry == nullptr || --entry->credit < 0) {
+      entry = std::make_unique<Entry>(Entry{std::string(text), locale});
+    }
+    return nullptr;
+  }
+  entry->credit = std::min(entry->credit + 1, kMostCredit);
+  if (entry->uses < kUsesBeforeCompiling && ++entry->uses == kUsesBeforeCompiling) {
+    entry->pattern = Pattern::compile(search);
+  }
+  return entry->pattern ? &*entry->pattern : nullptr;
+}
+
+}  // namespace tierup::lua
+
+int tierup_search_pattern(lua_State* L, tierup_search* search) {
+  using namespace tierup::lua;
+  Jit* jit = Jit::of(G(L));
+  const Pattern* pattern = nullptr;
+  try {
+    pattern = jit != nullptr ? jit->patterns().find(*search) : nullptr;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): Lua's matcher needs no memory
+  }
+  if (pattern == nullptr) {
+    return 0;
+  }
+  pattern->search(*search);
+  return 1;
+}

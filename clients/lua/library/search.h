@@ -1,0 +1,57 @@
+/* How lstrlib.c hands a search to a compiled pattern. */
+#pragma once
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct lua_State;
+
+/* What a search takes from lstrlib.c, which keeps its own types private. */
+struct tierup_search {
+  const char *subject, *subject_end, *pattern, *pattern_end;
+  /* Where to start. It moves to where the match starts, or as far as there is none. */
+  const char* position;
+  int is_anchored;
+  struct tierup_capture {
+    const char* start;
+    ptrdiff_t length;
+  }* captures;
+  /* Whether the single-character class from `first` up to `end` has the character. */
+  int (*has)(const char* first, const char* end, char character);
+
+  const char* match_end; /* null if there is no match */
+  int capture_count;
+};
+
+/* False if it leaves the search to Lua. */
+int tierup_search_pattern(struct lua_State* L, struct tierup_search* search);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* For lstrlib.c: like its `match`, but it may move `*s` past places where nothing matches. */
+#define TIERUP_DEFINE_MATCH                                                             \
+  static int tierup_class_has(const char* first, const char* end, char character) {     \
+    MatchState ms;                                                                      \
+    ms.src_end = &character + 1;                                                        \
+    return singlematch(&ms, &character, first, end);                                    \
+  }                                                                                     \
+  static inline const char* tierup_match(MatchState* ms, const char** s, const char* p, \
+                                         int anchor) {                                  \
+    struct tierup_search search = {ms->src_init,                                        \
+                                   ms->src_end,                                         \
+                                   p,                                                   \
+                                   ms->p_end,                                           \
+                                   *s,                                                  \
+                                   anchor,                                              \
+                                   (struct tierup_capture*)ms->capture,                 \
+                                   tierup_class_has};                                   \
+    if (!tierup_search_pattern(ms->L, &search)) return match(ms, *s, p);                \
+    *s = search.position;                                                               \
+    ms->level = search.capture_count;                                                   \
+    return search.match_end;                                                            \
+  }
