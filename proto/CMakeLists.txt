@@ -2,6 +2,10 @@
 add_library(tierup_ops INTERFACE)
 target_include_directories(tierup_ops INTERFACE ${PROJECT_SOURCE_DIR})
 
+if(NOT TIERUP_DAEMON)
+  return()
+endif()
+
 find_package(Protobuf REQUIRED GLOBAL)
 
 # tierup_add_proto(TARGET FILE): a library of FILE's messages, included as "DIR/NAME.pb.h".

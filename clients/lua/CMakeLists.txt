@@ -38,21 +38,47 @@ foreach(group core libraries)
   list(TRANSFORM ${group} REPLACE "(.+)" "${lua}/\\1.c")
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP lua)
 endforeach()
-add_library(tierup_lua_stock OBJECT ${core} ${libraries} ${lua}/lua.c)
-set_target_properties(tierup_lua_stock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-                                                  EXPORT_COMPILE_COMMANDS OFF)
-target_compile_definitions(tierup_lua_stock PRIVATE LUA_USE_READLINE)
-target_compile_options(tierup_lua_stock PRIVATE -w)
-target_link_libraries(tierup_lua_stock PUBLIC tierup_lua_headers)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tierup-lua ${sources})
-target_link_libraries(tierup-lua PRIVATE tierup_lua_stock tierup_sdk readline m dl)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+
+# Gives a target its own build of Lua and the JIT, as TARGET_stock and its own objects. The program
+# and the library share none, so that the program pays nothing for position-independent code.
+function(tierup_embed_lua target)
+  add_library(${target}_stock OBJECT ${core} ${libraries})
+  set_target_properties(${target}_stock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                                   EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_definitions(${target}_stock PRIVATE LUA_USE_READLINE)
+  target_compile_options(${target}_stock PRIVATE -w)
+  target_link_libraries(${target}_stock PUBLIC tierup_lua_headers)
+
+  target_sources(${target} PRIVATE ${sources})
+  target_link_libraries(${target} PRIVATE ${target}_stock tierup_sdk m dl)
+  # Loading libstdc++ would take longer than most scripts do.
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
+                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endfunction()
+
+add_executable(tierup-lua main.cpp)
+tierup_embed_lua(tierup-lua)
+target_sources(tierup-lua_stock PRIVATE ${lua}/lua.c)
+set_source_files_properties(${lua}/lua.c PROPERTIES COMPILE_DEFINITIONS main=tierup_stock_main)
+target_link_libraries(tierup-lua PRIVATE readline)
+target_link_options(tierup-lua PRIVATE -Wl,-E)
 # It replaces malloc itself, so a C module may still free a state's blocks with its own allocator.
 if(NOT TIERUP_SANITIZE)
   find_library(TIERUP_MIMALLOC mimalloc REQUIRED)
   target_link_libraries(tierup-lua PRIVATE ${TIERUP_MIMALLOC})
 endif()
-# Loading libstdc++ would take longer than most scripts do.
-target_link_options(tierup-lua PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,-E
-                    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# The drop-in liblua5.4.so.0. It leaves malloc to its host.
+add_library(tierup_liblua SHARED)
+tierup_embed_lua(tierup_liblua)
+set_target_properties(tierup_liblua PROPERTIES OUTPUT_NAME lua5.4 SOVERSION 0
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tierup/lua)
+foreach(target tierup_liblua tierup_liblua_stock)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                             EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
+endforeach()
+# The SDK's process-wide state is never freed, so a host's dlclose must not unload it.
+target_link_options(tierup_liblua PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete)

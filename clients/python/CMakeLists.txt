@@ -1,4 +1,7 @@
 set(TIERUP_PYTHON "" CACHE FILEPATH "The Python 3.14 to build the client for; none if empty")
+if(SKBUILD)
+  set(TIERUP_PYTHON ${Python_EXECUTABLE})
+endif()
 if(NOT TIERUP_PYTHON)
   return()
 endif()
@@ -9,14 +12,12 @@ print(s.get_path('include'), s.get_config_var('EXT_SUFFIX'), sep=';', end='')"
 list(POP_FRONT facts include suffix)
 
 # The package, laid out as it is installed.
-set(folder lib/tierup/python/tierup)
-set(package ${PROJECT_BINARY_DIR}/${folder})
+set(package ${PROJECT_BINARY_DIR}/lib/tierup/python/tierup)
 foreach(file __init__.py __main__.py)
   configure_file(tierup/${file} ${package}/${file} COPYONLY)
 endforeach()
-foreach(program tierupd tierup-relay tierup-worker)
-  file(CREATE_LINK ../../../../bin/${program} ${package}/${program} SYMBOLIC)
-endforeach()
+# A link, so that tierup-python itself holds no path of this machine.
+file(CREATE_LINK ${TIERUP_PYTHON} ${package}/../default-python SYMBOLIC)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp profile/*.cpp runtime/*.cpp translate/*.cpp)
 add_library(tierup_python MODULE opcodes.c ${sources})
@@ -35,9 +36,10 @@ add_library(tierup-preload MODULE launch/preload.c)
 target_compile_definitions(tierup-preload PRIVATE TIERUP_MODULE="_tierup${suffix}")
 set_target_properties(tierup-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
+if(SKBUILD)
+  return()
+endif()
 add_executable(tierup-python launch/main.cpp)
-target_compile_definitions(tierup-python PRIVATE TIERUP_PYTHON="${TIERUP_PYTHON}"
-                                                 TIERUP_PRELOAD="../${folder}/libtierup-preload.so")
 # It only starts another program, so it must load quickly.
 target_link_options(tierup-python PRIVATE -static -Wl,--gc-sections)
 add_dependencies(tierup-python tierup_python tierup-preload)

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "clients/sdk/transport/ipc/about.h"
 #include "clients/sdk/transport/ipc/frames.h"
 #include "clients/sdk/transport/ipc/process.h"
 #include "server/worker/task_runner.h"
@@ -16,6 +17,8 @@
 namespace {
 
 using namespace tierup;
+
+constexpr const char* kUsage = "tierup-worker is started by tierupd and by `tierup compile`.\n";
 
 void serve(ipc::FrameSocket parent) {
   server::TaskRunner runner;
@@ -35,10 +38,13 @@ void serve(ipc::FrameSocket parent) {
 
 }  // namespace
 
-int main(int argc, char** /*argv*/) {
+int main(int argc, char** argv) {
+  if (ipc::printsAbout(argc, argv, ipc::kWorkerProgram, kUsage)) {
+    return EXIT_SUCCESS;
+  }
   struct stat passed{};
   if (argc != 1 || fstat(ipc::kFirstPassedFd, &passed) != 0 || !S_ISSOCK(passed.st_mode)) {
-    std::fputs("tierup-worker is started by tierupd and by `tierup compile`.\n", stderr);
+    std::fputs(kUsage, stderr);
     return EXIT_FAILURE;
   }
   // It was started by way of a descriptor, whose number would be its name.

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef int (*AuditHook)(const char* event, void* arguments, void* user);
 
@@ -36,6 +37,18 @@ static int onAudit(const char* event, void* arguments, void* user) {
   return 0;
 }
 
+/* A path that LD_PRELOAD cannot hold comes as an open descriptor, which the program must not get.
+ */
+static void resolveDescriptor(void) {
+  static const char kDescriptors[] = "/proc/self/fd/";
+  char target[PATH_MAX];
+  if (strncmp(ownPath, kDescriptors, strlen(kDescriptors)) == 0 &&
+      realpath(ownPath, target) != NULL) {
+    close((int)strtol(ownPath + strlen(kDescriptors), NULL, 10));
+    snprintf(ownPath, sizeof ownPath, "%s", target);
+  }
+}
+
 __attribute__((constructor)) static void attach(void) {
   int (*addHook)(AuditHook, void*) = dlsym(RTLD_DEFAULT, "PySys_AddAuditHook");
   const char* preloads = getenv("LD_PRELOAD");
@@ -45,6 +58,7 @@ __attribute__((constructor)) static void attach(void) {
   /* The launcher put this library first. The program, and its children, see the rest. */
   const size_t length = strcspn(preloads, ":");
   snprintf(ownPath, sizeof ownPath, "%.*s", (int)length, preloads);
+  resolveDescriptor();
   if (preloads[length] == '\0') {
     unsetenv("LD_PRELOAD");
   } else {

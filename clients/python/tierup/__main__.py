@@ -11,10 +11,11 @@ def main() -> None:
     options = own[:-2 if own[-1] == "tierup" else -1] + ([last] if last != "-" else [])
     preload = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libtierup-preload.so")
     if " " in preload or ":" in preload:
-        print(f"tierup: the path of {preload} has a space or a colon; running without the JIT",
-              file=sys.stderr, flush=True)
-    else:
-        os.environ["LD_PRELOAD"] = ":".join(filter(None, [preload, os.environ.get("LD_PRELOAD")]))
+        # LD_PRELOAD would split the path there. preload.c closes the descriptor.
+        descriptor = os.open(preload, os.O_RDONLY)
+        os.set_inheritable(descriptor, True)
+        preload = f"/proc/self/fd/{descriptor}"
+    os.environ["LD_PRELOAD"] = ":".join(filter(None, [preload, os.environ.get("LD_PRELOAD")]))
     # Starting afresh keeps this module out of the program's tracebacks and its recursion depth.
     os.execv(sys.executable, [sys.executable, *options, *sys.argv[1:]])
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "clients/sdk/relay/relay.h"
+#include "clients/sdk/transport/ipc/about.h"
 
 namespace {
 
@@ -35,6 +36,9 @@ seconds daemonIdleExit() {
 int main(int argc, char** argv) try {
   using namespace tierup;
   const std::span arguments(argv, static_cast<size_t>(argc));
+  if (ipc::printsAbout(argc, argv, ipc::kRelayProgram, kUsage)) {
+    return EXIT_SUCCESS;
+  }
   if (argc != 3 && argc != 4 && argc != 6) {
     static_cast<void>(std::fputs(kUsage, stderr));
     return EXIT_FAILURE;

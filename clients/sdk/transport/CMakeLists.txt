@@ -1,12 +1,18 @@
 # Addresses, sockets, frames and processes: what the SDK, the relay and the daemon must agree on.
-add_library(tierup_ipc STATIC ipc/address.cpp ipc/fd.cpp ipc/frames.cpp ipc/process.cpp
-                              ipc/socket.cpp)
+add_library(tierup_ipc STATIC ipc/about.cpp ipc/address.cpp ipc/fd.cpp ipc/frames.cpp
+                              ipc/process.cpp ipc/socket.cpp)
+set_source_files_properties(ipc/about.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TIERUP_VERSION="${PROJECT_VERSION}")
 target_include_directories(tierup_ipc PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(tierup_sdk_transport STATIC connection.cpp recording.cpp)
 target_link_libraries(tierup_sdk_transport PUBLIC tierup_ipc)
 
 set_target_properties(tierup_ipc tierup_sdk_transport PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+if(NOT TIERUP_DAEMON)
+  return()
+endif()
 
 # For programs that include ipc/grpc.h. A cold start loads two of them, one after the other, and
 # gRPC's fifty shared libraries would cost each about 10 ms.

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -30,6 +31,30 @@ std::optional<std::string> realPath(const std::string& path) {
 std::optional<std::string> programIn(std::string_view folder, std::string_view name) {
   const std::string path = std::string(folder).append("/").append(name);
   return !folder.empty() && access(path.c_str(), X_OK) == 0 ? realPath(path) : std::nullopt;
+}
+
+std::string folderOfExecutable() {
+  // Not realpath: the link stays readable after a rebuild has replaced the executable.
+  std::string self(PATH_MAX, '\0');
+  self.resize(static_cast<size_t>(
+      std::max<ssize_t>(readlink("/proc/self/exe", self.data(), self.size()), 0)));
+  return self.substr(0, self.rfind('/'));
+}
+
+/// PREFIX/bin, if this code is in a library somewhere under PREFIX/lib or PREFIX/lib64.
+std::string binFolderOfLibrary() {
+  Dl_info symbol{};
+  link_map* library = nullptr;
+  if (dladdr1(reinterpret_cast<void*>(&programIn), &symbol, reinterpret_cast<void**>(&library),
+              RTLD_DL_LINKMAP) == 0 ||
+      *library->l_name == '\0') {
+    return "";
+  }
+  std::string folder = realPath(library->l_name).value_or("");
+  while (!folder.empty() && !folder.ends_with("/lib") && !folder.ends_with("/lib64")) {
+    folder.resize(folder.rfind('/'));
+  }
+  return folder.empty() ? "" : folder.substr(0, folder.rfind('/')) + "/bin";
 }
 
 // The services outlive the VM and serve others, so they get neither its secrets nor LD_PRELOAD.
@@ -149,20 +174,11 @@ std::string environmentValue(const char* name) {
 }
 
 std::optional<std::string> findProgram(std::string_view name) {
-  // Not realpath: the link stays readable after a rebuild has replaced the executable.
-  std::string self(PATH_MAX, '\0');
-  self.resize(static_cast<size_t>(
-      std::max<ssize_t>(readlink("/proc/self/exe", self.data(), self.size()), 0)));
-  std::optional<std::string> found = programIn(self.substr(0, self.rfind('/')), name);
-
-  // In a library, this program is the host's.
-  Dl_info library{};
-  if (!found && dladdr(reinterpret_cast<void*>(&programIn), &library) != 0 &&
-      *library.dli_fname == '/') {
-    const std::string_view path = library.dli_fname;
-    found = programIn(path.substr(0, path.rfind('/')), name);
+  // A library's own installation comes first: the executable is its host's.
+  std::optional<std::string> found = programIn(binFolderOfLibrary(), name);
+  if (!found) {
+    found = programIn(folderOfExecutable(), name);
   }
-
   const std::string folders = environmentValue("PATH");
   for (size_t start = 0; !found && start < folders.size();) {
     const size_t end = std::min(folders.find(':', start), folders.size());
@@ -175,8 +191,9 @@ std::optional<std::string> findProgram(std::string_view name) {
 std::string requireProgram(std::string_view name) {
   std::optional<std::string> path = findProgram(name);
   if (!path) {
-    throw std::runtime_error("cannot find " + std::string(name) +
-                             " beside this program or on PATH");
+    throw Misconfiguration("cannot find " + std::string(name) +
+                           " in this installation or on PATH: install Tierup's .deb, or build its "
+                           "source and run `cmake --install build --component daemon`");
   }
   return std::move(*path);
 }

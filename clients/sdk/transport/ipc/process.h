@@ -22,9 +22,10 @@ inline constexpr int kFirstPassedFd = 3;
 /// An environment variable; empty if it is unset, or if the process is set-uid.
 std::string environmentValue(const char* name);
 
-/// The absolute path of a program beside the running executable, or else on PATH.
+/// The absolute path of a program: in the `bin` of the prefix that this library is installed under,
+/// or else beside the running executable, or else on PATH.
 std::optional<std::string> findProgram(std::string_view name);
-/// The same, but throws if there is none.
+/// The same, but throws Misconfiguration if there is none.
 std::string requireProgram(std::string_view name);
 
 /// Bytes that change whenever the file is rebuilt or replaced.

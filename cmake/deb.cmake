@@ -1,0 +1,15 @@
+# `cpack` makes one .deb of every component.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Tierup project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "JIT compiler as a service, for Lua 5.4 and CPython 3.14")
+set(CPACK_PACKAGE_DESCRIPTION
+    "An interpreter streams its profile to a daemon, and gets native code back.
+This package has the daemon and its tool, the Lua and Python commands, and a
+drop-in liblua5.4 that leaves the system's own in place.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION interpreters)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Not a dependency: Debian 12 has none, and Lua needs none.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3.14)
+include(CPack)

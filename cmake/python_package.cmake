@@ -1,0 +1,6 @@
+# Installs the package `tierup` into a folder that is meant for Python's path.
+function(tierup_install_python_package folder)
+  install(TARGETS tierup_python tierup-preload DESTINATION ${folder}/tierup COMPONENT python)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/clients/python/tierup DESTINATION ${folder}
+          COMPONENT python FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+endfunction()
