@@ -15,9 +15,15 @@ library_packages=(
 test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
 test_packages+=(openssl redis-server)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
+packaging_packages=(file)
+# Unpacked into .deps, since installing them would start a web server. Then what running them takes.
+lighttpd_packages=(lighttpd lighttpd-modules-lua)
+lighttpd_needs=(liblua5.4-0 libnettle8 libpcre2-8-0 libxxhash0 procps)
+test_packages+=("${packaging_packages[@]}" "${lighttpd_needs[@]}" systemd)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.
-python_test_packages=(coverage grpcio numpy)
+python_packaging_packages=(pip scikit-build-core)
+python_test_packages=(coverage grpcio numpy "${python_packaging_packages[@]}")
 
 lua_source=${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4}
 
@@ -105,6 +111,25 @@ fetch_lua_source() {
   apt-get "${private[@]}" update
   (cd "$work" && apt-get "${private[@]}" source lua5.4)
   mv "$work"/lua5.4-*/ "$lua_source"
+  rm -rf "$work"
+}
+
+# On other systems, the tests take the lighttpd on PATH.
+fetch_lighttpd() {
+  local folder=$root/.deps/lighttpd archive
+  if [[ -d $folder ]] || ! is_debian_12; then
+    return 0
+  fi
+  say "unpacking ${lighttpd_packages[*]} into $folder"
+  [[ -n $(debian_sources) ]] || as_root apt-get update
+  local work=$folder.download
+  rm -rf "$work"
+  mkdir -p "$work"
+  (cd "$work" && apt-get download "${lighttpd_packages[@]}")
+  for archive in "$work"/*.deb; do
+    dpkg-deb --extract "$archive" "$work/files"
+  done
+  mv "$work/files" "$folder"
   rm -rf "$work"
 }
 

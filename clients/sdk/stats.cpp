@@ -38,11 +38,14 @@ Totals& totals() {
 
 void writeStats() {
   Totals& all = totals();
-  if (getpid() != all.owner) {
+  std::string path = all.path;
+  if (const size_t mark = path.rfind("%p"); mark != std::string::npos) {
+    path.replace(mark, 2, std::to_string(getpid()));
+  } else if (getpid() != all.owner) {
     return;
   }
   const std::scoped_lock lock(all.mutex);
-  std::FILE* file = std::fopen(all.path.c_str(), "we");
+  std::FILE* file = std::fopen(path.c_str(), "we");
   if (file != nullptr) {
     for (size_t stat = 0; stat < kNames.size(); ++stat) {
       uint64_t sum = all.departed[stat];
@@ -54,7 +57,7 @@ void writeStats() {
     std::fputs("}\n", file);
   }
   if (file == nullptr || std::fclose(file) != 0) {
-    warn("cannot write TIERUP_STATS to " + all.path + ": " + std::strerror(errno));
+    warn("cannot write TIERUP_STATS to " + path + ": " + std::strerror(errno));
   }
 }
 

@@ -1,0 +1,1 @@
+"""The installed product: a prefix, the .deb, the wheel and the drop-in library."""

@@ -1,0 +1,48 @@
+"""The .deb: what it holds, what it depends on, and that its programs work."""
+
+import re
+import shutil
+import unittest
+from pathlib import Path
+
+from tests.install.support import BUILD, DAEMON_PROGRAMS, InstallTest
+from tools.languages import PYTHON
+
+
+@unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "not a Debian system")
+class Deb(InstallTest):
+    def test_package(self) -> None:
+        self.succeed(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.sandbox.folder,
+                      "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"])
+        (package,) = self.sandbox.folder.glob("tierup_*_amd64.deb")
+        self.succeed(["dpkg-deb", "--extract", package, "root"])
+        usr = self.sandbox.folder / "root" / "usr"
+
+        with self.subTest("contents"):
+            programs = {file.name for file in (usr / "bin").iterdir()}
+            self.assertEqual(programs - {"tierup-python"}, DAEMON_PROGRAMS | {"tierup-lua"})
+            self.assertEqual(list(usr.rglob("liblua*")), [usr / "lib/tierup/lua/liblua5.4.so.0"])
+            self.assertEqual(list(usr.rglob("default-python")), [])
+            for unit in ("lib/systemd/system", "share/systemd/user"):
+                self.assertIn('ExecStart="/usr/bin/tierupd"',
+                              (usr / unit / "tierupd.service").read_text())
+
+        with self.subTest("dependencies"):
+            field = self.succeed(["dpkg-deb", "--field", package, "Depends"]).stdout
+            depends = {each.split()[0] for each in field.split(",")}
+            # A dependency may be a name that a package only provides.
+            installed = self.succeed(["dpkg-query", "-Wf", "${binary:Package} ${Provides}\n"])
+            packages = [line.split()[0] for line in installed.stdout.splitlines()
+                        if depends.intersection(re.split("[ ,:]", line))]
+            provided = self.succeed(["dpkg-query", "--listfiles", *packages]).stdout
+            headers = self.succeed(["readelf", "--dynamic", *(usr / "bin").iterdir()]).stdout
+            needed = set(re.findall(r"Shared library: \[(.*)\]", headers))
+            self.assertIn("libmimalloc.so.2", needed)
+            self.assertEqual(needed - {Path(line).name for line in provided.splitlines()}, set())
+
+        with self.subTest("programs"):
+            self.sandbox.environment["PATH"] = str(Path(PYTHON.stock).parent)
+            self.assert_compiles_lua(usr / "bin" / "tierup-lua")
+            if PYTHON.is_built:
+                self.assert_compiles_python(usr / "bin" / "tierup-python")
+            self.assert_services_are_from(usr)
