@@ -18,16 +18,17 @@ template <typename Message>
 using Repeated = google::protobuf::RepeatedPtrField<Message>;
 
 /// Refuses an oversized list before it copies any of it.
-template <typename Message, typename Decode>
+template <typename Message, typename Decode, typename Describe = NameOfItem>
 auto decodeEach(std::string_view field, const Repeated<Message>& messages, size_t limit,
-                Decode decode) {
+                Decode decode, Describe describe = {}) {
   const auto size = static_cast<size_t>(messages.size());
   requireAtMost(field, size, limit);
   std::vector<decltype(decode(messages[0]))> items;
   items.reserve(size);
-  withinEach(field, messages, [&](const Message& message, size_t /*position*/) {
-    items.push_back(decode(message));
-  });
+  withinEach(
+      field, messages,
+      [&](const Message& message, size_t /*position*/) { items.push_back(decode(message)); },
+      describe);
   return items;
 }
 
@@ -168,13 +169,16 @@ void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
         .points = decodeEach("points", message.points(), limits::kPoints, decodePoint)};
     validateShape(function);
     std::unordered_map<uint32_t, size_t> chainLengths;
-    function.translations =
-        decodeEach("translations", message.translations(), limits::kTranslations,
-                   [&](const wire::Translation& translation) {
-                     requireAtMost("offset: translations of this offset",
-                                   ++chainLengths[translation.offset()], limits::kChainLength);
-                     return decodeTranslation(vm, function, translation);
-                   });
+    function.translations = decodeEach(
+        "translations", message.translations(), limits::kTranslations,
+        [&](const wire::Translation& translation) {
+          requireAtMost("offset: translations of this offset", ++chainLengths[translation.offset()],
+                        limits::kChainLength);
+          return decodeTranslation(vm, function, translation);
+        },
+        [&](const wire::Translation& translation) {
+          return fmt::format("{} at offset {}", quoteName(function.name), translation.offset());
+        });
     return function;
   }));
 }

@@ -17,7 +17,7 @@ endfunction()
 # Test code is slow to optimize and gains nothing from it.
 add_compile_options(-O0)
 
-foreach(part support regions hir passes llvm_backend decoders server sdk clients fleet lua python
+foreach(part support regions hir passes llvm_backend decoders server clients sdk fleet lua python
              install)
   add_subdirectory(${part})
 endforeach()

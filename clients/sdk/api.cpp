@@ -40,6 +40,13 @@ StackBounds findStackBounds() {
   return bounds;
 }
 
+/// The session reports it, in place of the next request.
+void noteMistake(tierup_vm& vm, const std::string& text) {
+  if (vm.mistake.empty()) {
+    vm.mistake = text;
+  }
+}
+
 }  // namespace
 
 bool tierup_init() {
@@ -72,9 +79,22 @@ tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_cal
 
 void tierup_vm_free(tierup_vm* vm) { delete vm; }
 
+const char* tierup_last_error(const tierup_vm* vm) {
+  const std::string& error = vm->session.lastError();
+  return error.empty() ? nullptr : error.c_str();
+}
+
 tierup_body* tierup_current_body(tierup_vm* vm) { return &vm->body; }
 
 void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
+  const auto complain = [&](const std::string& problem) {
+    noteMistake(*vm, "a mistake in the helper \"" + std::string(helper->name) + "\": " + problem);
+  };
+  if (const auto& misfit = vm->body.misfit) {
+    complain(misfit->op + ": " + misfit->problem);
+  } else if (helper->address == nullptr && vm->body.words.empty()) {
+    complain("it has neither a C function nor a body");
+  }
   encodeHelper(vm->encodedHelpers, *helper, vm->body.words);
   vm->helpers.push_back(helper->address);
   vm->body.startNext();
@@ -142,6 +162,11 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
 bool tierup_is_stalled(const tierup_vm* vm) { return vm->session.isStalled(); }
 
 void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation) {
+  if (const auto& misfit = vm->body.misfit) {
+    noteMistake(*vm, "a mistake in a translation: " + misfit->op + " at offset " +
+                         std::to_string(misfit->offset.value_or(translation->offset)) + ": " +
+                         misfit->problem);
+  }
   vm->encoder.addTranslation(*translation, vm->body.words);
   vm->body.startNext();
 }

@@ -1,6 +1,7 @@
 // Micro-ops as C++ expressions: a thin layer over tierup_emit.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <initializer_list>
@@ -50,7 +51,7 @@ class Emitter {
       indices.at(i) = operands[i].index;
     }
     return {this, tierup_emit(body_, static_cast<tierup_opcode>(opcode), immediates.begin(),
-                              indices.data(), operands.size())};
+                              immediates.size(), indices.data(), operands.size())};
   }
   Val emit(Opcode opcode, std::initializer_list<int64_t> immediates = {},
            std::initializer_list<Val> operands = {}) {

@@ -31,7 +31,8 @@ bool canMakeProgress(const InstalledRegion& region, const ExitSite& exit) {
       return true;
     }
   }
-  if (!vm.callbacks.distrust(innermost->user, exit.frames.back().offset)) {
+  if (vm.callbacks.distrust == nullptr ||
+      !vm.callbacks.distrust(innermost->user, exit.frames.back().offset)) {
     return false;
   }
   ++innermost->version;

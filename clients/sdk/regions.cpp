@@ -88,7 +88,7 @@ void Regions::invalidate(uint32_t symbol) {
       vm_.stats.add(Stat::Invalidations);
     }
   }
-  if (!dependents.empty()) {
+  if (!dependents.empty() && vm_.callbacks.interrupt != nullptr) {
     vm_.callbacks.interrupt(vm_.user);
   }
 }
@@ -130,7 +130,9 @@ void Regions::freeRetiredCode() {
   for (auto& [id, function] : vm_.functions) {
     function->isRunning = false;
   }
-  vm_.callbacks.list_running(vm_.user);
+  if (vm_.callbacks.list_running != nullptr) {
+    vm_.callbacks.list_running(vm_.user);
+  }
   const auto isRunning = [&](const FunctionVersion& entry) {
     const Function* function = vm_.findFunction(entry.function);
     return function != nullptr && function->isRunning;

@@ -68,8 +68,12 @@ void Session::ask(Site& site, bool leavesNote) {
       compiledOffsets.push_back(other.offset);
     }
   }
+  std::vector<FunctionVersion> versions = sendWithCallees(function);
+  if (reportMistake()) {
+    return;
+  }
   lastProgress_ = pending_.empty() ? Clock::now() : lastProgress_;
-  pending_[++lastRequest_] = {&site, sendWithCallees(function)};
+  pending_[++lastRequest_] = {&site, std::move(versions)};
   send(encodeRequest(lastRequest_, function.id, site.offset, compiledOffsets));
   if (leavesNote) {
     std::vector<Function*> functions;
@@ -135,7 +139,7 @@ bool Session::connect(const Function& hot) {
   if (connection_) {
     return true;
   }
-  if (Clock::now() < nextConnect_) {
+  if (Clock::now() < nextConnect_ || reportMistake()) {
     return false;
   }
   if (!recording_ && !recording_.emplace().error().empty()) {
@@ -192,7 +196,7 @@ void Session::sendIfChanged(Function& function) {
   }
   vm_.body = {};
   vm_.encoder = {};
-  if (!vm_.callbacks.translate(function.user)) {
+  if (!vm_.callbacks.translate(function.user) || !vm_.mistake.empty()) {
     return;
   }
   function.name = vm_.encoder.name();
@@ -241,10 +245,19 @@ void Session::accept(std::string_view message) {
 
 void Session::refuse(Site& site, std::string_view reason) {
   vm_.stats.add(Stat::CompileFailures);
+  lastError_ = "a compile failed: \"" + site.function->name + "\" at offset " +
+               std::to_string(site.offset) + ": " + std::string(reason);
   if (isEager()) {
-    fail("a compile failed: " + std::string(reason));
+    fail(lastError_);
   }
   giveUp(site);
+}
+
+bool Session::reportMistake() {
+  if (!vm_.mistake.empty()) {
+    disconnect(vm_.mistake, true);
+  }
+  return !vm_.mistake.empty();
 }
 
 void Session::checkConnection() {
@@ -259,6 +272,7 @@ void Session::checkConnection() {
 }
 
 void Session::disconnect(const std::string& reason, bool isForGood) {
+  lastError_ = reason;
   if (isEager()) {
     fail(reason);
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,7 @@ class Session {
   void poll();
   [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
   [[nodiscard]] bool isStalled() const;
+  [[nodiscard]] const std::string& lastError() const { return lastError_; }
   /// For a function that is about to be freed.
   void forget(Function& function);
 
@@ -49,6 +51,8 @@ class Session {
   void sendIfChanged(Function& function);
   void accept(std::string_view message);
   void refuse(Site& site, std::string_view reason);
+  /// True if there is one, which ends the session for good.
+  bool reportMistake();
   void checkConnection();
   void disconnect(const std::string& reason, bool isForGood);
   void dropConnection();
@@ -66,6 +70,7 @@ class Session {
   Clock::time_point nextPoll_;
   Clock::time_point nextConnect_;
   Clock::duration reconnectDelay_{};
+  std::string lastError_;
 };
 
 }  // namespace tierup::sdk

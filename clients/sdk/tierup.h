@@ -1,7 +1,8 @@
 /* The SDK: what a VM calls to profile itself and to run the daemon's code.
  *
- * proto/tierup.proto explains the fields that are sent, and proto/ops.def the micro-ops. The SDK
- * starts no thread. One thread at a time may use a tierup_vm and all that belongs to it. */
+ * docs/sdk.md is the manual. tierup.proto explains the fields that are sent, and ops.def the
+ * micro-ops. The SDK starts no thread. One thread at a time may use a tierup_vm and all that
+ * belongs to it. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,17 +37,32 @@ typedef enum tierup_opcode {
 #undef TIERUP_OP
 } tierup_opcode;
 
+/* The numbers of immediates; ops.h explains them. */
+enum { TIERUP_REP_NONE, TIERUP_REP_INT, TIERUP_REP_FLOAT, TIERUP_REP_BOOL, TIERUP_REP_VALUE };
+enum {
+  TIERUP_WIDTH_U8,
+  TIERUP_WIDTH_I8,
+  TIERUP_WIDTH_U16,
+  TIERUP_WIDTH_I16,
+  TIERUP_WIDTH_U32,
+  TIERUP_WIDTH_I32,
+  TIERUP_WIDTH_I64,
+  TIERUP_WIDTH_F64,
+  TIERUP_WIDTH_VALUE
+};
+enum { TIERUP_EXIT_SPECULATION, TIERUP_EXIT_INTERRUPT, TIERUP_EXIT_UNSEEN, TIERUP_EXIT_BOUNDARY };
+
 /* The body under construction: a routine's or a translation's. */
 tierup_body* tierup_current_body(tierup_vm* vm);
 /* Appends a micro-op. The result is what later ops name as their operand. */
 uint32_t tierup_emit(tierup_body* body, tierup_opcode opcode, const int64_t* immediates,
-                     const uint32_t* operands, size_t operandCount);
+                     size_t immediateCount, const uint32_t* operands, size_t operandCount);
 
 /* ---- The VM ---- */
 
 typedef struct tierup_type {
   const char* name;
-  uint32_t payload; /* Rep */
+  uint32_t payload; /* TIERUP_REP_NONE, TIERUP_REP_INT or TIERUP_REP_FLOAT */
   uint64_t tag;
   bool is_reference;
 } tierup_type;
@@ -57,12 +73,22 @@ typedef struct tierup_memory_class {
   bool is_volatile;
 } tierup_memory_class;
 
+/* Helper.Role of tierup.proto. */
+enum {
+  TIERUP_ROLE_PLAIN,
+  TIERUP_ROLE_NEEDS_FRAMES,
+  TIERUP_ROLE_ALLOCATES,
+  TIERUP_ROLE_PROJECTS,
+  TIERUP_ROLE_BARRIER
+};
+
 typedef struct tierup_helper {
   const char* name;
   /* A letter for each parameter and for the result, as in ops.def: i, f, b, v or -. */
   const char* parameters;
   char result;
-  uint32_t role; /* Helper.Role */
+  uint32_t role;
+  /* Memory classes, a bit for each. */
   uint64_t reads;
   uint64_t writes;
   /* The C function. A routine needs one only if it allocates or projects. */
@@ -137,11 +163,13 @@ typedef struct tierup_callbacks {
    * longjmp. */
   int64_t (*resume)(void* context, void* frame, const tierup_exit* exit);
   /* An exit at this offset stays hot although the profile has nothing new. Returns false if the VM
-   * already speculates on nothing there. */
+   * already speculates on nothing there. Null means always false. */
   bool (*distrust)(void* function, uint32_t offset);
-  /* Code was invalidated: every native frame must exit when control comes back to it. */
+  /* Code was invalidated: every native frame must exit when control comes back to it.
+   * May be null if no symbol dies while native code is on the stack. */
   void (*interrupt)(void* user);
-  /* Calls tierup_function_running for each function with a frame that may be native. */
+  /* Calls tierup_function_running for each function with a frame that may be native.
+   * May be null if native code never calls back into the interpreter. */
   void (*list_running)(void* user);
   /* Null if every process is to profile for itself. */
   const tierup_warm_start* warm_start;
@@ -151,6 +179,9 @@ typedef struct tierup_callbacks {
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user);
 void tierup_vm_free(tierup_vm* vm);
+/* Why the latest compile failed or the latest session ended; null if none has. Valid until the
+ * next call into the SDK or into native code. */
+const char* tierup_last_error(const tierup_vm* vm);
 /* Adds the next helper, before any function. Ops emitted since the last one make it a routine. */
 void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper);
 

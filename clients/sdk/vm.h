@@ -26,6 +26,8 @@ struct tierup_vm {
 
   tierup_body body;
   tierup::sdk::FunctionEncoder encoder;
+  /// The first that the SDK itself found in the VM's helpers or translations.
+  std::string mistake;
   tierup::sdk::Stats stats;
   tierup::sdk::Symbols symbols;
   std::unordered_map<uint32_t, std::unique_ptr<tierup::sdk::Function>> functions;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -35,17 +36,40 @@ auto within(std::string_view field, Check check) {
   }
 }
 
-/// Runs `check(item, position)` on each item of a repeated field.
-template <typename Items, typename Check>
-void withinEach(std::string_view field, Items& items, Check check) {
-  size_t position = 0;
-  try {
-    for (auto& item : items) {
-      check(item, position);
-      ++position;
+/// A name as part of a path. It may not have been checked yet.
+inline std::string quoteName(std::string_view name) {
+  constexpr size_t kLongest = 80;
+  return fmt::format("{:?}", name.substr(0, kLongest));
+}
+
+/// What a VM's author knows an item by, which its position is not. Empty if there is nothing.
+struct NameOfItem {
+  template <typename Item>
+  std::string operator()(const Item& item) const {
+    if constexpr (requires { item.name(); }) {
+      return quoteName(item.name());
+    } else if constexpr (requires { item.name; }) {
+      return quoteName(item.name);
+    } else {
+      return {};
     }
-  } catch (const InvalidInput& error) {
-    throw InvalidInput(fmt::format("{}[{}].{}", field, position, error.what()), error.isLimit);
+  }
+};
+
+/// Runs `check(item, position)` on each item of a repeated field.
+template <typename Items, typename Check, typename Describe = NameOfItem>
+void withinEach(std::string_view field, Items& items, Check check, Describe describe = {}) {
+  size_t position = 0;
+  for (auto& item : items) {
+    try {
+      check(item, position);
+    } catch (const InvalidInput& error) {
+      const std::string known = describe(item);
+      throw InvalidInput(fmt::format("{}[{}]{}.{}", field, position,
+                                     known.empty() ? "" : " (" + known + ")", error.what()),
+                         error.isLimit);
+    }
+    ++position;
   }
 }
 

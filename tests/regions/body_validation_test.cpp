@@ -43,13 +43,14 @@ int64_t code(Opcode opcode) { return static_cast<int64_t>(opcode); }
 
 TEST_CASE("A body's error names the field, the op and the bytecode offset") {
   CHECK(refusalOfBody("x = int 1; at 20; fneg x; goto 10") ==
-        "function.translations[0].body: op 2 (fneg) at offset 20: the rep of operand 0 is int, "
-        "not float");
+        "function.translations[0] (\"f\" at offset 10).body: op 2 (fneg) at offset 20: the rep of "
+        "operand 0 is int, not float");
   CHECK(refusalOfBody("get 2; goto 10") ==
-        "function.translations[0].body: op 0 (get) at offset 10: there is no local 2");
-  CHECK(refusalOfRoutine("poll") == "description.helpers[" +
-                                        std::to_string(testVm().helpers.size()) +
-                                        "].body: op 0 (poll): a routine has no frame for this op");
+        "function.translations[0] (\"f\" at offset 10).body: op 0 (get) at offset 10: there is no "
+        "local 2");
+  CHECK(refusalOfRoutine("poll") ==
+        "description.helpers[" + std::to_string(testVm().helpers.size()) +
+            "] (\"last\").body: op 0 (poll): a routine has no frame for this op");
 }
 
 TEST_CASE("Words that are not valid ops are refused") {
@@ -164,7 +165,7 @@ TEST_CASE("Bodies have limits") {
   const auto check = [](size_t limit, const std::function<std::string(size_t)>& make) {
     CHECK(refusalOfBody(repeated(limit, make) + "exit unseen") == "accepted");
     CHECK_THAT(refusalOfBody(repeated(limit + 1, make) + "exit unseen"),
-               StartsWith("limit: function.translations[0].body: op "));
+               StartsWith("limit: function.translations[0] (\"f\" at offset 10).body: op "));
   };
   check(limits::kBodyOps - 1, [](size_t) { return "poll"; });
   check(limits::kBodyBlocks, [](size_t label) { return "label " + std::to_string(label); });

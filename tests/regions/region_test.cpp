@@ -44,7 +44,8 @@ TEST_CASE("An ill-formed region is refused") {
   CHECK_ILL_FORMED(r.instances.clear(), "region.instances: there is none");
   CHECK_ILL_FORMED(b.clear(), "region.instances[0].blocks: there is none");
   CHECK_ILL_FORMED(r.instances[1].function = 2, "function: there is no function 2");
-  CHECK_ILL_FORMED(r.functions[0].position = 9, "functions[0].position: there is no symbol 9");
+  CHECK_ILL_FORMED(r.functions[0].position = 9,
+                   "functions[0] (\"caller\").position: there is no symbol 9");
   CHECK_ILL_FORMED(r.functions[0].points.pop_back(), "there is no point at offset 2");
   CHECK_ILL_FORMED(r.functions[0].points[0].liveLocals[0] = 1, "they are not ascending locals");
   CHECK_ILL_FORMED(b[0].body[0].immediates[0] = 9, "there is no symbol 9");

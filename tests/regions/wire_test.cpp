@@ -68,10 +68,11 @@ TEST_CASE("A bad description is refused") {
 
   CHECK_VM(m.clear_types(), "missing_type: there is no leaf type 0");
   CHECK_VM(m.set_missing_type(3), "missing_type: `int` has a payload");
-  CHECK_VM(m.mutable_types(1)->set_name("nil"), "types[1].name: `nil` is used twice");
-  CHECK_VM(m.mutable_types(1)->set_name("1st"), "types[1].name: `1st` starts with a digit");
-  CHECK_VM(m.mutable_types(1)->set_name("any"), "types[1].name: `any` names a type set");
-  CHECK_VM(m.mutable_types(1)->set_tag(256), "types[1].tag: 256 does not fit in a byte");
+  CHECK_VM(m.mutable_types(1)->set_name("nil"), "types[1] (\"nil\").name: `nil` is used twice");
+  CHECK_VM(m.mutable_types(1)->set_name("1st"),
+           "types[1] (\"1st\").name: `1st` starts with a digit");
+  CHECK_VM(m.mutable_types(1)->set_name("any"), "types[1] (\"any\").name: `any` names a type set");
+  CHECK_VM(m.mutable_types(1)->set_tag(256), ").tag: 256 does not fit in a byte");
   CHECK_VM(m.mutable_types(1)->set_tag(m.types(0).tag()), "is used twice");
   CHECK_VM(m.mutable_types(1)->set_payload(wire::REP_BOOL), "not REP_NONE, REP_INT or REP_FLOAT");
   CHECK_VM(m.mutable_types(1)->set_payload(static_cast<wire::Rep>(257)), "257 is not a Rep");
@@ -112,7 +113,7 @@ TEST_CASE("Helpers must fit their roles") {
 TEST_CASE("A bad function is refused, and the old one stays") {
   Profile profile = parseProfile(kFunction);
   const size_t bytes = profile.bytes();
-  const std::string first = "function.translations[0].";
+  const std::string first = "function.translations[0] (\"f\" at offset 0).";
   const auto guard = [](wire::Function& m) {
     return m.mutable_translations(0)->mutable_preconditions(0);
   };
@@ -124,8 +125,9 @@ TEST_CASE("A bad function is refused, and the old one stays") {
                  "function.points[0].live: there is no local 2");
   CHECK_FUNCTION(m.mutable_points(0)->set_stack_depth(5000),
                  "limit: function.points[0].stack_depth: 5000 is more than the limit of 4096");
-  CHECK_FUNCTION(m.mutable_translations(0)->set_offset(1),
-                 first + "offset: there is no point at offset 1");
+  CHECK_FUNCTION(
+      m.mutable_translations(0)->set_offset(1),
+      "function.translations[0] (\"f\" at offset 1).offset: there is no point at offset 1");
   CHECK_FUNCTION(guard(m)->set_slot(2), first + "preconditions[0].slot: there is no slot 2");
   CHECK_FUNCTION(guard(m)->set_slot(0), first + "preconditions: slot 0 is listed twice");
   CHECK_FUNCTION(guard(m)->set_type(0), first + "preconditions[0].type: the type set is empty");
@@ -140,14 +142,15 @@ TEST_CASE("A bad function is refused, and the old one stays") {
   CHECK_FUNCTION(m.mutable_translations(0)->add_arcs()->set_target(5),
                  first + "arcs[1].target: offset 5 is listed twice");
   CHECK_FUNCTION(m.mutable_translations(1)->add_call_counts(1),
-                 "function.translations[1].call_counts: there are 1, but the body offers 0 calls");
+                 "function.translations[1] (\"f\" at offset 5).call_counts: there are 1, but the "
+                 "body offers 0 calls");
 
   wire::Function crowded = parseFunctions(kFunction)[0];
   for (size_t copy = 0; copy < limits::kChainLength; ++copy) {
     *crowded.add_translations() = crowded.translations(1);
   }
   CHECK_THAT(refusalOf([&] { apply(profile, testVm(), crowded); }),
-             StartsWith("limit: function.translations[65].offset: "));
+             StartsWith("limit: function.translations[65] (\"f\" at offset 5).offset: "));
   CHECK(profile.find(7)->translations.size() == 2);
   CHECK(profile.bytes() == bytes);
 }

@@ -3,3 +3,19 @@ tierup_add_test(
   SOURCES connection_test.cpp recording_test.cpp start_test.cpp
   LIBRARIES tierup_test_sandbox)
 add_dependencies(transport_test tierup tierupd tierup-relay tierup-worker)
+
+tierup_add_client_test(sdk.op_reference unittest --verbose tests.sdk.test_op_reference)
+
+# A sanitized library would need its host sanitized too.
+if(NOT TIERUP_SANITIZE)
+  tierup_add_client_test(sdk.installed unittest --verbose tests.sdk.test_installed)
+  set_property(TEST sdk.installed APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER}
+               CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+  set_tests_properties(sdk.installed PROPERTIES RESOURCE_LOCK install)
+endif()
+
+# The test builds these against an installation. This is for the compiler's warnings and clang-tidy.
+file(GLOB stackvm CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/stackvm/*.cpp)
+add_library(tierup_sdk_users OBJECT ${stackvm} grpc_host/main.cpp mistakes.c)
+target_compile_definitions(tierup_sdk_users PRIVATE WITH_JIT)
+target_link_libraries(tierup_sdk_users PRIVATE tierup_shared_sdk PkgConfig::GRPC)

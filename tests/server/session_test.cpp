@@ -112,7 +112,9 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
     }
     CHECK_FALSE(connection.wait());
     CHECK(connection.isLost());
-    CHECK_FALSE(connection.isMisconfigured());
+    // A smaller message may pass a limit, but a mistake stays one.
+    CHECK(connection.isMisconfigured() ==
+          (connection.error().find("INVALID_ARGUMENT") != std::string::npos));
     return connection.error();
   };
   const std::string description = descriptionMessage().SerializeAsString();
@@ -127,7 +129,7 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
   wire::ClientMessage function = functionMessage({});
   function.mutable_function()->mutable_translations(0)->mutable_preconditions(0)->set_slot(5);
   CHECK_THAT(refusal({description, function.SerializeAsString()}),
-             Contains("function.translations[0].preconditions[0].slot: "));
+             Contains(" at offset 0).preconditions[0].slot: "));
 
   function = functionMessage({});
   function.mutable_function()->set_locals(1U << 30U);

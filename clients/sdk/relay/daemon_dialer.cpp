@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <charconv>
 #include <thread>
 
 #include "clients/sdk/transport/ipc/grpc.h"
@@ -34,6 +35,14 @@ ipc::Fd startDaemon(const DaemonAddress& daemon) {
 }
 
 }  // namespace
+
+std::chrono::seconds daemonIdleExit() {
+  constexpr uint32_t kUsualSeconds = 300;
+  const std::string text = ipc::environmentValue("TIERUP_IDLE_EXIT");
+  uint32_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return std::chrono::seconds(value > 0 ? value : kUsualSeconds);
+}
 
 void DaemonDialer::startEarly() {
   try {

@@ -23,6 +23,9 @@ struct DaemonAddress {
   ipc::TlsFiles tls;
 };
 
+/// From TIERUP_IDLE_EXIT.
+std::chrono::seconds daemonIdleExit();
+
 /// The relay's one connection to its daemon, made anew when it is needed after a loss.
 class DaemonDialer {
  public:

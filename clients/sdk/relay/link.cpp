@@ -28,7 +28,8 @@ bool isFinal(const grpc::Status& status) {
   const auto mentions = [&](const char* text) {
     return status.error_message().find(text) != std::string::npos;
   };
-  return status.error_code() == grpc::StatusCode::FAILED_PRECONDITION ||
+  return status.error_code() == grpc::StatusCode::INVALID_ARGUMENT ||
+         status.error_code() == grpc::StatusCode::FAILED_PRECONDITION ||
          status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
          // gRPC has no code for a daemon whose certificate is wrong.
          mentions("Ssl handshake failed") || mentions("is not in peer certificate");

@@ -1,7 +1,6 @@
 // tierup-relay: carries VMs' sockets over gRPC, which must stay out of their processes.
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -21,15 +20,7 @@ constexpr const char* kUsage =
     "A VM starts this program, with the listening socket as descriptor 3.\n"
     "`tierup stop` ends it.\n";
 
-constexpr uint32_t kDaemonIdleSeconds = 300;
 constexpr milliseconds kRelayIdleExit = seconds(30);
-
-seconds daemonIdleExit() {
-  const std::string text = tierup::ipc::environmentValue("TIERUP_IDLE_EXIT");
-  uint32_t value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return seconds(value > 0 ? value : kDaemonIdleSeconds);
-}
 
 }  // namespace
 
@@ -45,7 +36,7 @@ int main(int argc, char** argv) try {
   }
   const ipc::Fd signals = ipc::becomeService();
   ipc::Listener listener(ipc::Fd(ipc::kFirstPassedFd), arguments[1]);
-  const seconds idleExit = daemonIdleExit();
+  const seconds idleExit = relay::daemonIdleExit();
   relay::DaemonDialer dialer({.socket = arguments[2],
                               .program = argc == 4 ? arguments[3] : "",
                               .idleExit = idleExit,
