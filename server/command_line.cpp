@@ -16,7 +16,8 @@ namespace tierup::server {
 namespace {
 
 constexpr int kUsageStatus = 2;
-constexpr double kYearInSeconds = 365.0 * 24 * 3600;
+constexpr double kDayInSeconds = 24 * 3600;
+constexpr double kYearInSeconds = 365 * kDayInSeconds;
 
 /// The command line has been dealt with, and the program is to end.
 struct EarlyExit : std::exception {
@@ -108,6 +109,8 @@ void addCacheFlags(CLI::App& app, CacheOptions& options) {
                  "A shared cache: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
   app.add_option("--cache-secret", options.secretFile,
                  "A file of at least 32 secret bytes, which authenticate its entries");
+  app.add_option("--cache-password", options.passwordFile,
+                 "A file that holds its password, in place of the one in the URL");
 }
 
 /// --some-flag is also TIERUP_SOME_FLAG.
@@ -231,6 +234,9 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   app.add_option("--drain-timeout", options.drainSeconds,
                  "Seconds that SIGTERM leaves for the requests under way")
       ->check(CLI::Range(0.0, kYearInSeconds).description(""));
+  app.add_option("--max-connection-age", options.connectionAgeSeconds,
+                 "Seconds after which clients connect again, and find new replicas; 0 for never")
+      ->check(CLI::Range(0.0, kDayInSeconds).description(""));
   app.add_option("--idle-exit", options.idleExitSeconds,
                  "Exit after this many seconds with no client; 0 for never")
       ->check(CLI::Range(0.0, kYearInSeconds).description(""));

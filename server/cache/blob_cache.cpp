@@ -19,7 +19,7 @@ BlobCache::BlobCache(const CacheOptions& options)
       memory_(bytesOf(std::min(options.memoryMiB, options.sizeMiB))),
       disk_(options.folder, bytesOf(options.sizeMiB)) {
   if (!options.url.empty()) {
-    shared_.emplace(options.url, options.secretFile);
+    shared_.emplace(options.url, options.secretFile, options.passwordFile);
   }
 }
 

@@ -29,17 +29,22 @@ std::string percentDecoded(const std::string& text) {
   return bytes;
 }
 
-std::string readSecret(const std::string& path) {
-  if (path.empty()) {
-    throw std::runtime_error("--cache-url needs --cache-secret, a file that all replicas share");
-  }
+/// Replicas must agree, however their copies of the file end their line.
+std::string readWithoutLineEnd(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) {
     ipc::throwCannot("read " + path);
   }
-  std::string secret(std::istreambuf_iterator<char>(file), {});
-  // Replicas must agree, however their copies of the file end their line.
-  secret.erase(secret.find_last_not_of("\r\n") + 1);
+  std::string text(std::istreambuf_iterator<char>(file), {});
+  text.erase(text.find_last_not_of("\r\n") + 1);
+  return text;
+}
+
+std::string readSecret(const std::string& path) {
+  if (path.empty()) {
+    throw std::runtime_error("--cache-url needs --cache-secret, a file that all replicas share");
+  }
+  std::string secret = readWithoutLineEnd(path);
   if (secret.size() < kShortestSecret) {
     throw std::runtime_error(fmt::format("{} must hold at least {} bytes", path, kShortestSecret));
   }
@@ -48,7 +53,8 @@ std::string readSecret(const std::string& path) {
 
 }  // namespace
 
-SharedCache::SharedCache(const std::string& url, const std::string& secretFile) {
+SharedCache::SharedCache(const std::string& url, const std::string& secretFile,
+                         const std::string& passwordFile) {
   const std::regex form(
       R"((?:redis|valkey)://(?:([^:@]*):(.*)@)?(?:\[([0-9a-f:]+)\]|([^:/@]+))(?::(\d{1,5}))?(?:/(\d*))?)",
       std::regex::icase);
@@ -59,10 +65,12 @@ SharedCache::SharedCache(const std::string& url, const std::string& secretFile) 
   }
   host_ = parts[3].matched ? parts[3] : parts[4];
   port_ = parts[5].matched ? std::stoi(parts[5]) : kDefaultPort;
+  const std::string password =
+      passwordFile.empty() ? percentDecoded(parts[2]) : readWithoutLineEnd(passwordFile);
   if (parts[1].length() > 0) {
-    greetings_.push_back({"AUTH", percentDecoded(parts[1]), percentDecoded(parts[2])});
-  } else if (parts[2].matched) {
-    greetings_.push_back({"AUTH", percentDecoded(parts[2])});
+    greetings_.push_back({"AUTH", percentDecoded(parts[1]), password});
+  } else if (!password.empty()) {
+    greetings_.push_back({"AUTH", password});
   }
   if (parts[6].length() > 0) {
     greetings_.push_back({"SELECT", parts[6]});

@@ -22,7 +22,8 @@ class SharedCache {
   using Found = std::function<void(std::optional<std::string>)>;
 
   /// Throws if the URL or the secret is unfit. Does not connect yet.
-  SharedCache(const std::string& url, const std::string& secretFile);
+  SharedCache(const std::string& url, const std::string& secretFile,
+              const std::string& passwordFile);
 
   /// `found` is called once, here or on another thread, unless this is destroyed first.
   void find(const std::string& key, const Found& found);

@@ -18,6 +18,7 @@ struct CacheOptions {
   uint32_t memoryMiB = 64;
   std::string url;
   std::string secretFile;
+  std::string passwordFile;
 };
 
 struct DaemonOptions {
@@ -27,6 +28,7 @@ struct DaemonOptions {
   std::string metrics;
   CacheOptions cache;
   double drainSeconds = 10;
+  double connectionAgeSeconds = 0;
   uint32_t maxClients = 20000;
   uint32_t maxQueue = 2000;
   double idleExitSeconds = 0;

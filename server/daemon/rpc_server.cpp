@@ -10,6 +10,9 @@
 #include <grpcpp/support/method_handler.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <ratio>
 #include <thread>
 
 #include "clients/sdk/transport/ipc/grpc.h"
@@ -41,6 +44,11 @@ std::shared_ptr<grpc::ServerCredentials> credentialsOf(const ipc::TlsFiles& file
   options.pem_root_certs = identity.authority;
   options.pem_key_cert_pairs = {{identity.key, identity.certificate}};
   return grpc::SslServerCredentials(options);
+}
+
+int millisecondsOf(double seconds) {
+  return static_cast<int>(
+      std::min<double>(std::ceil(seconds * std::milli::den), std::numeric_limits<int>::max()));
 }
 
 /// The subject and the alternative names of the peer's certificate. Nothing on a Unix socket.
@@ -85,6 +93,13 @@ class RpcServer::Impl {
     // The sessions of a machine that has vanished must not stay.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 6 * ipc::kPingIntervalMs);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+    // A client looks the daemon's name up again only when it loses a connection.
+    if (options.connectionAgeSeconds > 0) {
+      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                                 millisecondsOf(options.connectionAgeSeconds));
+      builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_GRACE_MS,
+                                 millisecondsOf(options.drainSeconds));
+    }
     builder.RegisterAsyncGenericService(&calls_);
     builder.SetMaxReceiveMessageSize(ipc::kMaxMessageSize);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

@@ -52,6 +52,13 @@ class SharedCache(FleetTest):
         wait_until(lambda: self.redis("-a", "p@ss word", "-n", "3", "dbsize") != "0", "an entry")
         self.assertNotIn("word", replica.log + self.tool(replica, "status").stdout)
 
+    def test_password_from_a_file(self) -> None:
+        self.start_redis(self.port, "--requirepass", "p%40ss")
+        flags = [*self.sharing(self.url), "--cache-password"]
+        self.hit_rate(self.start("a", *flags, str(self.sandbox.write("password", "p%40ss\n"))))
+        wait_until(lambda: self.redis("-a", "p%40ss", "dbsize") != "0", "an entry")
+        self.assertIn("cannot read missing", self.refusal(*flags, "missing"))
+
     def test_outage_only_slows_compiles(self) -> None:
         replica = self.start("a", *self.sharing(self.url))
         self.hit_rate(replica)
