@@ -21,3 +21,4 @@ foreach(part support regions hir passes llvm_backend decoders server clients sdk
              install)
   add_subdirectory(${part})
 endforeach()
+add_subdirectory(deploy)

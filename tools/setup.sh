@@ -25,6 +25,8 @@ lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.
 python_packaging_packages=(pip scikit-build-core)
 python_test_packages=(coverage grpcio numpy "${python_packaging_packages[@]}")
+# From conda-forge, for the tests of deploy/.
+deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm valkey-server)
 
 lua_source=${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4}
 
@@ -141,25 +143,40 @@ sys.exit(bool(sys.abiflags) or not os.path.exists(sysconfig.get_path("include") 
 ' 2>/dev/null
 }
 
+# install_from_conda_forge PREFIX PACKAGE[=VERSION]...: those that the folder lacks. Fails if there
+# is no micromamba or conda to get them with.
+install_from_conda_forge() {
+  local prefix=$1 action=install conda package missing=()
+  shift
+  [[ -d $prefix/conda-meta ]] || action=create
+  for package; do
+    compgen -G "$prefix/conda-meta/${package%%=*}-[0-9]*" >/dev/null || missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  conda=$(type -P micromamba || type -P conda) || return 1
+  say "getting ${missing[*]} from conda-forge into $prefix"
+  "$conda" "$action" --quiet --yes --prefix "$prefix" --override-channels \
+    --channel conda-forge "${missing[@]}" || { say "that failed" && return 1; }
+}
+
+# install_deploy_tools [PACKAGE...]: without them, the tests of deploy/ are skipped.
+install_deploy_tools() {
+  ! install_from_conda_forge "$root/.deps/deploy" "${deploy_test_packages[@]}" "$@" || return 0
+  say "the tests of deploy/ need micromamba or conda, to get ${deploy_test_packages[*]} $*"
+  [[ -z ${TIERUP_REQUIRE_DEPLOY_TOOLS:-} ]] || exit 1
+}
+
 # find_python VERSION [PACKAGE...]: sets $python to the one on PATH or else to conda-forge's, which
 # goes into .deps with the packages. Leaves it empty if neither is to be had.
 find_python() {
-  local version=$1 prefix=$root/.deps/python$1 action=install conda package missing=()
+  local version=$1 prefix=$root/.deps/python$1
   shift
   if python=$(command -v "python$version"); then
     ! can_build_for "$python" || return 0
     say "passing over $python: it does not run, is free-threaded, or lacks Python.h"
   fi
   python=$prefix/bin/python$version
-  [[ -x $python ]] || action=create missing=("python=$version.*=*_cp${version/./}")
-  for package; do
-    compgen -G "$prefix/conda-meta/$package-[0-9]*" >/dev/null || missing+=("$package")
-  done
-  if [[ ${#missing[@]} -gt 0 ]] && conda=$(type -P micromamba || type -P conda); then
-    say "getting ${missing[*]} from conda-forge into $prefix"
-    "$conda" "$action" --quiet --yes --prefix "$prefix" --override-channels \
-      --channel conda-forge "${missing[@]}" || say "that failed"
-  fi
+  install_from_conda_forge "$prefix" "python=$version.*=*_cp${version/./}" "$@" || true
   [[ -x $python ]] || python=
 }
 

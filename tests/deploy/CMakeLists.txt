@@ -1,0 +1,3 @@
+foreach(name chart compose secrets)
+  tierup_add_client_test(deploy.${name} unittest --verbose tests.deploy.test_${name})
+endforeach()
