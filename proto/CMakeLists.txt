@@ -24,3 +24,4 @@ endfunction()
 
 tierup_add_proto(tierup_proto tierup.proto)
 tierup_add_proto(tierup_blob_proto blob.proto)
+tierup_add_proto(tierup_journal_proto journal.proto)

@@ -7,7 +7,6 @@
 #include "regions/body_text.h"
 
 namespace tierup {
-namespace {
 
 std::string_view reasonFor(InlineVerdict verdict) {
   switch (verdict) {
@@ -42,6 +41,8 @@ std::string_view reasonFor(InlineVerdict verdict) {
   }
   return "the inlining budget is spent";
 }
+
+namespace {
 
 std::string printWeight(double weight) { return fmt::format("{:.6g}", weight); }
 

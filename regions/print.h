@@ -14,6 +14,8 @@ enum class RegionDetail : uint8_t {
   Full,     ///< Also points and bodies.
 };
 
+std::string_view reasonFor(InlineVerdict verdict);
+
 std::string printRegion(const Vm& vm, const Region& region,
                         RegionDetail detail = RegionDetail::Full);
 

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_package(civetweb REQUIRED)
@@ -37,9 +38,18 @@ target_link_libraries(
   tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache spdlog::spdlog ${TIERUP_HIREDIS}
                   prometheus-cpp::core civetweb::civetweb-cpp)
 
-file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
+# The page of `tierup explain` is built into the tool.
+foreach(part html css js)
+  file(READ tool/explain/page.${part} page_${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tool/explain/page.${part})
+endforeach()
+string(CONFIGURE "${page_html}" page @ONLY)
+file(CONFIGURE OUTPUT page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
+
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(tierup ${tool_sources})
-target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache)
+target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache tierup_journal_proto
+                                     nlohmann_json::nlohmann_json)
 
 add_executable(tierup-worker worker/main.cpp worker/task_runner.cpp)
 target_link_libraries(tierup-worker PRIVATE tierup_server)

@@ -194,6 +194,23 @@ void addReplayFlags(CLI::App& app, ReplayOptions& options) {
   });
 }
 
+void addExplainFlags(CLI::App& app, ExplainOptions& options) {
+  app.add_option("RECORDING", options.recording, "A file written with TIERUP_RECORD=FILE")
+      ->required();
+  CLI::Option* page = app.add_option("--html", options.page,
+                                     "Also write a self-contained page; - for standard output")
+                          ->type_name("FILE");
+  app.add_option("--top", options.top, "The length of each list in the terminal")
+      ->check(CLI::Range(1U, UINT32_MAX).description(""))
+      ->capture_default_str();
+  app.add_option("--regions", options.drawnRegions,
+                 "How many of the hottest regions get a picture, HIR and assembly; or 0 for none")
+      ->check(CLI::Range(0U, UINT32_MAX).description(""))
+      ->capture_default_str()
+      ->needs(page);
+  addCompilerFlags(app, options.regions, options.compile);
+}
+
 }  // namespace
 
 int runProgram(const char* name, const std::function<int()>& body) {
@@ -264,7 +281,7 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
                               const std::string& help) {
     CLI::App* added = parent.add_subcommand(name, help);
     added->preparse_callback([&options, command](size_t) { options.command = command; });
-    if (command != Command::Compile) {
+    if (command != Command::Compile && command != Command::Explain) {
       added->add_option("--server", options.server,
                         "unix:PATH or HOST:PORT. Default: TIERUP_SERVER, or else your own daemon");
     }
@@ -282,6 +299,9 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
   addReplayFlags(*addCommand(app, "compile", Command::Compile,
                              "Compile a recording's requests, with no VM and no daemon"),
                  options.replay);
+  addExplainFlags(
+      *addCommand(app, "explain", Command::Explain, "Say why a recorded program is slow"),
+      options.explain);
   addLoadFlags(*addCommand(app, "load", Command::Load, "Replay recordings from many clients"),
                options.load);
   parse(app, argc, argv);

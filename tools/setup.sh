@@ -5,7 +5,8 @@ build_packages=(
   ccache clang-22 cmake dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
   libcivetweb-dev libhiredis-dev libmimalloc-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
-  libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev protobuf-compiler zlib1g-dev
+  libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev
+  protobuf-compiler zlib1g-dev
 )
 runner_packages=(lua5.4 python3)
 library_packages=(
@@ -15,6 +16,7 @@ library_packages=(
 test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
 test_packages+=(openssl redis-server)
 test_packages+=(python3-grpcio python3-protobuf)
+test_packages+=(chromium graphviz)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
 packaging_packages=(file)
 # Unpacked into .deps, since installing them would start a web server. Then what running them takes.

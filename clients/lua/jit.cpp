@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <new>
 
+#include "clients/lua/profile/journal.h"
 #include "clients/lua/profile/recipes.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/frames.h"
@@ -82,6 +83,7 @@ Jit::Jit(global_State* g)
   addHelpers(vm());
   std::ranges::fill(g->characters, nullptr);
   tierup_pool_start(g);
+  tierup_set_journal_hooks(vm(), &kJournalHooks);
 }
 
 Function& Jit::functionOf(Proto* proto) {

@@ -43,7 +43,10 @@ class Jit : public tierup_jit {
       addThread(L);
     }
   }
-  void forgetThread(lua_State* L) { std::erase(threads_, L); }
+  void forgetThread(lua_State* L) {
+    std::erase(threads_, L);
+    thread = thread == L ? nullptr : thread;
+  }
   /// Makes every native frame exit when control comes back to it.
   void interruptNativeFrames() const;
   void listRunningFunctions() const;

@@ -1,5 +1,6 @@
 #include "clients/python/jit.h"
 
+#include "clients/python/profile/journal.h"
 #include "clients/python/profile/recipes.h"
 #include "clients/python/runtime/description.h"
 #include "clients/python/runtime/drive.h"
@@ -33,6 +34,7 @@ constexpr tierup_callbacks kCallbacks{
 
 Jit::Jit() : vm_(tierup_vm_new(&kDescription, &kCallbacks, this)), namespaces_(vm_) {
   addHelpers(vm_);
+  tierup_set_journal_hooks(vm_, &kJournalHooks);
 }
 
 uint32_t Jit::symbolOf(const void* address) {
@@ -45,7 +47,8 @@ uint32_t Jit::symbolOf(const void* address) {
 
 void Jit::forgetAddress(const void* address) {
   if (const auto node = addresses_.extract(address)) {
-    tierup_symbol_kill(vm_, node.mapped());
+    tierup_symbol_kill_because(vm_, node.mapped(), "an object that the code refers to was freed",
+                               nullptr);
   }
 }
 

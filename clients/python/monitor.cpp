@@ -8,6 +8,7 @@
 #include "clients/python/runtime/drive.h"
 #include "clients/python/runtime/publish.h"
 #include "clients/python/runtime/spares.h"
+#include "clients/sdk/tierup_journal.h"
 
 namespace tierup::python {
 namespace {
@@ -81,6 +82,9 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
       tierup_site_reached(function.handle, place.pc, place.offset(), false);
   const bool isCall = place.stage == Place::kPrologue;
   if (action == TIERUP_RUN && !isWorthEntering(function, isCall)) {
+    tierup_function_remark(function.handle,
+                           "Its native code is not entered from the interpreter, since the profile "
+                           "predicts no gain: it is short, or mostly calls into CPython.");
     return Py_NewRef(silence);
   }
   if (action == TIERUP_RUN && isCall) {

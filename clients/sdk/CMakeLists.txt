@@ -13,6 +13,7 @@ set_target_properties(tierup_sdk PROPERTIES POSITION_INDEPENDENT_CODE ON)
 tierup_add_public_library(tierup_shared_sdk $<TARGET_OBJECTS:tierup_sdk>)
 target_link_libraries(tierup_shared_sdk PRIVATE tierup_sdk_code tierup_sdk_transport)
 set_target_properties(tierup_shared_sdk PROPERTIES OUTPUT_NAME tierup)
-tierup_publish_headers(clients/sdk/tierup.h clients/sdk/emitter.h clients/sdk/translation.h
+tierup_publish_headers(clients/sdk/tierup.h clients/sdk/tierup_journal.h
+                       clients/sdk/emitter.h clients/sdk/translation.h
                        clients/sdk/loop_jit.h proto/ops.h proto/ops.def)
 include(package/install.cmake)

@@ -60,6 +60,9 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
   tierup_vm& vm = *region.vm;
   const ExitSite& site = region.code->exits()[exit];
   const bool isRebuilt = region.code->writeSlots(exit, state, vm.callbacks.slots(context, frame));
+  if (vm.journal.isOpen()) [[unlikely]] {
+    vm.journal.noteExit(region, exit, vm.callbacks.slots(context, frame));
+  }
 
   const bool isMiss = site.kind == ExitKind::Speculation || site.kind == ExitKind::Unseen;
   vm.stats.add(site.kind == ExitKind::Interrupt ? Stat::Interrupts : Stat::SideExits);

@@ -39,6 +39,7 @@ Function::~Function() {
 }
 
 Site& Function::siteAt(uint32_t index, uint32_t offset) {
+  vm.journal.noteSource(*this);
   return reachedSites.try_emplace(index, Site{this, index, offset}).first->second;
 }
 

@@ -67,6 +67,12 @@ struct Function : tierup_function {
   /// Something was recorded since the function was sent.
   bool isDirty = true;
   bool isRunning = false;
+  /// What the journal has of it.
+  struct {
+    bool hasSource = false;
+    uint32_t version = 0;
+    uint32_t slots = 0;
+  } journaled;
 
  private:
   mutable uint64_t fingerprint_ = 0;

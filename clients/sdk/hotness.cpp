@@ -43,6 +43,7 @@ tierup_action advance(Site& site, bool isContinuation) {
     return waitAWhile(site);
   }
   if (site.compiles >= kMaxCompiles) {
+    function.vm.journal.noteRemark(function, "One of its sites has given up asking for code.");
     site.countdown() = INT32_MAX;
     return TIERUP_INTERPRET;
   }

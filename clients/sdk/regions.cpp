@@ -60,6 +60,7 @@ bool Regions::install(Site& site, const Reply& reply,
   relink(region);
   addToPerfMap(region.code->entry(), region.code->sizeFromEntry(),
                site.function->name + " at " + std::to_string(site.offset));
+  vm_.journal.noteInstalled(region, reply);
   vm_.stats.add(Stat::RegionsInstalled);
   vm_.stats.add(Stat::CacheHits, reply.fromCache ? 1 : 0);
   vm_.stats.add(Stat::CodeBytes, region.code->size());
@@ -85,6 +86,7 @@ void Regions::invalidate(uint32_t symbol) {
     if (Site* site = region->site) {
       retire(*region);
       startOver(*site);
+      vm_.journal.noteDropped(*region, symbol);
       vm_.stats.add(Stat::Invalidations);
     }
   }
@@ -112,6 +114,7 @@ void Regions::evictColdCode() {
       if (site != nullptr && linkedBytes_ > goal && (region.isOnProbation || !spareWarmCode)) {
         retire(region);
         startOver(*site);
+        vm_.journal.noteDropped(region, 0);
         vm_.stats.add(Stat::Evictions);
       }
     }

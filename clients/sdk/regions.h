@@ -26,6 +26,8 @@ struct InstalledRegion {
   std::vector<FunctionVersion> functions;
   std::vector<uint32_t> symbols;
   std::optional<LoadedCode> code;
+  /// The id of the request that it answers.
+  uint64_t request = 0;
   std::vector<uint32_t> exitCounts;
   /// Room for the deepest exit's frames, so that an exit allocates nothing.
   std::vector<tierup_frame> exitFrames;

@@ -142,9 +142,7 @@ bool Session::connect(const Function& hot) {
   if (Clock::now() < nextConnect_ || reportMistake()) {
     return false;
   }
-  if (!recording_ && !recording_.emplace().error().empty()) {
-    warn(recording_->error());
-  }
+  vm_.journal.open();
   connection_.emplace();
   ++number_;
   send(encodeDescription(vm_.description, vm_.encodedHelpers));
@@ -159,12 +157,7 @@ bool Session::connect(const Function& hot) {
 }
 
 void Session::send(std::string_view message) {
-  if (recording_->isOpen()) {
-    recording_->write(message);
-    if (!recording_->error().empty()) {
-      warn(recording_->error());
-    }
-  }
+  vm_.journal.noteMessage(message);
   connection_->send(message);
 }
 
@@ -199,6 +192,7 @@ void Session::sendIfChanged(Function& function) {
   if (!vm_.callbacks.translate(function.user) || !vm_.mistake.empty()) {
     return;
   }
+  vm_.journal.noteProfile(function);
   function.name = vm_.encoder.name();
   function.symbols = std::move(vm_.body.symbols);
   function.callees = std::move(vm_.body.callees);
@@ -230,20 +224,27 @@ void Session::accept(std::string_view message) {
     return;
   }
   site->isPending = false;
+  if (reply.blob.empty() && reply.isTransient && !isEager()) {
+    vm_.journal.noteRefused(reply.request, reply.failure, false);
+    return startOver(*site);
+  }
   if (reply.blob.empty()) {
-    reply.isTransient && !isEager() ? startOver(*site) : refuse(*site, reply.failure);
-    return;
+    return refuse(*site, reply.request, reply.failure);
   }
   try {
-    if (!vm_.regions.install(*site, reply, node.mapped().functions) && site->region == nullptr) {
-      startOver(*site);
+    if (!vm_.regions.install(*site, reply, node.mapped().functions)) {
+      vm_.journal.noteRefused(reply.request, "something that it assumed changed meanwhile", false);
+      if (site->region == nullptr) {
+        startOver(*site);
+      }
     }
   } catch (const std::exception& error) {
-    refuse(*site, error.what());
+    refuse(*site, reply.request, error.what());
   }
 }
 
-void Session::refuse(Site& site, std::string_view reason) {
+void Session::refuse(Site& site, uint64_t request, std::string_view reason) {
+  vm_.journal.noteRefused(request, reason, true);
   vm_.stats.add(Stat::CompileFailures);
   lastError_ = "a compile failed: \"" + site.function->name + "\" at offset " +
                std::to_string(site.offset) + ": " + std::string(reason);
@@ -273,6 +274,7 @@ void Session::checkConnection() {
 
 void Session::disconnect(const std::string& reason, bool isForGood) {
   lastError_ = reason;
+  vm_.journal.noteDisconnected(reason);
   if (isEager()) {
     fail(reason);
   }

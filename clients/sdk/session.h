@@ -12,7 +12,6 @@
 #include "clients/sdk/function.h"
 #include "clients/sdk/regions.h"
 #include "clients/sdk/transport/connection.h"
-#include "clients/sdk/transport/recording.h"
 #include "clients/sdk/warm_start.h"
 
 namespace tierup::sdk {
@@ -50,16 +49,15 @@ class Session {
   std::vector<FunctionVersion> sendWithCallees(Function& root);
   void sendIfChanged(Function& function);
   void accept(std::string_view message);
-  void refuse(Site& site, std::string_view reason);
   /// True if there is one, which ends the session for good.
   bool reportMistake();
+  void refuse(Site& site, uint64_t request, std::string_view reason);
   void checkConnection();
   void disconnect(const std::string& reason, bool isForGood);
   void dropConnection();
 
   tierup_vm& vm_;
   std::optional<Connection> connection_;
-  std::optional<Recording> recording_;
   WarmStart warmStart_;
   /// Counts connections, from 1.
   uint32_t number_ = 0;

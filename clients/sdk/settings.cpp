@@ -56,8 +56,12 @@ bool readSwitch(const char* name, bool usual) {
 
 Settings readSettings() {
   const Mode mode = readMode();
-  return {mode, mode == Mode::Eager ? kEager : kNormal, readCodeLimit(),
-          readSwitch("TIERUP_WARM_START", mode == Mode::On), readSwitch("TIERUP_PERF_MAP", false)};
+  return {mode,
+          mode == Mode::Eager ? kEager : kNormal,
+          readCodeLimit(),
+          readSwitch("TIERUP_WARM_START", mode == Mode::On),
+          readSwitch("TIERUP_PERF_MAP", false),
+          readSwitch("TIERUP_SAMPLE", true)};
 }
 
 }  // namespace

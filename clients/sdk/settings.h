@@ -29,6 +29,8 @@ struct Settings {
   size_t codeLimit;
   bool startsWarm;
   bool writesPerfMap;
+  /// Whether a recording has samples of CPU time.
+  bool samples;
 };
 
 /// Reads the environment on first use.

@@ -10,6 +10,7 @@
 
 #include "clients/sdk/body.h"
 #include "clients/sdk/function.h"
+#include "clients/sdk/journal.h"
 #include "clients/sdk/messages.h"
 #include "clients/sdk/regions.h"
 #include "clients/sdk/session.h"
@@ -33,6 +34,7 @@ struct tierup_vm {
   std::unordered_map<uint32_t, std::unique_ptr<tierup::sdk::Function>> functions;
   uint32_t lastFunction = 0;
   uint32_t entriesSincePoll = 0;
+  tierup::sdk::Journal journal{*this};
   tierup::sdk::Regions regions{*this};
   tierup::sdk::Session session{*this};
 

@@ -1,8 +1,9 @@
-// tierup: inspects and stops the daemon, and replays recordings.
+// tierup: inspects and stops the daemon, and replays and explains recordings.
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "server/command_line.h"
 #include "server/tool/admin_commands.h"
+#include "server/tool/explain/explain.h"
 #include "server/tool/load.h"
 #include "server/tool/replay.h"
 
@@ -21,6 +22,8 @@ int runCommand(const ToolOptions& options) {
       return clearCache(ipc::daemonSocket(options.server), options.cacheFolder);
     case ToolOptions::Command::Load:
       return runLoad(ipc::daemonSocket(options.server), options.load);
+    case ToolOptions::Command::Explain:
+      return explain::run(options.explain);
     case ToolOptions::Command::Compile:
       break;
   }

@@ -36,6 +36,15 @@ struct ReplayOptions {
   CompileOptions compile;
 };
 
+struct ExplainOptions {
+  std::string recording;
+  std::string page;
+  uint32_t top = 5;
+  uint32_t drawnRegions = 30;
+  RegionOptions regions;
+  CompileOptions compile;
+};
+
 struct LoadOptions {
   std::vector<std::string> recordings;
   uint32_t clients = 1;
@@ -45,12 +54,13 @@ struct LoadOptions {
 };
 
 struct ToolOptions {
-  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile, Load };
+  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile, Explain, Load };
 
   Command command = Command::Status;
   std::string server;
   std::string cacheFolder;
   ReplayOptions replay;
+  ExplainOptions explain;
   LoadOptions load;
 };
 

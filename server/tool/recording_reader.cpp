@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "clients/sdk/transport/ipc/error.h"
-#include "clients/sdk/transport/ipc/frames.h"
 
 namespace tierup::server {
 
@@ -18,30 +17,35 @@ RecordingReader::RecordingReader(std::string path)
 }
 
 std::optional<std::string> RecordingReader::next() {
-  for (;;) {
-    const std::string bytes = read(ipc::kFrameHeaderSize);
-    if (bytes.empty()) {
-      return std::nullopt;
-    }
-    ++frames_;
-    if (bytes.size() < ipc::kFrameHeaderSize) {
-      fail("the file is truncated");
-    }
-    ipc::FrameHeader header;
-    try {
-      header = ipc::parseFrameHeader(bytes);
-    } catch (const std::runtime_error& fault) {
-      fail(std::string("the file is damaged: ") + fault.what());
-    }
-    std::string payload = read(header.size);
-    if (payload.size() < header.size) {
-      fail("the file is truncated");
-    }
+  while (std::optional<ipc::Frame> frame = nextFrame()) {
     // A later release may add kinds of frame without a new version.
-    if (header.kind == ipc::FrameKind::Message) {
-      return payload;
+    if (frame->kind == ipc::FrameKind::Message) {
+      return std::move(frame->payload);
     }
   }
+  return std::nullopt;
+}
+
+std::optional<ipc::Frame> RecordingReader::nextFrame() {
+  const std::string bytes = read(ipc::kFrameHeaderSize);
+  if (bytes.empty()) {
+    return std::nullopt;
+  }
+  ++frames_;
+  if (bytes.size() < ipc::kFrameHeaderSize) {
+    fail("the file is truncated");
+  }
+  ipc::FrameHeader header;
+  try {
+    header = ipc::parseFrameHeader(bytes);
+  } catch (const std::runtime_error& fault) {
+    fail(std::string("the file is damaged: ") + fault.what());
+  }
+  std::string payload = read(header.size);
+  if (payload.size() < header.size) {
+    fail("the file is truncated");
+  }
+  return ipc::Frame{header.kind, std::move(payload)};
 }
 
 void RecordingReader::fail(const std::string& reason) const {

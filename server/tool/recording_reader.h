@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "clients/sdk/transport/ipc/frames.h"
+
 namespace tierup::server {
 
 /// Reads what sdk::Recording wrote. Errors are thrown, and name the file.
@@ -14,6 +16,8 @@ class RecordingReader {
 
   /// The next serialized ClientMessage, or none at the end.
   std::optional<std::string> next();
+  /// The next frame of any kind, or none at the end.
+  std::optional<ipc::Frame> nextFrame();
   /// Throws an error about the frame that was read last.
   [[noreturn]] void fail(const std::string& reason) const;
 

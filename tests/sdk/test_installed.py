@@ -37,7 +37,8 @@ class LibraryTest(InstalledTest):
         return set(re.findall(r"^\w+ [^A] ([^@\n]+)", table, re.MULTILINE))
 
     def test_it_exports_the_header_and_nothing_else(self) -> None:
-        header = (installed.prefix / "include" / "tierup" / "tierup.h").read_text()
+        header = "".join(
+            file.read_text() for file in installed.prefix.glob("include/tierup/tierup*.h"))
         declared = re.findall(r"^(?!typedef)\w.* (tierup_\w+)\(", header, re.MULTILINE)
         self.assertEqual(self.exports("libtierup.so"), set(declared))
 

@@ -4,6 +4,7 @@
 
 #include "clients/lua/jit.h"
 #include "clients/lua/types.h"
+#include "clients/sdk/tierup_journal.h"
 
 namespace tierup::lua {
 namespace {
@@ -65,9 +66,9 @@ uint32_t HeapWatch::assume(Assumption& assumption, uint64_t value) {
   return assumption.symbol;
 }
 
-void HeapWatch::retract(Assumption& assumption) {
+void HeapWatch::retract(Assumption& assumption, const char* cause, const char* subject) {
   if (assumption.symbol != 0) {
-    tierup_symbol_kill(jit_.vm(), assumption.symbol);
+    tierup_symbol_kill_because(jit_.vm(), assumption.symbol, cause, subject);
     assumption = {0, true};
   }
 }
@@ -216,21 +217,22 @@ bool HeapWatch::isAssumedAbsent(Table* table, TString* key) {
   return found != fields.end() && found->second.assumption.symbol != 0;
 }
 
-void HeapWatch::retractAll(TableWatch& table) {
+void HeapWatch::retractAll(TableWatch& table, const char* cause) {
   for (auto& [key, field] : table.fields) {
-    retract(field.assumption);
+    retract(field.assumption, cause);
   }
-  retract(table.metatable);
+  retract(table.metatable, cause);
   table.changes = kChangesOfAnything;
 }
 
 void HeapWatch::forget(GCObject* object) {
   const auto node = objects_.extract(object);
   Known& known = node.mapped();
-  tierup_symbol_kill(jit_.vm(), known.symbol);
-  retract(known.content);
+  const char* cause = "an object that the code refers to was collected";
+  tierup_symbol_kill_because(jit_.vm(), known.symbol, cause, nullptr);
+  retract(known.content, cause);
   if (known.table != nullptr) {
-    retractAll(*known.table);
+    retractAll(*known.table, cause);
   }
 }
 
@@ -238,7 +240,10 @@ void HeapWatch::fieldChanged(Table* table, TString* key) {
   TableWatch& watched = watch(table);
   const auto found = watched.fields.find(key);
   if (found != watched.fields.end() && found->second.assumption.symbol != 0) {
-    retract(found->second.assumption);
+    const TValue* globals = &hvalue(&G(jit_.mainThread())->l_registry)->array[LUA_RIDX_GLOBALS - 1];
+    const bool isGlobal = ttistable(globals) && hvalue(globals) == table;
+    retract(found->second.assumption,
+            isGlobal ? "the global '%s' was assigned" : "the field '%s' was assigned", getstr(key));
     ++watched.changes;
   }
 }
@@ -256,15 +261,19 @@ bool HeapWatch::keyAdded(Table* table, TString* key) {
   return found->second.isPresent;
 }
 
-void HeapWatch::metatableChanged(Table* table) { retract(watch(table).metatable); }
+void HeapWatch::metatableChanged(Table* table) {
+  retract(watch(table).metatable, "a table got another metatable");
+}
 
-void HeapWatch::stringMetatableChanged() { retract(stringMetatable_); }
+void HeapWatch::stringMetatableChanged() {
+  retract(stringMetatable_, "strings got another metatable");
+}
 
-void HeapWatch::tableWeakened(Table* table) { retractAll(watch(table)); }
+void HeapWatch::tableWeakened(Table* table) { retractAll(watch(table), "a table became weak"); }
 
 void HeapWatch::upvalueChanged(UpVal* upvalue) {
   upvalue->watched = 0;
-  retract(know(obj2gco(upvalue)).content);
+  retract(know(obj2gco(upvalue)).content, "an upvalue was assigned");
 }
 
 }  // namespace tierup::lua

@@ -83,8 +83,9 @@ class HeapWatch {
   TableWatch& watch(Table* table);
   /// 0 if it has changed.
   uint32_t assume(Assumption& assumption, uint64_t value);
-  void retract(Assumption& assumption);
-  void retractAll(TableWatch& table);
+  /// The cause and its subject are as for tierup_symbol_kill_because.
+  void retract(Assumption& assumption, const char* cause, const char* subject = nullptr);
+  void retractAll(TableWatch& table, const char* cause);
   bool isAssignedByItsFrame(lua_State* L, const UpVal* upvalue);
 
   Jit& jit_;

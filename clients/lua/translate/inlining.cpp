@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "clients/lua/translate/instructions.h"
+#include "clients/lua/translate/translator.h"
 
 namespace tierup::lua {
 namespace {
@@ -12,11 +13,7 @@ using namespace field;
 constexpr int kLongestCallee = 250;
 constexpr double kLeastShare = 0.05;
 
-bool isInlinable(const Proto* proto) {
-  const Function* function = Function::of(proto);
-  return function != nullptr && proto->is_vararg == 0 && proto->sizecode <= kLongestCallee &&
-         function->profile(0).count > 0;
-}
+bool isInlinable(const Proto* proto) { return obstacleToInlining(proto) == nullptr; }
 
 bool hasRoomForParameters(const Tracelet& t, const Proto* callee, int base, int arguments) {
   return base + std::max<int>(arguments, callee->numparams) <
@@ -58,6 +55,17 @@ bool callsOnlyDownTo(const Proto* proto, int depth, int& budget) {
 }
 
 }  // namespace
+
+const char* obstacleToInlining(const Proto* proto) {
+  if (proto->is_vararg != 0) {
+    return "it takes a variable number of arguments";
+  }
+  if (proto->sizecode > kLongestCallee) {
+    return "it is too long";
+  }
+  const Function* function = Function::of(proto);
+  return function == nullptr || function->profile(0).count == 0 ? "it has no profile" : nullptr;
+}
 
 bool isFreeOfRecursion(const Proto* proto) {
   constexpr int kDeepestCalls = 5;

@@ -7,5 +7,7 @@ namespace tierup::lua {
 
 /// The `translate` callback of the SDK.
 bool translate(Function& function);
+/// Why a function is not offered for inlining, in words; null if it is.
+const char* obstacleToInlining(const Proto* proto);
 
 }  // namespace tierup::lua

@@ -5,6 +5,7 @@
 #include "clients/python/function.h"
 #include "clients/python/jit.h"
 #include "clients/python/runtime/containers.h"
+#include "clients/sdk/tierup_journal.h"
 
 namespace tierup::python {
 
@@ -48,7 +49,7 @@ std::optional<Binding> Namespaces::assume(PyObject* dict, PyObject* name) {
 void Namespaces::expectChanges(PyObject* dict, PyObject* name) {
   uint32_t& symbol = dicts_[dict][name];
   assumed_[hashOf(name)] -= symbol != 0 ? 1 : 0;
-  retract(symbol);
+  retract(symbol, name);
 }
 
 bool Namespaces::expectsChanges(PyObject* dict, PyObject* name) const {
@@ -57,9 +58,11 @@ bool Namespaces::expectsChanges(PyObject* dict, PyObject* name) const {
   return found != symbols.end() && found->second == 0;
 }
 
-void Namespaces::retract(uint32_t& symbol) {
+void Namespaces::retract(uint32_t& symbol, PyObject* name) {
   if (symbol != 0) {
-    tierup_symbol_kill(vm_, std::exchange(symbol, 0));
+    const std::string_view text = textOf(name);
+    tierup_symbol_kill_because(vm_, std::exchange(symbol, 0), "the global '%s' was assigned",
+                               text.empty() ? nullptr : text.data());
   }
 }
 

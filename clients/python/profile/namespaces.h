@@ -38,7 +38,7 @@ class Namespaces {
 
   static int onEvent(PyDict_WatchEvent event, PyObject* dict, PyObject* key, PyObject* value);
   static size_t hashOf(PyObject* name);
-  void retract(uint32_t& symbol);
+  void retract(uint32_t& symbol, PyObject* name);
   void changed(PyObject* dict, PyObject* key, PyObject* value);
   void freed(PyObject* dict);
 

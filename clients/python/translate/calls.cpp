@@ -2,6 +2,7 @@
 #include "clients/python/runtime/arguments.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/translate/translator.h"
 
 namespace tierup::python {
 namespace {
@@ -13,13 +14,18 @@ constexpr int kLongestCallee = 250;
 /// So that all that is inlined fits the margin of a segment.
 constexpr int kLargestInlinedFrame = 100;
 
-bool isInlinable(const Function& callee) {
+}  // namespace
+
+const char* obstacleToInlining(const Function& callee) {
   const Bytecode& bytecode = callee.bytecode;
   const uint64_t calls = callee.profile(bytecode.firstPc()).count;
-  if (calls == 0 || callee.isGenerator || bytecode.size() > kLongestCallee ||
-      callee.parameters > kMostInlinedParameters || slotCount(callee) > kLargestInlinedFrame ||
+  if (calls == 0 || callee.isGenerator) {
+    return callee.isGenerator ? "it is a generator" : "it has no profile";
+  }
+  if (bytecode.size() > kLongestCallee || callee.parameters > kMostInlinedParameters ||
+      slotCount(callee) > kLargestInlinedFrame ||
       callee.code->co_nlocalsplus >= static_cast<int>(Emitter::kMaxOperands)) {
-    return false;
+    return "it is too long, or has too many variables";
   }
   // An inlined frame is published anew for each call of unknown code, and a real one only once.
   uint64_t opaqueCalls = 0;
@@ -30,7 +36,7 @@ bool isInlinable(const Function& callee) {
         opcode == RETURN_VALUE || (opcode == BUILD_TUPLE && bytecode.returnedItems() > 0);
     const bool isGeneric = (profile.flags & kSeenFinalizer) != 0 || callee.distrusted.contains(pc);
     if ((isReturn && isGeneric) || (bytecode[pc].isForeign && profile.count > 0)) {
-      return false;
+      return "it runs finalizers, or an instruction that only CPython has";
     }
     const bool isOpaque =
         (profile.flags & kSeenOutside) != 0 &&
@@ -38,8 +44,12 @@ bool isInlinable(const Function& callee) {
                         : profile.types.counts[0] == 0 && profile.targets.counts[0] == 0);
     opaqueCalls += isOpaque || isGeneric ? profile.count : 0;
   }
-  return opaqueCalls <= calls;
+  return opaqueCalls <= calls ? nullptr : "it calls into CPython more than once a call";
 }
+
+namespace {
+
+bool isInlinable(const Function& callee) { return obstacleToInlining(callee) == nullptr; }
 
 /// What the instruction does with its function's result. Anything unusual is the driver's.
 void complete(Tracelet& t, int kept) {

@@ -20,14 +20,14 @@ Recording::Recording(const std::string& path) : path_(path) {
   }
 }
 
-void Recording::write(std::string_view message) {
+void Recording::write(std::string_view message, ipc::FrameKind kind) {
   if (!file_ || getpid() != owner_) {
     return;
   }
   const ipc::KeepErrno keep;
   try {
     std::string frame;
-    ipc::appendFrame(frame, ipc::FrameKind::Message, message);
+    ipc::appendFrame(frame, kind, message);
     append(frame);
   } catch (const std::exception& fault) {
     fail(fault.what());

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/ipc/frames.h"
 
 namespace tierup::sdk {
 
@@ -20,10 +21,11 @@ class Recording {
   /// inherit TIERUP_RECORD. An empty path records nothing.
   explicit Recording(const std::string& path);
 
-  /// Appends a serialized ClientMessage, unbuffered. A forked child appends nothing.
-  void write(std::string_view message);
+  /// Appends a serialized message, unbuffered. A forked child appends nothing.
+  void write(std::string_view message, ipc::FrameKind kind = ipc::FrameKind::Message);
 
   [[nodiscard]] bool isOpen() const { return static_cast<bool>(file_); }
+  [[nodiscard]] const ipc::Fd& file() const { return file_; }
   /// Why the file could not be opened or written, or empty.
   [[nodiscard]] const std::string& error() const { return error_; }
 

@@ -11,10 +11,13 @@ int main(int argc, char** argv) try {
   std::ifstream recording(argv[argc - 1], std::ios::binary);
   std::string message;
   std::getline(recording, message);
-  for (uint32_t size = 0; recording.read(reinterpret_cast<char*>(&size), sizeof size).ignore();) {
+  for (uint32_t size = 0; recording.read(reinterpret_cast<char*>(&size), sizeof size);) {
+    const bool isMessage = recording.get() == 1;
     message.resize(size);
     recording.read(message.data(), size);
-    session.send(message);
+    if (isMessage) {
+      session.send(message);
+    }
   }
   std::ofstream("reply", std::ios::binary) << session.receive().value_or("");
   const grpc::Status status = session.finish();

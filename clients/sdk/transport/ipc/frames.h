@@ -23,6 +23,8 @@ enum class FrameKind : uint8_t {
   Refused = 3,
   /// To the relay: exit.
   Stop = 4,
+  /// In a recording: an Event of journal.proto.
+  Event = 5,
 };
 
 inline constexpr size_t kFrameHeaderSize = 5;

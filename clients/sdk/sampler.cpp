@@ -1,0 +1,168 @@
+#include "clients/sdk/sampler.h"
+
+#include <sched.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <array>
+#include <atomic>
+#include <protozero/basic_pbf_writer.hpp>
+#include <protozero/buffer_fixed.hpp>
+#include <utility>
+
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/frames.h"
+
+extern "C" void tierupExitRoutine();
+
+namespace tierup::sdk {
+namespace {
+
+/// The kernel fires a CPU timer at its next tick, so this asks for as many samples as it has.
+constexpr timespec kInterval{.tv_nsec = 1'000'000};
+constexpr int kDeepestWalk = 64;
+constexpr uint32_t kExitLandmark = 4;
+constexpr uint32_t kSampleField = 10;
+
+std::atomic<Sampler*> active = nullptr;
+std::atomic<int> runningHandlers = 0;
+
+/// Not SIGPROF, which the program's own profiler may want.
+int sampleSignal() { return SIGRTMAX - 5; }
+
+}  // namespace
+
+uint64_t threadMicroseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return (now.tv_sec * 1'000'000) + (now.tv_nsec / 1000);
+}
+
+// With glibc's _dl_find_object, the unwinder neither locks nor allocates.
+struct Sampler::Walk {
+  const Sampler& sampler;
+  int depth = 0;
+  uint32_t landmark = 0;
+  uintptr_t code = 0;
+  const void* callee = nullptr;
+
+  static _Unwind_Reason_Code visit(_Unwind_Context* frame, void* self) {
+    int wasInterrupted = 0;
+    const uintptr_t address = _Unwind_GetIPInfo(frame, &wasInterrupted);
+    return static_cast<Walk*>(self)->goesOn(address, wasInterrupted != 0) ? _URC_NO_REASON
+                                                                          : _URC_END_OF_STACK;
+  }
+
+  bool goesOn(uintptr_t address, bool wasInterrupted) {
+    // The first frames are the handler's own.
+    if (depth == 0 && !wasInterrupted) {
+      return true;
+    }
+    // It takes a return address, and so looks one byte back.
+    const void* function =
+        _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address + (wasInterrupted ? 1 : 0)));
+    if (function == nullptr) {
+      code = address;
+      return false;
+    }
+    for (const auto& [start, kind] : sampler.landmarks_) {
+      landmark = start == function ? kind : landmark;
+    }
+    callee = function;
+    return landmark == 0 && ++depth < kDeepestWalk;
+  }
+};
+
+Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
+    : file_(std::move(file)),
+      hooks_(hooks),
+      user_(user),
+      landmarks_{{reinterpret_cast<void*>(tierupExitRoutine), kExitLandmark},
+                 {reinterpret_cast<void*>(tierup_site_reached), TIERUP_LANDMARK_JIT}},
+      owner_(getpid()) {
+  for (size_t i = 0; hooks != nullptr && i < hooks->landmark_count; ++i) {
+    landmarks_.emplace_back(hooks->landmarks[i].function, hooks->landmarks[i].kind);
+  }
+  // The unwinder sets itself up on first use, which must not be in the handler.
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
+
+  struct sigaction action{};
+  sigaction(sampleSignal(), nullptr, &action);
+  Sampler* none = nullptr;
+  if ((action.sa_handler != SIG_DFL && action.sa_handler != onSignal) ||
+      fstat(file_.get(), &identity_) != 0 || !active.compare_exchange_strong(none, this)) {
+    return;
+  }
+  action.sa_handler = onSignal;
+  action.sa_flags = SA_RESTART;
+  // Another signal's handler might not return.
+  sigfillset(&action.sa_mask);
+  sigaction(sampleSignal(), &action, nullptr);
+
+  // The thread's CPU clock stands still while it waits, so no sleep is cut short.
+  sigevent event{.sigev_signo = sampleSignal(), .sigev_notify = SIGEV_THREAD_ID};
+  event._sigev_un._tid = gettid();
+  if (timer_t timer{}; timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0) {
+    timer_ = timer;
+    const itimerspec period{kInterval, kInterval};
+    timer_settime(timer, 0, &period, nullptr);
+  }
+}
+
+Sampler::~Sampler() {
+  Sampler* self = this;
+  // A forked child has no such timer, and may have given its id to another.
+  if (active.compare_exchange_strong(self, nullptr) && timer_ && getpid() == owner_) {
+    timer_delete(*timer_);
+    // A VM may be closed by another thread than the one that is sampled.
+    while (runningHandlers != 0) {
+      sched_yield();
+    }
+  }
+}
+
+void Sampler::onSignal(int) {
+  const ipc::KeepErrno keep;
+  ++runningHandlers;
+  if (Sampler* sampler = active; sampler != nullptr && sampler->hasItsFile()) {
+    sampler->sample();
+  }
+  --runningHandlers;
+}
+
+// A program may close descriptors that it did not open, and get their numbers again.
+bool Sampler::hasItsFile() const {
+  struct stat now{};
+  return fstat(file_.get(), &now) == 0 && now.st_dev == identity_.st_dev &&
+         now.st_ino == identity_.st_ino;
+}
+
+void Sampler::sample() {
+  Walk walk{*this};
+  _Unwind_Backtrace(Walk::visit, &walk);
+  const tierup_position position = hooks_ != nullptr ? hooks_->position(user_) : tierup_position{};
+  const uint64_t now = threadMicroseconds();
+
+  std::array<char, 128> frame{};
+  protozero::fixed_size_buffer_adaptor payload(frame.data() + ipc::kFrameHeaderSize,
+                                               frame.size() - ipc::kFrameHeaderSize);
+  {
+    protozero::basic_pbf_writer event(payload);
+    protozero::basic_pbf_writer out(event, kSampleField);
+    out.add_uint64(1, now - std::exchange(lastSample_, now));
+    out.add_uint32(2, walk.landmark);
+    if (walk.code != 0) {
+      out.add_uint64(3, walk.code);
+      out.add_uint64(4, reinterpret_cast<uintptr_t>(walk.callee));
+    }
+    out.add_uint64(5, reinterpret_cast<uintptr_t>(position.instruction));
+    out.add_bool(6, position.in_library);
+  }
+  frame.front() = static_cast<char>(payload.size());
+  frame[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
+  if (write(file_.get(), frame.data(), ipc::kFrameHeaderSize + payload.size()) < 0) {
+    identity_ = {};
+  }
+}
+
+}  // namespace tierup::sdk

@@ -1,0 +1,40 @@
+#include "server/tool/explain/explain.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "clients/sdk/transport/ipc/error.h"
+#include "server/tool/explain/page.h"
+#include "server/tool/explain/terminal.h"
+#include "server/tool/explain/words.h"
+
+namespace tierup::server::explain {
+
+int run(const ExplainOptions& options) {
+  if (std::error_code absent;
+      std::filesystem::equivalent(options.recording, options.page, absent)) {
+    throw std::runtime_error("--html would overwrite the recording");
+  }
+  const History history = readHistory(options.recording, options.regions);
+  const Report report(history);
+  const std::string title =
+      printable(options.recording) + (history.vmName.empty() ? "" : ": " + history.vmName);
+  if (options.page == "-") {
+    fmt::print("{}", printPage(report, title, options));
+    return EXIT_SUCCESS;
+  }
+  if (!options.page.empty()) {
+    const std::string page = printPage(report, title, options);
+    std::ofstream file(options.page, std::ios::binary);
+    if (!(file << page).flush()) {
+      ipc::throwCannot("write " + options.page);
+    }
+  }
+  fmt::print("{}", printReport(report, title, options.top));
+  return EXIT_SUCCESS;
+}
+
+}  // namespace tierup::server::explain

@@ -1,0 +1,85 @@
+#include "server/tool/explain/region_view.h"
+
+#include <span>
+#include <utility>
+
+#include "regions/codec.h"
+
+namespace tierup::server::explain {
+namespace {
+
+/// Of `inline_call`'s immediates.
+constexpr size_t kReturnLabel = 6;
+
+/// How often a `jump_if` is taken.
+double oddsOf(const Body& body, const Op& jump, bool isInlined) {
+  const Op* condition = &body[jump.operands[0]];
+  bool isNegated = false;
+  for (; condition->opcode == Opcode::Not; condition = &body[condition->operands[0]]) {
+    isNegated = !isNegated;
+  }
+  if (condition->opcode == Opcode::IsInlined) {
+    return isInlined != isNegated ? 1 : 0;
+  }
+  constexpr double kRare = 0.02;
+  if (jump.immediates[1] == 0) {
+    return 0.5;
+  }
+  return jump.immediates[1] > 0 ? 1 - kRare : kRare;
+}
+
+}  // namespace
+
+RegionView::RegionView(const Compile& compile)
+    : compile_(compile), region_(compile.region.empty() ? Region() : decodeRegion(compile.region)) {
+  for (uint32_t instance = 0; instance < region_.instances.size(); ++instance) {
+    for (uint32_t block = 0; block < region_.instances[instance].blocks.size(); ++block) {
+      addSteps(instance, block);
+    }
+  }
+}
+
+uint32_t RegionView::functionOf(uint32_t instance) const {
+  return compile_.selection.functions[region_.instances[instance].function];
+}
+
+Spot RegionView::spotOf(const InlineDecision& decision) const {
+  const RegionBlock& block = region_.instances[decision.instance].blocks[decision.block];
+  Spot spot{functionOf(decision.instance), block.offset};
+  for (const Op& op : std::span(block.body).first(decision.op)) {
+    spot.offset = op.opcode == Opcode::At ? op.immediates[0] : spot.offset;
+  }
+  return spot;
+}
+
+// A translation only jumps forwards, so one pass spreads the block's weight over its paths.
+void RegionView::addSteps(uint32_t instance, uint32_t number) {
+  const RegionBlock& block = region_.instances[instance].blocks[number];
+  const bool isInlined = instance != 0;
+  Spot spot{functionOf(instance), block.offset};
+  double weight = block.weight;
+  std::map<int64_t, double> jumps;
+  for (uint32_t index = 0; index < block.body.size(); ++index) {
+    const Op& op = block.body[index];
+    spot.offset = op.opcode == Opcode::At ? op.immediates[0] : spot.offset;
+    weight += op.opcode == Opcode::Label ? jumps[op.immediates[0]] : 0;
+    if (weight <= 0) {
+      continue;
+    }
+    steps_.push_back({&op, spot, instance, number, index, weight});
+    const bool isAccepted = std::ranges::count(block.calls, index, &InlinedCall::op) != 0;
+    if (op.opcode == Opcode::JumpIf) {
+      const double taken = weight * oddsOf(block.body, op, isInlined);
+      jumps[op.immediates[0]] += taken;
+      weight -= taken;
+    } else if (op.opcode == Opcode::Jump || (op.opcode == Opcode::InlineCall && isAccepted)) {
+      jumps[op.immediates[isAccepted ? kReturnLabel : 0]] += std::exchange(weight, 0);
+    } else if (info(op.opcode).has(op_flags::ENDS) || isAccepted ||
+               (isInlined &&
+                (op.opcode == Opcode::InlineReturn || op.opcode == Opcode::InlineLeave))) {
+      weight = 0;
+    }
+  }
+}
+
+}  // namespace tierup::server::explain
