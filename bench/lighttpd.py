@@ -10,7 +10,8 @@ from tools.lighttpd import HOST, SCRIPTS, Lighttpd
 from tools.sandbox import BIN, Sandbox
 
 DROP_IN = {"LD_LIBRARY_PATH": str(BIN.parent / "lib" / "tierup" / "lua")}
-COLUMNS = {"system": {}, "drop-in": DROP_IN, "off": DROP_IN | {"TIERUP_MODE": "off"}}
+COLUMNS: dict[str, dict[str, str]] = {
+    "system": {}, "drop-in": DROP_IN, "off": DROP_IN | {"TIERUP_MODE": "off"}}
 
 
 def requests_per_second(server: Lighttpd, path: str, seconds: int) -> float:
@@ -35,7 +36,7 @@ def measure(script: str, runs: int, seconds: int) -> dict[str, list[float]]:
                 rates[name].append(requests_per_second(server, path, seconds))
         if len({server.get(path) for server in servers.values()}) != 1:
             raise SystemExit(f"{script}: the responses differ")
-        return rates
+    return rates
 
 
 def main() -> None:

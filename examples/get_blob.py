@@ -36,7 +36,8 @@ def describe_vm(wire: Any) -> Any:
         tagged_slot={"size": 16, "payload_offset": 0, "tag_offset": 8},
         helpers=[
             helper("save_position", 3), helper("push_frame", 5, result="REP_INT"),
-            helper("restore_frame", 2), helper("link", 2, result="REP_INT", role="ROLE_NEEDS_FRAMES"),
+            helper("restore_frame", 2),
+            helper("link", 2, result="REP_INT", role="ROLE_NEEDS_FRAMES"),
             helper("skipped_allocation", 1)],
         frames={"save_position": 0, "push_frame": 1, "restore_frame": 2, "link": 3},
         tracing={"skipped_allocation": 4})

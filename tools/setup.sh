@@ -161,10 +161,10 @@ install_from_conda_forge() {
     --channel conda-forge "${missing[@]}" || { say "that failed" && return 1; }
 }
 
-# install_deploy_tools [PACKAGE...]: without them, the tests of deploy/ are skipped.
+# install_deploy_tools PACKAGE...: without them, the tests of deploy/ are skipped.
 install_deploy_tools() {
-  ! install_from_conda_forge "$root/.deps/deploy" "${deploy_test_packages[@]}" "$@" || return 0
-  say "the tests of deploy/ need micromamba or conda, to get ${deploy_test_packages[*]} $*"
+  ! install_from_conda_forge "$root/.deps/deploy" "$@" || return 0
+  say "the tests of deploy/ need micromamba or conda, to get $*"
   [[ -z ${TIERUP_REQUIRE_DEPLOY_TOOLS:-} ]] || exit 1
 }
 

@@ -65,7 +65,8 @@ class Cluster(DeployTest):
         self.kubectl("create", "namespace", "jit")
         self.kubectl("label", "namespace", "jit", "pod-security.kubernetes.io/enforce=restricted")
         for name, folder in (("tierup-tls", "daemon"), ("tierup-cache", "cache")):
-            self.kubectl("create", "secret", "generic", name, f"--from-file={self.secrets / folder}")
+            self.kubectl("create", "secret", "generic", name,
+                         f"--from-file={self.secrets / folder}")
         self.install()
         # The second daemon is the autoscaler's doing.
         wait_until(lambda: len(self.get("pods")["items"]) == 3, "two daemons and Valkey")

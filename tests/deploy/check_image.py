@@ -31,7 +31,8 @@ class Image(DeployTest):
         name = self.buildah("from", "--pull-never", "localhost/tierup")
         self.addCleanup(self.buildah, "rm", name)
         # Where Docker would let the containers find each other.
-        files = self.daemon.files | {"/etc/hosts": self.sandbox.write("hosts", "127.0.0.1 valkey\n")}
+        hosts = self.sandbox.write("hosts", "127.0.0.1 valkey\n")
+        files = self.daemon.files | {"/etc/hosts": hosts}
         temporary = self.sandbox.folder / name
         temporary.mkdir()
         shutil.chown(temporary, USER)

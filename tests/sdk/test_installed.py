@@ -15,8 +15,8 @@ HERE = Path(__file__).resolve().parent
 # The one that sees Debian's packages.
 SYSTEM_PYTHON = "/usr/bin/python3"
 
-installed: Installation
-c_vm: Path
+# Made once, by setUpModule.
+installed = c_vm = None
 
 
 def setUpModule() -> None:

@@ -84,7 +84,8 @@ class Pattern::Parser {
 
   void parseSuffix() {
     if (take("+")) {
-      items().push_back(Item(items().back()));
+      const Item first = items().back();
+      items().push_back(first);
       items().back().kind = Kind::Longest;
     } else if (take("*")) {
       items().back().kind = Kind::Longest;

@@ -31,8 +31,10 @@ const Pattern* PatternCache::find(const tierup_search& search) {
     return nullptr;
   }
   entry->credit = std::min(entry->credit + 1, kMostCredit);
-  if (entry->uses < kUsesBeforeCompiling && ++entry->uses == kUsesBeforeCompiling) {
-    entry->pattern = Pattern::compile(search);
+  if (entry->uses < kUsesBeforeCompiling) {
+    if (++entry->uses == kUsesBeforeCompiling) {
+      entry->pattern = Pattern::compile(search);
+    }
   }
   return entry->pattern ? &*entry->pattern : nullptr;
 }

@@ -41,29 +41,30 @@ struct tierup_pool {
   struct tierup_cursor cursors[TIERUP_LARGEST_BLOCK / TIERUP_GRAIN];
 };
 
-struct global_State;
+struct global_State; /* NOLINT(readability-identifier-naming): Lua's name */
 
 /* Has no blocks, and gives none. */
 extern const struct tierup_pool tierup_no_pool;
 
 /* False if the pool is spent. */
-int tierup_pool_refill(struct tierup_pool* pool, size_t size_class);
+int tierup_pool_refill(struct tierup_pool* pool, size_t sizeClass);
 void tierup_pool_relist(struct tierup_pool* pool, struct tierup_page* page);
 /* The allocator's contract, for any block of the state. */
-void* tierup_reallocate(struct global_State* g, void* block, size_t old_size, size_t size);
+void* tierup_reallocate(struct global_State* g, void* block, size_t oldSize, size_t size);
 void tierup_pool_start(struct global_State* g);
 /* For a state that gets another allocator. The blocks that are in use stay. */
 void tierup_pool_stop(struct global_State* g);
 void tierup_pool_destroy(struct global_State* g);
 
+/* NOLINTBEGIN(modernize-use-nullptr): C includes this too */
 /* Null if the block must come from elsewhere. */
 static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
   if (size - 1 >= pool->largest) {
     return NULL;
   }
-  const size_t size_class = (size - 1) / TIERUP_GRAIN;
-  struct tierup_cursor* cursor = &pool->cursors[size_class];
-  if (__builtin_expect(cursor->free == 0, 0) && !tierup_pool_refill(pool, size_class)) {
+  const size_t sizeClass = (size - 1) / TIERUP_GRAIN;
+  struct tierup_cursor* cursor = &pool->cursors[sizeClass];
+  if (__builtin_expect(cursor->free == 0, 0) && !tierup_pool_refill(pool, sizeClass)) {
     return NULL;
   }
   const uint64_t free = cursor->free;
@@ -87,10 +88,11 @@ static inline int tierup_pool_give(struct tierup_pool* pool, const void* block) 
 }
 
 static inline void* tierup_allocate(struct global_State* g, struct tierup_pool* pool, void* block,
-                                    size_t old_size, size_t size) {
+                                    size_t oldSize, size_t size) {
   void* fresh = block == NULL ? tierup_pool_take(pool, size) : NULL;
-  return fresh != NULL ? fresh : tierup_reallocate(g, block, old_size, size);
+  return fresh != NULL ? fresh : tierup_reallocate(g, block, oldSize, size);
 }
+/* NOLINTEND(modernize-use-nullptr) */
 
 #ifdef __cplusplus
 }
