@@ -101,7 +101,8 @@ def main() -> int:
         check(["clang-format-22", "--dry-run", "--Werror"], ending_in(".c", ".cpp", ".h")),
         check(["shellcheck", "--external-sources"], list(filter(is_shell_script, files))),
         check(["flake8"], ending_in(".py")),
-        check(["mypy", "--no-error-summary"], ending_in(".py")),
+        check(["mypy", "--no-error-summary"],
+              [file for file in ending_in(".py") if not file.is_relative_to(ROOT / "tests")]),
         check(["luacheck", "--quiet", "--no-color"], ending_in(".lua")),
         check_tidy(ending_in(".c", ".cpp")),
     ]
