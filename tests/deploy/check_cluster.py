@@ -25,7 +25,7 @@ class Cluster(DeployTest):
             "kube-apiserver", *serving, f"--etcd-servers=http://127.0.0.1:{ETCD_PORT}",
             "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
             f"--token-auth-file={tokens}", "--authorization-mode=RBAC",
-            "--service-account-issuer=test", f"--service-account-key-file={key}",
+            "--service-account-issuer=test", f"--service-account-key-file={certificate}",
             f"--service-account-signing-key-file={key}", "--service-cluster-ip-range=10.0.0.0/24",
         ], API_PORT, {})
         self.kubectl("config", "set-cluster", "test", f"--server=https://127.0.0.1:{API_PORT}",
@@ -36,7 +36,9 @@ class Cluster(DeployTest):
         self.kubectl("config", "use-context", "test")
         wait_until(lambda: self.sandbox.run(["kubectl", "get", "--raw=/readyz"]).status == 0,
                    "the API server")
+        # That controller would find that the node has no kubelet.
         self.serve(["kube-controller-manager", *serving, "--leader-elect=false",
+                    "--controllers=*,-node-lifecycle-controller",
                     f"--kubeconfig={self.sandbox.environment['KUBECONFIG']}"], CONTROLLER_PORT, {})
 
     def kubectl(self, *arguments: str) -> str:
@@ -44,6 +46,10 @@ class Cluster(DeployTest):
 
     def get(self, *arguments: str) -> Json:
         return json.loads(self.kubectl("get", *arguments, "--output=json"))
+
+    def create(self, kind: str, name: str, **fields: Json) -> None:
+        self.output_of("kubectl", "create", "--filename=-", stdin=json.dumps(
+            {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, **fields}))
 
     def install(self, *settings: str) -> None:
         self.output_of("helm", "upgrade", "--install", "tierup", CHART, "--namespace=jit",
@@ -78,13 +84,15 @@ class Cluster(DeployTest):
         for selector in (valkey, daemon["egress"][1]["to"][0]):
             self.assertEqual(self.pods(selector["podSelector"]), ["valkey"])
 
-        # What a kubelet would report.
+        # What a scheduler and a kubelet would do. A Service lists no pod that is not on a node.
+        self.create("Node", "node")
         addresses = ["192.0.2.1", "192.0.2.2"]
-        names = self.kubectl("get", "pods", DAEMONS, "--output=name").split()
+        names = [pod["metadata"]["name"] for pod in self.get("pods", DAEMONS)["items"]]
         for name, address in zip(names, addresses, strict=True):
+            self.create("Binding", name, target={"kind": "Node", "name": "node"})
             status = {"phase": "Running", "podIP": address, "podIPs": [{"ip": address}],
                       "conditions": [{"type": "Ready", "status": "True"}]}
-            self.kubectl("patch", name, "--subresource=status",
+            self.kubectl("patch", "pod", name, "--subresource=status",
                          f"--patch={json.dumps({'status': status})}")
         wait_until(lambda: self.ready_addresses() == addresses, "the Service to list the daemons")
         self.assertEqual(self.get("service", "tierup")["spec"]["clusterIP"], "None")
@@ -97,4 +105,6 @@ class Cluster(DeployTest):
         self.assertEqual(deployment["spec"]["replicas"], 3)
         self.install("sharedCache.enabled=false", "networkPolicy.enabled=false")
         self.output_of("helm", "uninstall", "tierup", "--namespace=jit")
-        wait_until(lambda: not self.get("pods")["items"], "the pods to go")
+        # Only a kubelet removes a pod that is on a node.
+        wait_until(lambda: all("deletionTimestamp" in pod["metadata"]
+                               for pod in self.get("pods")["items"]), "the pods to be deleted")
