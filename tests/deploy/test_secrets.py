@@ -30,6 +30,14 @@ class Secrets(SecretsTest):
         result = self.sandbox.run([LUA.client, "-e", HOT_LOOP], environment=client)
         self.assertEqual((result.status, result.stats["regions_installed"]), (70, 0))
 
+    def test_another_user_can_read_only_what_is_mounted(self) -> None:
+        shared = {str(path.relative_to(self.secrets)): path.stat().st_mode & 0o077
+                  for path in [self.secrets, *self.secrets.rglob("*")]
+                  if path.stat().st_mode & 0o077}
+        self.assertEqual(shared, {
+            "daemon": 0o055, "daemon/tls.crt": 0o044, "daemon/tls.key": 0o044,
+            "daemon/ca.crt": 0o044, "cache": 0o055, "cache/secret": 0o044, "cache/password": 0o044})
+
     def test_what_is_unfit_is_refused(self) -> None:
         self.secrets.chmod(0o755)
         for arguments, words in (
