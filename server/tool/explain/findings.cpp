@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "server/tool/explain/ranking.h"
 #include "server/tool/explain/words.h"
 
 namespace tierup::server::explain {
@@ -34,7 +35,7 @@ class Finder {
     findScattered(Activity::Exits, "Native code keeps exiting, in many places");
     findCollections();
     findPlainNativeCode();
-    std::ranges::stable_sort(findings_, std::greater(), &Finding::share);
+    rankBy(findings_, &Finding::share);
     findFailures();
     if (findings_.empty()) {
       findings_.push_back(
@@ -49,7 +50,7 @@ class Finder {
   /// "a (12%), b (3%) and c (1%)", for the largest amounts.
   [[nodiscard]] std::string largest(const std::map<std::string, double>& amounts) const {
     std::vector<std::pair<std::string, double>> sorted(amounts.begin(), amounts.end());
-    std::ranges::stable_sort(sorted, std::greater(), [](auto& entry) { return entry.second; });
+    rankBy(sorted, [](auto& entry) { return entry.second; });
     std::vector<std::string> items;
     for (const auto& [name, amount] : sorted) {
       if (items.size() < kMostExamples && amount > 0) {

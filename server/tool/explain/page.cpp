@@ -7,6 +7,7 @@
 #include "regions/print.h"
 #include "server/tool/explain/findings.h"
 #include "server/tool/explain/picture.h"
+#include "server/tool/explain/ranking.h"
 #include "server/tool/explain/words.h"
 #include "server/worker.pb.h"
 #include "server/worker_process.h"
@@ -115,8 +116,7 @@ class PageData {
   json regions() {
     std::vector<size_t> order(report_.history.compiles.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](size_t index) { return report_.regionTimes[index]; });
+    rankBy(order, [&](size_t index) { return report_.regionTimes[index]; });
     json list = json::array();
     for (const size_t index : order) {
       list.push_back(region(index, list.size() < options_.drawnRegions));

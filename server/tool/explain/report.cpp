@@ -4,6 +4,7 @@
 
 #include "regions/print.h"
 #include "server/tool/explain/causes.h"
+#include "server/tool/explain/ranking.h"
 #include "server/tool/explain/words.h"
 
 namespace tierup::server::explain {
@@ -120,7 +121,7 @@ class Builder {
       addNote(group.line, Note::Kind::Exit, counted(group.count, "exit") + ": " + group.cause);
       report_.exits.push_back(std::move(group));
     }
-    std::ranges::stable_sort(report_.exits, std::greater(), &ExitGroup::count);
+    rankBy(report_.exits, &ExitGroup::count);
   }
 
   void addInvalidations() {
@@ -131,7 +132,7 @@ class Builder {
       }
       report_.invalidations.push_back(std::move(group));
     }
-    std::ranges::stable_sort(report_.invalidations, std::greater(), [](const auto& group) {
+    rankBy(report_.invalidations, [](const auto& group) {
       return std::pair(group.seconds, group.compiles.size());
     });
   }
@@ -179,8 +180,7 @@ std::vector<Line> Report::linesByHeat() const {
       hot.push_back(line);
     }
   }
-  std::ranges::stable_sort(hot, std::greater(),
-                           [&](Line line) { return lines.at(line).times.total(); });
+  rankBy(hot, [&](Line line) { return lines.at(line).times.total(); });
   return hot;
 }
 
