@@ -10,6 +10,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION interpreters)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Not a dependency: Debian 12 has none, and Lua needs none.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3.14)
+# Not dependencies: Debian 12 has no Python 3.14, and only `tierup explain --html` runs Graphviz.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3.14, graphviz")
 include(CPack)

@@ -88,7 +88,7 @@ class Journal::File {
   File& operator=(const File&) = delete;
 
   [[nodiscard]] bool isOpen() const { return recording_.isOpen(); }
-  [[nodiscard]] ipc::Fd copyOfDescriptor() const { return recording_.file().raised(); }
+  [[nodiscard]] ipc::Fd copyOfDescriptor() const { return recording_.copyOfDescriptor(); }
 
   void write(ipc::FrameKind kind, std::string_view payload) {
     if (isOpen()) {
@@ -262,6 +262,10 @@ void Journal::noteRefused(uint64_t request, std::string_view reason, bool isFina
 }
 
 void Journal::noteDropped(const InstalledRegion& region, uint32_t symbol) {
+  if (!isOpen() || (hooks != nullptr && hooks->is_shutting_down != nullptr &&
+                    hooks->is_shutting_down(vm_.user))) {
+    return;
+  }
   write(kDropped, [&](pbf_writer& out) {
     std::string text = cause != nullptr ? cause : "";
     if (const size_t gap = text.find("%s"); gap != std::string::npos) {

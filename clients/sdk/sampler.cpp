@@ -27,8 +27,9 @@ constexpr uint32_t kSampleField = 10;
 std::atomic<Sampler*> active = nullptr;
 std::atomic<int> runningHandlers = 0;
 
-/// Not SIGPROF, which the program's own profiler may want.
-int sampleSignal() { return SIGRTMAX - 5; }
+/// Not SIGPROF, which the program's own profiler may want. It is ignored by default, so a program
+/// that resets every signal survives it.
+constexpr int kSignal = SIGURG;
 
 }  // namespace
 
@@ -87,20 +88,20 @@ Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
   _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
 
   struct sigaction action{};
-  sigaction(sampleSignal(), nullptr, &action);
+  sigaction(kSignal, nullptr, &action);
   Sampler* none = nullptr;
-  if ((action.sa_handler != SIG_DFL && action.sa_handler != onSignal) ||
-      fstat(file_.get(), &identity_) != 0 || !active.compare_exchange_strong(none, this)) {
+  if ((action.sa_handler != SIG_DFL && action.sa_sigaction != onSignal) ||
+      !active.compare_exchange_strong(none, this)) {
     return;
   }
-  action.sa_handler = onSignal;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = onSignal;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   // Another signal's handler might not return.
   sigfillset(&action.sa_mask);
-  sigaction(sampleSignal(), &action, nullptr);
+  sigaction(kSignal, &action, nullptr);
 
   // The thread's CPU clock stands still while it waits, so no sleep is cut short.
-  sigevent event{.sigev_signo = sampleSignal(), .sigev_notify = SIGEV_THREAD_ID};
+  sigevent event{.sigev_signo = kSignal, .sigev_notify = SIGEV_THREAD_ID};
   event._sigev_un._tid = gettid();
   if (timer_t timer{}; timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0) {
     timer_ = timer;
@@ -121,20 +122,18 @@ Sampler::~Sampler() {
   }
 }
 
-void Sampler::onSignal(int) {
+void Sampler::onSignal(int, siginfo_t* info, void*) {
+  // Any other sender may have reached any thread.
+  if (info->si_code != SI_TIMER) {
+    return;
+  }
   const ipc::KeepErrno keep;
   ++runningHandlers;
-  if (Sampler* sampler = active; sampler != nullptr && sampler->hasItsFile()) {
+  if (Sampler* sampler = active;
+      sampler != nullptr && !sampler->hasFailed_ && sampler->file_.isStillOurs()) {
     sampler->sample();
   }
   --runningHandlers;
-}
-
-// A program may close descriptors that it did not open, and get their numbers again.
-bool Sampler::hasItsFile() const {
-  struct stat now{};
-  return fstat(file_.get(), &now) == 0 && now.st_dev == identity_.st_dev &&
-         now.st_ino == identity_.st_ino;
 }
 
 void Sampler::sample() {
@@ -160,9 +159,7 @@ void Sampler::sample() {
   }
   frame.front() = static_cast<char>(payload.size());
   frame[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
-  if (write(file_.get(), frame.data(), ipc::kFrameHeaderSize + payload.size()) < 0) {
-    identity_ = {};
-  }
+  hasFailed_ = write(file_.get(), frame.data(), ipc::kFrameHeaderSize + payload.size()) < 0;
 }
 
 }  // namespace tierup::sdk

@@ -1,8 +1,6 @@
 // Samples the calling thread's CPU time into a recording, as Sample events of journal.proto.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <csignal>
 #include <cstdint>
 #include <ctime>
@@ -10,7 +8,7 @@
 #include <vector>
 
 #include "clients/sdk/tierup_journal.h"
-#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/guest_file.h"
 
 namespace tierup::sdk {
 
@@ -29,12 +27,11 @@ class Sampler {
  private:
   struct Walk;
 
-  static void onSignal(int signal);
+  static void onSignal(int signal, siginfo_t* info, void* context);
   void sample();
-  [[nodiscard]] bool hasItsFile() const;
 
-  ipc::Fd file_;
-  struct stat identity_{};
+  GuestFile file_;
+  bool hasFailed_ = false;
   const tierup_journal_hooks* hooks_;
   void* user_;
   /// The address of each function, and its Sample.Landmark.

@@ -41,6 +41,8 @@ typedef struct tierup_journal_hooks {
   tierup_position (*position)(void* user);
   const tierup_landmark* landmarks;
   size_t landmark_count;
+  /* Optional. Whether the VM is taking itself apart, so that what it invalidates is not news. */
+  bool (*is_shutting_down)(void* user);
 } tierup_journal_hooks;
 
 /* Before the first request. The hooks must outlive the VM. */

@@ -243,8 +243,9 @@ tierup_position position(void* user) {
   while (ci != nullptr && !isLua(ci)) {
     ci = ci->previous;
   }
-  // The saved position is that of the next instruction.
-  return {ci != nullptr ? ci->u.l.savedpc - 1 : nullptr, isInLibrary};
+  // The saved position is that of the next instruction, or of the first if none has saved it.
+  return {ci != nullptr ? reinterpret_cast<const char*>(ci->u.l.savedpc) - 1 : nullptr,
+          isInLibrary};
 }
 
 const std::array kLandmarks{

@@ -134,7 +134,8 @@ class Describer {
     addIf(saw(kSeenUnset), TIERUP_ASPECT_CASE, "an attribute with no value yet");
     addIf(saw(kSeenInstanceDict), TIERUP_ASPECT_CASE, "an instance with a dictionary of its own");
     addIf(saw(kSeenRaise), TIERUP_ASPECT_COST, "raises exceptions");
-    addIf(saw(kSeenFinalizer), TIERUP_ASPECT_COST, "frees an object that has a finalizer");
+    addIf(saw(kSeenFinalizer), TIERUP_ASPECT_COST,
+          "frees an object that might have a finalizer, so it is not specialised");
     addIf(i_.opcode == CALL && saw(kSeenOutside) && profile_.targets.other != 0, TIERUP_ASPECT_COST,
           "goes through CPython, which needs a real frame for the caller");
     addIf(i_.opcode == CALL_FUNCTION_EX, TIERUP_ASPECT_COST,
@@ -248,6 +249,7 @@ const tierup_journal_hooks kJournalHooks{
     .position = position,
     .landmarks = kLandmarks.data(),
     .landmark_count = kLandmarks.size(),
+    .is_shutting_down = [](void*) { return Py_IsFinalizing() != 0; },
 };
 
 }  // namespace tierup::python

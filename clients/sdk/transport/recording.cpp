@@ -26,6 +26,9 @@ void Recording::write(std::string_view message, ipc::FrameKind kind) {
   }
   const ipc::KeepErrno keep;
   try {
+    if (!file_->isStillOurs()) {
+      return fail("the program closed it");
+    }
     std::string frame;
     ipc::appendFrame(frame, kind, message);
     append(frame);
@@ -37,23 +40,24 @@ void Recording::write(std::string_view message, ipc::FrameKind kind) {
 void Recording::open() {
   owner_ = getpid();
   constexpr int kFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-  file_ = ipc::Fd(::open(path_.c_str(), kFlags, DEFFILEMODE)).raised();
+  ipc::Fd opened = ipc::Fd(::open(path_.c_str(), kFlags, DEFFILEMODE)).raised();
   struct stat file{};
-  if (file_ && fstat(file_.get(), &file) == 0 && !S_ISREG(file.st_mode)) {
+  if (opened && fstat(opened.get(), &file) == 0 && !S_ISREG(file.st_mode)) {
     // A pipe could stall the VM, or raise SIGPIPE.
     fail("it is not a regular file");
-  } else if (file_ && flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  } else if (opened && flock(opened.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     fail("another VM is recording to it");
-  } else if (!file_ || ftruncate(file_.get(), 0) != 0) {
+  } else if (!opened || ftruncate(opened.get(), 0) != 0) {
     fail(ipc::describeError(errno));
   } else {
+    file_.emplace(std::move(opened));
     append(std::string(ipc::kRecordingMagic) + std::to_string(ipc::kRecordingVersion) + '\n');
   }
 }
 
 void Recording::append(std::string_view bytes) {
   while (file_ && !bytes.empty()) {
-    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    const ssize_t count = ::write(file_->get(), bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(static_cast<size_t>(count));
     } else if (errno != EINTR) {
@@ -64,7 +68,7 @@ void Recording::append(std::string_view bytes) {
 
 void Recording::fail(std::string_view reason) {
   error_ = ("cannot record to " + path_ + ": ").append(reason);
-  file_ = {};
+  file_.reset();
 }
 
 }  // namespace tierup::sdk

@@ -1,14 +1,15 @@
-// Writes a VM's messages to a file, for `tierup compile`. docs/daemon.md defines the format.
+// Writes a VM's messages to a file, for the `tierup` tool. docs/daemon.md defines the format.
 //
 // No call here throws or changes errno.
 #pragma once
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/frames.h"
 
 namespace tierup::sdk {
@@ -24,8 +25,8 @@ class Recording {
   /// Appends a serialized message, unbuffered. A forked child appends nothing.
   void write(std::string_view message, ipc::FrameKind kind = ipc::FrameKind::Message);
 
-  [[nodiscard]] bool isOpen() const { return static_cast<bool>(file_); }
-  [[nodiscard]] const ipc::Fd& file() const { return file_; }
+  [[nodiscard]] bool isOpen() const { return file_.has_value(); }
+  [[nodiscard]] ipc::Fd copyOfDescriptor() const { return file_ ? file_->copy() : ipc::Fd(); }
   /// Why the file could not be opened or written, or empty.
   [[nodiscard]] const std::string& error() const { return error_; }
 
@@ -35,7 +36,7 @@ class Recording {
   void fail(std::string_view reason);
 
   std::string path_;
-  ipc::Fd file_;
+  std::optional<GuestFile> file_;
   pid_t owner_ = 0;
   std::string error_;
 };

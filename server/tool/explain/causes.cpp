@@ -128,7 +128,7 @@ std::string causeOfExit(const RegionView& view, const Program& program, const Ex
   }
   return exit.kind == ExitKind::Unseen
              ? "This code had not run with these types while the profile was taken."
-             : fmt::format("At {}, {}.", operation != nullptr ? operation->name : "an instruction",
+             : fmt::format("At {}, {}.", operation != nullptr ? operation->name : "this line",
                            checksAt(view, exit.spot));
 }
 

@@ -18,6 +18,11 @@ int run(const ExplainOptions& options) {
       std::filesystem::equivalent(options.recording, options.page, absent)) {
     throw std::runtime_error("--html would overwrite the recording");
   }
+  if (std::error_code fault; !std::filesystem::exists(options.recording, fault) && !fault) {
+    throw std::runtime_error(
+        options.recording +
+        " does not exist. TIERUP_RECORD=FILE writes a recording only once some code is hot");
+  }
   const History history = readHistory(options.recording, options.regions);
   const Report report(history);
   const std::string title =

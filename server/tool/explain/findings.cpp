@@ -86,6 +86,18 @@ class Finder {
     return reasons;
   }
 
+  [[nodiscard]] std::map<std::string, double> interpretedLines(uint32_t id) const {
+    const SourceFunction& function = program_.function(id);
+    std::map<std::string, double> lines;
+    for (const SourceFunction::Instruction& instruction : function.instructions) {
+      const Line line{function.start.file, instruction.line};
+      if (const auto found = report_.lines.find(line); found != report_.lines.end()) {
+        lines[program_.label(line)] = found->second.times[Activity::Interpreter];
+      }
+    }
+    return lines;
+  }
+
   void findInterpretedFunctions() {
     double warming = 0;
     std::map<std::string, double> warmingFunctions;
@@ -98,6 +110,7 @@ class Finder {
         findings_.push_back({shareOf(phases.total()),
                              sentenceStart(program_.title(id)) + " runs in the interpreter",
                              program_.function(id).start, whyInterpreted(id, phases.largest())});
+        addList(findings_.back(), "Most is at", largest(interpretedLines(id)));
         continue;
       }
       warming += warmingFunctions[program_.title(id)] = phases.total() - phases[Phase::Compiled];
@@ -166,7 +179,7 @@ class Finder {
     if (has(Note::Kind::Unstable)) {
       return "meets more than one type or callee";
     }
-    return has(Note::Kind::Invalidation) ? "reads something that is no longer constant" : "";
+    return has(Note::Kind::Invalidation) ? "assumed something that then changed" : "";
   }
 
   void findSlowLine(Line line, const LineReport& found) {
@@ -190,7 +203,7 @@ class Finder {
       }
     }
     if (shareOf(compiled[Activity::Runtime]) >= kNotable) {
-      addList(finding, "It calls", largest(found.helpers));
+      addList(finding, "Time in helpers:", largest(found.helpers));
     }
     findings_.push_back(std::move(finding));
   }
@@ -211,7 +224,7 @@ class Finder {
     }
     if (shareOf(rest) >= kNotableInAll) {
       Finding& finding = findings_.emplace_back(Finding{shareOf(rest), headline});
-      addList(finding, "It calls", largest(helpers));
+      addList(finding, "Time in helpers:", largest(helpers));
       addList(finding, "Most is at", largest(lines));
     }
   }

@@ -39,7 +39,8 @@ const Instruction* covering(const SourceFunction& function, uint32_t Instruction
 std::vector<std::string> endsOf(const std::string& path) {
   std::vector<std::string> ends{path};
   // Only a real path is cut: a chunk's name may be any text.
-  if (path.find_first_of(" <") == std::string::npos && !path.ends_with('/')) {
+  if ((path.starts_with('/') || path.find_first_of(" <") == std::string::npos) &&
+      !path.ends_with('/')) {
     for (size_t slash = 0; (slash = path.find('/', slash)) != std::string::npos;) {
       ends.insert(ends.begin(), path.substr(++slash));
     }
@@ -170,15 +171,15 @@ const SourceFunction& Program::function(uint32_t id) const {
 }
 
 std::optional<Spot> Program::spotAt(uint64_t address) const {
-  const auto after = bytecode_.upper_bound(address);
+  const auto after = bytecode_.upper_bound(address + 1);
   if (after == bytecode_.begin()) {
     return std::nullopt;
   }
   const auto& [start, code] = *std::prev(after);
+  const uint64_t distance = std::max(address, start) - start;
   const Instruction* instruction =
-      address - start < code.size
-          ? covering(function(code.function), &Instruction::distance, address - start)
-          : nullptr;
+      distance < code.size ? covering(function(code.function), &Instruction::distance, distance)
+                           : nullptr;
   return instruction != nullptr ? std::optional(Spot{code.function, instruction->offset})
                                 : std::nullopt;
 }

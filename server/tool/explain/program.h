@@ -96,7 +96,7 @@ class Program {
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
   [[nodiscard]] const std::map<uint32_t, SourceFunction>& functions() const { return functions_; }
   [[nodiscard]] const SourceFunction& function(uint32_t id) const;
-  /// The instruction at an address, as of the events so far.
+  /// The instruction at a Sample's address, as of the events so far.
   [[nodiscard]] std::optional<Spot> spotAt(uint64_t address) const;
   [[nodiscard]] Line lineOf(Spot spot) const;
   /// Null if nothing was observed there.

@@ -126,15 +126,14 @@ class Builder {
 
   void addInvalidations() {
     for (auto& [cause, group] : invalidations_) {
-      group.cause = cause.empty() ? "something that the code assumed changed" : cause;
+      group.cause = cause.empty() ? "an assumption of the code stopped holding" : cause;
       for (const Line line : group.assumedAt) {
         addNote(line, Note::Kind::Invalidation, "Its code was dropped when " + group.cause);
       }
       report_.invalidations.push_back(std::move(group));
     }
-    rankBy(report_.invalidations, [](const auto& group) {
-      return std::pair(group.seconds, group.compiles.size());
-    });
+    rankBy(report_.invalidations,
+           [](const auto& group) { return std::pair(group.seconds, group.compiles.size()); });
   }
 
   void addOtherSamples() {
