@@ -62,8 +62,8 @@ class Python(BehaviourTest):
         self.assert_like_stock("""
             import ctypes
             libc, failures = ctypes.CDLL(None), 0
-            end = time.thread_time() + 0.2
-            while time.thread_time() < end:
+            end = time.monotonic() + 0.7
+            while time.monotonic() < end:
                 failures += libc.usleep(1) != 0 or libc.poll(None, 0, 0) != 0
             print(failures)
         """)
