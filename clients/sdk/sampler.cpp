@@ -139,7 +139,12 @@ void Sampler::onSignal(int, siginfo_t* info, void*) {
 void Sampler::sample() {
   Walk walk{*this};
   _Unwind_Backtrace(Walk::visit, &walk);
-  const tierup_position position = hooks_ != nullptr ? hooks_->position(user_) : tierup_position{};
+  const tierup_position position =
+      hooks_ != nullptr ? hooks_->position(user_, walk.code != 0) : tierup_position{};
+  if (position.in_collector) {
+    walk.landmark = TIERUP_LANDMARK_COLLECTOR;
+    walk.code = 0;
+  }
   const uint64_t now = threadMicroseconds();
 
   std::array<char, 128> frame{};

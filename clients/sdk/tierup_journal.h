@@ -26,6 +26,8 @@ typedef struct tierup_landmark {
 typedef struct tierup_position {
   const void* instruction;
   bool in_library;
+  /* For a collector that is inlined or tail-called, and so has no landmark. */
+  bool in_collector;
 } tierup_position;
 
 /* Functions are as given to tierup_function_new. No hook may run the program or its collector. */
@@ -37,8 +39,9 @@ typedef struct tierup_journal_hooks {
   void (*describe_profile)(void* function, tierup_entry* entry);
   /* The leaf type in a slot, counted from what the `slots` callback gave. */
   uint32_t (*type_in_slot)(const void* slots, uint32_t slot);
-  /* Runs in a signal handler, between any two machine instructions of the VM's thread. */
-  tierup_position (*position)(void* user);
+  /* Runs in a signal handler, between any two machine instructions of the VM's thread.
+   * `in_region` says that native code, or C code that it called, is running. */
+  tierup_position (*position)(void* user, bool in_region);
   const tierup_landmark* landmarks;
   size_t landmark_count;
   /* Optional. Whether the VM is taking itself apart, so that what it invalidates is not news. */

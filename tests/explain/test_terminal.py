@@ -63,6 +63,7 @@ class Lua(ExplainTest):
     def test_samples_find_native_code(self) -> None:
         report = self.explain_with_samples(CASES / f"global{self.suffix}")
         self.assertRegex(section(report, "Time"), r"%  native code\n")
+        self.assertNotIn("garbage collector is busy", report)
         self.assertRegex(section(report, "Hottest lines"), r"^.*(% 7 \* scale|for i .*count)")
 
     def test_samples_find_the_slow_line(self) -> None:
@@ -78,6 +79,18 @@ class Python(Lua):
     unstable_sum, read_of_scale, call_of_first, call_of_library = 6, 7, 10, 7
     accumulator = "result"
     why_not_first = "it takes *args or **kwargs"
+
+
+class Collector(ExplainTest):
+    def test_it_is_found_in_both_of_luas_modes(self) -> None:
+        for mode in ("generational", "incremental"):
+            with self.subTest(mode):
+                report = self.explain_with_samples(self.sandbox.write("garbage.lua", f"""
+                    collectgarbage("{mode}")
+                    local kept = {{}}
+                    for i = 1, 200 * tonumber(arg[1]) do kept[i % 50000] = {{{{}}}} end
+                """))
+                self.assertRegex(section(report, "Time"), r"%  garbage collection\n")
 
 
 class NoDaemon(ExplainTest):

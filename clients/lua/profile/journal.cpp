@@ -231,8 +231,18 @@ void describeProfile(void* user, tierup_entry* entry) {
   }
 }
 
+/// luaC_step is often not on the stack. This misses only the start of a generational collection.
+bool isCollecting(const global_State* g, bool isInRegion) {
+  const bool isInGenerationalSweep = g->gckind == KGC_GEN
+                                         ? g->gcstate != GCSpropagate
+                                         : g->gcstate == GCSswpallgc && g->sweepgc == nullptr;
+  // Native code's helpers set it too, while they allocate.
+  const bool isInStep = g->gcstopem != 0 && !isInRegion;
+  return isInStep || g->gcstate == GCSatomic || isInGenerationalSweep;
+}
+
 // It reads only CallInfos: the stack may be in the middle of a move.
-tierup_position position(void* user) {
+tierup_position position(void* user, bool isInRegion) {
   const auto& jit = *static_cast<Jit*>(user);
   const lua_State* L = jit.thread;
   if (L == nullptr || L->status != LUA_OK || L->ci == &L->base_ci) {
@@ -244,8 +254,8 @@ tierup_position position(void* user) {
     ci = ci->previous;
   }
   // The saved position is that of the next instruction, or of the first if none has saved it.
-  return {ci != nullptr ? reinterpret_cast<const char*>(ci->u.l.savedpc) - 1 : nullptr,
-          isInLibrary};
+  return {ci != nullptr ? reinterpret_cast<const char*>(ci->u.l.savedpc) - 1 : nullptr, isInLibrary,
+          isCollecting(G(L), isInRegion)};
 }
 
 const std::array kLandmarks{

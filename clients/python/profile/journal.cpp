@@ -223,7 +223,7 @@ bool callsLibrary(int opcode) {
   }
 }
 
-tierup_position position(void*) {
+tierup_position position(void*, bool) {
   const PyThreadState* thread = PyThreadState_GetUnchecked();
   const PyFrame* frame = thread != nullptr ? thread->current_frame : nullptr;
   const _Py_CODEUNIT* instruction = frame != nullptr ? frame->instr_ptr : nullptr;
