@@ -40,8 +40,8 @@ typedef struct tierup_journal_hooks {
   /* The leaf type in a slot, counted from what the `slots` callback gave. */
   uint32_t (*type_in_slot)(const void* slots, uint32_t slot);
   /* Runs in a signal handler, between any two machine instructions of the VM's thread.
-   * `in_region` says that native code, or C code that it called, is running. */
-  tierup_position (*position)(void* user, bool in_region);
+   * `compiled` says that native code, or C code that it called, is running. */
+  tierup_position (*position)(void* user, bool compiled);
   const tierup_landmark* landmarks;
   size_t landmark_count;
   /* Optional. Whether the VM is taking itself apart, so that what it invalidates is not news. */
