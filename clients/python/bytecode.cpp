@@ -22,7 +22,7 @@ std::optional<int> consumedBy(int opcode, int arg) {
     case LOAD_FAST_AND_CLEAR: case DELETE_FAST: case LOAD_DEREF: case MAKE_CELL:
     case COPY_FREE_VARS: case LOAD_GLOBAL: case LOAD_NAME: case FOR_ITER: case GET_LEN:
     case MATCH_MAPPING: case MATCH_SEQUENCE: case MATCH_KEYS: case GET_ANEXT: case IMPORT_FROM:
-    case WITH_EXCEPT_START: case RETURN_GENERATOR:
+    case WITH_EXCEPT_START:
       return 0;
     case POP_TOP: case STORE_FAST: case STORE_DEREF: case STORE_GLOBAL: case STORE_NAME:
     case LOAD_ATTR: case DELETE_ATTR: case LOAD_SPECIAL: case TO_BOOL: case UNARY_NOT:
@@ -140,6 +140,13 @@ Bytecode::Bytecode(PyCodeObject* code) {
   readHandlers(code);
   findDepths();
   followValues(code);
+  // A generator's locals are boxed at each yield, and its results never go straight to a caller.
+  if ((code->co_flags & kGeneratorFlags) != 0) {
+    isNumeric_.assign(isNumeric_.size(), false);
+    returnedItems_ = 0;
+  }
+  findFixedLocals(code);
+  findPacking(code);
 }
 
 void Bytecode::decode(PyCodeObject* code) {
@@ -281,10 +288,39 @@ void Bytecode::followValues(PyCodeObject* code) {
   returnedItems_ = items.value_or(0);
 }
 
+void Bytecode::findPacking(const PyCodeObject* code) {
+  const int items = code->co_argcount - 1;
+  std::vector<std::pair<int, int>> expected{{RESUME, 0}, {LOAD_GLOBAL, 1}};
+  for (int local = 0; local <= items; ++local) {
+    expected.emplace_back(LOAD_FAST, local);
+  }
+  expected.insert(expected.end(), {{BUILD_TUPLE, items}, {CALL, 2}, {RETURN_VALUE, 0}});
+  const auto spelling = [](const Instruction& i) {
+    return std::pair(i.keywords < 0 ? i.opcode : CALL_KW, i.arg);
+  };
+  if (code->co_nlocalsplus == code->co_argcount &&
+      std::ranges::equal(instructions_, expected, {}, spelling)) {
+    packedItems_ = items;
+  }
+}
+
+void Bytecode::findFixedLocals(const PyCodeObject* code) {
+  isFixed_.assign(code->co_nlocalsplus, true);
+  for (const Instruction& i : std::span(instructions_).subspan(firstPc_)) {
+    if (i.opcode == STORE_FAST || i.opcode == DELETE_FAST || i.opcode == LOAD_FAST_AND_CLEAR ||
+        i.opcode == MAKE_CELL) {
+      isFixed_[i.arg] = false;
+    }
+  }
+}
+
 int Bytecode::depthAt(Place place) const {
   const Instruction& i = instructions_[place.pc];
   if (place.isInCall()) {
     return i.base() + place.kept() + (place.stage >= Place::kReturned ? 1 : 0);
+  }
+  if (place.stage == Place::kAnswered) {
+    return i.depth + 1;
   }
   if (place.stage == Place::kDone) {
     return i.base() + i.produced;

@@ -57,20 +57,22 @@ struct Handler {
 
 /// A point of the wire contract: an instruction, and how far into it control has got.
 struct Place {
-  /// Only the function and the parameters are in the frame.
+  /// Only the function and the parameters are in the frame; or the generator and what it is sent.
   static constexpr int kPrologue = 0;
   static constexpr int kStart = 1;
-  /// Plus how many of its operands it keeps, up to 2: a Python function is running for it, whose
+  /// Plus how many of its operands it keeps, up to 4: a Python function is running for it, whose
   /// frame starts just above those.
   static constexpr int kCalling = 2;
   /// Likewise: that function has returned, and its result is where its frame was.
-  static constexpr int kReturned = 5;
+  static constexpr int kReturned = 7;
+  /// CPython has made its call, and the result is above all of its operands.
+  static constexpr int kAnswered = 12;
   /// Its results are on the stack, and control goes on to the next instruction, or to its jump.
-  static constexpr int kDone = 8;
-  static constexpr int kJumped = 9;
+  static constexpr int kDone = 13;
+  static constexpr int kJumped = 14;
   /// Only the instruction's operands are left of the frame. They are its result, or the items of
   /// the tuple that is.
-  static constexpr int kLeaving = 10;
+  static constexpr int kLeaving = 15;
   static constexpr int kStageBits = 4;
 
   int pc = 0;
@@ -80,11 +82,13 @@ struct Place {
     return {static_cast<int>(offset >> kStageBits), static_cast<int>(offset % (1 << kStageBits))};
   }
   [[nodiscard]] uint32_t offset() const { return (pc << kStageBits) + stage; }
-  [[nodiscard]] bool isInCall() const { return stage >= kCalling && stage < kDone; }
+  [[nodiscard]] bool isInCall() const { return stage >= kCalling && stage < kAnswered; }
   [[nodiscard]] int kept() const {
     return isInCall() ? stage - (stage < kReturned ? kCalling : kReturned) : 0;
   }
 };
+
+inline constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
 
 class Bytecode {
  public:
@@ -108,20 +112,28 @@ class Bytecode {
   /// A local that arithmetic assigns, or that is only ever computed with. Unboxing what it is given
   /// costs no identity that matters.
   [[nodiscard]] bool isNumeric(int local) const { return isNumeric_[local]; }
+  /// A local that nothing assigns once the frame is set up.
+  [[nodiscard]] bool isFixed(int local) const { return isFixed_[local]; }
   /// The size of the tuple that every return builds; 0 if there is none.
   [[nodiscard]] int returnedItems() const { return returnedItems_; }
+  /// For code like `lambda cls, a, b: name(cls, (a, b))`, the size of that tuple; else -1.
+  [[nodiscard]] int packedItems() const { return packedItems_; }
 
  private:
   void decode(PyCodeObject* code);
   void readHandlers(PyCodeObject* code);
   void findDepths();
   void followValues(PyCodeObject* code);
+  void findPacking(const PyCodeObject* code);
+  void findFixedLocals(const PyCodeObject* code);
 
   std::vector<Instruction> instructions_;
   std::vector<int> pcs_;
   std::vector<Handler> handlers_;
   std::vector<bool> isNumeric_;
+  std::vector<bool> isFixed_;
   int returnedItems_ = 0;
+  int packedItems_ = -1;
   int firstPc_ = 0;
 };
 

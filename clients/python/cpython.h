@@ -26,6 +26,7 @@
 #include <internal/pycore_unicodeobject.h>
 #include <opcode.h>
 
+#include <array>
 #include <string_view>
 
 #if PY_MINOR_VERSION != 14 || defined(Py_GIL_DISABLED) || defined(Py_DEBUG)
@@ -36,7 +37,7 @@ namespace tierup::python {
 
 using PyFrame = _PyInterpreterFrame;
 
-/// Of a list, a tuple or a string.
+/// Of a list, a tuple, a string, a bytes object or a byte array.
 struct SequenceIterator {
   PyObject head;
   Py_ssize_t index;
@@ -67,6 +68,17 @@ struct Zip {
   PyObject* iterators;
   PyObject* result;
   int isStrict;
+};
+
+struct Deque {
+  PyVarObject head;
+  std::array<void*, 2> ends;
+  std::array<Py_ssize_t, 3> indicesAndState;
+  /// -1 for no limit.
+  Py_ssize_t longest;
+  Py_ssize_t spareBlockCount;
+  std::array<void*, 16> spareBlocks;
+  PyObject* weakReferences;
 };
 
 /// The start of a `property`.

@@ -12,7 +12,23 @@
 namespace tierup::python {
 namespace {
 
-constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
+std::vector<Point> pointsOf(Function* function, const Bytecode& bytecode) {
+  std::vector<Point> points;
+  points.reserve(bytecode.size());
+  for (int pc = 0; pc < bytecode.size(); ++pc) {
+    points.push_back({function, pc, bytecode[pc].unit});
+  }
+  return points;
+}
+
+/// Whether a generator's code makes nothing but cells before it makes the generator.
+bool hasUsualStart(const PyCodeObject* code, const Bytecode& bytecode) {
+  int pc = 0;
+  while (bytecode[pc].opcode == MAKE_CELL || bytecode[pc].opcode == COPY_FREE_VARS) {
+    ++pc;
+  }
+  return (bytecode[pc].opcode == RETURN_GENERATOR) == ((code->co_flags & kGeneratorFlags) != 0);
+}
 
 int parametersOf(const PyCodeObject* code) {
   return code->co_argcount + code->co_kwonlyargcount +
@@ -34,15 +50,17 @@ uint64_t fingerprintOf(PyCodeObject* code) {
 Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGlobalNames)
     : entry(resumeInDriver),
       code(codeObject),
+      locals(code->co_nlocalsplus),
       bytecode(code),
+      points(pointsOf(this, bytecode)),
       index(all.size()),
       globals(first->func_globals),
       builtins(first->func_builtins),
       namesAreGlobals(hasGlobalNames),
-      isCallable((code->co_flags & CO_OPTIMIZED) != 0),
+      isCallable((code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode)),
       isGenerator((code->co_flags & kGeneratorFlags) != 0),
       parameters(parametersOf(code)),
-      position(tierup_symbol_new(jit().vm(), uint64_t{index} << 32U)),
+      position(tierup_symbol_new(jit().vm(), reinterpret_cast<uintptr_t>(points.data()))),
       fingerprint(fingerprintOf(code)),
       path(std::string(textOf(first->func_module))
                .append("\n")
@@ -51,6 +69,9 @@ Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGl
   for (int local = 0; local < code->co_nlocalsplus; ++local) {
     if (bytecode.isNumeric(local)) {
       numericLocals.push_back(local);
+    }
+    if (isGenerator && bytecode.isFixed(local)) {
+      fixedLocals.push_back(local);
     }
   }
   jit().namespaces().watch(globals);
@@ -69,6 +90,14 @@ Function::~Function() {
   tierup_symbol_kill(jit().vm(), position);
   jit().forgetAddress(code);
   jit().forgetAddress(this);
+}
+
+uint64_t Function::entries() const {
+  uint64_t count = isGenerator ? 0 : profile(bytecode.firstPc()).count;
+  for (int pc = 0; isGenerator && pc < bytecode.size(); ++pc) {
+    count += bytecode[pc].isResumption ? profile(pc).count : 0;
+  }
+  return count;
 }
 
 Function* Function::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject* locals) {

@@ -15,6 +15,13 @@ namespace tierup::python {
 /// The same in every process. It runs no Python code.
 uint64_t fingerprintOf(PyCodeObject* code);
 
+/// What a frame's position points into: the stage of its Place is the offset within.
+struct alignas(1 << Place::kStageBits) Point {
+  Function* function;
+  int32_t pc;
+  int32_t unit;
+};
+
 class Function {
  public:
   /// A function with a larger frame stays interpreted.
@@ -59,31 +66,39 @@ class Function {
     return localKinds[local] == bitOf(Kind::Float) ? Leaf::Float : Leaf::Object;
   }
 
+  /// How many of its calls, or of a generator's resumptions, were profiled.
+  [[nodiscard]] uint64_t entries() const;
+
   /// By `index`; null once freed.
   static inline std::vector<Function*> all;
   static inline Py_ssize_t extraIndex = 0;
 
-  /// What native code calls.
+  /// What native code calls. For a generator, it resumes one.
   tierup_code entry;
   PyCodeObject* const code;
+  /// How many locals it has, with its cells.
+  const int locals;
   const Bytecode bytecode;
+  const std::vector<Point> points;
   const uint32_t index;
   /// Borrowed. Null once the dictionary is freed.
   PyObject* globals;
   PyObject* builtins;
   /// Its frames look names up in their globals, as a module's do.
   const bool namesAreGlobals;
-  /// It has fast locals only, as the code of a `def` or a `lambda` has.
+  /// It has fast locals only, as the code of a `def` or a `lambda` has, and is set up as usual.
   const bool isCallable;
   const bool isGenerator;
   const int parameters;
-  /// The symbol for the upper half of a frame's position.
+  /// The symbol for the address of `points`.
   const uint32_t position;
   const uint64_t fingerprint;
   /// The module and the qualified name of the first function that ran it, on a line each.
   const std::string path;
   tierup_function* handle = nullptr;
   std::vector<int> numericLocals;
+  /// Only for a generator.
+  std::vector<int> fixedLocals;
   /// For each numeric local, a bit for each Kind that it has held.
   std::vector<uint32_t> localKinds;
   /// Instructions that get their generic translation, whatever the profile says.

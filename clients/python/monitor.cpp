@@ -56,8 +56,8 @@ PyObject* takeOver(PyThreadState* thread, Function& function, int pc, tierup_act
   if (segment != nullptr && hasRoom(thread, segment->first(), depthOf(thread))) {
     Frame* frame = segment->borrowed = segment->first();
     frame->open(nullptr, depthOf(thread) - 1, function, {pc});
-    frame->shown = reinterpret_cast<uintptr_t>(thread->current_frame);
-    adopt(frame, function, thread->current_frame);
+    frame->shown = thread->current_frame;
+    adopt(frame, function, frame->shown);
     // Inside a callback, no events come from the code that this runs.
     --thread->tracing;
     const int event = std::exchange(thread->what_event, -1);
@@ -81,7 +81,7 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
   const tierup_action action =
       tierup_site_reached(function.handle, place.pc, place.offset(), false);
   const bool isCall = place.stage == Place::kPrologue;
-  if (action == TIERUP_RUN && !isWorthEntering(function, isCall)) {
+  if (action == TIERUP_RUN && !isWorthEntering(function, isCall ? Entry::Call : Entry::Loop)) {
     tierup_function_remark(function.handle,
                            "Its native code is not entered from the interpreter, since the profile "
                            "predicts no gain: it is short, or mostly calls into CPython.");
@@ -163,6 +163,7 @@ const char* attach() {
   silence = found != nullptr ? PyObject_GetAttrString(found, "DISABLE") : nullptr;
   Function::extraIndex = PyUnstable_Eval_RequestCodeExtraIndex(
       [](void* function) { delete static_cast<Function*>(function); });
+  getReferenceCount = Py_XNewRef(PySys_GetObject("getrefcount"));
   warmup = tierup_warmup(kWarmup);
   // The watchers go before the last finalizers run.
   const bool isReady =

@@ -78,7 +78,7 @@ class Python(Lua):
     suffix = ".py"
     unstable_sum, read_of_scale, call_of_first, call_of_library = 6, 7, 10, 7
     accumulator = "result"
-    why_not_first = "it takes *args or **kwargs"
+    why_not_first = "it takes **kwargs"
 
 
 class Collector(ExplainTest):

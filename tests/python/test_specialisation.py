@@ -5,7 +5,7 @@ from tests.python.support import PythonTest
 from tools.sandbox import BIN
 
 PRELUDE = """
-import collections, math, re
+import collections, heapq, math, operator, re
 class Point:
     scale = 2
     def __init__(self, x): self.x = x
@@ -23,22 +23,37 @@ class Key:
 class Ordered(tuple):
     def __getitem__(self, index): return super().__getitem__(0)
 def pair(i): return i, i + 0.5
-def count(*values): return len(values)
+def count(*values, more=1): return len(values) + more
+def named_count(**values): return len(values)
+def naturals():
+    n = 0
+    while True: n += (yield n) or 1
 point, wide, slotted, dynamic, key = Point(1.5), Point(2.5), Slotted(), Dynamic(), Key()
 wide.__dict__ = {"x": 3}
 slotted.x = 1
 items, table, text, raw = [1.5, 2.5], {"a": 1, key: 2}, "some text", bytearray(4)
 named, ordered = collections.namedtuple("Named", "a b")(1, 2), Ordered((1, 2))
+numbers, heap, queue = naturals(), [(0.5, 1)], collections.deque()
+bounded = collections.deque(maxlen=1)
 counts, match = collections.Counter(a=1), re.match("s", text)
 """
-GENERIC = r"call_vm execute"
+GENERIC = r"call_vm (execute|call_outside)"
 
 # What is specialised, and a near miss that is not.
 STATEMENTS = [
     ("x = i * 3 + i // 2 - (i & 1) < i / 3", "x = i * 10 ** 30"),
     ("x = math.sqrt(i) + abs(-i) + min(i, 2.5)", "x = math.fsum(items)"),
     ("x = point.x + slotted.x + point.scale", "x = dynamic.x"),
-    ("x = point.twice() + point.half + (point + 1) + Point(i).x", "x = count(i)"),
+    ("x = point.twice() + point.half + (point + 1) + Point(i).x", "x = named_count(a=i)"),
+    ("x = count(i, 2) + count(more=i)", "x = count(*items)"),
+    ("x = next(numbers) + numbers.send(2)", "x = next(map(abs, items))"),
+    ("x = getattr(point, text[:0] + 'x') + hasattr(point, 'y')", "x = getattr(dynamic, 'x')"),
+    ("x = point.twice, point.__class__.__name__", "x = dynamic.__class__"),
+    ("heapq.heappush(heap, (i, i)); x = heapq.heappop(heap)", "x = heapq.heapreplace(heap, (i,))"),
+    ("x = table.setdefault(i, 1) + table.pop(i) + table.get(i, 0)", "x = table.setdefault(key)"),
+    ("queue.append(i); x = queue.popleft()", "bounded.append(i)"),
+    ("x = operator.add(i, 0.5)", "x = operator.add(point, i)"),
+    ("x = type(named)(i, 2)", "x = Ordered(items)"),
     ("point.x = slotted.x = i", "Point.other = i"),
     ("x = items[i & 1] + table['a'] + raw[1]; raw[0] = 3", "x = table[key]"),
     ("a, b = named; x = named.a + named[1]", "x = ordered[1]"),

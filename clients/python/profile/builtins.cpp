@@ -6,24 +6,24 @@
 namespace tierup::python {
 namespace {
 
-struct Entry {
+struct Name {
   std::string_view owner;
   std::string_view name;
 };
 
-constexpr auto kEntries = std::to_array<Entry>({
+constexpr auto kNames = std::to_array<Name>({
 #define TIERUP_BUILTIN_ENTRY(name, ...) {__VA_ARGS__},
     TIERUP_BUILTINS(TIERUP_BUILTIN_ENTRY)
 #undef TIERUP_BUILTIN_ENTRY
 });
 
-std::array<PyObject*, kEntries.size()> callables{};
+std::array<PyObject*, kNames.size()> callables{};
 
 bool isOwnType(const PyTypeObject* type) {
   return (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0;
 }
 
-Entry entryOf(PyObject* callable) {
+Name entryOf(PyObject* callable) {
   if (PyType_CheckExact(callable) && isOwnType(as<PyTypeObject>(callable))) {
     return {"type", as<PyTypeObject>(callable)->tp_name};
   }
@@ -49,9 +49,9 @@ const char* ownerOf(PyObject* callable) {
 }
 
 std::optional<Builtin> builtinOf(PyObject* callable) {
-  const Entry entry = entryOf(callable);
-  for (size_t n = 0; n < kEntries.size() && !entry.owner.empty(); ++n) {
-    if (kEntries[n].name == entry.name && kEntries[n].owner == entry.owner) {
+  const Name entry = entryOf(callable);
+  for (size_t n = 0; n < kNames.size() && !entry.owner.empty(); ++n) {
+    if (kNames[n].name == entry.name && kNames[n].owner == entry.owner) {
       callables[n] = callables[n] != nullptr ? callables[n] : Py_NewRef(callable);
       return callables[n] == callable ? std::optional(static_cast<Builtin>(n)) : std::nullopt;
     }
@@ -61,8 +61,17 @@ std::optional<Builtin> builtinOf(PyObject* callable) {
 
 PyObject* callableOf(Builtin builtin) { return callables[static_cast<size_t>(builtin)]; }
 
+void findResumers() {
+  for (PyObject* callable : {PyDict_GetItemString(interpreter->builtins_copy, "next"),
+                             _PyType_Lookup(&PyGen_Type, &_Py_ID(send))}) {
+    if (callable != nullptr) {
+      builtinOf(callable);
+    }
+  }
+}
+
 std::string qualifiedNameOf(Builtin builtin) {
-  const Entry& entry = kEntries[static_cast<size_t>(builtin)];
+  const Name& entry = kNames[static_cast<size_t>(builtin)];
   return std::string(entry.owner).append("\n").append(entry.name);
 }
 

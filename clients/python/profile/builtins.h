@@ -18,6 +18,8 @@ namespace tierup::python {
   X(Max, "builtins", "max")               \
   X(Min, "builtins", "min")               \
   X(Ord, "builtins", "ord")               \
+  X(Next, "builtins", "next")             \
+  X(Send, "generator", "send")            \
   X(Float, "type", "float")               \
   X(Int, "type", "int")                   \
   X(Range, "type", "range")               \
@@ -45,6 +47,8 @@ enum class Builtin : uint8_t {
 /// is the only one that counts.
 std::optional<Builtin> builtinOf(PyObject* callable);
 PyObject* callableOf(Builtin builtin);
+/// Makes `next` and `send` known, since no profile names them.
+void findResumers();
 /// Its owner and its name, on a line each.
 std::string qualifiedNameOf(Builtin builtin);
 

@@ -185,8 +185,9 @@ class Describer {
   void describeCallee(const Function& callee) const {
     const std::string name = bytesOf(callee.code->co_qualname);
     add(TIERUP_ASPECT_TARGET, name);
-    const char* obstacle = (callee.code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0
-                               ? "it takes *args or **kwargs"
+    const char* obstacle = i_.opcode == CALL && !canBindNatively(callee)
+                               ? (callee.isGenerator ? "it takes *args, **kwargs or many arguments"
+                                                     : "it takes **kwargs")
                                : obstacleToInlining(callee);
     if (obstacle != nullptr) {
       add(TIERUP_ASPECT_NOT_INLINED, name + " is not inlined: " + obstacle);

@@ -36,6 +36,8 @@ const auto& types() {
                                                            &PyListIter_Type,
                                                            &PyTupleIter_Type,
                                                            asciiIteratorType(),
+                                                           &PyBytesIter_Type,
+                                                           &PyByteArrayIter_Type,
                                                            &PyDictIterKey_Type,
                                                            &PyDictIterValue_Type,
                                                            &PyDictIterItem_Type,

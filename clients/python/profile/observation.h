@@ -31,6 +31,8 @@ enum class Kind : uint8_t {
   ListIterator,
   TupleIterator,
   AsciiIterator,
+  BytesIterator,
+  ByteArrayIterator,
   KeyIterator,
   ValueIterator,
   ItemIterator,
@@ -39,6 +41,10 @@ enum class Kind : uint8_t {
 };
 
 constexpr uint32_t bitOf(Kind kind) { return 1U << static_cast<unsigned>(kind); }
+constexpr bool isSliceable(Kind kind) {
+  return kind == Kind::Str || kind == Kind::List || kind == Kind::Tuple || kind == Kind::Bytes;
+}
+
 Kind kindOf(const Value& value);
 /// Null for Other.
 PyTypeObject* typeOf(Kind kind);
@@ -86,6 +92,8 @@ struct Target {
     kClass,
     /// `id` is a Builtin.
     kBuiltin,
+    /// `id` is a Function's index; one of its generators was resumed.
+    kGenerator,
   };
   static constexpr uint32_t kSorts = 8;
   Sort sort;

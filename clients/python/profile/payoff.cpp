@@ -1,7 +1,7 @@
 #include "clients/python/profile/payoff.h"
 
 #include <algorithm>
-#include <utility>
+#include <cmath>
 
 #include "clients/python/function.h"
 
@@ -11,7 +11,7 @@ namespace {
 constexpr int kDeepest = 3;
 
 double callsOf(const Function& function) {
-  return std::max(function.profile(function.bytecode.firstPc()).count, 1U);
+  return static_cast<double>(std::max<uint64_t>(function.entries(), 1));
 }
 
 double savedBy(const Function& function, int depth) {
@@ -21,24 +21,30 @@ double savedBy(const Function& function, int depth) {
   for (const auto& [index, runs] : function.payoff.calls) {
     const Function* callee = depth < kDeepest ? Function::all[index] : nullptr;
     if (callee != nullptr) {
-      // A callee that gains more than an entry costs gains it under an interpreted caller too.
-      saved +=
-          runs * std::min(savedBy(*callee, depth + 1) / callsOf(*callee), Payoff::kLostByEntry);
+      // A function that gains more than an entry costs gains it under an interpreted caller too.
+      const double each = savedBy(*callee, depth + 1) / callsOf(*callee);
+      saved += runs * (callee->isGenerator ? each : std::min(each, Payoff::kLostByEntry));
     }
   }
   return saved;
 }
 
+[[gnu::noinline]] void judge(Function& function) {
+  Payoff& payoff = function.payoff;
+  const double saved = tierup_is_eager() ? HUGE_VAL : savedBy(function, 1);
+  payoff.verdicts = {saved > Payoff::kLostByEntry * callsOf(function),
+                     saved >= Payoff::kLostByHandOver * payoff.yields, saved >= 0};
+  payoff.eraOfVerdicts = Payoff::era;
+}
+
 }  // namespace
 
-bool isWorthEntering(Function& function, bool isCall) {
+bool isWorthEntering(Function& function, Entry entry) {
   Payoff& payoff = function.payoff;
-  if (std::exchange(payoff.eraOfVerdicts, Payoff::era) != Payoff::era) [[unlikely]] {
-    const double saved = savedBy(function, 1);
-    payoff.isWorthCalling = tierup_is_eager() || saved > Payoff::kLostByEntry * callsOf(function);
-    payoff.isWorthLooping = tierup_is_eager() || saved >= 0;
+  if (payoff.eraOfVerdicts != Payoff::era) [[unlikely]] {
+    judge(function);
   }
-  return isCall ? payoff.isWorthCalling : payoff.isWorthLooping;
+  return payoff.verdicts[static_cast<size_t>(entry)];
 }
 
 }  // namespace tierup::python

@@ -2,6 +2,7 @@
 // calls CPython runs faster in the interpreter, which has its frames at hand.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,15 +10,19 @@ namespace tierup::python {
 
 class Function;
 
+/// Where CPython would enter: at a call, in a loop, or when C code resumes a generator.
+enum class Entry : uint8_t { Call, Loop, Resumption };
+
 /// In nanoseconds, over the profiled runs. The translator fills it in.
 struct Payoff {
   static constexpr double kSavedByInstruction = 1.2;
   static constexpr double kSavedByCall = 12;
-  static constexpr double kLostByExecutor = 18;
-  static constexpr double kLostByShownLocal = 0.7;
-  static constexpr double kLostByYield = 25;
+  static constexpr double kLostByExecutor = 12;
+  static constexpr double kLostByOutsideCall = 4;
+  static constexpr double kLostByShownLocal = 0.5;
+  static constexpr double kLostByHandOver = 60;
   static constexpr double kLostByEntry = 20;
-  static constexpr double kLostByPublishedFrame = 25;
+  static constexpr double kLostByPublishedFrame = 12;
 
   struct Call {
     uint32_t callee;
@@ -27,15 +32,16 @@ struct Payoff {
   std::vector<Call> calls;
   /// Runs of instructions that publish the frame.
   double publications = 0;
+  double yields = 0;
 
   /// Counts translations. A verdict holds until the next, which may be a callee's.
   static inline uint32_t era = 1;
   uint32_t eraOfVerdicts = 0;
-  bool isWorthCalling = false;
-  bool isWorthLooping = false;
+  /// By Entry.
+  std::array<bool, 3> verdicts{};
 };
 
-/// For a translated function, entered at its start or else in a loop.
-bool isWorthEntering(Function& function, bool isCall);
+/// For a translated function.
+bool isWorthEntering(Function& function, Entry entry);
 
 }  // namespace tierup::python

@@ -8,6 +8,7 @@
 #include "clients/python/profile/observation.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
+#include "clients/python/runtime/generators.h"
 
 namespace tierup::python {
 namespace {
@@ -66,7 +67,9 @@ class Recorder {
       case BINARY_SLICE:
         return recordSignature(operands_, i_.consumed);
       case FOR_ITER:
-        return recordIterator(operands_[-1]);
+        return recordResumption() ? void() : recordIterator(operands_[-1]);
+      case SEND:
+        return recordResumption() ? void() : observeOther();
       case CALL:
         return recordCall();
       default:
@@ -129,7 +132,7 @@ class Recorder {
     }
     if (attribute.mayBeOwn() && !hasPlainValues(owner.object(), i_.opcode == STORE_ATTR)) {
       see(kSeenInstanceDict);
-      PyObject* dict = managedDictOf(owner.object());
+      PyObject* dict = instanceDictOf(owner.object());
       profile_.note = dict != nullptr ? std::max<int64_t>(positionOfName(dict, name), 0) : 0;
       return;
     }
@@ -179,6 +182,18 @@ class Recorder {
     return Function::behind(callable);
   }
 
+  bool recordResumption() {
+    PyObject* generator = generatorResumedBy(i_, operands_);
+    if (generator == nullptr || hasFinished(generator)) {
+      return false;
+    }
+    PyFrame* parked = &as<PyGenObject>(generator)->gi_iframe;
+    Function::warm(_PyFrame_GetFunction(parked), _PyFrame_GetCode(parked), nullptr);
+    const Function* function = resumableFunctionOf(generator);
+    function != nullptr ? observe({Target::kGenerator, function->index}) : observeOther();
+    return true;
+  }
+
   void recordCall() {
     const bool hasSelf = !operands_[1].isNull();
     see(hasSelf ? kSeenSelf : kSeenNoSelf);
@@ -187,8 +202,10 @@ class Recorder {
     if (const Function* callee = warmCallee(isBound ? PyMethod_GET_FUNCTION(callable) : callable)) {
       observe({isBound ? Target::kBoundMethod : Target::kFunction, callee->index});
     } else if (const std::optional<Builtin> builtin = builtinOf(callable)) {
-      observe({Target::kBuiltin, static_cast<uint32_t>(*builtin)});
-      recordSignature(operands_ + (hasSelf ? 1 : 2), i_.arg + (hasSelf ? 1 : 0));
+      if (!recordResumption()) {
+        observe({Target::kBuiltin, static_cast<uint32_t>(*builtin)});
+        recordSignature(operands_ + (hasSelf ? 1 : 2), i_.arg + (hasSelf ? 1 : 0));
+      }
     } else if (PyType_Check(callable) && !hasSelf &&
                warmCallee(plainInitializerOf(as<PyTypeObject>(callable))) != nullptr) {
       recordClass(as<PyTypeObject>(callable), Target::kClass);

@@ -3,7 +3,9 @@
 
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/objects.h"
+#include "clients/python/runtime/publish.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -36,6 +38,22 @@ void setCompact(PyObject* object, int64_t number) {
   _PyLongValue& value = as<PyLongObject>(object)->long_value;
   value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
   value.ob_digit[0] = static_cast<digit>(std::abs(number));
+}
+
+/// Whether a function is `lambda cls, a, b: tuple.__new__(cls, (a, b))`, for this many items.
+bool packsArguments(PyObject* callable, int64_t count) {
+  if (callable == nullptr || !PyFunction_Check(callable)) {
+    return false;
+  }
+  auto* closure = as<PyFunctionObject>(callable);
+  const Function* function = Function::warm(closure, as<PyCodeObject>(closure->func_code), nullptr);
+  if (function == nullptr || !function->accepts(closure) ||
+      function->bytecode.packedItems() != count) {
+    return false;
+  }
+  static PyObject* const kNewTuple = _PyType_Lookup(&PyTuple_Type, &_Py_ID(__new__));
+  return dictGetName(function->globals, PyTuple_GET_ITEM(function->code->co_names, 0)) ==
+         reinterpret_cast<int64_t>(kNewTuple);
 }
 
 bool isCompact(int64_t number) { return number > -int64_t{PyLong_BASE} && number < PyLong_BASE; }
@@ -123,6 +141,13 @@ PyObject* newTupleOrDie(const Value* items, int64_t count) {
 }
 
 PyObject* newList(const Value* items, int64_t count) {
+  if (auto* list = as<PyListObject>(count == 0 ? takeSpare(spares().lists) : nullptr)) {
+    Py_SET_SIZE(list, 0);
+    list->ob_item = nullptr;
+    list->allocated = 0;
+    track(as(list));
+    return as(list);
+  }
   return fill(PyList_New(count), items, count);
 }
 
@@ -155,6 +180,14 @@ PyObject* newRangeIterator(int64_t start, int64_t step, int64_t length) {
 
 PyObject* newIterator(PyObject* container) {
   const PyTypeObject* type = Py_TYPE(container);
+  if (type == &PyList_Type || type == &PyTuple_Type) {
+    if (auto* iterator = as<SequenceIterator>(takeSpare(sparesOfIterators(type == &PyList_Type)))) {
+      iterator->index = 0;
+      iterator->sequence = Py_NewRef(container);
+      track(as(iterator));
+      return as(iterator);
+    }
+  }
   const bool isQuiet = type == &PyList_Type || type == &PyTuple_Type || type == &PyUnicode_Type ||
                        type == &PyDict_Type || type == &PyDictItems_Type || type == &PySet_Type ||
                        type == &PyDictValues_Type || type == &PyDictKeys_Type ||
@@ -165,6 +198,33 @@ PyObject* newIterator(PyObject* container) {
 }
 
 PyObject* newDict() { return withoutError(PyDict_New()); }
+
+PyObject* newMethod(PyObject* function, PyObject* self) {
+  auto* method = as<PyMethodObject>(takeSpare(spares().pymethodobjects));
+  if (method == nullptr) {
+    return withoutError(PyMethod_New(function, self));
+  }
+  // The rest is as it was when the method was freed.
+  method->im_func = Py_NewRef(function);
+  method->im_self = Py_NewRef(self);
+  track(as(method));
+  return as(method);
+}
+
+PyObject* newNamedTuple(PyTypeObject* type, const Value* items, int64_t count) {
+  PyObject* maker = shapeOf(type).tupleMaker;
+  if (maker == nullptr || !packsArguments(as<MethodWrapper>(maker)->callable, count)) {
+    return nullptr;
+  }
+  PyObject* tuple = withoutError(PyType_GenericAlloc(type, count));
+  if (tuple != nullptr) {
+    _PyTuple_RESET_HASH_CACHE(tuple);
+    std::transform(items, items + count, _PyTuple_ITEMS(tuple), [](const Value& item) {
+      return PyStackRef_AsPyObjectBorrow(referenceTo(item.retained()));
+    });
+  }
+  return tuple;
+}
 
 PyObject* newFunction(PyObject* code, PyObject* globals, PyObject* cells) {
   PyObject* function = withoutError(PyFunction_New(code, globals));

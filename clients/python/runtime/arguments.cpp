@@ -8,10 +8,6 @@
 namespace tierup::python {
 namespace {
 
-int positionalCount(int count, PyObject* keywords) {
-  return count - (keywords != nullptr ? static_cast<int>(PyTuple_GET_SIZE(keywords)) : 0);
-}
-
 /// Borrowed; null if the parameter has none.
 PyObject* defaultOf(const PyFunctionObject* closure, const PyCodeObject* code, int parameter) {
   if (parameter >= code->co_argcount) {
@@ -66,7 +62,7 @@ bool bindInGeneral(Frame* frame, const Function& callee, PyObject* callable, con
     }
     bound[n] = {value.bits, value.leaf};
   }
-  const int positional = positionalCount(count, keywords);
+  const int positional = plan->positional;
   const bool takesKeywords = (code->co_flags & CO_VARKEYWORDS) != 0;
   const bool takesRest = (code->co_flags & CO_VARARGS) != 0;
   PyObject* dict =
@@ -101,13 +97,15 @@ bool bindInGeneral(Frame* frame, const Function& callee, PyObject* callable, con
 
 std::optional<ArgumentPlan> planArguments(const Function& callee, int count, PyObject* keywords) {
   const PyCodeObject* code = callee.code;
-  const int positional = positionalCount(count, keywords);
+  const int positional =
+      count - (keywords != nullptr ? static_cast<int>(PyTuple_GET_SIZE(keywords)) : 0);
   if (count > kMostArguments || callee.parameters > kMostArguments ||
       (positional > code->co_argcount && (code->co_flags & CO_VARARGS) == 0)) {
     return std::nullopt;
   }
   const int named = code->co_argcount + code->co_kwonlyargcount;
   ArgumentPlan plan;  // NOLINT(*-member-init)
+  plan.positional = positional;
   for (int n = 0; n < named; ++n) {
     plan.sources[n] = n < std::min(positional, code->co_argcount) ? static_cast<int8_t>(n)
                                                                   : ArgumentPlan::kDefault;

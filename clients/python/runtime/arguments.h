@@ -18,6 +18,8 @@ struct ArgumentPlan {
   std::array<int8_t, kMostArguments> sources;
   /// A bit for each argument that goes into `**kwargs`.
   uint32_t extraKeywords = 0;
+  /// How many arguments have no keyword.
+  int positional = 0;
 };
 
 /// `count` includes the keyword arguments, which come last. Nothing if the call is an error.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include <span>
 #include "clients/python/value.h"
 
 namespace tierup::python {
@@ -100,19 +101,24 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
   if (unstable != nullptr && isDescriptor(unstable)) {
     return {};
   }
+  if (name == &_Py_ID(__class__) && !isStore && shapeOf(type).isHonest) {
+    return {Attribute::kOwnClass, 0, as(type)};
+  }
   if (held != nullptr && Py_TYPE(held)->tp_descr_set != nullptr) {
     return findThroughDataDescriptor(type, held, isStore);
   }
-  if ((type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0) {
-    if (const int32_t offset = inlineOffsetOf(type, name)) {
-      return {Attribute::kInlineValue, offset, nullptr, unstable};
-    }
-  } else if ((type->tp_flags & Py_TPFLAGS_MANAGED_DICT) == 0 && type->tp_dictoffset != 0) {
+  const bool hasDict = dictOffsetOf(type) != 0;
+  if (!hasDict && type->tp_dictoffset != 0) {
     return {};
   }
-  if (held == nullptr || isStore) {
-    const bool hasDict = (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0;
-    return {hasDict ? Attribute::kDictionary : Attribute::kElsewhere, 0, nullptr, unstable};
+  const int32_t offset = sharedNamesOf(type) != nullptr ? inlineOffsetOf(type, name) : 0;
+  if (offset != 0 || held == nullptr || isStore) {
+    const Attribute::Place elsewhere = hasDict ? Attribute::kDictionary : Attribute::kElsewhere;
+    return {.place = offset != 0 ? Attribute::kInlineValue : elsewhere,
+            .offset = offset,
+            .unstable = unstable,
+            .otherwise = held != nullptr && !isDescriptor(held) ? held : nullptr,
+            .isOtherwiseMissing = held == nullptr && type->tp_getattro == PyObject_GenericGetAttr};
   }
   Attribute found = isMethod(held) ? Attribute{Attribute::kMethod, 0, held} : asClassHolds(held);
   found.unstable = unstable;
@@ -134,13 +140,13 @@ const PyTypeObject* builtinBaseOf(const PyTypeObject* type) {
 
 bool isShell(PyTypeObject* type) {
   static const auto kTypes = std::to_array<PyTypeObject*>(
-      {&PyBaseObject_Type,   &PyTuple_Type,    &PyList_Type,        &PyDict_Type,
-       &PyMethod_Type,       &PyFunction_Type, &PySet_Type,         &PyFrozenSet_Type,
-       &PyCFunction_Type,    &PyEnum_Type,     &PyZip_Type,         &PyDictIterKey_Type,
-       &PyDictIterItem_Type, &PyDictKeys_Type, &PyDictValues_Type,  &PyDictIterValue_Type,
-       &PyDictItems_Type,    &PySetIter_Type,  &PyListRevIter_Type, &PyReversed_Type,
-       &PyMap_Type,          &PySuper_Type,    &PyCMethod_Type,     &PyTraceBack_Type,
-       &PyUnicodeIter_Type});
+      {&PyBaseObject_Type,   &PyTuple_Type,     &PyList_Type,         &PyDict_Type,
+       &PyMethod_Type,       &PyFunction_Type,  &PySet_Type,          &PyFrozenSet_Type,
+       &PyCFunction_Type,    &PyEnum_Type,      &PyZip_Type,          &PyDictIterKey_Type,
+       &PyDictIterItem_Type, &PyDictKeys_Type,  &PyDictValues_Type,   &PyDictIterValue_Type,
+       &PyDictItems_Type,    &PySetIter_Type,   &PyListRevIter_Type,  &PyReversed_Type,
+       &PyMap_Type,          &PySuper_Type,     &PyCMethod_Type,      &PyTraceBack_Type,
+       &PyUnicodeIter_Type,  &PyBytesIter_Type, &PyByteArrayIter_Type});
   const PyTypeObject* base = builtinBaseOf(type);
   const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||
                        base->tp_dealloc == PyUnicodeIter_Type.tp_dealloc ||
@@ -158,7 +164,8 @@ bool isPlain(PyTypeObject* type) {
 
 }  // namespace
 
-Attribute findAttribute(PyTypeObject* type, PyObject* name, bool isStore) {
+const Attribute& findAttribute(PyTypeObject* type, PyObject* name, bool isStore) {
+  static constexpr Attribute kUnknown;
   struct Entry {
     uint64_t key;
     PyObject* name;
@@ -166,7 +173,7 @@ Attribute findAttribute(PyTypeObject* type, PyObject* name, bool isStore) {
   };
   static std::array<Entry, 2048> cache;
   if (!hasVersion(type) || !_Py_IsImmortal(name)) {
-    return {};
+    return kUnknown;
   }
   const PyDictKeysObject* shared = sharedNamesOf(type);
   const uint64_t key = (uint64_t{type->tp_version_tag} * 2) + (isStore ? 1 : 0) +
@@ -189,6 +196,12 @@ Attribute findClassAttribute(PyTypeObject* type, PyObject* name) {
     return {};
   }
   return PyFunction_Check(held) ? Attribute{Attribute::kConstant, 0, held} : asClassHolds(held);
+}
+
+bool namesPlainly(PyTypeObject* meta) {
+  return meta == &PyType_Type || (meta->tp_getattro == PyType_Type.tp_getattro &&
+                                  _PyType_Lookup(meta, &_Py_ID(__name__)) ==
+                                      _PyType_Lookup(&PyType_Type, &_Py_ID(__name__)));
 }
 
 PyObject* findSuperMethod(PyTypeObject* start, PyTypeObject* type, PyObject* name) {
@@ -222,6 +235,12 @@ const Shape& findShape(PyTypeObject* type) {
       PyFunction_Check(initializer)) {
     shape.initializer = initializer;
   }
+  PyObject* maker = _PyType_Lookup(type, &_Py_ID(__new__));
+  if (PyType_IsSubtype(type, &PyTuple_Type) != 0 && type->tp_init == PyBaseObject_Type.tp_init &&
+      builtinBaseOf(type) == &PyTuple_Type && type->tp_alloc == PyType_GenericAlloc &&
+      PyType_CheckExact(type) && maker != nullptr && Py_IS_TYPE(maker, &PyStaticMethod_Type)) {
+    shape.tupleMaker = maker;
+  }
   return shapes[shape.version % shapes.size()] = shape;
 }
 
@@ -231,8 +250,14 @@ int64_t isInstance(int64_t payload, int64_t tag, PyObject* classes) {
     return 1;
   }
   if (PyType_CheckExact(classes)) {
-    if (PyType_IsSubtype(type, as<PyTypeObject>(classes)) != 0) {
-      return 1;
+    PyObject* order = type->tp_mro;
+    if (order == nullptr) {
+      return -1;
+    }
+    for (PyObject* base : std::span(_PyTuple_ITEMS(order), Py_SIZE(order))) {
+      if (base == classes) {
+        return 1;
+      }
     }
     return shapeOf(type).isHonest ? 0 : -1;
   }

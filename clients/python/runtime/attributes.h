@@ -30,6 +30,8 @@ struct Attribute {
     kConstant,
     /// `value` is a `property`, whose getter or setter is now a Python function.
     kProperty,
+    /// `__class__`, which is `value`.
+    kOwnClass,
   };
   Place place = kElsewhere;
   int32_t offset = 0;
@@ -38,6 +40,9 @@ struct Attribute {
   PyObject* unstable = nullptr;
   /// The static or class method that holds `value`. Its `__init__` can replace that.
   PyObject* wrapper = nullptr;
+  /// For an instance that lacks it: the constant that the class holds, or that there is nothing.
+  PyObject* otherwise = nullptr;
+  bool isOtherwiseMissing = false;
 
   /// Whether an instance's own dictionary, if it has one, is asked first.
   [[nodiscard]] bool mayBeOwn() const {
@@ -54,33 +59,41 @@ inline PyDictKeysObject* sharedNamesOf(PyTypeObject* type) {
 }
 
 /// An attribute of a class's instances. The name must be one of a code object. What the class
-/// holds is right only until the shared names grow.
-Attribute findAttribute(PyTypeObject* type, PyObject* name, bool isStore);
+/// holds is right only until the shared names grow. Good until the next call.
+const Attribute& findAttribute(PyTypeObject* type, PyObject* name, bool isStore);
 /// An attribute of the class itself, as kConstant or kClassMethod. It also depends on the version
 /// of the metaclass, and on that of a kConstant's own class.
 Attribute findClassAttribute(PyTypeObject* type, PyObject* name);
+/// Whether the `__name__` of this metaclass's classes is the one that CPython keeps.
+bool namesPlainly(PyTypeObject* meta);
 /// What `super(start, instance).name` finds for an instance of `type`, if it is a method.
 PyObject* findSuperMethod(PyTypeObject* start, PyTypeObject* type, PyObject* name);
+
+/// Where instances keep their dictionary; 0 if they have none, or not in a fixed place.
+inline Py_ssize_t dictOffsetOf(const PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0
+             ? MANAGED_DICT_OFFSET
+             : std::max<Py_ssize_t>(type->tp_dictoffset, 0);
+}
+
+/// Null if it has none.
+inline PyObject* instanceDictOf(PyObject* object) {
+  const Py_ssize_t offset = dictOffsetOf(Py_TYPE(object));
+  return offset != 0 ? fieldAt(object, offset) : nullptr;
+}
 
 /// Whether an Attribute of the object's class is right for it: it has no dictionary that could
 /// hold other names, or, for a store, that would have to hear of it.
 inline bool hasPlainValues(PyObject* object, bool isStore) {
   const unsigned long flags = Py_TYPE(object)->tp_flags;
   if ((flags & Py_TPFLAGS_MANAGED_DICT) == 0) {
-    return true;
+    return instanceDictOf(object) == nullptr;
   }
   const bool hasDict = _PyObject_GetManagedDict(object) != nullptr;
   if ((flags & Py_TPFLAGS_INLINE_VALUES) == 0) {
     return !hasDict;
   }
   return _PyObject_InlineValues(object)->valid != 0 && !(isStore && hasDict);
-}
-
-/// Null if the object has none, or keeps it in another way.
-inline PyObject* managedDictOf(PyObject* object) {
-  return (Py_TYPE(object)->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0
-             ? as(_PyObject_GetManagedDict(object))
-             : nullptr;
 }
 
 struct Shape {
@@ -96,6 +109,8 @@ struct Shape {
   bool isHonest = false;
   /// The Python `__init__`, if calling the class does nothing but allocate and run that.
   PyObject* initializer = nullptr;
+  /// The static method `__new__` of a tuple's subclass, if calling the class runs nothing else.
+  PyObject* tupleMaker = nullptr;
 };
 
 inline std::array<Shape, 512> shapes;
@@ -108,6 +123,11 @@ inline const Shape& shapeOf(PyTypeObject* type) {
 }
 inline PyObject* plainInitializerOf(PyTypeObject* type) {
   return Py_TYPE(type)->tp_call == PyType_Type.tp_call ? shapeOf(type).initializer : nullptr;
+}
+
+inline bool isDeque(const PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0 && type->tp_basicsize == sizeof(Deque) &&
+         std::string_view(type->tp_name) == "collections.deque";
 }
 
 /// Whether an instance may be false.

@@ -8,6 +8,7 @@
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/inert.h"
 #include "clients/python/runtime/step.h"
 
@@ -17,16 +18,18 @@ namespace {
 /// CPython does not export it.
 vectorcallfunc stockCall = nullptr;
 
+bool isWorthRouting(Function* callee) {
+  return callee != nullptr && callee->entry != resumeInDriver && !callee->isGenerator &&
+         isWorthEntering(*callee, Entry::Call);
+}
+
 PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t countAndFlag,
                     PyObject* keywords) {
   PyThreadState* thread = PyThreadState_GetUnchecked();
   Function* callee = Function::behind(callable);
   const auto count = static_cast<int>(PyVectorcall_NARGS(countAndFlag) +
                                       (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
-  Segment* segment = callee != nullptr && callee->entry != resumeInDriver &&
-                             isWorthEntering(*callee, true) && !mustStandDown()
-                         ? Segment::acquire()
-                         : nullptr;
+  Segment* segment = isWorthRouting(callee) && !mustStandDown() ? Segment::acquire() : nullptr;
   Frame* frame = segment != nullptr ? segment->first() : nullptr;
   if (frame == nullptr || !hasRoom(thread, frame, depthOf(thread))) {
     // The interpreter then calls it with no C stack, and its start routes it again.
@@ -62,10 +65,20 @@ PyObject* keywordsOf(const Step& step) {
 /// Runs a frame that the call's operands have moved into. Those above `kept` are then its result.
 bool runBound(Step& step, int kept, const Function& callee) {
   Frame* frame = Frame::at(step.operands + kept);
-  frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
   step.seen |= kSeenPythonCall;
-  if (run(step.thread, frame, callee.entry) != kRaised) {
-    return true;
+  if (callee.isGenerator) {
+    if (PyObject* generator = newGenerator(step.thread, &frame->callable, &callee)) {
+      frame->result() = Value::of(generator);
+      return true;
+    }
+    std::for_each_n(&frame->callable, callee.parameters + 1,
+                    [](const Value& value) { releaseQuietly(value); });
+    PyErr_NoMemory();
+  } else {
+    frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
+    if (run(step.thread, frame, callee.entry) != kRaised) {
+      return true;
+    }
   }
   std::fill(step.operands + kept, step.operands + step.i.consumed, Value());
   return false;
@@ -75,7 +88,7 @@ bool runBound(Step& step, int kept, const Function& callee) {
 std::optional<bool> construct(Step& step, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
   const Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
-  PyObject* instance = callee != nullptr ? newInstance(type) : nullptr;
+  PyObject* instance = callee != nullptr && !callee->isGenerator ? newInstance(type) : nullptr;
   if (instance == nullptr) {
     return std::nullopt;
   }
@@ -103,6 +116,9 @@ std::optional<bool> construct(Step& step, PyTypeObject* type) {
 std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
   PyObject* callable = step[0];
   const auto tag = [&](int n) { return static_cast<int>(arguments[n].leaf); };
+  if (const std::optional<bool> isDone = resume(step)) {
+    return isDone;
+  }
   if (callable == callableOf(Builtin::IsInstance) && count == 2 && arguments[1].isObject()) {
     const int64_t answer = isInstance(arguments[0].bits, tag(0), arguments[1].object());
     return answer >= 0 ? std::optional(step.giveTruth(answer)) : std::nullopt;
@@ -121,39 +137,60 @@ std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
   return std::nullopt;
 }
 
-bool callOutside(Step& step, int first) {
-  const int count = step.i.consumed - first;
-  if (!step.goOutside()) {
-    return false;
-  }
-  // The objects, and the word before them that the callee may use, fit in the segment's margin.
-  auto* arguments = as<PyObject*>(step.operands + step.i.consumed) + 1;
-  PyObject* callable = step[0];
-  for (int n = 0; n < count; ++n) {
-    arguments[n] = step[first + n];
-  }
-  // The callee sees the reference counts that it would under CPython.
-  for (uint32_t rest = step.i.borrowed; rest != 0; rest &= rest - 1) {
-    const int n = step.i.consumed - 1 - std::countr_zero(rest);
-    if (step[n] != nullptr && Py_REFCNT(step[n]) > 1 && step.operands[n].type() != &PyLong_Type &&
-        step.operands[n].type() != &PyFloat_Type) {
-      Py_DECREF(step.take(n).object());
+/// So that `sys.getrefcount` gives what it would under CPython, which borrows from locals.
+[[gnu::cold]] PyObject* countReferences(Frame* frame, PyObject* callable, PyObject* object) {
+  const bool isBorrowed = (frame->function().bytecode[frame->point().pc].borrowed & 1U) != 0 &&
+                          !_Py_IsImmortal(object) && Py_REFCNT(object) > 1 &&
+                          !PyLong_CheckExact(object) && !PyFloat_CheckExact(object);
+  object->ob_refcnt -= isBorrowed ? 1 : 0;
+  PyObject* result = PyObject_CallOneArg(callable, object);
+  object->ob_refcnt += isBorrowed ? 1 : 0;
+  return result;
+}
+
+/// With the frame published. The operands stay as they are.
+[[gnu::always_inline]] inline PyObject* callObjects(PyThreadState* thread, Frame* frame,
+                                                    Value* operands, int64_t count,
+                                                    PyObject* keywords) {
+  // The objects fit in the segment's margin. The callee may use the word before its arguments.
+  auto* objects = as<PyObject*>(operands + count);
+  const int64_t first = operands[1].isNull() ? 2 : 1;
+  bool hasBoxes = false;
+  for (int64_t n = 0; n < count; ++n) {
+    objects[n] = operands[n].object();
+    if (operands[n].isUnboxed()) {
+      objects[n] = PyStackRef_AsPyObjectBorrow(referenceTo(operands[n]));
+      hasBoxes = true;
     }
   }
-  PyObject* keywords = keywordsOf(step);
-  const Py_ssize_t positional = count - (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
-  const bool isBuiltin =
-      PyCFunction_CheckExact(callable) || Py_IS_TYPE(callable, &PyMethodDescr_Type);
+  PyObject* callable = objects[0];
+  const bool isBuiltin = Py_IS_TYPE(callable, &PyMethodDescr_Type) ||
+                         PyCFunction_CheckExact(callable) || PyCMethod_CheckExact(callable);
   const vectorcallfunc own = isBuiltin ? _PyVectorcall_FunctionInline(callable) : nullptr;
-  PyObject* result = (own != nullptr ? own : PyObject_Vectorcall)(
-      callable, arguments, positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
-  if ((result == nullptr) == (step.thread->current_exception == nullptr)) [[unlikely]] {
-    result = _Py_CheckFunctionResult(step.thread, callable, result, nullptr);
+  const Py_ssize_t positional =
+      count - first - (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+  PyObject* result =
+      callable == getReferenceCount && count == 3 && first == 2 && keywords == nullptr
+          ? countReferences(frame, callable, objects[2])
+          : (own != nullptr ? own : PyObject_Vectorcall)(
+                callable, objects + first, positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
+  if ((result == nullptr) == (thread->current_exception == nullptr)) [[unlikely]] {
+    result = _Py_CheckFunctionResult(thread, callable, result, nullptr);
   }
-  if (result != nullptr && isInterrupted(step.thread) && _Py_HandlePending(step.thread) != 0) {
+  for (int64_t n = 0; hasBoxes && n < count; ++n) {
+    if (operands[n].isUnboxed()) {
+      releaseQuietly(objects[n]);
+    }
+  }
+  if (isInterrupted(thread) && result != nullptr && _Py_HandlePending(thread) != 0) [[unlikely]] {
     Py_CLEAR(result);
   }
-  return step.give(result);
+  return result;
+}
+
+bool callOutside(Step& step) {
+  return step.goOutside() && step.give(callObjects(step.thread, step.frame, step.operands,
+                                                   step.i.consumed, keywordsOf(step)));
 }
 
 }  // namespace
@@ -164,8 +201,7 @@ void routeCallsIfCompiled(PyObject* function) {
   if (stockCall == nullptr) {
     stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
   }
-  if (callee != nullptr && callee->entry != resumeInDriver && isWorthEntering(*callee, true) &&
-      closure->vectorcall == stockCall) {
+  if (isWorthRouting(callee) && closure->vectorcall == stockCall) {
     PyFunction_SetVectorcall(closure, callFromC);
   }
 }
@@ -194,14 +230,15 @@ bool call(Step& step) {
   PyObject* callable = step[0];
   std::optional<bool> isDone;
   if (callable == nullptr) {
-    return callOutside(step, first);
+    return callOutside(step);
   }
   if (!PyFunction_Check(callable) && !PyType_Check(callable)) {
     isDone = step.i.keywords < 0 ? callQuietly(step, operands + first, count) : std::nullopt;
   } else if (hasRoom(step.thread, operands, step.frame->depth)) {
     const Function* callee = Function::behind(callable);
-    if (callee != nullptr && bindArguments(Frame::at(operands), *callee, callable, operands + first,
-                                           count, keywordsOf(step))) {
+    if (callee != nullptr && !tracksOrigins(step.thread, *callee) &&
+        bindArguments(Frame::at(operands), *callee, callable, operands + first, count,
+                      keywordsOf(step))) {
       return runBound(step, 0, *callee);
     }
     isDone = PyType_Check(callable) && first == 2 ? construct(step, as<PyTypeObject>(callable))
@@ -216,12 +253,23 @@ bool call(Step& step) {
       return step.give(result);
     }
   }
-  return callOutside(step, first);
+  return callOutside(step);
 }
 
-[[gnu::flatten]] void executeOutsideCall(PyThreadState* thread, Frame* frame) {
+void executeCall(PyThreadState* thread, Frame* frame) {
   Step step(thread, frame);
-  step.settle(callOutside(step, step.operands[1].isNull() ? 2 : 1));
+  step.settle(call(step));
+}
+
+PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operands, int64_t count,
+                              PyObject* keywords) {
+  publish(thread, frame);
+  PyObject* result = callObjects(thread, frame, operands, count, keywords);
+  if (result == nullptr) [[unlikely]] {
+    Step(thread, frame).settle(false);
+  }
+  recheck(thread, frame);
+  return result;
 }
 
 bool callWithSequence(Step& step) {

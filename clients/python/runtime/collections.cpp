@@ -147,14 +147,8 @@ bool getIterator(Step& step) {
 }
 
 bool iterate(Step& step) {
-  if (step.operands[-1].type() == &PyGen_Type) {
-    Frame* inner = Frame::at(step.operands);
-    if (const auto status =
-            resumeGenerator(step.thread, step.frame, inner, step[-1], Value::of(Py_None))) {
-      step.hasJumped = status == kReturned;
-      releaseQuietly(step.hasJumped ? inner->result() : Value());
-      return status != kRaised;
-    }
+  if (const std::optional<bool> isDone = resume(step)) {
+    return *isDone;
   }
   if (!step.boxOperand(-1) || !step.goOutside()) {
     return false;

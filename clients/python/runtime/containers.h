@@ -1,18 +1,12 @@
 // Operations on exact built-in containers that run no Python code. A value is passed as its
 // payload and its tag.
-//
-// A plain key is a string, a number, None, a tuple of plain keys, or an object that is hashed and
-// compared by identity.
 #pragma once
 
 #include <cstdint>
 
-#include "clients/python/value.h"
+#include "clients/python/runtime/keys.h"
 
 namespace tierup::python {
-
-/// The answer of a helper that has done nothing, because it would take Python code or more memory.
-inline constexpr int64_t kCannot = -1;
 
 inline bool isWatched(PyObject* dict) {
   return (as<PyDictObject>(dict)->_ma_watcher_tag & DICT_WATCHER_MASK) != 0;
@@ -25,7 +19,7 @@ int64_t positionOfName(PyObject* dict, PyObject* name);
 
 /// The borrowed value's address, 0 if the key is absent, or kCannot.
 int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag);
-/// The same, for a name of a code object.
+/// The same, for a string.
 int64_t dictGetName(PyObject* dict, PyObject* name);
 /// Takes over the value's reference. Gives the reference to the old value, 0, or kCannot.
 int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int64_t valueTag);
@@ -34,8 +28,6 @@ int64_t dictNext(DictIterator* iterator);
 
 /// `item in container`, as 1, 0 or kCannot.
 int64_t contains(PyObject* container, int64_t item, int64_t itemTag);
-/// `==`, as 1, 0 or kCannot.
-int64_t plainEquals(int64_t left, int64_t leftTag, int64_t right, int64_t rightTag);
 /// False if it cannot.
 bool setAdd(PyObject* set, int64_t item, int64_t itemTag);
 /// Makes room for one more item. False if it cannot.
@@ -43,9 +35,9 @@ bool growList(PyObject* list);
 
 // These give a new reference, or null if they cannot.
 
-/// Of a string, a list or a tuple. An omitted bound is kNoInt.
+/// Of a string, a bytes object, a list or a tuple. An omitted bound is kNoInt.
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
-/// Of two strings, lists or tuples.
+/// Of two strings, bytes objects, lists or tuples.
 PyObject* concatenate(PyObject* left, PyObject* right);
 PyObject* repeat(PyObject* sequence, int64_t times);
 /// The parts are in a frame, and what lies above them is overwritten.

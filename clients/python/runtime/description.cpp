@@ -6,7 +6,9 @@
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/drive.h"
+#include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/inert.h"
+#include "clients/python/runtime/lookup.h"
 #include "clients/python/runtime/routines.h"
 #include "clients/python/runtime/step.h"
 
@@ -41,8 +43,9 @@ constexpr auto kClasses = std::to_array<tierup_memory_class>({
     {"keys"},
     {"entry"},
     {"iterator"},
+    {"generator"},
 });
-static_assert(kClasses.size() == kIterator + 1);
+static_assert(kClasses.size() == kGenerator + 1);
 
 constexpr uint32_t number(Helper helper) { return static_cast<uint32_t>(helper); }
 
@@ -52,6 +55,8 @@ void retainValue(int64_t payload, int64_t tag) {
 PyObject* reboxValue(PyObject* old, int64_t payload, int64_t tag) {
   return rebox(old, {payload, tag});
 }
+uintptr_t referenceBits(int64_t payload, int64_t tag) { return referenceTo({payload, tag}).bits; }
+
 int64_t compareStrings(PyObject* left, PyObject* right) { return PyUnicode_Compare(left, right); }
 
 /// The quotient is rounded down, and the remainder has the divisor's sign.

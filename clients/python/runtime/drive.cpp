@@ -117,9 +117,10 @@ class Driver {
     if (place.stage == Place::kLeaving) {
       return finishLeaving(function, place.pc);
     }
-    if (place.isInCall()) {
-      frame_->moveTo({place.pc, Place::kDone});
-      Step(thread_, frame_).complete(place.kept());
+    if (place.stage < Place::kDone) {
+      Step step(thread_, frame_);
+      step.complete(place);
+      frame_->moveTo({place.pc, step.hasJumped ? Place::kJumped : Place::kDone});
       return std::nullopt;
     }
     if (hasSetAside()) {
@@ -147,14 +148,17 @@ class Driver {
   }
 
   Outcome enterFunction(Function& function) {
-    // A generator's function only makes the generator, which needs no native code.
-    const bool isSite = !std::exchange(skipsSite_, true) && !function.isGenerator;
+    const bool isSite = !std::exchange(skipsSite_, true);
     const tierup_action action = isSite ? visit(function, frame_->place(), false) : TIERUP_RECORD;
     if (action == TIERUP_RUN) {
       return runSite(function, 0);
     }
-    std::fill(frame_->locals() + function.parameters, frame_->stack(function), Value());
-    frame_->moveTo({0});
+    if (function.isGenerator) {
+      enterGenerator(thread_, frame_);
+    } else {
+      std::fill(frame_->locals() + function.parameters, frame_->stack(function), Value());
+      frame_->moveTo({0});
+    }
     return action == TIERUP_INTERPRET ? Outcome(handOver(thread_, frame_)) : std::nullopt;
   }
 
@@ -193,8 +197,7 @@ class Driver {
       }
       return handOver(thread_, frame_);
     }
-    const bool isContinuation =
-        std::exchange(isAtLink_, false) && !i.isLoopHeader && !i.isResumption;
+    const bool isContinuation = std::exchange(isAtLink_, false) && !i.isLoopHeader;
     if (!std::exchange(skipsSite_, false) && pc > 0 && (i.isLoopHeader || isContinuation)) {
       const tierup_action action = visit(function, {pc}, isContinuation);
       if (action == TIERUP_RUN) {
@@ -218,11 +221,6 @@ class Driver {
       case RETURN_VALUE:
       case YIELD_VALUE:
         return leave(function, pc);
-      case RETURN_GENERATOR:
-        if (frame_->shown != 0 || thread_->coroutine_origin_tracking_depth != 0) {
-          return handOver(thread_, frame_);
-        }
-        return returnGenerator(thread_, frame_) ? Outcome(kReturned) : std::nullopt;
       case RERAISE:
         return afterUnwinding(reraise(thread_, frame_));
       default:
@@ -289,7 +287,7 @@ int64_t resumeInDriver(void*, void* frame, void*) {
 
 Status resumeAfterExit(PyThreadState* thread, Frame* frame, const tierup_exit& exit) {
   // Inlined frames that a call published, and that could not be unlinked, have right headers.
-  const bool areLinked = frame->isLinked() && thread->current_frame != frame->pyFrame();
+  const bool areLinked = frame->isLinked() && thread->current_frame != frame->shown;
   auto* slots = reinterpret_cast<Value*>(frame);
   for (const tierup_frame& each : std::span(exit.frames, exit.frame_count)) {
     const Place place = Place::fromOffset(each.offset);
@@ -319,7 +317,7 @@ tierup_code linkAt(PyThreadState*, int64_t offset) {
     return returnValue(thread, frame);
   }
   yieldValue(thread, frame);
-  return kYielded;
+  return kReturned;
 }
 
 void finishCall(PyThreadState* thread, Frame* caller, Frame* callee, int64_t status) {

@@ -14,13 +14,11 @@ namespace tierup::python {
 
 /// What native code returns, and what becomes of a frame.
 enum Status : int64_t {
-  /// The frame is gone, and its result is in its first slot.
+  /// The frame is gone, and its result, or what it yields, is in its first slot.
   kReturned,
   /// The driver must go on with the segment's top frame.
   kResume,
   kRaised,
-  /// As kReturned, but the generator can go on.
-  kYielded,
   /// The interpreter that lent the frame has it again.
   kHandedBack,
 };
@@ -30,36 +28,42 @@ enum Status : int64_t {
 struct Frame {
   static constexpr int kCallableSlot = 2;
   static constexpr int kFirstLocal = 3;
-  /// In `shown`: the generator's frame that this one came from, which is in no chain yet.
-  static constexpr uintptr_t kParked = 1;
 
   /// Null in a frame that CPython called.
   Frame* caller;
-  /// A Function's index, and a Place's offset.
-  uint64_t position;
+  /// The address of a Function's points, plus a Place's offset.
+  uintptr_t position;
   /// The CPython frame that shows this one, if any.
-  uintptr_t shown;
+  PyFrame* shown;
   /// How many Python frames the thread has, up to this one.
   int32_t depth;
   /// Native code must exit when its call returns.
   int32_t trap;
+  /// The function; or the generator, unless an interpreter lent the frame.
   Value callable;
 
-  [[nodiscard]] Function& function() const { return *Function::all[position >> 32U]; }
-  [[nodiscard]] Place place() const { return Place::fromOffset(static_cast<uint32_t>(position)); }
-  void moveTo(Place place) { position = (position & ~uint64_t{UINT32_MAX}) | place.offset(); }
+  [[nodiscard]] const Point& point() const {
+    return *reinterpret_cast<const Point*>(position & ~(sizeof(Point) - 1));
+  }
+  [[nodiscard]] Function& function() const { return *point().function; }
+  [[nodiscard]] Place place() const {
+    return {point().pc, static_cast<int>(position % sizeof(Point))};
+  }
+  void moveTo(const Function& own, Place place) {
+    position = reinterpret_cast<uintptr_t>(own.points.data()) + place.offset();
+  }
+  void moveTo(Place place) { moveTo(function(), place); }
   Value& result() { return *reinterpret_cast<Value*>(this); }
   Value* locals() { return reinterpret_cast<Value*>(this + 1); }
-  Value* stack(const Function& own) { return locals() + own.code->co_nlocalsplus; }
-  [[nodiscard]] bool isLinked() const { return shown != 0 && (shown & kParked) == 0; }
-  [[nodiscard]] PyFrame* pyFrame() const { return reinterpret_cast<PyFrame*>(shown & ~kParked); }
+  Value* stack(const Function& own) { return locals() + own.locals; }
+  [[nodiscard]] bool isLinked() const { return shown != nullptr; }
 
   static Frame* at(Value* slots) { return reinterpret_cast<Frame*>(slots); }
   /// Fills in the header.
   void open(Frame* from, int callerDepth, const Function& own, Place place) {
     caller = from;
-    position = (uint64_t{own.index} << 32U) | place.offset();
-    shown = 0;
+    moveTo(own, place);
+    shown = nullptr;
     depth = callerDepth + 1;
     trap = 0;
   }

@@ -9,6 +9,9 @@
 
 #include "clients/python/profile/builtins.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/containers.h"
+#include "clients/python/runtime/heaps.h"
+#include "clients/python/runtime/lookup.h"
 #include "clients/python/runtime/objects.h"
 
 namespace tierup::python {
@@ -29,6 +32,22 @@ enum class Rule : uint8_t {
   Text,
   /// Scalars, and no string of so many digits that Python code would read them.
   Digits,
+  /// Ints of one digit, or floats.
+  Small,
+  /// Anything, which the callable only keeps or names.
+  Anything,
+  /// Anything, and `self` is a deque with no limit.
+  Queue,
+  // The rest are done here.
+  GetAttribute,
+  HasAttribute,
+  Contains,
+  Get,
+  SetDefault,
+  Pop,
+  Add,
+  PushOnHeap,
+  PopFromHeap,
 };
 
 struct Family {
@@ -48,11 +67,24 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"str", " join startswith endswith ", Rule::Containers},
     {"list", " copy extend pop reverse ", Rule::Containers},
     {"list", " insert ", Rule::Insertion},
+    {"list", " append ", Rule::Anything},
     {"dict", " items keys values ", Rule::Scalars},
+    {"dict", " __contains__ ", Rule::Contains},
+    {"dict", " get ", Rule::Get},
+    {"dict", " setdefault ", Rule::SetDefault},
+    {"dict", " pop ", Rule::Pop},
+    {"set", " __contains__ ", Rule::Contains},
+    {"set", " add ", Rule::Add},
+    {"frozenset", " __contains__ ", Rule::Contains},
+    {"bytearray", " append ", Rule::Small},
     {"int", " bit_count bit_length ", Rule::Scalars},
     {"float", " is_integer ", Rule::Scalars},
     {"re.Match", " end group groups span start ", Rule::Match},
     {"collections.deque", " pop popleft ", Rule::Scalars},
+    {"collections.deque", " append appendleft ", Rule::Queue},
+    {"_heapq", " heappush ", Rule::PushOnHeap},
+    {"_heapq", " heappop ", Rule::PopFromHeap},
+    {"_operator", " add and_ eq ge gt le lt mul ne neg or_ sub xor ", Rule::Small},
     {"_random.Random", " getrandbits random ", Rule::Scalars},
     {"_operator", " index ", Rule::Scalars},
     {"math",
@@ -60,6 +92,9 @@ constexpr auto kFamilies = std::to_array<Family>({
      "pow radians sinh tan tanh ",
      Rule::Scalars},
     {"builtins", " chr ord ", Rule::Scalars},
+    {"builtins", " callable ", Rule::Anything},
+    {"builtins", " getattr ", Rule::GetAttribute},
+    {"builtins", " hasattr ", Rule::HasAttribute},
     {"builtins", " len ", Rule::Containers},
     {"type", " bool enumerate list reversed tuple zip ", Rule::Containers},
     {"type", " float ", Rule::Scalars},
@@ -112,6 +147,11 @@ bool isScalarOrContainer(const Value& value) {
          type == &PySet_Type;
 }
 
+bool isSmall(const Value& value) {
+  return value.type() == &PyFloat_Type ||
+         (intOf(value) > -int64_t{PyLong_BASE} && intOf(value) < PyLong_BASE);
+}
+
 bool allows(Rule rule, PyObject* self, std::span<const Value> arguments) {
   constexpr Py_ssize_t kMostDigits = 100;
   switch (rule) {
@@ -124,6 +164,12 @@ bool allows(Rule rule, PyObject* self, std::span<const Value> arguments) {
     case Rule::Match:
       return PyUnicode_CheckExact(fieldAt(self, offsetof(RegexMatch, string))) &&
              std::ranges::all_of(arguments, isScalar);
+    case Rule::Small:
+      return std::ranges::all_of(arguments, isSmall);
+    case Rule::Anything:
+      return true;
+    case Rule::Queue:
+      return isDeque(Py_TYPE(self)) && as<Deque>(self)->longest < 0;
     case Rule::Digits:
       return std::ranges::all_of(arguments, [](const Value& value) {
         return value.type() == &PyUnicode_Type ? PyUnicode_GET_LENGTH(value.object()) < kMostDigits
@@ -151,7 +197,106 @@ PyObject* withObjects(std::span<const Value> values, const Use& use) {
   return result;
 }
 
+/// A new reference to an argument that may be left out.
+PyObject* argumentOr(std::span<const Value> arguments, size_t position, PyObject* otherwise) {
+  return position < arguments.size() ? box(arguments[position].retained()) : otherwise;
+}
+
+PyObject* readAttribute(Rule rule, std::span<const Value> arguments) {
+  const size_t most = rule == Rule::GetAttribute ? 3 : 2;
+  if (arguments.size() < 2 || arguments.size() > most || !arguments[0].isObject() ||
+      arguments[1].type() != &PyUnicode_Type) {
+    return nullptr;
+  }
+  const int64_t found = findComputedName(arguments[0].object(), arguments[1].object());
+  if (found == kCannot) {
+    return nullptr;
+  }
+  if (rule == Rule::HasAttribute) {
+    return found != 0 ? Py_True : Py_False;
+  }
+  return found != 0 ? bindFound(found, arguments[0].object()) : argumentOr(arguments, 2, nullptr);
+}
+
+/// The key that goes may only equal this one, so it must be one that holds nothing.
+PyObject* popKey(PyObject* dict, const Value& key) {
+  if (!isScalar(key) || isWatched(dict) || as<PyDictObject>(dict)->ma_values != nullptr) {
+    return nullptr;
+  }
+  return withObjects({&key, 1}, [&](PyObject** keys) {
+    PyObject* value = nullptr;
+    PyDict_Pop(dict, keys[0], &value);
+    return value;
+  });
+}
+
+/// `get`, `setdefault` or `pop`.
+PyObject* useKey(Rule rule, PyObject* dict, std::span<const Value> arguments) {
+  if (arguments.empty() || arguments.size() > 2) {
+    return nullptr;
+  }
+  const Value& key = arguments[0];
+  const int64_t found = dictGet(dict, key.bits, static_cast<int>(key.leaf));
+  if (found == kCannot) {
+    return nullptr;
+  }
+  if (found != 0 && rule != Rule::Pop) {
+    return Py_NewRef(reinterpret_cast<PyObject*>(found));
+  }
+  if (found != 0) {
+    return popKey(dict, key);
+  }
+  PyObject* value = argumentOr(arguments, 1, rule == Rule::Pop ? nullptr : Py_None);
+  if (rule != Rule::SetDefault || value == nullptr) {
+    return value;
+  }
+  if (dictSet(dict, key.bits, static_cast<int>(key.leaf), reinterpret_cast<int64_t>(value),
+              static_cast<int>(Leaf::Object)) == kCannot) {
+    releaseQuietly(value);
+    return nullptr;
+  }
+  return Py_NewRef(value);
+}
+
+PyObject* useItem(Rule rule, PyObject* container, const Value& item) {
+  if (rule == Rule::Add) {
+    return setAdd(container, item.bits, static_cast<int>(item.leaf)) ? Py_None : nullptr;
+  }
+  const int64_t answer = contains(container, item.bits, static_cast<int>(item.leaf));
+  return answer == kCannot ? nullptr : Py_NewRef(answer != 0 ? Py_True : Py_False);
+}
+
+PyObject* useHeap(Rule rule, std::span<const Value> arguments) {
+  if (arguments.size() != (rule == Rule::PushOnHeap ? 2 : 1) ||
+      arguments[0].type() != &PyList_Type) {
+    return nullptr;
+  }
+  return rule == Rule::PopFromHeap ? popFromHeap(arguments[0].object())
+                                   : withObjects(arguments, [](PyObject** objects) {
+                                       return pushOnHeap(objects[0], objects[1]);
+                                     });
+}
+
+PyObject* callOwn(Rule rule, PyObject* self, std::span<const Value> arguments) {
+  switch (rule) {
+    case Rule::GetAttribute:
+    case Rule::HasAttribute:
+      return readAttribute(rule, arguments);
+    case Rule::Contains:
+    case Rule::Add:
+      return arguments.size() == 1 ? useItem(rule, self, arguments[0]) : nullptr;
+    case Rule::PushOnHeap:
+    case Rule::PopFromHeap:
+      return useHeap(rule, arguments);
+    default:
+      return useKey(rule, self, arguments);
+  }
+}
+
 PyObject* callType(PyTypeObject* type, std::span<const Value> arguments) {
+  if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
+    return newNamedTuple(type, arguments.data(), std::ssize(arguments));
+  }
   const Rule rule = (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0
                         ? cachedRule(type, [&] { return findRule("type", type->tp_name); })
                         : Rule::Never;
@@ -195,6 +340,9 @@ PyObject* callInert(PyObject* callable, const Value* arguments, int64_t count) {
     return findRule(definer != nullptr ? definer->tp_name : ownerOf(callable), method->ml_name);
   });
   const std::span rest = all.subspan(isUnbound ? 1 : 0);
+  if (rule >= Rule::GetAttribute) {
+    return callOwn(rule, self, rest);
+  }
   if (!allows(rule, self, rest)) {
     return nullptr;
   }
@@ -205,6 +353,9 @@ PyObject* callInert(PyObject* callable, const Value* arguments, int64_t count) {
     if (method->ml_flags == METH_FASTCALL) {
       return _PyCFunctionFast_CAST(method->ml_meth)(self, objects + (isUnbound ? 1 : 0),
                                                     std::ssize(rest));
+    }
+    if (method->ml_flags == METH_O && rest.size() == 1) {
+      return method->ml_meth(self, objects[all.size() - 1]);
     }
     return PyObject_Vectorcall(callable, objects, all.size(), nullptr);
   });

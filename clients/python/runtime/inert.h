@@ -8,7 +8,7 @@
 
 namespace tierup::python {
 
-inline constexpr int kMostInertArguments = 5;
+inline constexpr int kMostInertArguments = 8;
 
 // Each gives a new reference; or null, with no effect, if the call is not inert or would raise.
 

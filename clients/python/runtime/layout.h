@@ -34,6 +34,8 @@ enum Class : uint8_t {
   /// The values of dictionaries.
   kEntry,
   kIterator,
+  /// A generator's state and slots, and the thread's chain of handled exceptions.
+  kGenerator,
 };
 using sdk::classes;
 /// All that a comparison or a lookup may read.
@@ -67,7 +69,8 @@ inline constexpr Field kObjectType{I64, kType, offsetof(PyObject, ob_type)};
 inline constexpr Field kTypeVersion{U32, kType, offsetof(PyTypeObject, tp_version_tag)};
 inline constexpr Field kTypeFlags{I64, kType, offsetof(PyTypeObject, tp_flags)};
 inline constexpr Field kSharedNameCount{I64, kType, offsetof(PyDictKeysObject, dk_nentries)};
-inline constexpr Field kInstanceDict{I64, kType, MANAGED_DICT_OFFSET};
+/// From the offset that the class has for it.
+inline constexpr Field kInstanceDict{I64, kType};
 /// From an instance's inline values.
 inline constexpr Field kValuesValid{U8, kType, offsetof(PyDictValues, valid)};
 inline constexpr Field kValuesCapacity{U8, kType, offsetof(PyDictValues, capacity)};
@@ -116,6 +119,8 @@ inline constexpr Field kCellContent{I64, kCell, offsetof(PyCellObject, ob_ref)};
 
 inline constexpr Field kFunctionCode{I64, kType, offsetof(PyFunctionObject, func_code)};
 inline constexpr Field kFunctionDefaults{I64, kType, offsetof(PyFunctionObject, func_defaults)};
+inline constexpr Field kFunctionKeywordDefaults{I64, kType,
+                                                offsetof(PyFunctionObject, func_kwdefaults)};
 inline constexpr Field kFunctionGlobals{I64, kConstant, offsetof(PyFunctionObject, func_globals)};
 inline constexpr Field kFunctionBuiltins{I64, kConstant, offsetof(PyFunctionObject, func_builtins)};
 inline constexpr Field kFunctionClosure{I64, kConstant, offsetof(PyFunctionObject, func_closure)};
@@ -129,6 +134,20 @@ inline constexpr Field kEnumerateIterator{I64, kConstant, offsetof(Enumerate, it
 inline constexpr Field kZipSize{I64, kConstant, offsetof(Zip, size)};
 inline constexpr Field kZipIterators{I64, kType, offsetof(Zip, iterators)};
 inline constexpr Field kZipIsStrict{U32, kType, offsetof(Zip, isStrict)};
+
+inline constexpr int64_t kParked = offsetof(PyGenObject, gi_iframe);
+inline constexpr int64_t kHandled = offsetof(PyGenObject, gi_exc_state);
+inline constexpr Field kGeneratorCode{I64, kConstant, kParked + offsetof(PyFrame, f_executable)};
+inline constexpr Field kGeneratorGlobals{I64, kConstant, kParked + offsetof(PyFrame, f_globals)};
+inline constexpr Field kGeneratorBuiltins{I64, kConstant, kParked + offsetof(PyFrame, f_builtins)};
+inline constexpr Field kGeneratorState{I8, kGenerator, offsetof(PyGenObject, gi_frame_state)};
+inline constexpr Field kGeneratorPosition{I64, kGenerator, kParked + offsetof(PyFrame, instr_ptr)};
+inline constexpr Field kGeneratorTop{I64, kGenerator, kParked + offsetof(PyFrame, stackpointer)};
+inline constexpr Field kGeneratorSlot{I64, kGenerator, kParked + offsetof(PyFrame, localsplus)};
+inline constexpr Field kGeneratorOuterHandled{I64, kGenerator,
+                                              kHandled + offsetof(_PyErr_StackItem, previous_item)};
+inline constexpr Field kThreadHandled{I64, kGenerator, offsetof(PyThreadState, exc_info)};
+inline constexpr Field kObjectFlags{U16, kConstant, offsetof(PyObject, ob_flags)};
 }  // namespace field
 
 }  // namespace tierup::python

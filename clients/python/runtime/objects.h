@@ -43,6 +43,10 @@ PyObject* newRangeIterator(int64_t start, int64_t step, int64_t length);
 /// Also null unless it is an exact built-in container, or its own iterator.
 PyObject* newIterator(PyObject* container);
 PyObject* newDict();
+PyObject* newMethod(PyObject* function, PyObject* self);
+/// Of a tuple's subclass. Also null unless it is a named tuple of just this many fields. The items
+/// are borrowed.
+PyObject* newNamedTuple(PyTypeObject* type, const Value* items, int64_t count);
 /// Takes over `cells`, which may be null.
 PyObject* newFunction(PyObject* code, PyObject* globals, PyObject* cells);
 /// Turns a failed call's error into a plain null.

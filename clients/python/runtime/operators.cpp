@@ -177,6 +177,14 @@ bool storeSubscript(Step& step) {
 }
 
 bool accessSlice(Step& step) {
+  const auto isBound = [](const Value& bound) {
+    return bound.is(Py_None) || intOf(bound) != kNoInt;
+  };
+  const Value* operands = step.operands;
+  if (step.i.opcode == BINARY_SLICE && isSliceable(kindOf(operands[0])) && isBound(operands[1]) &&
+      isBound(operands[2])) {
+    return step.giveNew(sliceOf(step[0], intOf(operands[1]), intOf(operands[2])));
+  }
   const int container = step.i.opcode == STORE_SLICE ? 1 : 0;
   PyObject* slice =
       step.goOutside() ? PySlice_New(step[container + 1], step[container + 2], nullptr) : nullptr;
@@ -190,8 +198,8 @@ bool accessSlice(Step& step) {
 }
 
 bool testTruth(Step& step) {
-  const bool isQuiet =
-      !hasTruthHandler(step.operands[0].type()) || kindOf(step.operands[0]) != Kind::Other;
+  const bool isQuiet = !hasTruthHandler(step.operands[0].type()) ||
+                       isDeque(step.operands[0].type()) || kindOf(step.operands[0]) != Kind::Other;
   return (isQuiet ? step.boxOperands() : step.goOutside()) &&
          step.giveTruth(PyObject_IsTrue(step[0]));
 }

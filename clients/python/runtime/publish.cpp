@@ -41,27 +41,39 @@ _PyStackRef stolen(PyObject* object) {
   return PyStackRef_FromPyObjectSteal(object);
 }
 
-void showNumber(_PyStackRef& slot, const Value& value) {
-  if (value.leaf == Leaf::Int && isSmallInt(value.bits)) {
-    drop(std::exchange(slot, PyStackRef_FromPyObjectBorrow(smallInt(value.bits))));
-  } else if (!shows(slot, value)) {
+[[gnu::noinline]] void showNumber(_PyStackRef& slot, const Value& value) {
+  if (!shows(slot, value)) {
     slot = stolen(rebox(isOwned(slot) ? objectOf(slot) : nullptr, value));
   }
 }
 
-// Most locals are as they were last shown, so that is the one branch.
+/// No slot has the bits that this gives for a number that needs a box.
+uintptr_t borrowedBitsOf(const Value& value) {
+  if (value.leaf == Leaf::Object) [[likely]] {
+    return value.bits | Py_TAG_REFCNT;
+  }
+  if (value.leaf == Leaf::Int && isSmallInt(value.bits)) {
+    return reinterpret_cast<uintptr_t>(smallInt(value.bits)) | Py_TAG_REFCNT;
+  }
+  return value.isNull() ? PyStackRef_NULL_BITS : 0;
+}
+
+/// A fresh frame's slots hold nothing yet.
+template <bool IsFresh>
 void showLocals(Frame* frame, int count) {
-  _PyStackRef* slots = frame->pyFrame()->localsplus;
+  _PyStackRef* slots = frame->shown->localsplus;
   const Value* values = frame->locals();
   for (int n = 0; n < count; ++n) {
-    const Leaf leaf = values[n].leaf;
-    // No slot has the bits that this gives for an unboxed number.
-    const uintptr_t bits = leaf == Leaf::Object
-                               ? values[n].bits | Py_TAG_REFCNT
-                               : (static_cast<uintptr_t>(leaf) * 4) + Py_TAG_REFCNT;
-    if (slots[n].bits != bits) [[unlikely]] {
-      values[n].isUnboxed() ? showNumber(slots[n], values[n])
-                            : drop(std::exchange(slots[n], {.bits = bits}));
+    const uintptr_t bits = borrowedBitsOf(values[n]);
+    if (bits == 0) [[unlikely]] {
+      if (IsFresh) {
+        slots[n] = stolen(box(values[n]));
+      } else {
+        showNumber(slots[n], values[n]);
+      }
+    } else if (const _PyStackRef old = std::exchange(slots[n], {.bits = bits});
+               !IsFresh && isOwned(old)) [[unlikely]] {
+      releaseQuietly(objectOf(old));
     }
   }
 }
@@ -84,31 +96,41 @@ PyFrame* reserve(PyThreadState* thread, int size) {
   return room;
 }
 
-void link(PyThreadState* thread, Frame* frame, const Function& function) {
+[[gnu::noinline]] void link(PyThreadState* thread, Frame* frame, const Function& function) {
   if (frame->caller != nullptr) {
     publish(thread, frame->caller);
   }
-  PyFrame* shown = frame->pyFrame();
-  if (shown == nullptr) {
+  PyFrame* shown = nullptr;
+  if (function.isGenerator) {
+    shown = &as<PyGenObject>(frame->callable.object())->gi_iframe;
+    shown->stackpointer = shown->localsplus + function.locals;
+  } else {
     shown = reserve(thread, function.code->co_framesize);
     _PyFrame_Initialize(thread, shown, PyStackRef_FromPyObjectBorrow(frame->callable.object()),
-                        nullptr, function.code, 0, nullptr);
+                        nullptr, function.code, function.locals, nullptr);
   }
   shown->previous = std::exchange(thread->current_frame, shown);
-  frame->shown = reinterpret_cast<uintptr_t>(shown);
+  frame->shown = shown;
+  showLocals<true>(frame, function.locals);
 }
 
-/// What is left of a CPython frame that nothing else refers to.
-void dropBoxes(PyFrame* shown, int count) {
-  for (int n = 0; n < count; ++n) {
+/// Takes a frame out of the chain, if nothing else refers to its CPython frame and its code has
+/// other owners.
+void dispose(PyThreadState* thread, Frame* frame) {
+  const Function& function = frame->function();
+  leaveChain(thread, frame);
+  PyFrame* shown = std::exchange(frame->shown, nullptr);
+  for (int n = 0; n < function.locals; ++n) {
     drop(shown->localsplus[n]);
   }
-}
-
-/// For a frame of the thread's stack that nothing else refers to, and whose code has other owners.
-void pop(PyThreadState* thread, PyFrame* shown) {
-  dropBoxes(shown, _PyFrame_GetCode(shown)->co_nlocalsplus);
-  drop(shown->f_funcobj);
+  if (function.isGenerator) {
+    // A yield in native code counts on these being as the generator had them.
+    for (const int local : function.fixedLocals) {
+      shown->localsplus[local] = referenceTo(Value::ofOrNull(objectOf(shown->localsplus[local])));
+    }
+    shown->previous = nullptr;
+    return;
+  }
   drop(shown->f_executable);
   if (as<PyObject*>(shown) != thread->datastack_chunk->data) [[likely]] {
     thread->datastack_top = as<PyObject*>(shown);
@@ -122,6 +144,15 @@ bool isDisposable(PyFrame* shown) {
          Py_REFCNT(_PyFrame_GetCode(shown)) > 1;
 }
 
+}  // namespace
+
+Value valueOf(_PyStackRef reference) {
+  if (PyStackRef_IsTaggedInt(reference)) {
+    return {PyStackRef_UntagInt(reference), Leaf::Position};
+  }
+  return PyStackRef_IsNull(reference) ? Value() : Value::of(PyStackRef_AsPyObjectSteal(reference));
+}
+
 _PyStackRef referenceTo(const Value& value) {
   switch (value.leaf) {
     case Leaf::Null:
@@ -133,30 +164,22 @@ _PyStackRef referenceTo(const Value& value) {
   }
 }
 
-Value valueOf(_PyStackRef reference) {
-  if (PyStackRef_IsTaggedInt(reference)) {
-    return {PyStackRef_UntagInt(reference), Leaf::Position};
-  }
-  return PyStackRef_IsNull(reference) ? Value() : Value::of(PyStackRef_AsPyObjectSteal(reference));
-}
-
-}  // namespace
-
 void publish(PyThreadState* thread, Frame* frame) {
-  const Function& function = frame->function();
+  const Point& point = frame->point();
+  const Function& function = *point.function;
   // The callers of a linked frame have not run since it was linked.
-  if (!frame->isLinked()) {
+  if (frame->isLinked()) {
+    showLocals<false>(frame, function.locals);
+  } else {
     link(thread, frame, function);
   }
-  showLocals(frame, function.code->co_nlocalsplus);
-  frame->pyFrame()->instr_ptr =
-      _PyCode_CODE(function.code) + function.bytecode[frame->place().pc].unit;
+  frame->shown->instr_ptr = _PyCode_CODE(function.code) + point.unit;
   thread->py_recursion_remaining = thread->py_recursion_limit - frame->depth;
   Segment::of(frame).top = frame;
 }
 
 void takeEdits(Frame* frame) {
-  PyFrame* shown = frame->pyFrame();
+  PyFrame* shown = frame->shown;
   for (int n = 0; n < _PyFrame_GetCode(shown)->co_nlocalsplus; ++n) {
     _PyStackRef& slot = shown->localsplus[n];
     if (!shows(slot, frame->locals()[n])) {
@@ -178,8 +201,8 @@ void runFinalizers(PyThreadState* thread, Frame* frame) {
   }
 }
 
-int adopt(Frame* frame, const Function& function, PyFrame* source) {
-  const int locals = function.code->co_nlocalsplus;
+void adopt(Frame* frame, const Function& function, PyFrame* source) {
+  const int locals = function.locals;
   const auto count = static_cast<int>(source->stackpointer - source->localsplus);
   for (int n = 0; n < count; ++n) {
     _PyStackRef& slot = source->localsplus[n];
@@ -193,13 +216,12 @@ int adopt(Frame* frame, const Function& function, PyFrame* source) {
   }
   source->stackpointer = source->localsplus + locals;
   frame->callable = Value::of(Py_NewRef(objectOf(source->f_funcobj)));
-  return count - locals;
 }
 
 void surrender(Frame* frame, int pc, int depth) {
   const Function& function = frame->function();
-  PyFrame* shown = frame->pyFrame();
-  const int locals = function.code->co_nlocalsplus;
+  PyFrame* shown = frame->shown;
+  const int locals = function.locals;
   for (int n = 0; n < locals + depth; ++n) {
     const Value& value = frame->locals()[n];
     if (n < locals && value.isUnboxed()) {
@@ -211,43 +233,52 @@ void surrender(Frame* frame, int pc, int depth) {
   }
   shown->stackpointer = shown->localsplus + locals + depth;
   shown->instr_ptr = _PyCode_CODE(function.code) + function.bytecode[pc].start;
-  drop(std::exchange(shown->f_funcobj, PyStackRef_FromPyObjectSteal(frame->callable.object())));
+  if (PyObject* callable = frame->callable.object(); PyFunction_Check(callable)) {
+    drop(std::exchange(shown->f_funcobj, PyStackRef_FromPyObjectSteal(callable)));
+  } else {
+    // Whoever resumed the generator holds it too.
+    Py_DECREF(callable);
+  }
 }
 
 void leaveChain(PyThreadState* thread, Frame* frame) {
   if (frame->isLinked()) {
-    thread->current_frame = frame->pyFrame()->previous;
+    thread->current_frame = frame->shown->previous;
     thread->py_recursion_remaining = thread->py_recursion_limit - (frame->depth - 1);
   }
   Segment::of(frame).top = frame->caller;
 }
 
+bool unlinkFrame(PyThreadState* thread, Frame* frame) {
+  if (Segment::of(frame).borrowed == frame || !isDisposable(frame->shown)) {
+    return false;
+  }
+  dispose(thread, frame);
+  if (frame->caller != nullptr) {
+    recheck(thread, frame->caller);
+  }
+  return true;
+}
+
 void tearDown(PyThreadState* thread, Frame* frame, _Py_CODEUNIT* position) {
-  PyFrame* shown = frame->pyFrame();
-  const int locals = frame->function().code->co_nlocalsplus;
+  const Function& function = frame->function();
   Frame* caller = frame->caller;
-  if (shown != nullptr && !isDisposable(shown)) {
+  if (function.isGenerator || (frame->isLinked() && !unlinkFrame(thread, frame))) {
     publish(thread, frame);
+    PyFrame* shown = frame->shown;
     position = position != nullptr ? position : shown->instr_ptr;
     surrender(frame, 0, 0);
     shown->instr_ptr = position;
     leaveChain(thread, frame);
     _PyEval_FrameClearAndPop(thread, shown);
+    if (caller != nullptr) {
+      recheck(thread, caller);
+    }
   } else {
     leaveChain(thread, frame);
-    if (shown != nullptr && shown->owner == FRAME_OWNED_BY_THREAD) {
-      pop(thread, shown);
-    } else if (shown != nullptr) {
-      dropBoxes(shown, locals);
-      shown->stackpointer = shown->localsplus;
-      _PyEval_FrameClearAndPop(thread, shown);
-    }
-    for (int n = locals - 1; n >= -1; --n) {
+    for (int n = function.locals - 1; n >= -1; --n) {
       releaseQuietly(frame->locals()[n]);
     }
-  }
-  if (frame->isLinked() && caller != nullptr) {
-    recheck(thread, caller);
   }
   if (hasSetAside()) {
     runFinalizers(thread, caller);
@@ -258,11 +289,10 @@ void unlinkInlined(PyThreadState* thread, Frame* own) {
   Frame* innermost = Segment::of(own).top;
   recheck(thread, own);
   for (const Frame* frame = innermost; frame != own; frame = frame->caller) {
-    innermost->trap |= own->trap | (isDisposable(frame->pyFrame()) ? 0 : 1);
+    innermost->trap |= own->trap | (isDisposable(frame->shown) ? 0 : 1);
   }
   for (Frame* frame = innermost; frame != own && innermost->trap == 0; frame = frame->caller) {
-    leaveChain(thread, frame);
-    pop(thread, frame->pyFrame());
+    dispose(thread, frame);
   }
 }
 

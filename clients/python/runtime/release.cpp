@@ -1,5 +1,7 @@
+#include <span>
 #include <vector>
 
+#include <algorithm>
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/objects.h"
 #include "clients/python/runtime/spares.h"
@@ -34,16 +36,19 @@ bool hasWeakReferences(PyObject* object) {
   return offset != 0 && fieldAt(object, offset) != nullptr;
 }
 
+bool isOwnTable(PyObject* dict) {
+  return !isWatched(dict) && as<PyDictObject>(dict)->ma_values == nullptr;
+}
+
 /// Whether freeing the object does nothing but drop what `tp_traverse` visits.
 bool onlyDropsParts(PyObject* object, const Shape& shape) {
   if (PyDict_Check(object)) {
-    return shape.isShell && !isWatched(object) && as<PyDictObject>(object)->ma_values == nullptr;
-  }
-  if (PyGen_CheckExact(object) || PyCoro_CheckExact(object)) {
-    return as<PyGenObject>(object)->gi_frame_state == FRAME_CLEARED;
+    // Other keys are visited after their values, but dropped before.
+    return shape.isShell && isOwnTable(object) && DK_IS_UNICODE(as<PyDictObject>(object)->ma_keys);
   }
   // An instance's dictionary may be freed without a visit.
-  PyObject* dict = managedDictOf(object);
+  PyObject* dict =
+      (Py_TYPE(object)->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0 ? instanceDictOf(object) : nullptr;
   return shape.isShell && (dict == nullptr || !isWatched(dict)) &&
          !(PyFunction_Check(object) && interpreter->active_func_watchers != 0);
 }
@@ -61,6 +66,12 @@ bool isBareFunction(PyObject* object) {
          PyUnicode_CheckExact(function->func_name) && PyUnicode_CheckExact(function->func_qualname);
 }
 
+bool hasPlainBounds(const PySliceObject* slice) {
+  return std::ranges::all_of(
+      std::array{slice->start, slice->stop, slice->step},
+      [](PyObject* bound) { return bound == Py_None || PyLong_CheckExact(bound); });
+}
+
 /// For an object with one part that matters.
 void destroyHolder(PyObject* object, PyObject*& field, int depth) {
   PyObject* part = std::exchange(field, nullptr);
@@ -68,30 +79,104 @@ void destroyHolder(PyObject* object, PyObject*& field, int depth) {
   dropPart(part, depth);
 }
 
+/// The parts of the shells that are being freed.
+struct Held {
+  PyObject** parts = nullptr;
+  size_t count = 0;
+  size_t room = 0;
+} held;
+
+int hold(PyObject* part, void*) {
+  if (!_Py_IsImmortal(part)) {
+    if (held.count == held.room) [[unlikely]] {
+      static auto* storage = new std::vector<PyObject*>;
+      storage->resize(held.room = (2 * held.room) + 64);
+      held.parts = storage->data();
+    }
+    held.parts[held.count++] = Py_NewRef(part);
+  }
+  return 0;
+}
+
 /// Lets CPython free the object while we hold its parts, and then drops those.
 void destroyShell(PyObject* object, int depth) {
-  static auto* held = new std::vector<PyObject*>;
-  const size_t first = held->size();
-  Py_TYPE(object)->tp_traverse(
-      object,
-      [](PyObject* part, void*) {
-        held->push_back(Py_NewRef(part));
-        return 0;
-      },
-      nullptr);
-  const size_t end = held->size();
-  // A dictionary is visited value first, and dropped key first.
-  if (auto* dict = as<PyDictObject>(object);
-      PyDict_Check(object) && !DK_IS_UNICODE(dict->ma_keys)) {
-    for (size_t n = end - (2 * dict->ma_used); n < end; n += 2) {
-      std::swap((*held)[n], (*held)[n + 1]);
-    }
-  }
+  const size_t first = held.count;
+  Py_TYPE(object)->tp_traverse(object, hold, nullptr);
+  const size_t end = held.count;
   Py_TYPE(object)->tp_dealloc(object);
   for (size_t n = first; n < end; ++n) {
-    dropPart((*held)[n], depth);
+    dropPart(held.parts[n], depth);
   }
-  held->resize(first);
+  held.count = first;
+}
+
+/// For a combined table.
+void destroyDict(PyObject* dict, int depth) {
+  PyDictKeysObject* keys = as<PyDictObject>(dict)->ma_keys;
+  const auto dropEntries = [&](auto* entries) {
+    for (const auto& entry : std::span(entries, std::exchange(keys->dk_nentries, 0))) {
+      dropPart(entry.me_key, depth);
+      dropPart(entry.me_value, depth);
+    }
+  };
+  if (keys->dk_nentries != 0) {
+    DK_IS_UNICODE(keys) ? dropEntries(DK_UNICODE_ENTRIES(keys)) : dropEntries(DK_ENTRIES(keys));
+  }
+  PyDict_Type.tp_dealloc(dict);
+}
+
+void destroyIterator(PyObject* iterator, int depth) {
+  untrack(iterator);
+  PyObject* sequence = as<SequenceIterator>(iterator)->sequence;
+  if (!giveSpare(sparesOfIterators(Py_IS_TYPE(iterator, &PyListIter_Type)), iterator,
+                 Py_list_iters_MAXFREELIST)) {
+    PyObject_GC_Del(iterator);
+  }
+  dropPart(sequence, depth);
+}
+
+void destroyMethod(PyObject* method, int depth) {
+  untrack(method);
+  dropPart(PyMethod_GET_FUNCTION(method), depth);
+  dropPart(PyMethod_GET_SELF(method), depth);
+  if (!giveSpare(spares().pymethodobjects, method, Py_pymethodobjects_MAXFREELIST)) {
+    PyObject_GC_Del(method);
+  }
+}
+
+/// Whether closing it runs none of its code: it is over, or is outside every `try`.
+bool closesQuietly(PyGenObject* generator) {
+  PyFrame* parked = &generator->gi_iframe;
+  const int8_t state = generator->gi_frame_state;
+  if (generator->gi_origin_or_finalizer != nullptr ||
+      generator->gi_exc_state.exc_value != nullptr) {
+    return false;
+  }
+  if (state == FRAME_CLEARED || !PyGen_CheckExact(generator)) {
+    return state == FRAME_CLEARED;
+  }
+  const bool isOutsideTry =
+      state == FRAME_SUSPENDED && (parked->instr_ptr->op.arg & RESUME_OPARG_DEPTH1_MASK) != 0;
+  return (isOutsideTry || state == FRAME_CREATED) && parked->frame_obj == nullptr &&
+         parked->f_locals == nullptr;
+}
+
+void destroyGenerator(PyGenObject* generator, int depth) {
+  PyFrame* parked = &generator->gi_iframe;
+  const auto dropReference = [&](_PyStackRef reference) {
+    dropPart(PyStackRef_RefcountOnObject(reference) != 0 ? BITS_TO_PTR(reference) : nullptr, depth);
+  };
+  untrack(as(generator));
+  if (generator->gi_frame_state != FRAME_CLEARED) {
+    while (parked->stackpointer != parked->localsplus) {
+      dropReference(*--parked->stackpointer);
+    }
+    dropReference(parked->f_funcobj);
+  }
+  dropReference(parked->f_executable);
+  dropPart(generator->gi_name, depth);
+  dropPart(generator->gi_qualname, depth);
+  PyObject_GC_Del(generator);
 }
 
 void destroyTuple(PyObject* tuple, int depth) {
@@ -147,15 +232,24 @@ bool tryToDestroy(PyObject* object, int depth) {
   } else if (type == &PyList_Type) {
     destroyList(object, depth);
   } else if (type == &PyListIter_Type || type == &PyTupleIter_Type) {
-    destroyHolder(object, as<SequenceIterator>(object)->sequence, depth);
+    destroyIterator(object, depth);
+  } else if (type == &PyDict_Type && isOwnTable(object)) {
+    destroyDict(object, depth);
+  } else if (type == &PySlice_Type && hasPlainBounds(as<PySliceObject>(object))) {
+    type->tp_dealloc(object);
   } else if (type == &PyCell_Type) {
     destroyHolder(object, as<PyCellObject>(object)->ob_ref, depth);
   } else if (hasWeakReferences(object)) {
     return false;
+  } else if (type == &PyMethod_Type) {
+    destroyMethod(object, depth);
+  } else if ((type == &PyGen_Type || type == &PyCoro_Type) &&
+             closesQuietly(as<PyGenObject>(object))) {
+    destroyGenerator(as<PyGenObject>(object), depth);
   } else if (const Shape& shape = shapeOf(type); shape.isPlain && hasPlainValues(object, true)) {
     destroyInstance(object, shape, depth);
   } else if (type == &PyRange_Type || type == &PyBytes_Type || type == &PyComplex_Type ||
-             type == &PyBaseObject_Type) {
+             type == &PyByteArray_Type || type == &PyBaseObject_Type) {
     type->tp_dealloc(object);
   } else if (onlyDropsParts(object, shape)) {
     type == &PyFunction_Type&& isBareFunction(object)
@@ -171,6 +265,10 @@ void destroy(PyObject* object, int depth) {
   PyTypeObject* type = Py_TYPE(object);
   if (type == &PyFloat_Type) {
     if (!giveSpare(spares().floats, object, Py_floats_MAXFREELIST)) {
+      PyObject_Free(object);
+    }
+  } else if (type == &PyLong_Type && _PyLong_IsCompact(as<PyLongObject>(object))) {
+    if (!giveSpare(spares().ints, object, Py_ints_MAXFREELIST)) {
       PyObject_Free(object);
     }
   } else if (type == &PyLong_Type || type == &PyUnicode_Type || type == &PyRangeIter_Type) {

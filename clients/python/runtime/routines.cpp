@@ -10,6 +10,10 @@ using enum Likelihood;
 
 void finish(Emitter& e) { e.returnValue(e.integer(0)); }
 
+Val fitsSmallInt(Val number) {
+  return below(number + _PY_NSMALLNEGINTS, _PY_NSMALLNEGINTS + _PY_NSMALLPOSINTS);
+}
+
 /// Gives the new frame's depth.
 Val openFrame(Emitter& e, Val caller, Val frame) {
   const Val depth = e.load(kFrameDepth, caller) + 1;
@@ -35,7 +39,6 @@ void emitRestoreFrame(Emitter& e) {
   const Val shown = e.load(kFrameShown, e.param(1));
   const Label done = e.newLabel();
   e.jumpIf(equal(shown, 0), done);
-  e.jumpIf(hasBits(shown, Frame::kParked), done);
   e.jumpIf(equal(e.load(kThreadFrame, e.param(0)), shown), done);
   e.call(Helper::UnlinkInlined, {e.param(0), e.param(1)});
   e.place(done);
@@ -98,11 +101,22 @@ void emitRebox(Emitter& e) {
     e.returnValue(old);
   });
   const Val number = e.unbox(value);
-  e.jumpIf(!below(number + _PY_NSMALLNEGINTS, _PY_NSMALLNEGINTS + _PY_NSMALLPOSINTS), slow);
+  e.jumpIf(!fitsSmallInt(number), slow);
   e.when(!equal(old, 0), Unknown, [&] { e.jumpIf(!less(e.load(kCount, old), 0), slow, Rare); });
   e.returnValue(e.param(3) + (number * sizeof(PyLongObject)));
   e.place(slow);
   e.returnValue(e.call(Helper::ReboxSlowly, {old, value}));
+}
+
+void emitReference(Emitter& e) {
+  const Val value = e.param(0, Rep::Value);
+  const Val bits = e.unbox(value);
+  e.when(e.isType(value, kObject), Unknown,
+         [&] { e.returnValue(bits | (e.load(kObjectFlags, bits) & _Py_IMMORTAL_FLAGS)); });
+  e.when(e.isType(value, kNull), Unknown, [&] { e.returnValue(e.integer(PyStackRef_NULL_BITS)); });
+  e.when(both(e.isType(value, kInt), fitsSmallInt(bits)), Unknown,
+         [&] { e.returnValue(e.param(1) + (bits * sizeof(PyLongObject)) + Py_TAG_REFCNT); });
+  e.returnValue(e.call(Helper::ReferenceSlowly, {value}));
 }
 
 void emitIntOf(Emitter& e) {
@@ -146,7 +160,7 @@ void emitEntryAt(Emitter& e) {
   e.jumpIf(!equal(e.load(kEntryKey, entry), e.param(1)), none, Rare);
   e.returnValue(entry + offsetof(PyDictUnicodeEntry, me_value));
   e.place(none);
-  e.returnValue(e.integer(0));
+  e.returnValue(e.call(Helper::FindName, {e.param(0), e.param(1)}));
 }
 
 void emitStringsEqual(Emitter& e) {
@@ -158,7 +172,7 @@ void emitStringsEqual(Emitter& e) {
                 hasBits(e.load(kStringState, right), kInternedBits)),
            differ);
   e.jumpIf(!equal(e.load(kStringLength, left), e.load(kStringLength, right)), differ);
-  e.returnValue(equal(e.call(Helper::CompareStrings, {left, right}), 0));
+  e.returnValue(e.call(Helper::StringsEqualSlowly, {left, right}));
   e.place(differ);
   e.returnValue(e.boolean(false));
 }

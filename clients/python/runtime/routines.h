@@ -16,6 +16,8 @@ void emitCallPython(sdk::Emitter& e);
 
 /// (old object or 0, number, the float type, the int 0): as `rebox` of objects.h.
 void emitRebox(sdk::Emitter& e);
+/// (value, the int 0): the bits of `referenceTo` of publish.h.
+void emitReference(sdk::Emitter& e);
 /// (value, the int or the bool type): the number in a box of that type, or else kNoInt.
 void emitIntOf(sdk::Emitter& e);
 /// (value, the float type): whether it is a boxed float.
@@ -25,7 +27,7 @@ void emitFloatOf(sdk::Emitter& e);
 
 /// (object, offset)
 void emitFieldAt(sdk::Emitter& e);
-/// (dictionary, name, position): the address of the name's value if that entry is its, or else 0.
+/// (dictionary, name, position): as findName, and quicker if the name's entry is at the position.
 void emitEntryAt(sdk::Emitter& e);
 /// (string, string)
 void emitStringsEqual(sdk::Emitter& e);

@@ -10,6 +10,10 @@ namespace tierup::python {
 
 inline _Py_freelists& spares() { return interpreter->object_state.freelists; }
 
+inline _Py_freelist& sparesOfIterators(bool isForList) {
+  return isForList ? spares().list_iters : spares().tuple_iters;
+}
+
 /// Null if there is none.
 inline PyObject* takeSpare(_Py_freelist& list) {
   auto* object = static_cast<PyObject*>(list.freelist);

@@ -65,7 +65,7 @@ bool delegate(Step& step) {
       return step.give(_PyEval_GetANext(step[-1]));
     case IMPORT_NAME:
       return step.give(
-          _PyEval_ImportName(thread, step.frame->pyFrame(), step.name(arg), step[1], step[0]));
+          _PyEval_ImportName(thread, step.frame->shown, step.name(arg), step[1], step[0]));
     default:
       return step.give(_PyEval_ImportFrom(thread, step[-1], step.name(arg)));
   }
@@ -99,8 +99,15 @@ bool Step::goOutside() {
   return boxOperands();
 }
 
-bool Step::complete(int kept) {
+bool Step::complete(Place place) {
+  if (place.stage == Place::kAnswered) {
+    return settle(give({operands[i.consumed]}));
+  }
+  const int kept = place.kept();
   std::fill(operands + kept + 1, operands + std::max(kept + 1, i.consumed), Value());
+  if (i.opcode == FOR_ITER || i.opcode == SEND || kept > 2) {
+    return settle(completeResumption(*this));
+  }
   if (kept > 0) {
     return settle(i.opcode == CALL ? completeConstruction(*this) : completeOperation(*this));
   }

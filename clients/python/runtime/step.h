@@ -17,7 +17,7 @@ class Step {
       : thread(state),
         frame(own),
         function(frame->function()),
-        i(function.bytecode[frame->place().pc]),
+        i(function.bytecode[frame->point().pc]),
         operands(frame->stack(function) + i.base()) {}
 
   /// Runs the frame's instruction, unless it is foreign or ends the frame. After a failure its
@@ -25,8 +25,8 @@ class Step {
   bool run() { return settle(dispatch()); }
   /// What `run` does after the instruction itself.
   bool settle(bool hasSucceeded);
-  /// Completes an instruction whose Python function has returned, above the operands that it kept.
-  bool complete(int kept);
+  /// Completes an instruction whose call has returned.
+  bool complete(Place place);
 
   /// An operand; null for Null. Below 0, what the instruction leaves on the stack.
   PyObject* operator[](int n) const {
@@ -105,8 +105,12 @@ bool match(Step& step);
 
 // calls.cpp
 bool call(Step& step);
-/// For native code: runs a CALL by way of CPython, whatever the callable.
-void executeOutsideCall(PyThreadState* thread, Frame* frame);
+/// For native code: runs a CALL.
+void executeCall(PyThreadState* thread, Frame* frame);
+/// For native code: makes a CALL's call by way of CPython, and leaves the operands as they are.
+/// On failure it drops them, and gives null.
+PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operands, int64_t count,
+                              PyObject* keywords);
 bool callWithSequence(Step& step);
 /// For a class whose `__init__` has returned.
 bool completeConstruction(Step& step);
@@ -116,5 +120,9 @@ bool handleException(Step& step);
 
 // generators.cpp
 bool send(Step& step);
+/// A FOR_ITER, a SEND, or a CALL of `next` or `send`. Nothing if CPython must do it.
+std::optional<bool> resume(Step& step);
+/// For one whose generator has yielded or returned.
+bool completeResumption(Step& step);
 
 }  // namespace tierup::python

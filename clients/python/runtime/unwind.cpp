@@ -32,7 +32,7 @@ std::optional<Status> findHandler(PyThreadState* thread, Frame* frame, int pc, i
   for (const int kept = index >= 0 ? function.bytecode.handler(index).depth : 0; depth > kept;) {
     releaseQuietly(stack[--depth]);
   }
-  PyFrame* shown = frame->pyFrame();
+  PyFrame* shown = frame->shown;
   _Py_CODEUNIT* position = shown->instr_ptr = _PyCode_CODE(function.code) + unit;
   if (hasSetAside()) {
     freeSetAside();
@@ -66,7 +66,7 @@ std::optional<Status> findHandler(PyThreadState* thread, Frame* frame, int pc, i
 std::optional<Status> unwind(PyThreadState* thread, Frame* frame, int pc, int depth) {
   frame->moveTo({pc});
   publish(thread, frame);
-  PyFrame* shown = frame->pyFrame();
+  PyFrame* shown = frame->shown;
   const bool isLeftToInterpreter = Segment::of(frame).borrowed == frame && !canReraise(frame);
   if (!_PyFrame_IsIncomplete(shown) && !isLeftToInterpreter) {
     if (PyFrameObject* object = PyEval_GetFrame()) {
@@ -100,9 +100,7 @@ Status handOver(PyThreadState* thread, Frame* frame) {
   if (Segment::of(frame).borrowed == frame) {
     return kHandedBack;
   }
-  PyFrame* shown = frame->pyFrame();
-  const PyGenObject* generator =
-      shown->owner == FRAME_OWNED_BY_GENERATOR ? _PyGen_GetGeneratorFromFrame(shown) : nullptr;
+  PyFrame* shown = frame->shown;
   leaveChain(thread, frame);
   PyObject* result = _PyEval_EvalFrameDefault(thread, shown, 0);
   if (frame->caller != nullptr) {
@@ -112,8 +110,7 @@ Status handOver(PyThreadState* thread, Frame* frame) {
     return kRaised;
   }
   frame->result() = Value::of(result);
-  return generator != nullptr && FRAME_STATE_SUSPENDED(generator->gi_frame_state) ? kYielded
-                                                                                  : kReturned;
+  return kReturned;
 }
 
 }  // namespace tierup::python

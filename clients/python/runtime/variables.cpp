@@ -1,6 +1,7 @@
 // The executor's locals, cells, globals and attributes.
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/containers.h"
+#include "clients/python/runtime/lookup.h"
 #include "clients/python/runtime/step.h"
 
 namespace tierup::python {
@@ -37,19 +38,19 @@ bool giveCallable(Step& step, PyObject* value) {
 bool loadGlobal(Step& step) {
   const bool isName = step.i.opcode == LOAD_NAME;
   PyObject* name = step.name(isName ? step.i.arg : step.i.arg >> 1);
-  const auto* closure = as<PyFunctionObject>(step.frame->callable.object());
+  const Function& function = step.function;
   int64_t found =
-      isName && !step.function.namesAreGlobals ? kCannot : dictGetName(closure->func_globals, name);
-  found = found == 0 ? dictGetName(closure->func_builtins, name) : found;
+      isName && !step.function.namesAreGlobals ? kCannot : dictGetName(function.globals, name);
+  found = found == 0 ? dictGetName(function.builtins, name) : found;
   if (found != 0 && found != kCannot) {
     return giveCallable(step, Py_NewRef(reinterpret_cast<PyObject*>(found)));
   }
   step.goOutside();
   if (isName) {
-    return step.give(_PyEval_LoadName(step.thread, step.frame->pyFrame(), name));
+    return step.give(_PyEval_LoadName(step.thread, step.frame->shown, name));
   }
   _PyStackRef value;
-  _PyEval_LoadGlobalStackRef(closure->func_globals, closure->func_builtins, name, &value);
+  _PyEval_LoadGlobalStackRef(function.globals, function.builtins, name, &value);
   return !PyStackRef_IsNull(value) && giveCallable(step, PyStackRef_AsPyObjectSteal(value));
 }
 
@@ -57,7 +58,7 @@ bool storeGlobal(Step& step) {
   if (!step.goOutside()) {
     return false;
   }
-  const PyFrame* shown = step.frame->pyFrame();
+  const PyFrame* shown = step.frame->shown;
   PyObject* name = step.name(step.i.arg);
   return step.giveNothing(step.i.opcode == STORE_GLOBAL
                               ? PyDict_SetItem(shown->f_globals, name, step[0])
@@ -70,32 +71,6 @@ void copyFreeVariables(const Step& step) {
   for (int n = 0; n < step.i.arg; ++n) {
     first[n] = Value::of(Py_NewRef(PyTuple_GET_ITEM(cells, n)));
   }
-}
-
-/// What an attribute's lookup finds without running anything, or null. Borrowed.
-PyObject* findQuietly(PyObject* owner, PyObject* name, bool& isMethod) {
-  if (PyModule_CheckExact(owner) && PyUnicode_READ_CHAR(name, 0) != '_') {
-    PyObject** entry = findName(_PyModule_GetDict(owner), name);
-    return entry != nullptr ? *entry : nullptr;
-  }
-  const Attribute attribute = findAttribute(Py_TYPE(owner), name, false);
-  if (attribute.place == Attribute::kTupleItem) {
-    const bool isLongEnough =
-        &fieldAt(owner, attribute.offset) < _PyTuple_ITEMS(owner) + Py_SIZE(owner);
-    return isLongEnough ? fieldAt(owner, attribute.offset) : nullptr;
-  }
-  if (attribute.mayBeOwn() && !hasPlainValues(owner, false)) {
-    PyObject* dict = managedDictOf(owner);
-    const int64_t own = dict != nullptr ? dictGetName(dict, name) : kCannot;
-    if (own != 0 || attribute.offset != 0) {
-      return own != kCannot ? reinterpret_cast<PyObject*>(own) : nullptr;
-    }
-  }
-  isMethod = attribute.place == Attribute::kMethod;
-  if (attribute.offset != 0) {
-    return fieldAt(owner, attribute.offset);
-  }
-  return isMethod || attribute.place == Attribute::kConstant ? attribute.value : nullptr;
 }
 
 }  // namespace
@@ -150,21 +125,23 @@ bool accessVariable(Step& step) {
 bool loadAttribute(Step& step) {
   PyObject* name = step.name(step.i.arg >> 1);
   const bool isForCall = step.i.produced == 2;
-  bool isMethod = false;
-  PyObject* found = step[0] != nullptr ? findQuietly(step[0], name, isMethod) : nullptr;
-  if (found != nullptr && isMethod && !isForCall) {
-    return step.give(Py_TYPE(found)->tp_descr_get(found, step[0], as(Py_TYPE(step[0]))));
+  const int64_t known = step[0] != nullptr ? findQuietly(step[0], name) : kCannot;
+  if (known > 0 && isForCall && (known & kUnbound) != 0) {
+    return step.give({Value(known & ~kUnbound, Leaf::Object).retained(), step.take(0)});
   }
-  if (found != nullptr) {
-    Py_INCREF(found);
-  } else if (!step.goOutside()) {
+  if (PyObject* bound = known > 0 ? bindFound(known, step[0]) : nullptr) {
+    return giveCallable(step, bound);
+  }
+  if (!step.goOutside()) {
     return false;
-  } else if (isForCall) {
-    isMethod = _PyObject_GetMethod(step[0], name, &found) != 0;
-  } else {
+  }
+  if (!isForCall) {
     return step.give(PyObject_GetAttr(step[0], name));
   }
-  return isMethod ? step.give({Value::of(found), step.take(0)}) : giveCallable(step, found);
+  PyObject* found = nullptr;
+  return _PyObject_GetMethod(step[0], name, &found) != 0
+             ? step.give({Value::of(found), step.take(0)})
+             : giveCallable(step, found);
 }
 
 bool storeAttribute(Step& step) {
@@ -185,7 +162,7 @@ bool storeAttribute(Step& step) {
   if (attribute.place == Attribute::kSlot) {
     return replace(step, fieldAt(owner, attribute.offset), 0);
   }
-  PyObject* dict = attribute.mayBeOwn() ? managedDictOf(owner) : nullptr;
+  PyObject* dict = attribute.mayBeOwn() ? instanceDictOf(owner) : nullptr;
   if (PyObject** entry = dict != nullptr && !isWatched(dict) ? findName(dict, name) : nullptr) {
     return replace(step, *entry, 0);
   }

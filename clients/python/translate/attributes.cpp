@@ -1,6 +1,7 @@
 // Attributes and methods, by the version of the owner's class.
 #include "clients/python/runtime/attributes.h"
 
+#include "clients/python/runtime/lookup.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -12,14 +13,18 @@ Val fieldOf(Tracelet& t, Val object, int64_t offset) {
   return t.call(Helper::FieldAt, {object, t.integer(offset)});
 }
 
+Val dictOf(Tracelet& t, Val object, const PyTypeObject* type) {
+  return t.load(shifted(kInstanceDict, dictOffsetOf(type)), object);
+}
+
 /// As hasPlainValues.
 void checkPlainValues(Tracelet& t, Val object, const PyTypeObject* type, bool isStore) {
   const bool hasValues = (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0;
   if (hasValues) {
     t.check(!equal(t.load(shifted(kValuesValid, type->tp_basicsize), object), 0));
   }
-  if ((type->tp_flags & Py_TPFLAGS_MANAGED_DICT) != 0 && (isStore || !hasValues)) {
-    t.check(equal(t.load(kInstanceDict, object), 0));
+  if (dictOffsetOf(type) != 0 && (isStore || !hasValues)) {
+    t.check(equal(dictOf(t, object, type), 0));
   }
 }
 
@@ -65,11 +70,10 @@ Val checkOwner(Tracelet& t, const Operand& owner, PyTypeObject* type, const Attr
 /// Emits the way for an instance that has a dictionary, if any was seen. True if that is all.
 bool branchOnDictionary(Tracelet& t, Val object, const PyTypeObject* type,
                         const Attribute& attribute, const std::function<void(Val dict)>& body) {
-  if (!t.saw(kSeenInstanceDict) || !attribute.mayBeOwn() ||
-      (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) == 0) {
+  if (!t.saw(kSeenInstanceDict) || !attribute.mayBeOwn() || dictOffsetOf(type) == 0) {
     return false;
   }
-  const Val dict = t.load(kInstanceDict, object);
+  const Val dict = dictOf(t, object, type);
   if (!t.saw(kSeenPlainValues) || attribute.place == Attribute::kDictionary) {
     body(t.made(dict));
     return true;
@@ -100,7 +104,10 @@ void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
 }
 
 void giveHeld(Tracelet& t, Val object, PyTypeObject* type, const Attribute& attribute) {
-  if (attribute.place == Attribute::kMethod) {
+  if (attribute.place == Attribute::kMethod && t.i().produced == 1) {
+    t.finish({t.ofObject(
+        t.made(t.call(Helper::Bind, {t.addressOf(attribute.value) + kUnbound, object})))});
+  } else if (attribute.place == Attribute::kMethod) {
     t.finish({t.retained(t.constant(attribute.value)), t.ofObject(object)}, {});
   } else if (attribute.place == Attribute::kClassMethod) {
     t.finish({t.retained(t.constant(attribute.value)), t.retained(t.constant(as(type)))});
@@ -114,10 +121,9 @@ Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
   if (attribute.place == Attribute::kProperty) {
     return planProperty(t, type, attribute.value, false);
   }
-  const bool binds =
-      attribute.place == Attribute::kMethod || attribute.place == Attribute::kClassMethod;
-  if (attribute.place == Attribute::kElsewhere || (binds && t.i().produced != 2) ||
-      type == &PyLong_Type || type == &PyFloat_Type ||
+  if (attribute.place == Attribute::kElsewhere ||
+      (attribute.place == Attribute::kClassMethod && t.i().produced != 2) || type == &PyLong_Type ||
+      type == &PyFloat_Type ||
       (attribute.place == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
     return nullptr;
   }
@@ -131,6 +137,9 @@ Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
           giveHeld(t, object, type, attribute);
         })) {
       return;
+    }
+    if (attribute.place == Attribute::kOwnClass) {
+      return giveUnbound(t, t.ofObject(t.load(kObjectType, object)));
     }
     if (attribute.place == Attribute::kTupleItem) {
       const Val index = t.integer((attribute.offset - kTupleItem.offset) >> kPointerShift);
@@ -234,6 +243,26 @@ Plan planStore(Tracelet& t, PyTypeObject* type, PyObject* name) {
   };
 }
 
+/// For an owner of any class.
+void loadByLookup(Tracelet& t) {
+  const auto emit = [&] {
+    const Operand owner = t.operand(0);
+    const Val object = t.toObject(owner);
+    const Val found = t.call(Helper::FindAttribute, {object, t.addressOf(t.name(t.i().arg >> 1))});
+    t.check(less(t.integer(0), found));
+    t.leaveIf(hasBits(found, kUnbound), Likelihood::Unknown, [&] {
+      if (t.i().produced == 2) {
+        t.finish({t.retained(t.ofObject(found - kUnbound)), owner}, {});
+      } else {
+        t.finish({t.ofObject(t.made(t.call(Helper::Bind, {found, object})))});
+      }
+      t.goTo(t.pc() + 1);
+    });
+    giveUnbound(t, t.ofObject(found));
+  };
+  t.dispatch({{emit, 0.5}}, t.saw(kSeenOutside) ? translateGenerically : nullptr);
+}
+
 /// An instance with a dictionary, or an attribute that is missing, takes the generic way, so the
 /// others' checks must lead there too.
 bool dispatchOnClass(Tracelet& t, const std::function<Plan(PyTypeObject*, Target::Sort)>& plan) {
@@ -241,21 +270,27 @@ bool dispatchOnClass(Tracelet& t, const std::function<Plan(PyTypeObject*, Target
   const bool mayFail =
       t.saw(kSeenInstanceDict | kSeenRaise) || (t.i().opcode == LOAD_ATTR && t.saw(kSeenUnset));
   seen.other = std::max<uint16_t>(seen.other, mayFail ? 1 : 0);
-  return dispatchOnTargets(t, seen, [&](Target target) {
-    PyTypeObject* type = jit().classes().find(target.id);
-    return type != nullptr ? plan(type, target.sort) : nullptr;
-  });
+  return dispatchOnTargets(
+      t, seen,
+      [&](Target target) {
+        PyTypeObject* type = jit().classes().find(target.id);
+        return type != nullptr ? plan(type, target.sort) : nullptr;
+      },
+      t.i().opcode == LOAD_ATTR ? loadByLookup : translateGenerically);
 }
 
 }  // namespace
 
 bool translateLoadAttribute(Tracelet& t) {
   PyObject* name = t.name(t.i().arg >> 1);
-  return loadFromModule(t, t.operand(0).constant, name) ||
-         dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort sort) {
-           return sort == Target::kClass ? planClassLoad(t, type, name)
-                                         : planInstanceLoad(t, type, name);
-         });
+  if (!loadFromModule(t, t.operand(0).constant, name) &&
+      !dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort sort) {
+        return sort == Target::kClass ? planClassLoad(t, type, name)
+                                      : planInstanceLoad(t, type, name);
+      })) {
+    loadByLookup(t);
+  }
+  return true;
 }
 
 bool translateStoreAttribute(Tracelet& t) {
@@ -302,7 +337,7 @@ Val newInstanceOf(Tracelet& t, Val pointer, PyTypeObject* type) {
   int64_t first = sizeof(PyObject);
   int64_t end = shapeOf(type).isPlain ? type->tp_basicsize : first;
   if ((type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0) {
-    t.known(kInstanceDict, object, t.integer(0));
+    t.known(shifted(kInstanceDict, dictOffsetOf(type)), object, t.integer(0));
     t.known(shifted(kValuesValid, type->tp_basicsize), object, t.integer(1));
     t.known(kValuesSize, fieldOf(t, object, type->tp_basicsize), t.integer(0));
     first = type->tp_basicsize + kValuesOrder.offset;

@@ -144,8 +144,7 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   if (builtin == Builtin::Ord && kind == Kind::Str) {
     return [&t](const Arguments& arguments) {
       const Val string = t.exact(arguments[0], Kind::Str);
-      t.check(both(equal(t.load(kStringLength, string), 1),
-                   equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits)));
+      t.check(isAsciiCharacter(t, string));
       t.finish({t.ofInt(t.load(kAsciiCharacter, string))});
     };
   }

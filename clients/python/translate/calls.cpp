@@ -16,15 +16,22 @@ constexpr int kLargestInlinedFrame = 100;
 
 }  // namespace
 
+bool canBindNatively(const Function& callee) {
+  const int flags = callee.code->co_flags;
+  return (flags & CO_VARKEYWORDS) == 0 &&
+         (!callee.isGenerator ||
+          ((flags & CO_VARARGS) == 0 && callee.parameters <= kMostInlinedParameters));
+}
+
 const char* obstacleToInlining(const Function& callee) {
   const Bytecode& bytecode = callee.bytecode;
-  const uint64_t calls = callee.profile(bytecode.firstPc()).count;
-  if (calls == 0 || callee.isGenerator) {
-    return callee.isGenerator ? "it is a generator" : "it has no profile";
+  const uint64_t calls = callee.entries();
+  if (calls == 0 || (callee.isGenerator && callee.distrusted.contains(0))) {
+    return calls == 0 ? "it has no profile" : "it is resumed in unusual states";
   }
   if (bytecode.size() > kLongestCallee || callee.parameters > kMostInlinedParameters ||
       slotCount(callee) > kLargestInlinedFrame ||
-      callee.code->co_nlocalsplus >= static_cast<int>(Emitter::kMaxOperands)) {
+      callee.locals + 1 >= static_cast<int>(Emitter::kMaxOperands)) {
     return "it is too long, or has too many variables";
   }
   // An inlined frame is published anew for each call of unknown code, and a real one only once.
@@ -56,7 +63,9 @@ void complete(Tracelet& t, int kept) {
   const Instruction& i = t.i();
   t.at({t.pc(), Place::kReturned + kept});
   const Operand result = t.operand(kept);
-  if (kept == 0) {
+  if (i.opcode == FOR_ITER || i.opcode == SEND || kept > 2) {
+    completeResumption(t, result);
+  } else if (kept == 0) {
     i.produced > 0 ? t.finish({result}, {}) : t.finish({}, {result});
   } else if (i.opcode == CALL) {
     t.guard(t.is(result, Py_None), ExitKind::Interrupt);
@@ -66,6 +75,15 @@ void complete(Tracelet& t, int kept) {
                                    : !t.is(result, Py_NotImplemented));
     t.finish({result});
   }
+}
+
+/// A tuple that takes the items over, where there is no going back.
+Operand packItems(Tracelet& t, const std::vector<Operand>& items) {
+  const Val size = t.integer(std::ssize(items));
+  const Val tuple = t.call(Helper::NewTupleOrDie, {t.spill(items), size});
+  t.known(kBuiltinType, tuple, t.addressOf(&PyTuple_Type));
+  t.known(kFixedSize, tuple, size);
+  return t.ofObject(tuple);
 }
 
 /// After an inlined callee that returns the items of a tuple, in place of the tuple.
@@ -81,8 +99,7 @@ void takeItems(Tracelet& t, int kept, int count) {
     }
     t.goTo(t.pc() + 2);
   } else {
-    t.set(t.operandSlot(kept),
-          t.ofObject(t.call(Helper::NewTupleOrDie, {t.spill(items), t.integer(count)})));
+    t.set(t.operandSlot(kept), packItems(t, items));
   }
 }
 
@@ -90,48 +107,70 @@ void takeItems(Tracelet& t, int kept, int count) {
 struct Parameters {
   std::vector<Operand> values;
   std::vector<Operand> defaults;
+  /// What goes into `*args`.
+  std::vector<Operand> rest;
 };
+
+Val defaultOf(Tracelet& t, Val closure, const PyCodeObject* code, int parameter) {
+  if (parameter >= code->co_argcount) {
+    const Val found = t.call(Helper::DictGetName,
+                             {t.made(t.load(kFunctionKeywordDefaults, closure)),
+                              t.addressOf(PyTuple_GET_ITEM(code->co_localsplusnames, parameter))});
+    t.check(less(t.integer(0), found));
+    return found;
+  }
+  const Val defaults = t.made(t.load(kFunctionDefaults, closure));
+  const Val index = t.load(kFixedSize, defaults) - (code->co_argcount - parameter);
+  t.check(!less(index, 0));
+  return itemOf(t, defaults, Kind::Tuple, index);
+}
 
 Parameters bindParameters(Tracelet& t, Val closure, const Function& callee,
                           const ArgumentPlan& plan, const std::vector<Operand>& arguments) {
+  const PyCodeObject* code = callee.code;
   Parameters bound;
-  for (int n = 0; n < callee.parameters; ++n) {
-    if (plan.sources[n] != ArgumentPlan::kDefault) {
-      bound.values.push_back(arguments[plan.sources[n]]);
-      continue;
-    }
-    const Val defaults = t.made(t.load(kFunctionDefaults, closure));
-    const Val index = t.load(kFixedSize, defaults) - (callee.parameters - n);
-    t.check(!less(index, 0));
+  for (int n = 0; n < code->co_argcount + code->co_kwonlyargcount; ++n) {
     bound.values.push_back(
-        bound.defaults.emplace_back(t.ofObject(itemOf(t, defaults, Kind::Tuple, index))));
+        plan.sources[n] != ArgumentPlan::kDefault
+            ? arguments[plan.sources[n]]
+            : bound.defaults.emplace_back(t.ofObject(defaultOf(t, closure, code, n))));
+  }
+  for (int n = code->co_argcount; n < plan.positional; ++n) {
+    bound.rest.push_back(arguments[n]);
   }
   return bound;
 }
 
 /// Nothing if the executor must bind the arguments.
 std::optional<ArgumentPlan> planFor(const Tracelet& t, const Function* callee, int count) {
-  if (callee == nullptr || callee->globals == nullptr ||
-      (callee->code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0) {
+  if (callee == nullptr || callee->globals == nullptr || !canBindNatively(*callee) ||
+      count > kMostInlinedParameters + callee->code->co_argcount) {
     return std::nullopt;
   }
   const int names = t.i().keywords;
-  const auto plan = planArguments(
-      *callee, count, names >= 0 ? PyTuple_GET_ITEM(t.function.code->co_consts, names) : nullptr);
-  for (int n = callee->code->co_argcount; plan && n < callee->parameters; ++n) {
-    if (plan->sources[n] == ArgumentPlan::kDefault) {
-      return std::nullopt;
-    }
-  }
-  // Defaults are counted from the last positional parameter.
-  const bool hasKeywordOnly = callee->code->co_kwonlyargcount != 0;
-  return hasKeywordOnly && count != callee->parameters ? std::nullopt : plan;
+  return planArguments(*callee, count,
+                       names >= 0 ? PyTuple_GET_ITEM(t.function.code->co_consts, names) : nullptr);
 }
 
-void retainAll(Tracelet& t, const std::vector<Operand>& values) {
-  for (const Operand& value : values) {
+/// The call itself, once all is checked. The callable is owned.
+void enter(Tracelet& t, Function& callee, const Operand& callable, Parameters parameters,
+           int kept) {
+  std::optional<Val> generator;
+  if (callee.isGenerator) {
+    parameters.values.insert(parameters.values.begin(), callable);
+    generator = t.made(t.call(Helper::NewGenerator,
+                              {t.context(), t.spill(parameters.values), t.addressOf(&callee)}));
+  }
+  for (const Operand& value : parameters.defaults) {
     t.retained(value);
   }
+  if (generator) {
+    return t.finish({t.ofObject(*generator)}, {});
+  }
+  if ((callee.code->co_flags & CO_VARARGS) != 0) {
+    parameters.values.push_back(packItems(t, parameters.rest));
+  }
+  invoke(t, callee, callable, parameters.values, kept);
 }
 
 Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
@@ -143,10 +182,8 @@ Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
     const Operand callable = t.operand(0);
     const Val closure = checkFunction(t, callable, *callee);
     t.choose(t.isType(t.operand(1).value, hasSelf ? kPresent : kNull));
-    const Parameters parameters =
-        bindParameters(t, closure, *callee, *plan, t.operands(hasSelf ? 1 : 2));
-    retainAll(t, parameters.defaults);
-    invoke(t, *callee, callable, parameters.values, 0);
+    enter(t, *callee, callable,
+          bindParameters(t, closure, *callee, *plan, t.operands(hasSelf ? 1 : 2)), 0);
   };
 }
 
@@ -169,8 +206,7 @@ Plan planBoundCall(Tracelet& t, Function* callee) {
     t.set(t.operandSlot(1), t.retained(arguments[0]));
     t.at({t.pc()});
     t.release({method});
-    retainAll(t, parameters.defaults);
-    invoke(t, *callee, callable, parameters.values, 0);
+    enter(t, *callee, callable, parameters, 0);
   };
 }
 
@@ -178,7 +214,7 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
   Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
   const std::optional<ArgumentPlan> plan = planFor(t, callee, t.i().arg + 1);
-  if (!plan || plan->sources[0] != 0) {
+  if (!plan || callee->code->co_argcount == 0 || callee->isGenerator) {
     return nullptr;
   }
   return [=, &t] {
@@ -190,8 +226,7 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
     const Operand instance = t.ofObject(newInstanceOf(t, pointer, type));
     t.set(t.operandSlot(1), instance);
     parameters.values[0] = t.retained(instance);
-    retainAll(t, parameters.defaults);
-    invoke(t, *callee, t.retained(callable), parameters.values, 2);
+    enter(t, *callee, t.retained(callable), parameters, 2);
   };
 }
 
@@ -216,7 +251,7 @@ bool translateInertCall(Tracelet& t) {
 
 Function* handlerOf(PyObject* callable, int arguments) {
   Function* callee = callable != nullptr ? Function::behind(callable) : nullptr;
-  return callee != nullptr && callee->parameters == arguments &&
+  return callee != nullptr && !callee->isGenerator && callee->parameters == arguments &&
                  callee->code->co_argcount == arguments
              ? callee
              : nullptr;
@@ -294,6 +329,8 @@ bool translateCall(Tracelet& t) {
         return planFunctionCall(t, Function::all[target.id], hasSelf);
       case Target::kBoundMethod:
         return planBoundCall(t, Function::all[target.id]);
+      case Target::kGenerator:
+        return planResumption(t, Function::all[target.id]);
       case Target::kClass:
         return planConstruction(t, jit().classes().find(target.id));
       default:

@@ -66,6 +66,25 @@ Plan planConstantSlice(Tracelet& t, Kind kind, const PySliceObject* slice) {
   };
 }
 
+/// Does an `in` whose right side is a constant string, if its left side is an ASCII character.
+void testCharacter(Tracelet& t, PyObject* text) {
+  std::array<uint64_t, 2> members{};
+  for (Py_ssize_t n = 0; n < PyUnicode_GET_LENGTH(text); ++n) {
+    if (const Py_UCS4 code = PyUnicode_READ_CHAR(text, n); code < 128) {
+      members[code / 64] |= uint64_t{1} << (code % 64);
+    }
+  }
+  const Val string = t.exact(t.operand(0), Kind::Str);
+  t.leaveIf(isAsciiCharacter(t, string), Likelihood::Usual, [&] {
+    const Val code = t.load(kAsciiCharacter, string);
+    const Val word = t.select(less(code, 64), t.integer(Emitter::raw(members[0])),
+                              t.integer(Emitter::raw(members[1])));
+    t.finish({t.ofBool(!equal((word >> code) & 1, t.i().arg))});
+    t.goTo(t.pc() + 1);
+  });
+  t.at({t.pc()});
+}
+
 Operand characterOf(Tracelet& t, Val string, Val index) {
   const Variable character = t.newVariable(Rep::Int);
   const Label done = t.newLabel();
@@ -101,6 +120,11 @@ Val lengthOf(Tracelet& t, Val object, Kind kind) {
   }
 }
 
+Val isAsciiCharacter(Tracelet& t, Val string) {
+  return both(equal(t.load(kStringLength, string), 1),
+              equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits));
+}
+
 Val asciiString(Tracelet& t, Val code) {
   auto& strings = _Py_SINGLETON(strings).ascii;
   return t.addressOf(&strings[0]) + (code * sizeof(strings[0]));
@@ -112,6 +136,11 @@ Val itemOf(Tracelet& t, Val sequence, Kind kind, Val index) {
   }
   return kind == Kind::List ? t.load(kListItem, listSlot(t, sequence, index))
                             : t.load(kTupleItem, sequence + (index << kPointerShift));
+}
+
+Val byteOf(Tracelet& t, Val sequence, Kind kind, Val index) {
+  return kind == Kind::Bytes ? t.load(kByte, sequence + index)
+                             : t.load(kByteArrayItem, t.load(kByteArrayStart, sequence) + index);
 }
 
 void appendTo(Tracelet& t, Val list, const Operand& value) {
@@ -130,10 +159,8 @@ Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
     return [=, &t] {
       const Val sequence = containerOf(t, t.operand(0), kind, subclass);
       const Val index = checkedIndex(t, t.toInt(t.operand(1)), lengthOf(t, sequence, kind));
-      if (kind == Kind::Bytes) {
-        t.finish({t.ofInt(t.load(kByte, sequence + index))});
-      } else if (kind == Kind::ByteArray) {
-        t.finish({t.ofInt(t.load(kByteArrayItem, t.load(kByteArrayStart, sequence) + index))});
+      if (kind == Kind::Bytes || kind == Kind::ByteArray) {
+        t.finish({t.ofInt(byteOf(t, sequence, kind, index))});
       } else {
         t.finish({kind == Kind::Str ? characterOf(t, sequence, index)
                                     : t.retained(t.ofObject(itemOf(t, sequence, kind, index)))});
@@ -141,7 +168,7 @@ Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
     };
   }
   if (PyObject* key = t.operand(1).constant;
-      key != nullptr && PySlice_Check(key) && (isSequence(kind) || kind == Kind::Str)) {
+      key != nullptr && PySlice_Check(key) && isSliceable(kind)) {
     return planConstantSlice(t, kind, as<PySliceObject>(key));
   }
   if (kind != Kind::Dict) {
@@ -193,6 +220,9 @@ bool translateContains(Tracelet& t) {
   if (t.saw(kSeenOutside)) {
     return false;
   }
+  if (PyObject* text = t.operand(1).constant; text != nullptr && PyUnicode_CheckExact(text)) {
+    testCharacter(t, text);
+  }
   const Val answer =
       answered(t, t.call(Helper::Contains, {t.toObject(t.operand(1)), t.operand(0).value}));
   t.finish({t.ofBool(!equal(answer, t.i().arg))});
@@ -202,8 +232,7 @@ bool translateContains(Tracelet& t) {
 bool translateSlice(Tracelet& t) {
   return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
     const auto isBound = [](Kind kind) { return kind == Kind::Int || kind == Kind::None; };
-    if ((!isSequence(kinds[0]) && kinds[0] != Kind::Str) || !isBound(kinds[1]) ||
-        !isBound(kinds[2])) {
+    if (!isSliceable(kinds[0]) || !isBound(kinds[1]) || !isBound(kinds[2])) {
       return nullptr;
     }
     return [=, &t] {

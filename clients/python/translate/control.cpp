@@ -35,36 +35,54 @@ int firstOverwritten(const Tracelet& t) {
 }
 
 bool canDropLocals(const Tracelet& t, int returnPc) {
-  return !t.function.isGenerator && (t.function.profile(returnPc).flags & kSeenFinalizer) == 0 &&
+  return (t.function.profile(returnPc).flags & kSeenFinalizer) == 0 &&
          !t.function.distrusted.contains(returnPc) &&
-         t.function.code->co_nlocalsplus < static_cast<int>(Emitter::kMaxOperands);
+         t.function.locals + 1 < static_cast<int>(Emitter::kMaxOperands);
 }
 
-/// Drops all of the frame but the instruction's operands, which it gives.
-std::vector<Val> dropLocals(Tracelet& t) {
-  std::vector<Operand> locals;
+/// All of the frame but its stack, in the order in which CPython drops it.
+std::vector<Operand> heldByFrame(Tracelet& t) {
+  std::vector<Operand> held;
   for (int slot = stackSlot(t.function, 0) - 1; slot >= Frame::kCallableSlot; --slot) {
-    locals.push_back(t.get(slot));
+    held.push_back(t.get(slot));
   }
-  std::vector<Val> results;
-  for (const Operand& operand : t.operands()) {
-    results.push_back(operand.value);
-  }
-  t.at({t.pc(), Place::kLeaving});
-  t.release(locals);
-  return results;
+  return held;
+}
+
+double costOfPublishing(Tracelet& t) {
+  t.function.payoff.publications += t.runs();
+  return Payoff::kLostByShownLocal * t.function.locals;
+}
+
+/// The operands stay in native code's hands, which can often drop them with no change of a count.
+void callOutside(Tracelet& t) {
+  const Instruction& i = t.i();
+  t.save(-Payoff::kLostByOutsideCall - costOfPublishing(t));
+  const Val keywords = i.keywords >= 0
+                           ? t.addressOf(PyTuple_GET_ITEM(t.function.code->co_consts, i.keywords))
+                           : t.integer(0);
+  const Operand result =
+      t.ofObject(t.callVm(Helper::CallOutside,
+                          {t.context(), t.slotAddress(0), t.slotAddress(t.operandSlot(0)),
+                           t.integer(i.consumed), keywords},
+                          t.operandSlot(i.consumed)));
+  t.set(t.operandSlot(i.consumed), result);
+  t.checkTrap({t.pc(), Place::kAnswered});
+  t.finish({result});
 }
 
 }  // namespace
 
 void translateGenerically(Tracelet& t) {
-  t.save(-Payoff::kLostByExecutor -
-         (t.saw(kSeenOutside) ? Payoff::kLostByShownLocal * t.function.code->co_nlocalsplus : 0));
-  t.function.payoff.publications += t.saw(kSeenOutside) ? t.runs() : 0;
-  Helper helper = t.i().opcode == FOR_ITER ? Helper::ExecuteIteration : Helper::Execute;
-  if (t.i().opcode == CALL && t.saw(kSeenOutside) && !t.saw(kSeenPythonCall)) {
-    helper = Helper::ExecuteOutsideCall;
+  const bool isCall = t.i().opcode == CALL;
+  if (isCall && t.saw(kSeenOutside) && !t.saw(kSeenPythonCall | kSeenFinalizer) &&
+      t.i().consumed <= static_cast<int>(Emitter::kMaxOperands) &&
+      !t.function.distrusted.contains(t.pc())) {
+    return callOutside(t);
   }
+  t.save(-Payoff::kLostByExecutor - (t.saw(kSeenOutside) ? costOfPublishing(t) : 0));
+  Helper helper = isCall ? Helper::ExecuteCall : Helper::Execute;
+  helper = t.i().opcode == FOR_ITER ? Helper::ExecuteIteration : helper;
   const Val jumps = t.callVm(helper, {t.context(), t.slotAddress(0)}, firstOverwritten(t));
   if (t.i().jump >= 0) {
     t.leaveIf(jumps, Likelihood::Unknown, [&] {
@@ -82,6 +100,25 @@ void translateGenerically(Tracelet& t) {
 void leaveToDriver(Tracelet& t) {
   t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] { t.exit(ExitKind::Boundary); });
   t.returnValue(t.callVm(Helper::Leave, {t.context(), t.slotAddress(0)}, 0));
+  t.end();
+}
+
+void unlinkOrLeave(Tracelet& t) {
+  t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
+    t.when(!equal(t.load(kFrameShown, t.frame()), 0), Likelihood::Unknown, [&] {
+      t.leaveIf(!t.call(Helper::Unlink, {t.context(), t.frame()}), Likelihood::Rare,
+                [&] { leaveToDriver(t); });
+    });
+  });
+  t.at({t.pc()});
+}
+
+void leaveWith(Tracelet& t, const Operand& result, const std::vector<Operand>& released) {
+  t.at({t.pc(), Place::kLeaving});
+  t.release(released);
+  t.emit(Opcode::InlineReturn, {}, {result.value});
+  t.store(kSlot, t.frame(), result.value);
+  t.returnValue(t.integer(kReturned));
   t.end();
 }
 
@@ -127,16 +164,12 @@ void translateReturn(Tracelet& t) {
   if (!canDropLocals(t, t.pc())) {
     return leaveToDriver(t);
   }
-  t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-    t.leaveIf(!equal(t.load(kFrameShown, t.frame()), 0), Likelihood::Unknown,
-              [&] { leaveToDriver(t); });
-  });
-  t.at({t.pc()});
-  const std::vector<Val> result = dropLocals(t);
-  t.emit(Opcode::InlineReturn, {}, result);
-  t.store(kSlot, t.frame(), result[0]);
-  t.returnValue(t.integer(kReturned));
-  t.end();
+  unlinkOrLeave(t);
+  std::vector<Operand> held = heldByFrame(t);
+  if (t.function.isGenerator) {
+    held.insert(held.end() - 1, translateClosing(t));
+  }
+  leaveWith(t, t.operand(0), held);
 }
 
 void returnItemsIfInlined(Tracelet& t) {
@@ -144,7 +177,14 @@ void returnItemsIfInlined(Tracelet& t) {
   if (bytecode.returnedItems() > 0 && bytecode.isFollowedBy(t.pc(), RETURN_VALUE) &&
       canDropLocals(t, t.pc() + 1)) {
     t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-      t.emit(Opcode::InlineReturn, {}, dropLocals(t));
+      const std::vector<Operand> held = heldByFrame(t);
+      std::vector<Val> items;
+      for (const Operand& operand : t.operands()) {
+        items.push_back(operand.value);
+      }
+      t.at({t.pc(), Place::kLeaving});
+      t.release(held);
+      t.emit(Opcode::InlineReturn, {}, items);
       t.exit(ExitKind::Boundary);
     });
   }

@@ -10,10 +10,13 @@
 namespace tierup::python {
 
 // control.cpp
-/// The executor runs the instruction.
-void translateGenerically(Tracelet& t);
 /// The driver takes the frame on from the instruction.
 void leaveToDriver(Tracelet& t);
+/// Before the frame ends in native code: does without its CPython frame, or else leaves to the
+/// driver.
+void unlinkOrLeave(Tracelet& t);
+/// Ends the frame with its results. `released` is all else that it still holds.
+void leaveWith(Tracelet& t, const Operand& result, const std::vector<Operand>& released);
 void translateBranch(Tracelet& t);
 void translatePrologue(Tracelet& t);
 void translateReturn(Tracelet& t);
@@ -66,6 +69,9 @@ bool hasLength(Kind kind);
 Val lengthOf(Tracelet& t, Val object, Kind kind);
 /// Of a list, a tuple or a compact ASCII string; borrowed.
 Val itemOf(Tracelet& t, Val sequence, Kind kind, Val index);
+/// Of a bytes object or a byte array.
+Val byteOf(Tracelet& t, Val sequence, Kind kind, Val index);
+Val isAsciiCharacter(Tracelet& t, Val string);
 /// The string of a code below 128.
 Val asciiString(Tracelet& t, Val code);
 /// Takes over the value.
@@ -76,6 +82,16 @@ bool translateGetIterator(Tracelet& t);
 bool translateIterate(Tracelet& t);
 /// For a call of `range` whose result is iterated at once.
 void iterateRange(Tracelet& t, const std::vector<Operand>& arguments);
+
+// generators.cpp
+void translateGeneratorPrologue(Tracelet& t);
+void translateYield(Tracelet& t);
+/// For a return. Gives what the generator held besides its locals.
+Operand translateClosing(Tracelet& t);
+/// For a FOR_ITER, a SEND, or a call of `next` or `send`.
+Plan planResumption(Tracelet& t, Function* callee);
+bool translateResumption(Tracelet& t);
+void completeResumption(Tracelet& t, const Operand& result);
 
 // calls.cpp
 bool translateCall(Tracelet& t);

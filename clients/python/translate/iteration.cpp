@@ -31,12 +31,17 @@ std::optional<Kind> sequenceOf(Kind iterator) {
       return Kind::Tuple;
     case Kind::AsciiIterator:
       return Kind::Str;
+    case Kind::BytesIterator:
+      return Kind::Bytes;
+    case Kind::ByteArrayIterator:
+      return Kind::ByteArray;
     default:
       return std::nullopt;
   }
 }
 
-/// One step of an iterator over a range, a list, a tuple or an ASCII string. Making it checks.
+/// One step of an iterator over a range, a list, a tuple, an ASCII string or bytes. Making it
+/// checks.
 class Stepper {
  public:
   static bool knows(Kind kind) { return kind == Kind::RangeIterator || sequenceOf(kind); }
@@ -80,8 +85,11 @@ class Stepper {
       extent_.set(extent_.get() - 1);
       return t_.ofInt(position);
     }
-    const Val item = itemOf(t_, extent_.get(), *kind_, position);
     position_.set(position + 1);
+    if (kind_ == Kind::Bytes || kind_ == Kind::ByteArray) {
+      return t_.ofInt(byteOf(t_, extent_.get(), *kind_, position));
+    }
+    const Val item = itemOf(t_, extent_.get(), *kind_, position);
     if (kind_ == Kind::Str) {
       t_.known(kBuiltinType, item, t_.addressOf(&PyUnicode_Type));
     }
@@ -203,7 +211,12 @@ void iterateRange(Tracelet& t, const std::vector<Operand>& arguments) {
 
 bool translateIterate(Tracelet& t) {
   const bool isUnpacked = t.canFuse(UNPACK_SEQUENCE, 2);
-  return dispatchOnSignatures(t, t.saw(kSeenRaise), [&](Signature kinds) -> Plan {
+  const tierup_distribution& generators = t.profile().targets;
+  if (generators.counts[0] > t.profile().types.counts[0]) {
+    return translateResumption(t);
+  }
+  const bool hasTrouble = t.saw(kSeenRaise) || generators.counts[0] != 0 || generators.other != 0;
+  return dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) -> Plan {
     const Kind kind = kinds[0];
     if (Stepper::knows(kind)) {
       return [=, &t] {

@@ -122,7 +122,7 @@ Plan planBinary(Tracelet& t, Signature kinds) {
     return planArithmetic(t, operation, kinds[0], kinds[1]);
   }
   const Kind kind = kinds[0];
-  const bool isSequence = kind == Kind::Str || kind == Kind::Tuple ||
+  const bool isSequence = kind == Kind::Str || kind == Kind::Tuple || kind == Kind::Bytes ||
                           (kind == Kind::List && t.i().arg < NB_INPLACE_ADD);
   // The executor can grow a local's string in place.
   const bool mayGrow = t.saw(kSeenGrowth);
@@ -163,6 +163,15 @@ Plan planComparison(Tracelet& t, Signature kinds) {
   if (kinds[0] == Kind::Str && kinds[1] == Kind::Str) {
     return [=, &t] {
       const Val x = t.exact(t.operand(0), Kind::Str);
+      if (const std::string_view text = textOf(t.operand(1).constant);
+          text.size() == 1 && PyUnicode_CheckExact(t.operand(1).constant)) {
+        t.leaveIf(isAsciiCharacter(t, x), Likelihood::Usual, [&] {
+          t.finish({t.ofBool(
+              relate(t, relation, t.load(kAsciiCharacter, x), t.integer(text[0]), false))});
+          t.goTo(t.pc() + 1);
+        });
+        t.at({t.pc()});
+      }
       const Val y = t.exact(t.operand(1), Kind::Str);
       const Val order =
           isEquality ? t.select(t.call(Helper::StringsEqual, {x, y}), t.integer(0), t.integer(1))
@@ -342,7 +351,7 @@ bool translateTruth(Tracelet& t) {
     while (kind != Kind::Other && typeOf(kind) != type) {
       kind = static_cast<Kind>(static_cast<int>(kind) - 1);
     }
-    if (kind == Kind::Other && hasTruthHandler(type)) {
+    if (kind == Kind::Other && hasTruthHandler(type) && !isDeque(type)) {
       return nullptr;
     }
     return [=, &t] {
@@ -355,7 +364,8 @@ bool translateTruth(Tracelet& t) {
       } else if (kind == Kind::None) {
         t.choose(t.is(value, Py_None));
       } else if (kind == Kind::Other) {
-        t.instanceOf(value, type);
+        const Val object = t.instanceOf(value, type);
+        truth = isDeque(type) ? !equal(t.load(kListSize, object), 0) : truth;
       } else {
         truth = !equal(lengthOf(t, t.exact(value, kind), kind), 0);
       }

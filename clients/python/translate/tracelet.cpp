@@ -21,7 +21,7 @@ bool isOutdated(uint32_t key) {
 }
 
 bool dispatchOn(Tracelet& t, const tierup_distribution& seen,
-                const std::function<Plan(uint32_t key)>& plan) {
+                const std::function<Plan(uint32_t key)>& plan, void (*otherwise)(Tracelet&)) {
   const double total =
       std::accumulate(seen.counts, seen.counts + TIERUP_DISTRIBUTION_SIZE, 1.0 * seen.other);
   std::vector<Tracelet::Alternative> alternatives;
@@ -34,7 +34,7 @@ bool dispatchOn(Tracelet& t, const tierup_distribution& seen,
     }
   }
   if (!alternatives.empty()) {
-    t.dispatch(alternatives, isComplete ? nullptr : translateGenerically);
+    t.dispatch(alternatives, isComplete ? nullptr : otherwise);
   }
   return !alternatives.empty();
 }
@@ -284,13 +284,14 @@ void Tracelet::dispatch(const std::vector<Alternative>& alternatives,
       goTo(*target);
     }
   };
+  const double whole = share;
   double rest = 1;
   for (const Alternative& alternative : alternatives) {
     const bool isLast = &alternative == &alternatives.back() && otherwise == nullptr;
     const std::optional<Label> failed = isLast ? std::nullopt : std::optional(newLabel());
     orElse_ = failed;
     choiceFails_ = alternative.share > 0.9 * rest ? Likelihood::Rare : Likelihood::Unknown;
-    share = alternative.share;
+    share = whole * alternative.share;
     rest -= alternative.share;
     emitAndLeave(alternative.emit);
     if (failed) {
@@ -298,15 +299,15 @@ void Tracelet::dispatch(const std::vector<Alternative>& alternatives,
     }
   }
   orElse_.reset();
-  share = std::max(rest, 0.0);
+  share = whole * std::max(rest, 0.0);
   if (otherwise != nullptr) {
     emitAndLeave([&] { otherwise(*this); });
   }
-  share = 1;
+  share = whole;
 }
 
 bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,
-                       const std::function<Plan(Target)>& plan) {
+                       const std::function<Plan(Target)>& plan, void (*otherwise)(Tracelet&)) {
   tierup_distribution current{.other = seen.other};
   for (int entry = 0, kept = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0;
        ++entry) {
@@ -315,14 +316,15 @@ bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,
       current.counts[kept++] = seen.counts[entry];
     }
   }
-  return dispatchOn(t, current, [&](uint32_t key) { return plan(Target::fromKey(key)); });
+  return dispatchOn(
+      t, current, [&](uint32_t key) { return plan(Target::fromKey(key)); }, otherwise);
 }
 
 bool dispatchOnSignatures(Tracelet& t, bool hasTrouble,
                           const std::function<Plan(Signature)>& plan) {
   tierup_distribution seen = t.profile().types;
   seen.other = std::max<uint16_t>(seen.other, hasTrouble ? 1 : 0);
-  return dispatchOn(t, seen, [&](uint32_t key) { return plan({key}); });
+  return dispatchOn(t, seen, [&](uint32_t key) { return plan({key}); }, translateGenerically);
 }
 
 }  // namespace tierup::python

@@ -152,13 +152,17 @@ class Tracelet : public sdk::Translation {
   std::vector<Fact> facts_;
 };
 
+/// The executor runs the instruction.
+void translateGenerically(Tracelet& t);
+
 /// What emits an alternative; empty if there is no special code for it.
 using Plan = std::function<void()>;
 
 // These translate an instruction as an alternative for each entry of a distribution, and then
 // generically if that leaves anything out. False if there is no alternative at all.
 bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,
-                       const std::function<Plan(Target)>& plan);
+                       const std::function<Plan(Target)>& plan,
+                       void (*otherwise)(Tracelet&) = translateGenerically);
 /// `hasTrouble` says that an alternative's checks may fail often.
 bool dispatchOnSignatures(Tracelet& t, bool hasTrouble, const std::function<Plan(Signature)>& plan);
 

@@ -64,6 +64,8 @@ bool translateSpeculatively(Tracelet& t) {
       return translateGetIterator(t);
     case FOR_ITER:
       return translateIterate(t);
+    case SEND:
+      return translateResumption(t);
     case CALL:
       return translateCall(t);
     default:
@@ -98,6 +100,9 @@ bool translatePlainly(Tracelet& t) {
     case LOAD_CONST:
       t.finish({t.retained(t.constant(PyTuple_GET_ITEM(t.function.code->co_consts, i.arg)))});
       break;
+    case LOAD_COMMON_CONSTANT:
+      t.finish({t.retained(t.constant(interpreter->common_consts[i.arg]))});
+      break;
     case LOAD_SMALL_INT:
       t.finish({t.ofInt(t.integer(i.arg))});
       break;
@@ -125,7 +130,9 @@ bool translatePlainly(Tracelet& t) {
     case RETURN_VALUE:
       translateReturn(t);
       break;
-    case RETURN_GENERATOR:
+    case YIELD_VALUE:
+      translateYield(t);
+      break;
     case RERAISE:
       leaveToDriver(t);
       break;
@@ -137,8 +144,8 @@ bool translatePlainly(Tracelet& t) {
 
 void translateInstruction(Tracelet& t) {
   t.save(Payoff::kSavedByInstruction);
-  if (t.i().isForeign || t.i().opcode == YIELD_VALUE) {
-    t.save(-Payoff::kLostByYield);
+  if (t.i().isForeign) {
+    t.save(-Payoff::kLostByHandOver);
     return leaveToDriver(t);
   }
   const bool isTrusted = !t.function.distrusted.contains(t.pc()) && !t.saw(kSeenFinalizer);
@@ -163,8 +170,8 @@ class Translator {
     while (const std::optional<uint32_t> offset = outline_.takeNext()) {
       const Place place = Place::fromOffset(*offset);
       if (place.stage == Place::kPrologue) {
-        Tracelet t(function_, outline_, place, countAt(0));
-        translatePrologue(t);
+        Tracelet t(function_, outline_, place, function_.entries());
+        function_.isGenerator ? translateGeneratorPrologue(t) : translatePrologue(t);
         submit(t, false);
       } else if (isWorthTranslating(place.pc) || function_.handle->sites[place.pc].is_entry) {
         translateTracelet(place.pc);
@@ -237,9 +244,9 @@ class Translator {
     int first = Frame::kCallableSlot;
     int end = stackSlot(function_, bytecode_.depthAt(place));
     if (place.stage == Place::kPrologue) {
-      end = Frame::kFirstLocal + function_.parameters;
+      end = Frame::kFirstLocal + (function_.isGenerator ? 1 : function_.parameters);
     } else if (place.stage == Place::kLeaving) {
-      first = stackSlot(function_, 0);
+      first = stackSlot(function_, bytecode_[place.pc].base());
     }
     std::vector<uint8_t> bits((end + 7) / 8);
     for (int slot = first; slot < end; ++slot) {

@@ -7,6 +7,8 @@ namespace tierup::python {
 
 /// The `translate` callback of the SDK.
 bool translate(Function& function);
+/// Whether native code can give a call's arguments to this function.
+bool canBindNatively(const Function& callee);
 /// Why a function is not offered for inlining, in words; null if it is.
 const char* obstacleToInlining(const Function& callee);
 

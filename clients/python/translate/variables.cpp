@@ -8,13 +8,9 @@ namespace {
 
 using namespace field;
 
-/// The address of a changing name's value; nothing if it is unbound now.
-std::optional<Val> entryOf(Tracelet& t, PyObject* dict, PyObject* name) {
-  const int64_t position = positionOfName(dict, name);
-  if (position < 0 ||
-      DK_UNICODE_ENTRIES(as<PyDictObject>(dict)->ma_keys)[position].me_key != name) {
-    return std::nullopt;
-  }
+/// The address of a changing name's value.
+Val entryOf(Tracelet& t, PyObject* dict, PyObject* name) {
+  const int64_t position = std::max<int64_t>(positionOfName(dict, name), 0);
   jit().namespaces().watch(dict);
   return t.made(t.call(Helper::EntryAt,
                        {t.addressOf(dict), t.addressOf(name), t.word(jit().wordOf(position))}));
@@ -36,15 +32,15 @@ bool loadGlobal(Tracelet& t, PyObject* name) {
 
 bool storeGlobal(Tracelet& t, PyObject* name) {
   PyObject* globals = t.function.globals;
-  const std::optional<Val> entry =
-      jit().namespaces().expectsChanges(globals, name) ? entryOf(t, globals, name) : std::nullopt;
-  if (entry) {
-    t.check(
-        !hasBits(t.load(kDictWatchers, t.addressOf(globals)), jit().namespaces().otherWatchers()));
-    t.finish({}, {replaceReference(t, kEntryValue, *entry, t.load(kEntryValue, *entry), false,
-                                   t.operand(0))});
+  if (!jit().namespaces().expectsChanges(globals, name)) {
+    return false;
   }
-  return entry.has_value();
+  const Val entry = entryOf(t, globals, name);
+  t.check(
+      !hasBits(t.load(kDictWatchers, t.addressOf(globals)), jit().namespaces().otherWatchers()));
+  t.finish({}, {replaceReference(t, kEntryValue, entry, t.load(kEntryValue, entry), false,
+                                 t.operand(0))});
+  return true;
 }
 
 void storeLocal(Tracelet& t, int local) {
@@ -73,8 +69,13 @@ void copyFreeVariables(Tracelet& t) {
 std::optional<Operand> loadName(Tracelet& t, PyObject* dict, PyObject* name) {
   const std::optional<Binding> binding = jit().namespaces().assume(dict, name);
   if (!binding) {
-    const std::optional<Val> entry = entryOf(t, dict, name);
-    return entry ? std::optional(t.ofObject(t.load(kEntryValue, *entry))) : std::nullopt;
+    // A warm start may come before a module has assigned its variables.
+    const bool isVariable =
+        positionOfName(dict, name) >= 0 ||
+        (dict == t.function.globals && jit().namespaces().expectsChanges(dict, name) &&
+         positionOfName(t.function.builtins, name) < 0);
+    return isVariable ? std::optional(t.ofObject(t.load(kEntryValue, entryOf(t, dict, name))))
+                      : std::nullopt;
   }
   if (binding->value == nullptr) {
     return std::nullopt;
