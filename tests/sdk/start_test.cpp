@@ -26,6 +26,13 @@ size_t socketsIn(const std::string& folder) {
   return count;
 }
 
+/// A child has its parent's name until it has called exec, so one look may count too many.
+bool servicesSettleAt(size_t count) {
+  return eventually([&] {
+    return processes("tierup-relay").size() == count && processes("tierupd").size() == count;
+  });
+}
+
 /// Has many VMs ask for code at the same moment.
 void stampede() {
   std::array<int, 2> gate{};
@@ -49,8 +56,7 @@ TEST_CASE_METHOD(Sandbox, "VMs that start at once share one relay and one daemon
   // Each later round finds the sockets of dead processes.
   for (int round = 0; round < 3; ++round) {
     stampede();
-    REQUIRE(processes("tierup-relay").size() == 1);
-    REQUIRE(processes("tierupd").size() == 1);
+    REQUIRE(servicesSettleAt(1));
     CHECK(status("requests") == "24");
     CHECK(status("cache hits") == (round == 0 ? "23" : "24"));
     CHECK(socketsIn(path("tierup")) == 2);
@@ -155,8 +161,7 @@ TEST_CASE_METHOD(Sandbox, "another installation gets its own relay and daemon") 
   setenv("PATH", (path("bin") + ":" TIERUP_BIN_DIR).c_str(), 1);
   // It is the same compiler, so they share the cache file.
   CHECK(Client().compile().from_cache());
-  CHECK(processes("tierup-relay").size() == 2);
-  CHECK(processes("tierupd").size() == 2);
+  CHECK(servicesSettleAt(2));
 }
 
 TEST_CASE_METHOD(Sandbox, "a missing or broken program loses the session, and says so") {
