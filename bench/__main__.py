@@ -6,9 +6,10 @@ import shlex
 import statistics
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from bench.chart import Bar, Chart
 from bench.measure import Cell, Column, columns_of, measure, measure_start_up, stock_column
 from bench.suites import OWN_SUITE, Program, find_programs
 from tools.languages import LANGUAGES, Language
@@ -52,21 +53,26 @@ def speed_texts(row: Row, columns: Sequence[Column]) -> list[str]:
     ]
 
 
-def mean_text(rows: Sequence[Row], column: Column) -> str:
+def mean_of(rows: Sequence[Row], column: Column) -> Bar | None:
     ratios = [ratio for row in rows if (ratio := speed_up(row, column))]
     if not ratios:
-        return ""
-    return f"{'*' if len(ratios) < len(rows) else ''}{statistics.geometric_mean(ratios):.2f}x"
+        return None
+    mean = statistics.geometric_mean(ratios)
+    text = f"{'*' if len(ratios) < len(rows) else ''}{mean:.2f}x"
+    return Bar(column.title, mean, text, is_ours=column.is_client)
+
+
+def families_of(programs: Collection[Program]) -> dict[str, list[Program]]:
+    return {
+        family: [program for program in programs if program.family == family]
+        for family in dict.fromkeys(program.family for program in programs)
+    }
 
 
 def report_speed(
     programs: Sequence[Program], columns: Sequence[Column], runs: int
 ) -> dict[Program, Row]:
-    groups = {
-        f"mean: {kind}": [program for program in programs if program.kind == kind]
-        for kind in dict.fromkeys(program.kind for program in programs)
-    }
-    groups = {**(groups if len(groups) > 1 else {}), "mean: all": list(programs)}
+    groups = {f"mean: {family}": members for family, members in families_of(programs).items()}
     stock = stock_column(programs[0].language)
     table = Table(
         f"Time of {stock.title}, and how many times as fast the others are (median of {runs}).",
@@ -77,7 +83,8 @@ def report_speed(
         table.add([program.name, *speed_texts(rows[program], columns)])
     for label, members in groups.items():
         chosen = [rows[program] for program in members]
-        table.add([label, "", *(mean_text(chosen, column) for column in columns)])
+        means = (mean_of(chosen, column) for column in columns)
+        table.add([label, "", *(mean.text if mean else "" for mean in means)])
     if any(cell.failure for row in rows.values() for cell in row.values()):
         print("\nA mean marked * leaves out the programs that fail.")
     return rows
@@ -121,8 +128,10 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
     parser.add_argument("names", nargs="*", help="programs or kinds to run (default: all)")
     parser.add_argument("--language", choices=LANGUAGES, help="default: each that is built")
     parser.add_argument(
-        "--suite", type=Path, default=OWN_SUITE, metavar="DIR",
-        help="a checkout of Are-We-Fast-Yet, or a folder of programs")
+        "--suite", type=Path, action="append", metavar="DIR",
+        help="a checkout of Are-We-Fast-Yet, or a folder of programs; may be repeated "
+        "(default: bench/programs)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the means, as SVG")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     parser.add_argument(
         "--columns", type=lambda text: text.split(","), default=titles, metavar="LIST",
@@ -137,13 +146,19 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
         parser.error("--runs must be at least 1")
     for title in set(options.columns) - {"", *titles}:
         parser.error(f"no column is called {title}; there are {', '.join(titles)}")
-    programs = [
-        program for language in LANGUAGES.values()
-        if language.is_built and options.language in (None, language.name)
-        for program in find_programs(options.suite.resolve(), language)
-    ]
-    if not programs:
-        parser.error(f"{options.suite} holds no programs")
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"{options.chart.parent} is not a folder")
+    languages = [
+        language for language in LANGUAGES.values()
+        if language.is_built and options.language in (None, language.name)]
+    programs = []
+    for suite in options.suite or [OWN_SUITE]:
+        found = [
+            each for language in languages for each in find_programs(suite.resolve(), language)]
+        if not found:
+            parser.error(f"{suite} holds no programs")
+        programs += found
+    programs.sort(key=lambda program: program.language.name)
     known = {text.lower() for program in programs for text in (program.name, program.kind)}
     wanted = {name.lower() for name in options.names} or known
     for name in wanted - known:
@@ -151,13 +166,19 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
     return [each for each in programs if {each.name.lower(), each.kind.lower()} & wanted], options
 
 
-def report(language: Language, programs: Sequence[Program], options: argparse.Namespace) -> bool:
+def report(
+    language: Language, programs: Sequence[Program], options: argparse.Namespace, chart: Chart
+) -> bool:
     """Whether something failed."""
     columns = [column for column in columns_of(language) if column.title in options.columns] + [
         Column(flags.lstrip("-"), language.client, warm_daemon_flags=tuple(shlex.split(flags)))
         for flags in dict.fromkeys(options.daemon)
     ]
     rows = report_speed(programs, columns, options.runs)
+    for family, members in families_of(programs).items():
+        chosen = [rows[program] for program in members]
+        means = (mean_of(chosen, column) for column in columns if column.mode != "off")
+        chart.add(f"{language.name.title()}: {family}", [mean for mean in means if mean])
     report_memory(rows, [stock_column(language), *columns])
     report_start_up(language, [stock_column(language), *columns])
     return report_problems(rows)
@@ -165,10 +186,13 @@ def report(language: Language, programs: Sequence[Program], options: argparse.Na
 
 def main() -> int:
     programs, options = parse_arguments()
+    chart = Chart()
     failures = [
-        report(language, list(chosen), options)
+        report(language, list(chosen), options, chart)
         for language, chosen in itertools.groupby(programs, lambda program: program.language)
     ]
+    if options.chart:
+        options.chart.write_text(chart.svg(), encoding="utf-8")
     return 1 if any(failures) else 0
 
 

@@ -37,6 +37,13 @@ class Program:
     # A pattern for the parts of the output that change from run to run.
     unstable_output: str | None = None
 
+    @property
+    def family(self) -> str:
+        """The programs that a headline figure is the mean of."""
+        if self.name in ARE_WE_FAST_YET:
+            return "Are-We-Fast-Yet"
+        return "numeric" if self.kind == "numeric" else "applications"
+
 
 def find_programs(suite: Path, language: Language) -> list[Program]:
     """Are-We-Fast-Yet's programs, or else each program in the folder and its direct subfolders,

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from xml.etree import ElementTree
 
 from tests.fuzz.generator import generate
 from tests.fuzz.shrink import shrink
@@ -69,6 +70,15 @@ class Benchmarks(ToolTest):
         result = self.bench(HOT_LOOP, "--columns=cold,warm,off", "--daemon=--region-mode hottrace")
         self.assertEqual(result.status, 0, result.stdout + result.stderr)
         self.assertRegex(result.stdout, r"\| sample +\| +[\d.]+ s( \| +[\d.]+x){4} \|")
+
+    def test_chart_has_the_means_of_the_table(self) -> None:
+        chart = self.sandbox.folder / "chart.svg"
+        result = self.bench(
+            HOT_LOOP, "--columns=warm", "--daemon=--no-simplify", f"--chart={chart}")
+        means = re.findall(r"[\d.]+x", re.findall(r"mean: .*", result.stdout)[0])
+        texts = [element.text for element in ElementTree.parse(chart).iterfind(".//{*}text")]
+        self.assertEqual(
+            texts[1:], ["Lua: applications", "warm", means[0], "no-simplify", means[1]])
 
     def test_wrong_output_is_a_failure(self) -> None:
         result = self.bench("print(os.getenv 'TIERUP_MODE')", "--columns=off")
