@@ -1,5 +1,7 @@
 tierup_add_language_tests(lua lua)
 
-add_library(states MODULE states.cpp)
-target_link_libraries(states PRIVATE tierup_lua_headers)
-set_target_properties(states PROPERTIES PREFIX "")
+foreach(module allocators states)
+  add_library(${module} MODULE ${module}.cpp)
+  target_link_libraries(${module} PRIVATE tierup_lua_headers)
+  set_target_properties(${module} PROPERTIES PREFIX "")
+endforeach()

@@ -8,6 +8,8 @@ from tests.lua.support import HOT_LOOP, REACHED, LuaTest
 from tools.languages import LUA
 from tools.sandbox import BIN, Process
 
+WITH_MODULES = EAGER | {"LUA_CPATH": str(BIN.parent / "tests" / "lua" / "?.so")}
+
 
 class SharedDaemonTest(LuaTest):
     uses_shared_daemon = True
@@ -110,9 +112,29 @@ class Modules(SharedDaemonTest):
         chunk = HOT_LOOP.replace("print(sum)", "return sum")
         result = self.assert_like_stock(
             ["-e", f"print(require 'states'([[{chunk}]], 16))"],
-            EAGER | {"LUA_CPATH": str(BIN.parent / "tests" / "lua" / "?.so")})
+            WITH_MODULES)
         self.assertEqual(len(result.stdout.split()), 16, result.stderr)
         self.assertGreaterEqual(result.stats["native_entries"], 16)
+
+    def test_allocator_of_the_host_sees_every_block_and_can_refuse(self) -> None:
+        chunk = """
+            local kept = {}
+            for i = 1, count do
+              local record = {}
+              record.name, record.next = "item" .. i, function() return i end
+              kept[i] = record
+            end
+            return #kept"""
+        result = self.assert_like_stock(["-e", f"""
+            for _, isSetLater in ipairs({{false, true}}) do
+              for _, count in ipairs({{5000, 500000}}) do
+                local chunk = "local count = " .. count .. [[{chunk}]]
+                local outcome, unknown = require "allocators"(chunk, 4 << 20, isSetLater)
+                print(outcome, math.abs(unknown) <= (isSetLater and 4096 or 0))
+              end
+            end"""], WITH_MODULES)
+        self.assertEqual(result.stdout, "5000\ttrue\nnot enough memory\ttrue\n" * 2)
+        self.assert_ran_natively(result)
 
     def test_sdk_starts_no_thread(self) -> None:
         self.assert_ran_natively(self.assert_like_stock(["-e", HOT_LOOP + """

@@ -113,6 +113,27 @@ class Optimizer(PolicyTest):
             end
             print("done")""")
 
+    def hir_of(self, statement: str) -> str:
+        """The optimized code of a loop around the statement."""
+        recording = self.sandbox.folder / "recording"
+        self.stats_of(f"""
+            local joiner = setmetatable({{}}, {{__concat = function() return "" end}})
+            local kept = {{}}
+            for i = 1, 300 do {statement} end
+            print(#kept)""", TIERUP_RECORD=str(recording))
+        return self.sandbox.run([BIN / "tierup", "compile", recording]).stdout
+
+    def test_concatenation_needs_no_frame_unless_a_metamethod_runs(self) -> None:
+        self.assertIn("call concatenate ", self.hir_of('kept[i] = "a" .. i .. 0.5'))
+        self.assertNotIn("call concatenate ", self.hir_of('kept[i] = "a" .. joiner'))
+
+    def test_record_gets_its_later_fields_in_advance_and_a_list_does_not(self) -> None:
+        def insertions(constructor: str) -> int:
+            return self.hir_of(
+                f"local t = {constructor}; t.x = i; t.y = i; last = t").count("call store_raw ")
+        self.assertEqual(insertions("{}"), 0)
+        self.assertGreaterEqual(insertions("{i}"), 2)
+
     def test_inner_loop_of_a_matrix_product_has_no_call_and_no_store(self) -> None:
         recording = self.sandbox.folder / "recording"
         self.assert_like_stock([ROOT / "bench/programs/numeric/matmul.lua", "30"],
