@@ -32,6 +32,7 @@ std::optional<int> consumedBy(int opcode, int arg) {
     case LIST_EXTEND: case SET_ADD: case SET_UPDATE: case DICT_MERGE: case UNPACK_SEQUENCE:
     case UNPACK_EX: case FORMAT_SIMPLE: case CONVERT_VALUE: case MAKE_FUNCTION:
     case CALL_INTRINSIC_1: case PUSH_EXC_INFO: case POP_EXCEPT: case CHECK_EXC_MATCH: case RERAISE:
+    case DICT_UPDATE:
       return 1;
     case BINARY_OP: case COMPARE_OP: case CONTAINS_OP: case IS_OP: case STORE_ATTR:
     case DELETE_SUBSCR: case MAP_ADD: case END_SEND: case FORMAT_WITH_SPEC: case IMPORT_NAME:

@@ -94,6 +94,22 @@ struct MethodWrapper {
   PyObject* callable;
 };
 
+/// An `re.Pattern`.
+struct RegexPattern {
+  PyVarObject head;
+  std::array<void*, 4> groupsAndSource;
+  int flags;
+  PyObject* weakReferences;
+  int isForBytes;
+  Py_ssize_t codeSize;
+  uint32_t code[1];
+};
+
+struct DefaultDict {
+  PyDictObject dict;
+  PyObject* factory;
+};
+
 /// The start of an `re.Match`.
 struct RegexMatch {
   PyVarObject head;

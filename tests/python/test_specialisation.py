@@ -34,6 +34,8 @@ slotted.x = 1
 items, table, text, raw = [1.5, 2.5], {"a": 1, key: 2}, "some text", bytearray(4)
 named, ordered = collections.namedtuple("Named", "a b")(1, 2), Ordered((1, 2))
 numbers, heap, queue = naturals(), [(0.5, 1)], collections.deque()
+grouped, computed = collections.defaultdict(list), collections.defaultdict(lambda: 1)
+digit, letter = re.compile(r"(-|[+])?[0-9]").match, re.compile("[a-z]").match
 bounded = collections.deque(maxlen=1)
 counts, match = collections.Counter(a=1), re.match("s", text)
 """
@@ -53,6 +55,12 @@ STATEMENTS = [
     ("x = table.setdefault(i, 1) + table.pop(i) + table.get(i, 0)", "x = table.setdefault(key)"),
     ("queue.append(i); x = queue.popleft()", "bounded.append(i)"),
     ("x = operator.add(i, 0.5)", "x = operator.add(point, i)"),
+    ("x = [*items, i], (*items[:1], i)", "x = [*map(abs, items)]"),
+    ("x = (i, 1) < (i, 2)", "x = (i, 1) < (i, 2.5)"),
+    ("x = Point.__init__(point, 1.5) or str.upper(text)", "x = Point.__name__, Point.mro"),
+    ("grouped[i].append(i)", "x = computed[i]"),
+    ("x = digit(text, 2)", "x = letter(text, 2)"),
+    ("y = i; del y", "del table[table.setdefault(i, i)]"),
     ("x = type(named)(i, 2)", "x = Ordered(items)"),
     ("point.x = slotted.x = i", "Point.other = i"),
     ("x = items[i & 1] + table['a'] + raw[1]; raw[0] = 3", "x = table[key]"),

@@ -15,14 +15,15 @@ enum class Entry : uint8_t { Call, Loop, Resumption };
 
 /// In nanoseconds, over the profiled runs. The translator fills it in.
 struct Payoff {
-  static constexpr double kSavedByInstruction = 1.2;
-  static constexpr double kSavedByCall = 12;
-  static constexpr double kLostByExecutor = 12;
-  static constexpr double kLostByOutsideCall = 4;
+  static constexpr double kSavedByInstruction = 1;
+  static constexpr double kSavedByCall = 10;
+  static constexpr double kLostByExecutor = 16;
+  static constexpr double kLostByOutsideCall = 7;
   static constexpr double kLostByShownLocal = 0.5;
   static constexpr double kLostByHandOver = 60;
+  static constexpr double kLostByException = 120;
   static constexpr double kLostByEntry = 20;
-  static constexpr double kLostByPublishedFrame = 12;
+  static constexpr double kLostByPublishedFrame = 22;
 
   struct Call {
     uint32_t callee;

@@ -64,6 +64,7 @@ class Recorder {
       case UNARY_NEGATIVE:
       case UNARY_INVERT:
       case GET_ITER:
+      case GET_YIELD_FROM_ITER:
       case BINARY_SLICE:
         return recordSignature(operands_, i_.consumed);
       case FOR_ITER:

@@ -1,9 +1,9 @@
 #include "clients/python/runtime/attributes.h"
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 
-#include <span>
 #include "clients/python/value.h"
 
 namespace tierup::python {
@@ -151,6 +151,7 @@ bool isShell(PyTypeObject* type) {
   const bool isKnown = std::ranges::find(kTypes, base) != kTypes.end() ||
                        base->tp_dealloc == PyUnicodeIter_Type.tp_dealloc ||
                        base->tp_dealloc == as<PyTypeObject>(PyExc_BaseException)->tp_dealloc ||
+                       base == as<PyTypeObject>(PyExc_StopIteration) ||
                        (isImmutable(base) && std::string_view(base->tp_name) == "re.Match");
   return isKnown && PyType_IS_GC(type) && type->tp_finalize == nullptr && type->tp_del == nullptr;
 }
@@ -187,15 +188,20 @@ const Attribute& findAttribute(PyTypeObject* type, PyObject* name, bool isStore)
 
 Attribute findClassAttribute(PyTypeObject* type, PyObject* name) {
   PyTypeObject* meta = Py_TYPE(type);
-  if (meta->tp_getattro != PyType_Type.tp_getattro || !hasVersion(meta) ||
-      _PyType_Lookup(meta, name) != nullptr) {
+  if (meta->tp_getattro != PyType_Type.tp_getattro || !hasVersion(meta)) {
+    return {};
+  }
+  // The class's own attribute goes before a method of its metaclass, such as `__init__`.
+  if (PyObject* above = _PyType_Lookup(meta, name); above != nullptr && !isMethod(above)) {
     return {};
   }
   PyObject* held = _PyType_Lookup(type, name);
   if (held == nullptr || !hasVersion(Py_TYPE(held))) {
     return {};
   }
-  return PyFunction_Check(held) ? Attribute{Attribute::kConstant, 0, held} : asClassHolds(held);
+  const bool isGivenAsItIs = PyFunction_Check(held) || Py_IS_TYPE(held, &PyMethodDescr_Type) ||
+                             Py_IS_TYPE(held, &PyWrapperDescr_Type);
+  return isGivenAsItIs ? Attribute{Attribute::kConstant, 0, held} : asClassHolds(held);
 }
 
 bool namesPlainly(PyTypeObject* meta) {

@@ -130,6 +130,12 @@ inline bool isDeque(const PyTypeObject* type) {
          std::string_view(type->tp_name) == "collections.deque";
 }
 
+inline bool isDefaultDict(const PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0 &&
+         type->tp_basicsize == sizeof(DefaultDict) &&
+         std::string_view(type->tp_name) == "collections.defaultdict";
+}
+
 /// Whether an instance may be false.
 inline bool hasTruthHandler(const PyTypeObject* type) {
   return (type->tp_as_number != nullptr && type->tp_as_number->nb_bool != nullptr) ||

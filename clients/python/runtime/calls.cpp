@@ -193,6 +193,33 @@ bool callOutside(Step& step) {
                                                    step.i.consumed, keywordsOf(step)));
 }
 
+/// `f(*items)`, with no keywords. Nothing if CPython must make the call.
+std::optional<bool> callWithItems(Step& step) {
+  PyObject* items = step[2];
+  const bool isBound = step.operands[0].type() == &PyMethod_Type;
+  PyObject* callable = isBound ? PyMethod_GET_FUNCTION(step[0]) : step[0];
+  const Function* callee = callable != nullptr ? Function::behind(callable) : nullptr;
+  Frame* frame = Frame::at(step.operands + step.i.consumed);
+  if (callee == nullptr || Py_SIZE(items) >= kMostArguments ||
+      (step[3] != nullptr && PyDict_GET_SIZE(step[3]) != 0) ||
+      tracksOrigins(step.thread, *callee) || !hasRoom(step.thread, frame, step.frame->depth)) {
+    return std::nullopt;
+  }
+  Value* end = frame->locals();
+  if (isBound) {
+    *end++ = Value::of(Py_NewRef(PyMethod_GET_SELF(step[0])));
+  }
+  end = std::transform(_PyTuple_ITEMS(items), _PyTuple_ITEMS(items) + Py_SIZE(items), end,
+                       [](PyObject* item) { return Value::of(Py_NewRef(item)); });
+  if (!bindArguments(frame, *callee, callable, frame->locals(),
+                     static_cast<int>(end - frame->locals()), nullptr)) {
+    std::for_each(frame->locals(), end, [](const Value& each) { Py_DECREF(each.object()); });
+    return std::nullopt;
+  }
+  Py_INCREF(callable);
+  return runBound(step, step.i.consumed, *callee) && step.give({frame->result()});
+}
+
 }  // namespace
 
 void routeCallsIfCompiled(PyObject* function) {
@@ -273,19 +300,26 @@ PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operan
 }
 
 bool callWithSequence(Step& step) {
-  if (!step.goOutside()) {
-    return false;
-  }
-  if (!PyTuple_CheckExact(step[2])) {
+  if (const PyTypeObject* type = step.operands[2].type(); type != &PyTuple_Type) {
+    if (type != &PyList_Type && !step.goOutside()) {
+      return false;
+    }
     PyObject* tuple = _Py_Check_ArgsIterable(step.thread, step[0], step[2]) < 0
                           ? nullptr
                           : PySequence_Tuple(step[2]);
     if (tuple == nullptr) {
       return false;
     }
-    Py_DECREF(std::exchange(step.operands[2], Value::of(tuple)).object());
+    releaseQuietly(std::exchange(step.operands[2], Value::of(tuple)));
+    if (hasSetAside()) {
+      step.goOutside();
+      freeSetAside();
+    }
   }
-  return step.give(PyObject_Call(step[0], step[2], step[3]));
+  if (const std::optional<bool> isDone = callWithItems(step)) {
+    return *isDone;
+  }
+  return step.goOutside() && step.give(PyObject_Call(step[0], step[2], step[3]));
 }
 
 }  // namespace tierup::python

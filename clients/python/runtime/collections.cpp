@@ -43,7 +43,7 @@ bool giveFilled(Step& step, PyObject* container, bool (*fill)(Step&, PyObject*))
   return step.give(container);
 }
 
-bool extendList(Step& step, PyObject* list) {
+bool extendByIterating(Step& step, PyObject* list) {
   if (_PyList_Extend(as<PyListObject>(list), step[0]) != nullptr) {
     return step.give({});
   }
@@ -52,6 +52,27 @@ bool extendList(Step& step, PyObject* list) {
       PySequence_Check(step[0]) == 0) {
     PyErr_Clear();
     PyErr_Format(PyExc_TypeError, "Value after * must be an iterable, not %.200s", type->tp_name);
+  }
+  return false;
+}
+
+/// `**` in a display or a call.
+bool merge(Step& step, PyObject* dict) {
+  // Then no value is replaced, and only strings are compared.
+  const bool isQuiet = PyDict_GET_SIZE(dict) == 0 && step.operands[0].type() == &PyDict_Type &&
+                       DK_IS_UNICODE(as<PyDictObject>(step[0])->ma_keys);
+  const bool isForCall = step.i.opcode == DICT_MERGE;
+  const int callable = -step.i.arg - 3;
+  if ((isForCall && !step.boxOperand(callable)) || (!isQuiet && !step.goOutside())) {
+    return false;
+  }
+  if ((isForCall ? _PyDict_MergeEx(dict, step[0], 2) : PyDict_Update(dict, step[0])) == 0) {
+    return step.give({});
+  }
+  if (isForCall) {
+    _PyEval_FormatKwargsError(step.thread, step[callable], step[0]);
+  } else if (PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
+    PyErr_Format(PyExc_TypeError, "'%.200s' object is not a mapping", Py_TYPE(step[0])->tp_name);
   }
   return false;
 }
@@ -91,18 +112,13 @@ bool extend(Step& step) {
     case MAP_ADD:
       return addPairs(step, container) && step.give({});
     case LIST_EXTEND:
-      return step.goOutside() && extendList(step, container);
+      return step[0] != nullptr && extendList(container, step[0])
+                 ? step.give({})
+                 : step.goOutside() && extendByIterating(step, container);
     case SET_UPDATE:
       return step.goOutside() && step.giveNothing(_PySet_Update(container, step[0]));
     default:
-      if (!step.boxOperand(-step.i.arg - 3) || !step.goOutside()) {
-        return false;
-      }
-      if (_PyDict_MergeEx(container, step[0], 2) < 0) {
-        _PyEval_FormatKwargsError(step.thread, step[-step.i.arg - 3], step[0]);
-        return false;
-      }
-      return step.give({});
+      return merge(step, container);
   }
 }
 

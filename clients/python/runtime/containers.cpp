@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "clients/python/runtime/objects.h"
 
@@ -197,6 +198,24 @@ int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int6
   return isAdded ? 0 : kCannot;
 }
 
+int64_t dictGetOrAdd(PyObject* dict, int64_t key, int64_t keyTag) {
+  if (const int64_t found = find(dict, {key, keyTag})) {
+    return found;
+  }
+  auto* type = as<PyTypeObject>(as<DefaultDict>(dict)->factory);
+  const bool isBuiltin =
+      type == &PyList_Type || type == &PySet_Type || type == &PyDict_Type || type == &PyFloat_Type;
+  PyObject* value = type == &PyLong_Type ? smallInt(0) : nullptr;
+  value = isBuiltin ? withoutError(PyObject_CallNoArgs(as(type))) : value;
+  const auto address = reinterpret_cast<int64_t>(value);
+  if (value != nullptr &&
+      dictSet(dict, key, keyTag, address, static_cast<int>(Leaf::Object)) != kCannot) {
+    return address;
+  }
+  Py_XDECREF(value);
+  return kCannot;
+}
+
 int64_t dictNext(DictIterator* iterator) {
   const PyDictObject* dict = iterator->dict;
   if (dict == nullptr || dict->ma_used != iterator->used || dict->ma_values != nullptr) {
@@ -267,6 +286,11 @@ bool growList(PyObject* list) {
   return true;
 }
 
+bool extendList(PyObject* list, PyObject* items) {
+  return (PyList_CheckExact(items) || PyTuple_CheckExact(items)) &&
+         withoutError(_PyList_Extend(as<PyListObject>(list), items)) != nullptr;
+}
+
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop) {
   const bool isString = PyUnicode_CheckExact(sequence);
   Py_ssize_t first = start == kNoInt ? 0 : start;
@@ -294,11 +318,16 @@ PyObject* repeat(PyObject* sequence, int64_t times) {
   return withoutError(Py_TYPE(sequence)->tp_as_sequence->sq_repeat(sequence, times));
 }
 
-PyObject* joinStrings(Value* parts, int64_t count) {
-  auto* strings = as<PyObject*>(parts + count);
+PyObject* joinStrings(const Value* parts, int64_t count) {
+  constexpr int kUsualMost = 32;
+  std::array<PyObject*, kUsualMost> few;  // NOLINT(*-member-init)
+  std::vector<PyObject*> many(count > kUsualMost ? count : 0);
+  PyObject** strings = many.empty() ? few.data() : many.data();
   std::transform(parts, parts + count, strings, [](const Value& part) { return part.object(); });
   return withoutError(_PyUnicode_JoinArray(&_Py_STR(empty), strings, count));
 }
+
+PyObject* tupleOf(PyObject* list) { return withoutError(PyList_AsTuple(list)); }
 
 PyObject* characterAt(PyObject* string, int64_t index) {
   return withoutError(PyUnicode_FromOrdinal(static_cast<int>(PyUnicode_READ_CHAR(string, index))));

@@ -21,6 +21,8 @@ int64_t positionOfName(PyObject* dict, PyObject* name);
 int64_t dictGet(PyObject* dict, int64_t key, int64_t keyTag);
 /// The same, for a string.
 int64_t dictGetName(PyObject* dict, PyObject* name);
+/// The same, for a `defaultdict`, which gets a missing key if its factory is a built-in class.
+int64_t dictGetOrAdd(PyObject* dict, int64_t key, int64_t keyTag);
 /// Takes over the value's reference. Gives the reference to the old value, 0, or kCannot.
 int64_t dictSet(PyObject* dict, int64_t key, int64_t keyTag, int64_t value, int64_t valueTag);
 /// The address of the next key, which its value follows; 0 at the end, or kCannot.
@@ -32,6 +34,8 @@ int64_t contains(PyObject* container, int64_t item, int64_t itemTag);
 bool setAdd(PyObject* set, int64_t item, int64_t itemTag);
 /// Makes room for one more item. False if it cannot.
 bool growList(PyObject* list);
+/// False if it cannot.
+bool extendList(PyObject* list, PyObject* items);
 
 // These give a new reference, or null if they cannot.
 
@@ -40,8 +44,8 @@ PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
 /// Of two strings, bytes objects, lists or tuples.
 PyObject* concatenate(PyObject* left, PyObject* right);
 PyObject* repeat(PyObject* sequence, int64_t times);
-/// The parts are in a frame, and what lies above them is overwritten.
-PyObject* joinStrings(Value* parts, int64_t count);
+PyObject* joinStrings(const Value* parts, int64_t count);
+PyObject* tupleOf(PyObject* list);
 PyObject* characterAt(PyObject* string, int64_t index);
 
 }  // namespace tierup::python

@@ -76,6 +76,7 @@ class Driver {
         return *outcome;
       } else if (outcome) {
         frame_ = caller;
+        isAtLink_ = true;
         const Place call = frame_->place();
         frame_->moveTo({call.pc, Place::kReturned + call.kept()});
       }

@@ -69,19 +69,18 @@ bool handleException(Step& step) {
         Value::ofOrNull(std::exchange(handled, step[0] == Py_None ? nullptr : step[0]));
     return step.give({});
   }
+  if (step.i.opcode == CHECK_EXC_MATCH) {
+    return step.boxOperands() && _PyEval_CheckExceptTypeValid(step.thread, step[0]) >= 0 &&
+           step.giveTruth(PyErr_GivenExceptionMatches(step[-1], step[0]));
+  }
   if (!step.goOutside()) {
     return false;
   }
-  switch (step.i.opcode) {
-    case RAISE_VARARGS:
-      raise(step[0], step.i.arg == 2 ? step[1] : nullptr);
-      return false;
-    case CHECK_EXC_MATCH:
-      return _PyEval_CheckExceptTypeValid(step.thread, step[0]) >= 0 &&
-             step.giveTruth(PyErr_GivenExceptionMatches(step[-1], step[0]));
-    default:
-      return callExit(step);
+  if (step.i.opcode == WITH_EXCEPT_START) {
+    return callExit(step);
   }
+  raise(step[0], step.i.arg == 2 ? step[1] : nullptr);
+  return false;
 }
 
 }  // namespace tierup::python

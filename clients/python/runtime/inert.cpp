@@ -13,6 +13,7 @@
 #include "clients/python/runtime/heaps.h"
 #include "clients/python/runtime/lookup.h"
 #include "clients/python/runtime/objects.h"
+#include "clients/python/runtime/regexes.h"
 
 namespace tierup::python {
 namespace {
@@ -48,6 +49,7 @@ enum class Rule : uint8_t {
   Add,
   PushOnHeap,
   PopFromHeap,
+  Mismatch,
 };
 
 struct Family {
@@ -80,13 +82,14 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"int", " bit_count bit_length ", Rule::Scalars},
     {"float", " is_integer ", Rule::Scalars},
     {"re.Match", " end group groups span start ", Rule::Match},
+    {"re.Pattern", " fullmatch match ", Rule::Mismatch},
     {"collections.deque", " pop popleft ", Rule::Scalars},
     {"collections.deque", " append appendleft ", Rule::Queue},
     {"_heapq", " heappush ", Rule::PushOnHeap},
     {"_heapq", " heappop ", Rule::PopFromHeap},
-    {"_operator", " add and_ eq ge gt le lt mul ne neg or_ sub xor ", Rule::Small},
+    {"_operator", " add and_ mul neg or_ sub xor ", Rule::Small},
     {"_random.Random", " getrandbits random ", Rule::Scalars},
-    {"_operator", " index ", Rule::Scalars},
+    {"_operator", " eq ge gt index le lt ne ", Rule::Scalars},
     {"math",
      " acos asin atan atan2 copysign cosh degrees fmod hypot isfinite isinf isnan log log10 log2 "
      "pow radians sinh tan tanh ",
@@ -288,6 +291,8 @@ PyObject* callOwn(Rule rule, PyObject* self, std::span<const Value> arguments) {
     case Rule::PushOnHeap:
     case Rule::PopFromHeap:
       return useHeap(rule, arguments);
+    case Rule::Mismatch:
+      return failsAtOnce(self, arguments) ? Py_None : nullptr;
     default:
       return useKey(rule, self, arguments);
   }
@@ -325,7 +330,7 @@ PyObject* decimalOf(int64_t number) {
 PyObject* callInert(PyObject* callable, const Value* arguments, int64_t count) {
   const std::span all(arguments, count);
   const bool isUnbound = Py_IS_TYPE(callable, &PyMethodDescr_Type);
-  if (!isUnbound && !PyCFunction_CheckExact(callable)) {
+  if (!isUnbound && !PyCFunction_CheckExact(callable) && !PyCMethod_CheckExact(callable)) {
     return PyType_CheckExact(callable) ? callType(as<PyTypeObject>(callable), all) : nullptr;
   }
   if (isUnbound && (count == 0 || !all[0].isObject() ||

@@ -109,6 +109,33 @@ int64_t compare(const Value& left, const Value& right, int depth) {
   return areUnrelated && declinesOthers(type) && declinesOthers(otherType) ? 0 : kCannot;
 }
 
+int64_t isLess(PyObject* left, PyObject* right, int depth) {
+  const PyTypeObject* type = Py_TYPE(left);
+  if (type != Py_TYPE(right)) {
+    return kCannot;
+  }
+  if (type == &PyFloat_Type) {
+    return PyFloat_AS_DOUBLE(left) < PyFloat_AS_DOUBLE(right) ? 1 : 0;
+  }
+  if (type == &PyLong_Type) {
+    const int64_t x = intOf(left);
+    const int64_t y = intOf(right);
+    return x != kNoInt && y != kNoInt ? static_cast<int64_t>(x < y) : kCannot;
+  }
+  if (type == &PyUnicode_Type) {
+    return PyUnicode_Compare(left, right) < 0 ? 1 : 0;
+  }
+  const int64_t position =
+      comparesAsTuple(type) && depth < kDeepest ? firstDifference(left, right, depth) : kCannot;
+  if (position == kCannot) {
+    return kCannot;
+  }
+  return position < Py_SIZE(left) && position < Py_SIZE(right)
+             ? isLess(PyTuple_GET_ITEM(left, position), PyTuple_GET_ITEM(right, position),
+                      depth + 1)
+             : static_cast<int64_t>(Py_SIZE(left) < Py_SIZE(right));
+}
+
 }  // namespace
 
 Py_hash_t hashOfAny(const Value& key) {
@@ -138,31 +165,6 @@ int64_t plainEquals(int64_t left, int64_t leftTag, int64_t right, int64_t rightT
   return second.isObject() ? matches(first, second.object()) : compare(first, second, 0);
 }
 
-int64_t plainLess(PyObject* left, PyObject* right, int depth) {
-  const PyTypeObject* type = Py_TYPE(left);
-  if (type != Py_TYPE(right)) {
-    return kCannot;
-  }
-  if (type == &PyFloat_Type) {
-    return PyFloat_AS_DOUBLE(left) < PyFloat_AS_DOUBLE(right) ? 1 : 0;
-  }
-  if (type == &PyLong_Type) {
-    const int64_t x = intOf(left);
-    const int64_t y = intOf(right);
-    return x != kNoInt && y != kNoInt ? static_cast<int64_t>(x < y) : kCannot;
-  }
-  if (type == &PyUnicode_Type) {
-    return PyUnicode_Compare(left, right) < 0 ? 1 : 0;
-  }
-  const int64_t position =
-      comparesAsTuple(type) && depth < kDeepest ? firstDifference(left, right, depth) : kCannot;
-  if (position == kCannot) {
-    return kCannot;
-  }
-  return position < Py_SIZE(left) && position < Py_SIZE(right)
-             ? plainLess(PyTuple_GET_ITEM(left, position), PyTuple_GET_ITEM(right, position),
-                         depth + 1)
-             : static_cast<int64_t>(Py_SIZE(left) < Py_SIZE(right));
-}
+int64_t plainLess(PyObject* left, PyObject* right) { return isLess(left, right, 0); }
 
 }  // namespace tierup::python

@@ -64,6 +64,6 @@ inline int64_t matches(const Value& left, PyObject* right, int depth = 0) {
 /// `==`, as 1, 0 or kCannot. Each value is passed as its payload and its tag.
 int64_t plainEquals(int64_t left, int64_t leftTag, int64_t right, int64_t rightTag);
 /// `<` between numbers, strings, or tuples of plain keys: 1, 0 or kCannot.
-int64_t plainLess(PyObject* left, PyObject* right, int depth = 0);
+int64_t plainLess(PyObject* left, PyObject* right);
 
 }  // namespace tierup::python

@@ -147,6 +147,7 @@ inline constexpr Field kGeneratorSlot{I64, kGenerator, kParked + offsetof(PyFram
 inline constexpr Field kGeneratorOuterHandled{I64, kGenerator,
                                               kHandled + offsetof(_PyErr_StackItem, previous_item)};
 inline constexpr Field kThreadHandled{I64, kGenerator, offsetof(PyThreadState, exc_info)};
+inline constexpr Field kHandledException{I64, kGenerator, offsetof(_PyErr_StackItem, exc_value)};
 inline constexpr Field kObjectFlags{U16, kConstant, offsetof(PyObject, ob_flags)};
 }  // namespace field
 

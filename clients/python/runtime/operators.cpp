@@ -29,7 +29,8 @@ PyObject* subscriptQuietly(const Value& container, const Value& key) {
   // `defaultdict` and `Counter` differ only for a key that is missing.
   const bool isDict = type->tp_as_mapping != nullptr &&
                       type->tp_as_mapping->mp_subscript == PyDict_Type.tp_as_mapping->mp_subscript;
-  const int64_t found = isDict ? dictGet(container.object(), key.bits, tagOf(key)) : kCannot;
+  const auto get = isDefaultDict(type) ? dictGetOrAdd : dictGet;
+  const int64_t found = isDict ? get(container.object(), key.bits, tagOf(key)) : kCannot;
   return found != kCannot ? reinterpret_cast<PyObject*>(found) : nullptr;
 }
 
@@ -142,9 +143,12 @@ bool compare(Step& step) {
     return step.giveTruth(answer < 0 ? answer : answer ^ arg);
   }
   const int relation = arg >> 5;
-  const int64_t answer = relation == Py_EQ || relation == Py_NE
-                             ? plainEquals(left.bits, tagOf(left), right.bits, tagOf(right))
-                             : kCannot;
+  int64_t answer = kCannot;
+  if (relation == Py_EQ || relation == Py_NE) {
+    answer = plainEquals(left.bits, tagOf(left), right.bits, tagOf(right));
+  } else if ((relation == Py_LT || relation == Py_GT) && left.isObject() && right.isObject()) {
+    answer = relation == Py_LT ? plainLess(step[0], step[1]) : plainLess(step[1], step[0]);
+  }
   if (answer != kCannot) {
     return step.giveTruth(answer ^ (relation == Py_NE ? 1 : 0));
   }

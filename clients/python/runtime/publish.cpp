@@ -47,15 +47,16 @@ _PyStackRef stolen(PyObject* object) {
   }
 }
 
-/// No slot has the bits that this gives for a number that needs a box.
+/// No slot has the bits that this gives for a number that needs a box. It has no branch, since one
+/// loop shows the locals of every function.
 uintptr_t borrowedBitsOf(const Value& value) {
-  if (value.leaf == Leaf::Object) [[likely]] {
-    return value.bits | Py_TAG_REFCNT;
-  }
-  if (value.leaf == Leaf::Int && isSmallInt(value.bits)) {
-    return reinterpret_cast<uintptr_t>(smallInt(value.bits)) | Py_TAG_REFCNT;
-  }
-  return value.isNull() ? PyStackRef_NULL_BITS : 0;
+  static_assert(PyStackRef_NULL_BITS == Py_TAG_REFCNT);
+  const auto bits = static_cast<uintptr_t>(value.bits);
+  const uintptr_t small = reinterpret_cast<uintptr_t>(smallInt(0)) + (bits * sizeof(PyLongObject));
+  const auto maskOf = [](bool holds) { return -static_cast<uintptr_t>(holds); };
+  const uintptr_t isSmall = maskOf(value.leaf == Leaf::Int) & maskOf(isSmallInt(value.bits));
+  return (bits & maskOf(value.isObject())) | (small & isSmall) |
+         ((isSmall | maskOf(!value.isUnboxed())) & Py_TAG_REFCNT);
 }
 
 /// A fresh frame's slots hold nothing yet.
@@ -180,9 +181,9 @@ void publish(PyThreadState* thread, Frame* frame) {
 
 void takeEdits(Frame* frame) {
   PyFrame* shown = frame->shown;
-  for (int n = 0; n < _PyFrame_GetCode(shown)->co_nlocalsplus; ++n) {
+  for (int n = 0, count = _PyFrame_GetCode(shown)->co_nlocalsplus; n < count; ++n) {
     _PyStackRef& slot = shown->localsplus[n];
-    if (!shows(slot, frame->locals()[n])) {
+    if (slot.bits != borrowedBitsOf(frame->locals()[n]) && !shows(slot, frame->locals()[n])) {
       // The frame object keeps the old value alive.
       releaseQuietly(std::exchange(frame->locals()[n], valueOf(slot)));
       slot = PyStackRef_Borrow(slot);

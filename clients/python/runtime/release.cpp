@@ -1,7 +1,7 @@
+#include <algorithm>
 #include <span>
 #include <vector>
 
-#include <algorithm>
 #include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/objects.h"
 #include "clients/python/runtime/spares.h"
@@ -148,7 +148,8 @@ void destroyMethod(PyObject* method, int depth) {
 bool closesQuietly(PyGenObject* generator) {
   PyFrame* parked = &generator->gi_iframe;
   const int8_t state = generator->gi_frame_state;
-  if (generator->gi_origin_or_finalizer != nullptr ||
+  // CPython leaves a plain generator's origin uninitialised.
+  if ((!PyGen_CheckExact(generator) && generator->gi_origin_or_finalizer != nullptr) ||
       generator->gi_exc_state.exc_value != nullptr) {
     return false;
   }

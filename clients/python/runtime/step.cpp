@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "clients/python/runtime/containers.h"
 #include "clients/python/runtime/inert.h"
 
 namespace tierup::python {
@@ -166,6 +167,8 @@ bool Step::dispatch() {
       return giveNew(newFunction((*this)[0], function.globals, nullptr));
     case SET_FUNCTION_ATTRIBUTE:
       return setFunctionAttribute(*this);
+    case CALL_INTRINSIC_1:
+      return i.arg == INTRINSIC_LIST_TO_TUPLE ? giveNew(tupleOf((*this)[0])) : delegate(*this);
     case FORMAT_SIMPLE:
     case FORMAT_WITH_SPEC:
       return format(*this);
@@ -187,7 +190,7 @@ bool Step::dispatch() {
     case BUILD_SLICE:
       return build(*this);
     case LIST_APPEND: case LIST_EXTEND: case SET_ADD: case SET_UPDATE: case MAP_ADD:
-    case DICT_MERGE:
+    case DICT_MERGE: case DICT_UPDATE:
       return extend(*this);
     case UNPACK_SEQUENCE: case UNPACK_EX: return unpack(*this);
     case GET_ITER: case GET_YIELD_FROM_ITER: return getIterator(*this);

@@ -1,6 +1,7 @@
 // Subscripts, membership, slices, displays and unpacking.
 #include "clients/python/runtime/containers.h"
 
+#include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/objects.h"
 #include "clients/python/translate/instructions.h"
 
@@ -175,8 +176,9 @@ Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
     return nullptr;
   }
   return [=, &t] {
-    const Val found =
-        t.call(Helper::DictGet, {containerOf(t, t.operand(0), kind, subclass), t.operand(1).value});
+    const bool mayAdd = subclass != nullptr && isDefaultDict(subclass);
+    const Val found = t.call(mayAdd ? Helper::DictGetOrAdd : Helper::DictGet,
+                             {containerOf(t, t.operand(0), kind, subclass), t.operand(1).value});
     t.check(less(t.integer(0), found));
     t.finish({t.retained(t.ofObject(found))});
   };
@@ -280,6 +282,16 @@ bool translateBuild(Tracelet& t) {
   return true;
 }
 
+bool translateIntrinsic(Tracelet& t) {
+  if (t.i().arg != INTRINSIC_LIST_TO_TUPLE) {
+    return false;
+  }
+  const Val tuple = t.made(t.call(Helper::TupleOf, {t.toObject(t.operand(0))}));
+  t.known(kBuiltinType, tuple, t.addressOf(&PyTuple_Type));
+  t.finish({t.ofObject(tuple)});
+  return true;
+}
+
 bool translateFormat(Tracelet& t) {
   return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
     if (kinds[0] == Kind::Str) {
@@ -316,6 +328,9 @@ bool translateAdd(Tracelet& t) {
   if (t.i().opcode == LIST_APPEND) {
     appendTo(t, container, t.operand(0));
     t.finish({}, {});
+  } else if (t.i().opcode == LIST_EXTEND) {
+    t.check(t.call(Helper::ExtendList, {container, t.toObject(t.operand(0))}));
+    t.finish({});
   } else if (t.i().opcode == MAP_ADD) {
     const Val old =
         answered(t, t.call(Helper::DictSet, {container, t.operand(0).value, t.operand(1).value}));

@@ -137,6 +137,22 @@ void translateBranch(Tracelet& t) {
   t.finishByJump({value});
 }
 
+void translateHandledException(Tracelet& t) {
+  const Val record = t.load(kThreadHandled, t.context());
+  const Val old = t.load(kHandledException, record);
+  const Operand value = t.operand(0);
+  const Val object = t.toObject(value);
+  const Val none = t.addressOf(Py_None);
+  if (t.i().opcode == PUSH_EXC_INFO) {
+    t.save(-Payoff::kLostByException);
+    t.store(kHandledException, record, object);
+    t.finish({t.ofObject(t.select(equal(old, 0), none, old)), t.retained(value)}, {});
+  } else {
+    t.store(kHandledException, record, t.select(equal(object, none), t.integer(0), object));
+    t.finish({}, {t.ofObjectOrNull(old)});
+  }
+}
+
 void translatePrologue(Tracelet& t) {
   const Function& function = t.function;
   std::vector<Operand> kept;

@@ -133,11 +133,12 @@ Plan planResumption(Tracelet& t, Function* callee) {
   };
 }
 
-bool translateResumption(Tracelet& t) {
+bool translateResumption(Tracelet& t, void (*otherwise)(Tracelet&)) {
   tierup_distribution seen = t.profile().targets;
   seen.other += t.profile().types.counts[0];
   return dispatchOnTargets(
-      t, seen, [&](Target target) { return planResumption(t, Function::all[target.id]); });
+      t, seen, [&](Target target) { return planResumption(t, Function::all[target.id]); },
+      otherwise);
 }
 
 void completeResumption(Tracelet& t, const Operand& result) {

@@ -18,6 +18,8 @@ void unlinkOrLeave(Tracelet& t);
 /// Ends the frame with its results. `released` is all else that it still holds.
 void leaveWith(Tracelet& t, const Operand& result, const std::vector<Operand>& released);
 void translateBranch(Tracelet& t);
+/// PUSH_EXC_INFO and POP_EXCEPT.
+void translateHandledException(Tracelet& t);
 void translatePrologue(Tracelet& t);
 void translateReturn(Tracelet& t);
 /// For a BUILD_TUPLE: in an inlined frame, returns its items if the tuple is the result.
@@ -62,6 +64,7 @@ Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass
 bool translateContains(Tracelet& t);
 bool translateSlice(Tracelet& t);
 bool translateBuild(Tracelet& t);
+bool translateIntrinsic(Tracelet& t);
 bool translateFormat(Tracelet& t);
 bool translateUnpack(Tracelet& t);
 bool translateAdd(Tracelet& t);
@@ -90,7 +93,8 @@ void translateYield(Tracelet& t);
 Operand translateClosing(Tracelet& t);
 /// For a FOR_ITER, a SEND, or a call of `next` or `send`.
 Plan planResumption(Tracelet& t, Function* callee);
-bool translateResumption(Tracelet& t);
+/// `otherwise` is for what is no generator.
+bool translateResumption(Tracelet& t, void (*otherwise)(Tracelet&) = translateGenerically);
 void completeResumption(Tracelet& t, const Operand& result);
 
 // calls.cpp

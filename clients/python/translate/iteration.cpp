@@ -158,6 +158,33 @@ void stepDict(Tracelet& t, Kind kind) {
   }
 }
 
+bool stepBuiltin(Tracelet& t) {
+  const bool isUnpacked = t.canFuse(UNPACK_SEQUENCE, 2);
+  const tierup_distribution& generators = t.profile().targets;
+  const bool hasTrouble = t.saw(kSeenRaise) || generators.counts[0] != 0 || generators.other != 0;
+  return dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) -> Plan {
+    const Kind kind = kinds[0];
+    if (Stepper::knows(kind)) {
+      return [=, &t] {
+        const Stepper stepper(t, t.operand(-1), kind);
+        stepper.stopIfOver(nullptr);
+        t.finish({stepper.advance()});
+      };
+    }
+    if (kind == Kind::KeyIterator || kind == Kind::ValueIterator ||
+        (kind == Kind::ItemIterator && isUnpacked)) {
+      return [=, &t] { stepDict(t, kind); };
+    }
+    if (!isUnpacked || !Stepper::knows(kinds[1])) {
+      return nullptr;
+    }
+    if (kind == Kind::Enumerate) {
+      return [=, &t] { stepEnumerate(t, kinds[1]); };
+    }
+    return Stepper::knows(kinds[2]) ? Plan([=, &t] { stepZip(t, kinds); }) : nullptr;
+  });
+}
+
 }  // namespace
 
 bool translateGetIterator(Tracelet& t) {
@@ -210,33 +237,12 @@ void iterateRange(Tracelet& t, const std::vector<Operand>& arguments) {
 }
 
 bool translateIterate(Tracelet& t) {
-  const bool isUnpacked = t.canFuse(UNPACK_SEQUENCE, 2);
-  const tierup_distribution& generators = t.profile().targets;
-  if (generators.counts[0] > t.profile().types.counts[0]) {
-    return translateResumption(t);
-  }
-  const bool hasTrouble = t.saw(kSeenRaise) || generators.counts[0] != 0 || generators.other != 0;
-  return dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) -> Plan {
-    const Kind kind = kinds[0];
-    if (Stepper::knows(kind)) {
-      return [=, &t] {
-        const Stepper stepper(t, t.operand(-1), kind);
-        stepper.stopIfOver(nullptr);
-        t.finish({stepper.advance()});
-      };
+  const auto stepOthers = [](Tracelet& rest) {
+    if (!stepBuiltin(rest)) {
+      translateGenerically(rest);
     }
-    if (kind == Kind::KeyIterator || kind == Kind::ValueIterator ||
-        (kind == Kind::ItemIterator && isUnpacked)) {
-      return [=, &t] { stepDict(t, kind); };
-    }
-    if (!isUnpacked || !Stepper::knows(kinds[1])) {
-      return nullptr;
-    }
-    if (kind == Kind::Enumerate) {
-      return [=, &t] { stepEnumerate(t, kinds[1]); };
-    }
-    return Stepper::knows(kinds[2]) ? Plan([=, &t] { stepZip(t, kinds); }) : nullptr;
-  });
+  };
+  return translateResumption(t, stepOthers) || stepBuiltin(t);
 }
 
 }  // namespace tierup::python

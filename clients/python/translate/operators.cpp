@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -177,6 +178,16 @@ Plan planComparison(Tracelet& t, Signature kinds) {
           isEquality ? t.select(t.call(Helper::StringsEqual, {x, y}), t.integer(0), t.integer(1))
                      : t.call(Helper::CompareStrings, {x, y});
       t.finish({t.ofBool(relate(t, relation, order, t.integer(0), false))});
+    };
+  }
+  if ((relation == Py_LT || relation == Py_GT) && kinds[0] == Kind::Tuple &&
+      kinds[1] == Kind::Tuple && !t.saw(kSeenOutside)) {
+    return [=, &t] {
+      const Val x = t.exact(t.operand(relation == Py_LT ? 0 : 1), Kind::Tuple);
+      const Val y = t.exact(t.operand(relation == Py_LT ? 1 : 0), Kind::Tuple);
+      const Val answer = t.call(Helper::PlainLess, {x, y});
+      t.check(!equal(answer, kCannot));
+      t.finish({t.ofBool(equal(answer, 1))});
     };
   }
   if (!isEquality || t.saw(kSeenOutside)) {

@@ -50,6 +50,12 @@ bool translateSpeculatively(Tracelet& t) {
     case BUILD_MAP:
     case BUILD_STRING:
       return translateBuild(t);
+    case CALL_INTRINSIC_1:
+      return translateIntrinsic(t);
+    case PUSH_EXC_INFO:
+    case POP_EXCEPT:
+      translateHandledException(t);
+      return true;
     case FORMAT_SIMPLE:
       return translateFormat(t);
     case MAKE_FUNCTION:
@@ -57,10 +63,12 @@ bool translateSpeculatively(Tracelet& t) {
     case UNPACK_SEQUENCE:
       return translateUnpack(t);
     case LIST_APPEND:
+    case LIST_EXTEND:
     case SET_ADD:
     case MAP_ADD:
       return translateAdd(t);
     case GET_ITER:
+    case GET_YIELD_FROM_ITER:
       return translateGetIterator(t);
     case FOR_ITER:
       return translateIterate(t);

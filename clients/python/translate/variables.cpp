@@ -138,6 +138,12 @@ bool translateVariable(Tracelet& t) {
     case STORE_FAST:
       storeLocal(t, n);
       return true;
+    case DELETE_FAST: {
+      const Operand old{t.guardType(t.local(n).value, kPresent)};
+      t.set(Frame::kFirstLocal + n, t.null());
+      t.finish({}, {old});
+      return true;
+    }
     case LOAD_DEREF:
       t.finish({t.retained(t.ofObject(t.made(t.load(kCellContent, cell()))))});
       return true;
