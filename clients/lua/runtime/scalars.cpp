@@ -1,5 +1,7 @@
 #include "clients/lua/runtime/scalars.h"
 
+#include <bit>
+#include <cfloat>
 #include <cmath>
 
 #include "clients/lua/types.h"
@@ -11,13 +13,47 @@ Table* metatableOf(const TValue& value) {
   return ttistable(&value) ? hvalue(&value)->metatable : uvalue(&value)->metatable;
 }
 
-}  // namespace
+/// Every whole number below it is a double.
+constexpr double kExactLimit = 0x1p53;
 
-double floatModulo(double dividend, double divisor) {
-  return luaV_modf(nullptr, dividend, divisor);
+/// 0 unless it is whole, positive and below kExactLimit.
+uint64_t asCount(double number) {
+  const int64_t whole = number > 0 && number < kExactLimit ? static_cast<int64_t>(number) : 0;
+  return static_cast<double>(whole) == number ? whole : 0;
 }
 
-double power(double base, double exponent) { return luai_numpow(nullptr, base, exponent); }
+}  // namespace
+
+// Code that also runs on Lua 5.1 does its bit operations with `%` and `^`. Exact results need no
+// libm, which gives the same.
+
+double floatModulo(double dividend, double divisor) {
+  const uint64_t x = asCount(dividend);
+  const uint64_t y = asCount(divisor);
+  if (x == 0 || y == 0) {
+    return luaV_modf(nullptr, dividend, divisor);
+  }
+  return static_cast<double>(static_cast<int64_t>(std::has_single_bit(y) ? x & (y - 1) : x % y));
+}
+
+double power(double base, double exponent) {
+  if (base == 2 && exponent >= 0 && exponent < DBL_MANT_DIG) {
+    if (const auto times = static_cast<int>(exponent); times == exponent) {
+      return static_cast<double>(int64_t{1} << times);
+    }
+  }
+  if (uint64_t times = asCount(exponent);
+      times != 0 && times < DBL_MANT_DIG && asCount(base) != 0) {
+    double result = 1;
+    for (double square = base; times != 0; times >>= 1U, square *= square) {
+      result *= times % 2 != 0 ? square : 1;
+    }
+    if (result < kExactLimit) {
+      return result;
+    }
+  }
+  return luai_numpow(nullptr, base, exponent);
+}
 
 double applyMath(int64_t function, double argument) {
   switch (static_cast<MathFunction>(function)) {
