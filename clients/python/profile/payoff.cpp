@@ -29,10 +29,26 @@ double savedBy(const Function& function, int depth) {
   return saved;
 }
 
+/// `del x` or `x = None`, which is to free an argument early. The interpreter would go on holding
+/// the arguments of a function that it calls by way of C.
+bool dropsArgument(const Function& function) {
+  const Bytecode& bytecode = function.bytecode;
+  for (int pc = 1; pc < bytecode.size(); ++pc) {
+    const Instruction& i = bytecode[pc];
+    const bool storesNone =
+        i.opcode == STORE_FAST && bytecode[pc - 1].opcode == LOAD_CONST &&
+        PyTuple_GET_ITEM(function.code->co_consts, bytecode[pc - 1].arg) == Py_None;
+    if ((i.opcode == DELETE_FAST || storesNone) && i.arg < function.parameters) {
+      return true;
+    }
+  }
+  return false;
+}
+
 [[gnu::noinline]] void judge(Function& function) {
   Payoff& payoff = function.payoff;
   const double saved = tierup_is_eager() ? HUGE_VAL : savedBy(function, 1);
-  payoff.verdicts = {saved > Payoff::kLostByEntry * callsOf(function),
+  payoff.verdicts = {saved > Payoff::kLostByEntry * callsOf(function) && !dropsArgument(function),
                      saved >= Payoff::kLostByHandOver * payoff.yields, saved >= 0};
   payoff.eraOfVerdicts = Payoff::era;
 }

@@ -62,28 +62,6 @@ PyObject* keywordsOf(const Step& step) {
                               : nullptr;
 }
 
-/// Runs a frame that the call's operands have moved into. Those above `kept` are then its result.
-bool runBound(Step& step, int kept, const Function& callee) {
-  Frame* frame = Frame::at(step.operands + kept);
-  step.seen |= kSeenPythonCall;
-  if (callee.isGenerator) {
-    if (PyObject* generator = newGenerator(step.thread, &frame->callable, &callee)) {
-      frame->result() = Value::of(generator);
-      return true;
-    }
-    std::for_each_n(&frame->callable, callee.parameters + 1,
-                    [](const Value& value) { releaseQuietly(value); });
-    PyErr_NoMemory();
-  } else {
-    frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
-    if (run(step.thread, frame, callee.entry) != kRaised) {
-      return true;
-    }
-  }
-  std::fill(step.operands + kept, step.operands + step.i.consumed, Value());
-  return false;
-}
-
 /// Nothing if CPython must make the call.
 std::optional<bool> construct(Step& step, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
@@ -193,33 +171,6 @@ bool callOutside(Step& step) {
                                                    step.i.consumed, keywordsOf(step)));
 }
 
-/// `f(*items)`, with no keywords. Nothing if CPython must make the call.
-std::optional<bool> callWithItems(Step& step) {
-  PyObject* items = step[2];
-  const bool isBound = step.operands[0].type() == &PyMethod_Type;
-  PyObject* callable = isBound ? PyMethod_GET_FUNCTION(step[0]) : step[0];
-  const Function* callee = callable != nullptr ? Function::behind(callable) : nullptr;
-  Frame* frame = Frame::at(step.operands + step.i.consumed);
-  if (callee == nullptr || Py_SIZE(items) >= kMostArguments ||
-      (step[3] != nullptr && PyDict_GET_SIZE(step[3]) != 0) ||
-      tracksOrigins(step.thread, *callee) || !hasRoom(step.thread, frame, step.frame->depth)) {
-    return std::nullopt;
-  }
-  Value* end = frame->locals();
-  if (isBound) {
-    *end++ = Value::of(Py_NewRef(PyMethod_GET_SELF(step[0])));
-  }
-  end = std::transform(_PyTuple_ITEMS(items), _PyTuple_ITEMS(items) + Py_SIZE(items), end,
-                       [](PyObject* item) { return Value::of(Py_NewRef(item)); });
-  if (!bindArguments(frame, *callee, callable, frame->locals(),
-                     static_cast<int>(end - frame->locals()), nullptr)) {
-    std::for_each(frame->locals(), end, [](const Value& each) { Py_DECREF(each.object()); });
-    return std::nullopt;
-  }
-  Py_INCREF(callable);
-  return runBound(step, step.i.consumed, *callee) && step.give({frame->result()});
-}
-
 }  // namespace
 
 void routeCallsIfCompiled(PyObject* function) {
@@ -231,6 +182,31 @@ void routeCallsIfCompiled(PyObject* function) {
   if (isWorthRouting(callee) && closure->vectorcall == stockCall) {
     PyFunction_SetVectorcall(closure, callFromC);
   }
+}
+
+bool isRouted(PyObject* function) {
+  return as<PyFunctionObject>(function)->vectorcall == callFromC;
+}
+
+bool runBound(Step& step, int kept, const Function& callee) {
+  Frame* frame = Frame::at(step.operands + kept);
+  step.seen |= kSeenPythonCall;
+  if (callee.isGenerator) {
+    if (PyObject* generator = newGenerator(step.thread, &frame->callable, &callee)) {
+      frame->result() = Value::of(generator);
+      return true;
+    }
+    std::for_each_n(&frame->callable, callee.parameters + 1,
+                    [](const Value& value) { releaseQuietly(value); });
+    PyErr_NoMemory();
+  } else {
+    frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
+    if (run(step.thread, frame, callee.entry) != kRaised) {
+      return true;
+    }
+  }
+  std::fill(step.operands + kept, step.operands + step.i.consumed, Value());
+  return false;
 }
 
 bool completeConstruction(Step& step) {
@@ -297,29 +273,6 @@ PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operan
   }
   recheck(thread, frame);
   return result;
-}
-
-bool callWithSequence(Step& step) {
-  if (const PyTypeObject* type = step.operands[2].type(); type != &PyTuple_Type) {
-    if (type != &PyList_Type && !step.goOutside()) {
-      return false;
-    }
-    PyObject* tuple = _Py_Check_ArgsIterable(step.thread, step[0], step[2]) < 0
-                          ? nullptr
-                          : PySequence_Tuple(step[2]);
-    if (tuple == nullptr) {
-      return false;
-    }
-    releaseQuietly(std::exchange(step.operands[2], Value::of(tuple)));
-    if (hasSetAside()) {
-      step.goOutside();
-      freeSetAside();
-    }
-  }
-  if (const std::optional<bool> isDone = callWithItems(step)) {
-    return *isDone;
-  }
-  return step.goOutside() && step.give(PyObject_Call(step[0], step[2], step[3]));
 }
 
 }  // namespace tierup::python

@@ -10,5 +10,6 @@ inline PyObject* getReferenceCount = nullptr;
 
 /// If a function's code has native code, makes CPython's calls of it go there.
 void routeCallsIfCompiled(PyObject* function);
+bool isRouted(PyObject* function);
 
 }  // namespace tierup::python

@@ -41,7 +41,8 @@ PyObject* pushOnHeap(PyObject* list, PyObject* item) {
       break;
     }
   }
-  if (size == as<PyListObject>(list)->allocated && !growList(list)) {
+  // The capacity is -1 during a sort.
+  if (size >= as<PyListObject>(list)->allocated && !growList(list)) {
     return nullptr;
   }
   PyObject** items = _PyList_ITEMS(list);

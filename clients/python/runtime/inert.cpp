@@ -215,10 +215,16 @@ PyObject* readAttribute(Rule rule, std::span<const Value> arguments) {
   if (found == kCannot) {
     return nullptr;
   }
-  if (rule == Rule::HasAttribute) {
-    return found != 0 ? Py_True : Py_False;
+  if (found == 0) {
+    return rule == Rule::HasAttribute ? Py_False : argumentOr(arguments, 2, nullptr);
   }
-  return found != 0 ? bindFound(found, arguments[0].object()) : argumentOr(arguments, 2, nullptr);
+  // Binding fails for another class's built-in method.
+  PyObject* value = bindFound(found, arguments[0].object());
+  if (rule == Rule::GetAttribute || value == nullptr) {
+    return value;
+  }
+  releaseQuietly(value);
+  return Py_True;
 }
 
 /// The key that goes may only equal this one, so it must be one that holds nothing.

@@ -111,9 +111,13 @@ void executeCall(PyThreadState* thread, Frame* frame);
 /// On failure it drops them, and gives null.
 PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operands, int64_t count,
                               PyObject* keywords);
-bool callWithSequence(Step& step);
+/// Runs a frame that the call's operands have moved into. Those above `kept` are then its result.
+bool runBound(Step& step, int kept, const Function& callee);
 /// For a class whose `__init__` has returned.
 bool completeConstruction(Step& step);
+
+// starred_calls.cpp
+bool callWithSequence(Step& step);
 
 // exceptions.cpp
 bool handleException(Step& step);

@@ -70,7 +70,7 @@ class Stepper {
         extent_.set(t_.integer(0));
         released.insert(released.begin(), t_.ofObject(extent));
       }
-      if (kind_ == Kind::List) {
+      if (kind_ == Kind::List || kind_ == Kind::ByteArray) {
         position_.set(t_.integer(-1));
       }
       t_.finishByJump(released);
