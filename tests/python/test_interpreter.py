@@ -117,9 +117,11 @@ print(run())
 
 class Extensions(SharedDaemonTest):
     def test_numpy_and_grpcio_in_either_order(self) -> None:
+        # A channel closes in the background, and gRPC logs it if the server stops first.
+        quiet = "import os; os.environ['GRPC_VERBOSITY'] = 'ERROR'\n"
         for imports in ("import numpy, grpc\n{}", "{}import grpc, numpy\n"):
             with self.subTest(imports):
-                self.assert_native_like_stock(imports.format(HOT_LOOP) + """
+                self.assert_native_like_stock(quiet + imports.format(HOT_LOOP) + """
 values = numpy.arange(2000.0)
 print(sum(weigh(values[i]) for i in range(2000)), numpy.vectorize(weigh)(values).sum())
 from concurrent.futures import ThreadPoolExecutor
