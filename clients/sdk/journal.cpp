@@ -261,11 +261,12 @@ void Journal::noteRefused(uint64_t request, std::string_view reason, bool isFina
   });
 }
 
+bool Journal::isShuttingDown() const {
+  return hooks != nullptr && hooks->is_shutting_down != nullptr &&
+         hooks->is_shutting_down(vm_.user);
+}
+
 void Journal::noteDropped(const InstalledRegion& region, uint32_t symbol) {
-  if (!isOpen() || (hooks != nullptr && hooks->is_shutting_down != nullptr &&
-                    hooks->is_shutting_down(vm_.user))) {
-    return;
-  }
   write(kDropped, [&](pbf_writer& out) {
     std::string text = cause != nullptr ? cause : "";
     if (const size_t gap = text.find("%s"); gap != std::string::npos) {

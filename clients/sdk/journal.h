@@ -26,6 +26,7 @@ class Journal {
   /// Opens the file that TIERUP_RECORD names. Only the first call does anything.
   void open();
   [[nodiscard]] bool isOpen() const { return file_ != nullptr; }
+  [[nodiscard]] bool isShuttingDown() const;
 
   /// A serialized ClientMessage.
   void noteMessage(std::string_view message);

@@ -86,8 +86,10 @@ void Regions::invalidate(uint32_t symbol) {
     if (Site* site = region->site) {
       retire(*region);
       startOver(*site);
-      vm_.journal.noteDropped(*region, symbol);
-      vm_.stats.add(Stat::Invalidations);
+      if (!vm_.journal.isShuttingDown()) {
+        vm_.journal.noteDropped(*region, symbol);
+        vm_.stats.add(Stat::Invalidations);
+      }
     }
   }
   if (!dependents.empty() && vm_.callbacks.interrupt != nullptr) {

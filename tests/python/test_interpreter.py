@@ -53,6 +53,23 @@ class CommandLine(SharedDaemonTest):
         self.assert_ran_natively(result)
 
 
+class Counters(SharedDaemonTest):
+    def test_shutting_down_is_no_invalidation(self) -> None:
+        program = """
+class Point:
+    def __init__(self, x): self.x = x
+def double(point): return point.x * 2
+def run():
+    total = 0
+    for i in range(2000): total += double(Point(i))
+    return total
+print(run())
+"""
+        self.assertEqual(self.assert_native_like_stock(program).stats["invalidations"], 0)
+        changed = self.assert_native_like_stock(program + "double = None")
+        self.assertGreater(changed.stats["invalidations"], 0)
+
+
 class Package(SharedDaemonTest):
     def assert_works(self, *arguments: str) -> None:
         result = self.sandbox.run([PYTHON.stock, *arguments], environment=WITH_PACKAGE)
