@@ -50,8 +50,10 @@ class Emitter {
     for (size_t i = 0; i < operands.size(); ++i) {
       indices.at(i) = operands[i].index;
     }
+    // GCC warns of a pointer to an array that nothing was written to.
+    const uint32_t* first = operands.empty() ? nullptr : indices.data();
     return {this, tierup_emit(body_, static_cast<tierup_opcode>(opcode), immediates.begin(),
-                              immediates.size(), indices.data(), operands.size())};
+                              immediates.size(), first, operands.size())};
   }
   Val emit(Opcode opcode, std::initializer_list<int64_t> immediates = {},
            std::initializer_list<Val> operands = {}) {

@@ -1,6 +1,5 @@
 """The wheel builds without the daemon's dependencies, and gives `python -m tierup`."""
 
-import re
 import shutil
 
 from tests.install.support import BUILD, InstallTest
@@ -8,12 +7,8 @@ from tests.python.support import HOT_LOOP
 from tools.languages import PYTHON
 from tools.sandbox import ROOT
 
-
-def toolchain_of_build() -> str:
-    """The same compilers and ccache, so that little is compiled twice."""
-    pattern = r"^(CMAKE_(?:C|CXX)_COMPILER(?:_LAUNCHER)?|CMAKE_MODULE_LINKER_FLAGS):\w+=(\S+)$"
-    settings = re.findall(pattern, (BUILD / "CMakeCache.txt").read_text(), re.M)
-    return " ".join(f"-D{name}={value}" for name, value in settings)
+# What pip finds on most systems. The rest of the tests run what clang built.
+TOOLCHAIN = "-DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++"
 
 
 class Wheel(InstallTest):
@@ -24,7 +19,7 @@ class Wheel(InstallTest):
                           for name in ("LLVM", "Protobuf", "PkgConfig"))
         self.succeed([*pip, "wheel", "--no-index", "--no-build-isolation", ROOT,
                       f"--config-settings=build-dir={BUILD / 'tests' / 'install' / 'wheel'}"],
-                     CMAKE_ARGS=toolchain_of_build() + without, XDG_CACHE_HOME="")
+                     CMAKE_ARGS=TOOLCHAIN + without, XDG_CACHE_HOME="")
         (wheel,) = folder.glob("tierup-*-cp314-cp314-linux_x86_64.whl")
         self.succeed([PYTHON.stock, "-m", "venv", "--without-pip", "env"])
         python = folder / "env" / "bin" / "python"

@@ -187,7 +187,7 @@ bool iterate(Step& step) {
   return true;
 }
 
-[[gnu::flatten]] bool executeIteration(PyThreadState* thread, Frame* frame) {
+TIERUP_INLINE_CALLS bool executeIteration(PyThreadState* thread, Frame* frame) {
   Step step(thread, frame);
   step.settle(iterate(step));
   return step.hasJumped;

@@ -309,7 +309,7 @@ tierup_code linkAt(PyThreadState*, int64_t offset) {
   return followLink;
 }
 
-[[gnu::flatten]] Status leaveFrame(PyThreadState* thread, Frame* frame) {
+TIERUP_INLINE_CALLS Status leaveFrame(PyThreadState* thread, Frame* frame) {
   const int opcode = frame->function().bytecode[frame->place().pc].opcode;
   if (Segment::of(frame).borrowed == frame || (opcode != RETURN_VALUE && opcode != YIELD_VALUE)) {
     return toDriver(frame, true);

@@ -10,6 +10,14 @@
 #include "clients/python/function.h"
 #include "clients/python/value.h"
 
+// Inlines a function's own calls. GCC's `flatten` inlines theirs too, and so on through the whole
+// module, until its link runs out of memory.
+#ifdef __clang__
+#define TIERUP_INLINE_CALLS [[gnu::flatten]]
+#else
+#define TIERUP_INLINE_CALLS
+#endif
+
 namespace tierup::python {
 
 /// What native code returns, and what becomes of a frame.
