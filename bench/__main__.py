@@ -6,7 +6,7 @@ import shlex
 import statistics
 import sys
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bench.chart import Bar, Chart
@@ -62,29 +62,26 @@ def mean_of(rows: Sequence[Row], column: Column) -> Bar | None:
     return Bar(column.title, mean, text, is_ours=column.is_client)
 
 
-def families_of(programs: Collection[Program]) -> dict[str, list[Program]]:
-    return {
-        family: [program for program in programs if program.family == family]
-        for family in dict.fromkeys(program.family for program in programs)
-    }
-
-
 def report_speed(
-    programs: Sequence[Program], columns: Sequence[Column], runs: int
+    programs: Sequence[Program], columns: Sequence[Column], runs: int, chart: Chart
 ) -> dict[Program, Row]:
-    groups = {f"mean: {family}": members for family, members in families_of(programs).items()}
-    stock = stock_column(programs[0].language)
+    families = list(dict.fromkeys(program.family for program in programs))
+    labels = [f"mean: {family}" for family in families]
+    language = programs[0].language
+    stock = stock_column(language)
     table = Table(
         f"Time of {stock.title}, and how many times as fast the others are (median of {runs}).",
-        [*groups, *(program.name for program in programs)], [stock, *columns])
+        [*labels, *(program.name for program in programs)], [stock, *columns])
     rows = {}
     for program in programs:
         rows[program] = measure(program, columns, runs)
         table.add([program.name, *speed_texts(rows[program], columns)])
-    for label, members in groups.items():
-        chosen = [rows[program] for program in members]
-        means = (mean_of(chosen, column) for column in columns)
-        table.add([label, "", *(mean.text if mean else "" for mean in means)])
+    for family, label in zip(families, labels):
+        chosen = [row for program, row in rows.items() if program.family == family]
+        means = {column: mean_of(chosen, column) for column in columns}
+        table.add([label, "", *(mean.text if mean else "" for mean in means.values())])
+        chart.add(f"{language.name.title()}: {family}",
+                  [mean for column, mean in means.items() if mean and column.mode != "off"])
     if any(cell.failure for row in rows.values() for cell in row.values()):
         print("\nA mean marked * leaves out the programs that fail.")
     return rows
@@ -174,11 +171,7 @@ def report(
         Column(flags.lstrip("-"), language.client, warm_daemon_flags=tuple(shlex.split(flags)))
         for flags in dict.fromkeys(options.daemon)
     ]
-    rows = report_speed(programs, columns, options.runs)
-    for family, members in families_of(programs).items():
-        chosen = [rows[program] for program in members]
-        means = (mean_of(chosen, column) for column in columns if column.mode != "off")
-        chart.add(f"{language.name.title()}: {family}", [mean for mean in means if mean])
+    rows = report_speed(programs, columns, options.runs, chart)
     report_memory(rows, [stock_column(language), *columns])
     report_start_up(language, [stock_column(language), *columns])
     return report_problems(rows)

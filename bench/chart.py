@@ -37,7 +37,7 @@ class Chart:
         ratios = [bar.ratio for bars in self._groups.values() for bar in bars]
         unit = BARS_WIDTH / max([1, *ratios])
         root = Element("svg", xmlns="http://www.w3.org/2000/svg", width=str(WIDTH))
-        # Dark pages need a background of its own.
+        # It needs a background of its own on a dark page.
         _add(root, "rect", width="100%", height="100%", fill="white")
         canvas = _add(root, "g", font_family="sans-serif", font_size=12, fill=INK)
         _add(canvas, "text", CAPTION, x=MARGIN, y=LINE + 2)

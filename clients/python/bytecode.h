@@ -43,6 +43,11 @@ struct Instruction {
 
   /// The stack position of its first operand, and of its first result.
   [[nodiscard]] int base() const { return depth - consumed; }
+  /// Whether the frame above this many of its operands is a generator that it resumed. Only `next`
+  /// and `send` keep more than a construction's two.
+  [[nodiscard]] bool resumesAbove(int kept) const {
+    return opcode == FOR_ITER || opcode == SEND || kept > 2;
+  }
   /// The position of the operand that CPython drops in this turn.
   [[nodiscard]] int droppedIn(int turn) const {
     return opcode == BINARY_OP && arg != NB_SUBSCR ? turn : consumed - 1 - turn;

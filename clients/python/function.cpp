@@ -65,8 +65,8 @@ Function::Function(PyFunctionObject* first, PyCodeObject* codeObject, bool hasGl
       path(std::string(textOf(first->func_module))
                .append("\n")
                .append(textOf(first->func_qualname))),
-      localKinds(code->co_nlocalsplus) {
-  for (int local = 0; local < code->co_nlocalsplus; ++local) {
+      localKinds(locals) {
+  for (int local = 0; local < locals; ++local) {
     if (bytecode.isNumeric(local)) {
       numericLocals.push_back(local);
     }

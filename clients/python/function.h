@@ -58,6 +58,10 @@ class Function {
     return closure->func_globals == globals && closure->func_builtins == builtins;
   }
   [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
+  /// The names of a call's keyword arguments; null if it has none.
+  [[nodiscard]] PyObject* keywordsOf(const Instruction& call) const {
+    return call.keywords >= 0 ? PyTuple_GET_ITEM(code->co_consts, call.keywords) : nullptr;
+  }
   /// How a local is kept: Int or Float if it is numeric and has only held that, else Object.
   [[nodiscard]] Leaf leafOf(int local) const {
     if (localKinds[local] == bitOf(Kind::Int)) {

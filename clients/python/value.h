@@ -46,6 +46,8 @@ struct Value {
   static Value ofFloat(double number) { return {std::bit_cast<int64_t>(number), Leaf::Float}; }
   static Value ofBool(bool truth) { return of(truth ? Py_True : Py_False); }
 
+  /// As helpers take it, after the payload.
+  [[nodiscard]] int64_t tag() const { return static_cast<int64_t>(leaf); }
   [[nodiscard]] bool isNull() const { return leaf == Leaf::Null; }
   [[nodiscard]] bool isObject() const { return leaf == Leaf::Object; }
   [[nodiscard]] bool isUnboxed() const { return leaf == Leaf::Int || leaf == Leaf::Float; }

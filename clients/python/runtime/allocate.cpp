@@ -56,8 +56,6 @@ bool packsArguments(PyObject* callable, int64_t count) {
          reinterpret_cast<int64_t>(kNewTuple);
 }
 
-bool isCompact(int64_t number) { return number > -int64_t{PyLong_BASE} && number < PyLong_BASE; }
-
 }  // namespace
 
 int64_t wideIntOf(PyObject* number) {

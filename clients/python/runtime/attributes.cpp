@@ -13,10 +13,6 @@ bool hasVersion(PyTypeObject* type) {
   return type->tp_version_tag != 0 || PyUnstable_Type_AssignVersionTag(type) != 0;
 }
 
-bool isImmutable(const PyTypeObject* type) {
-  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0;
-}
-
 bool isDescriptor(PyObject* value) {
   return Py_TYPE(value)->tp_descr_get != nullptr || Py_TYPE(value)->tp_descr_set != nullptr;
 }

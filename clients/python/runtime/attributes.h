@@ -125,14 +125,17 @@ inline PyObject* plainInitializerOf(PyTypeObject* type) {
   return Py_TYPE(type)->tp_call == PyType_Type.tp_call ? shapeOf(type).initializer : nullptr;
 }
 
+inline bool isImmutable(const PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0;
+}
+
 inline bool isDeque(const PyTypeObject* type) {
-  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0 && type->tp_basicsize == sizeof(Deque) &&
+  return isImmutable(type) && type->tp_basicsize == sizeof(Deque) &&
          std::string_view(type->tp_name) == "collections.deque";
 }
 
 inline bool isDefaultDict(const PyTypeObject* type) {
-  return (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) != 0 &&
-         type->tp_basicsize == sizeof(DefaultDict) &&
+  return isImmutable(type) && type->tp_basicsize == sizeof(DefaultDict) &&
          std::string_view(type->tp_name) == "collections.defaultdict";
 }
 

@@ -57,11 +57,6 @@ PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t count
   return stockCall(callable, arguments, countAndFlag, keywords);
 }
 
-PyObject* keywordsOf(const Step& step) {
-  return step.i.keywords >= 0 ? PyTuple_GET_ITEM(step.function.code->co_consts, step.i.keywords)
-                              : nullptr;
-}
-
 /// Nothing if CPython must make the call.
 std::optional<bool> construct(Step& step, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
@@ -72,7 +67,7 @@ std::optional<bool> construct(Step& step, PyTypeObject* type) {
   }
   step.operands[1] = Value::of(instance);
   if (!bindArguments(Frame::at(step.operands + 2), *callee, initializer, step.operands + 1,
-                     step.i.arg + 1, keywordsOf(step))) {
+                     step.i.arg + 1, step.function.keywordsOf(step.i))) {
     // CPython makes an instance of its own, so this one must go unnoticed.
     if (PyType_IS_GC(type)) {
       _PyGC_SET_FINALIZED(instance);
@@ -93,23 +88,22 @@ std::optional<bool> construct(Step& step, PyTypeObject* type) {
 /// Nothing if it is another call, or the helper cannot.
 std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
   PyObject* callable = step[0];
-  const auto tag = [&](int n) { return static_cast<int>(arguments[n].leaf); };
   if (const std::optional<bool> isDone = resume(step)) {
     return isDone;
   }
   if (callable == callableOf(Builtin::IsInstance) && count == 2 && arguments[1].isObject()) {
-    const int64_t answer = isInstance(arguments[0].bits, tag(0), arguments[1].object());
+    const int64_t answer = isInstance(arguments[0].bits, arguments[0].tag(), arguments[1].object());
     return answer >= 0 ? std::optional(step.giveTruth(answer)) : std::nullopt;
   }
   if (callable == callableOf(Builtin::Get) && (count == 2 || count == 3) &&
       arguments[0].type() == &PyDict_Type) {
-    const int64_t found = dictGet(arguments[0].object(), arguments[1].bits, tag(1));
+    const int64_t found = dictGet(arguments[0].object(), arguments[1].bits, arguments[1].tag());
     const Value otherwise = count == 3 ? arguments[2] : Value::of(Py_None);
     const Value result = found != 0 ? Value(found, Leaf::Object) : otherwise;
     return found != kCannot ? std::optional(step.give({result.retained()})) : std::nullopt;
   }
   if (callable == callableOf(Builtin::Add) && count == 2 && arguments[0].type() == &PySet_Type &&
-      setAdd(arguments[0].object(), arguments[1].bits, tag(1))) {
+      setAdd(arguments[0].object(), arguments[1].bits, arguments[1].tag())) {
     return step.give(Py_None);
   }
   return std::nullopt;
@@ -167,8 +161,9 @@ std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
 }
 
 bool callOutside(Step& step) {
-  return step.goOutside() && step.give(callObjects(step.thread, step.frame, step.operands,
-                                                   step.i.consumed, keywordsOf(step)));
+  return step.goOutside() &&
+         step.give(callObjects(step.thread, step.frame, step.operands, step.i.consumed,
+                               step.function.keywordsOf(step.i)));
 }
 
 }  // namespace
@@ -241,7 +236,7 @@ bool call(Step& step) {
     const Function* callee = Function::behind(callable);
     if (callee != nullptr && !tracksOrigins(step.thread, *callee) &&
         bindArguments(Frame::at(operands), *callee, callable, operands + first, count,
-                      keywordsOf(step))) {
+                      step.function.keywordsOf(step.i))) {
       return runBound(step, 0, *callee);
     }
     isDone = PyType_Check(callable) && first == 2 ? construct(step, as<PyTypeObject>(callable))

@@ -14,8 +14,7 @@ bool addPairs(Step& step, PyObject* dict) {
   for (int n = 0; n < step.i.consumed; n += 2) {
     const Value key = step.operands[n];
     const Value value = step.operands[n + 1];
-    const int64_t old = dictSet(dict, key.bits, static_cast<int>(key.leaf), value.bits,
-                                static_cast<int>(value.leaf));
+    const int64_t old = dictSet(dict, key.bits, key.tag(), value.bits, value.tag());
     if (old != kCannot) {
       step.operands[n + 1] = Value::ofOrNull(reinterpret_cast<PyObject*>(old));
     } else if (!step.goOutside() || PyDict_SetItem(dict, step[n], step[n + 1]) < 0) {
@@ -27,7 +26,7 @@ bool addPairs(Step& step, PyObject* dict) {
 
 bool addItems(Step& step, PyObject* set) {
   for (int n = 0; n < step.i.consumed; ++n) {
-    if (!setAdd(set, step.operands[n].bits, static_cast<int>(step.operands[n].leaf)) &&
+    if (!setAdd(set, step.operands[n].bits, step.operands[n].tag()) &&
         (!step.goOutside() || PySet_Add(set, step[n]) < 0)) {
       return false;
     }

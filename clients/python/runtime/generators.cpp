@@ -140,7 +140,7 @@ PyObject* newGenerator(PyThreadState* thread, const Value* values, const Functio
   for (; i->opcode != RETURN_GENERATOR; ++i) {
     if (i->opcode == MAKE_CELL) {
       const Value content = valueOf(slots[i->arg]);
-      slots[i->arg] = referenceTo(Value::of(newCell(content.bits, static_cast<int>(content.leaf))));
+      slots[i->arg] = referenceTo(Value::of(newCell(content.bits, content.tag())));
       continue;
     }
     for (int n = 0; n < i->arg; ++n) {

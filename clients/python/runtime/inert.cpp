@@ -151,8 +151,7 @@ bool isScalarOrContainer(const Value& value) {
 }
 
 bool isSmall(const Value& value) {
-  return value.type() == &PyFloat_Type ||
-         (intOf(value) > -int64_t{PyLong_BASE} && intOf(value) < PyLong_BASE);
+  return value.type() == &PyFloat_Type || isCompact(intOf(value));
 }
 
 bool allows(Rule rule, PyObject* self, std::span<const Value> arguments) {
@@ -245,7 +244,7 @@ PyObject* useKey(Rule rule, PyObject* dict, std::span<const Value> arguments) {
     return nullptr;
   }
   const Value& key = arguments[0];
-  const int64_t found = dictGet(dict, key.bits, static_cast<int>(key.leaf));
+  const int64_t found = dictGet(dict, key.bits, key.tag());
   if (found == kCannot) {
     return nullptr;
   }
@@ -259,7 +258,7 @@ PyObject* useKey(Rule rule, PyObject* dict, std::span<const Value> arguments) {
   if (rule != Rule::SetDefault || value == nullptr) {
     return value;
   }
-  if (dictSet(dict, key.bits, static_cast<int>(key.leaf), reinterpret_cast<int64_t>(value),
+  if (dictSet(dict, key.bits, key.tag(), reinterpret_cast<int64_t>(value),
               static_cast<int>(Leaf::Object)) == kCannot) {
     releaseQuietly(value);
     return nullptr;
@@ -269,9 +268,9 @@ PyObject* useKey(Rule rule, PyObject* dict, std::span<const Value> arguments) {
 
 PyObject* useItem(Rule rule, PyObject* container, const Value& item) {
   if (rule == Rule::Add) {
-    return setAdd(container, item.bits, static_cast<int>(item.leaf)) ? Py_None : nullptr;
+    return setAdd(container, item.bits, item.tag()) ? Py_None : nullptr;
   }
-  const int64_t answer = contains(container, item.bits, static_cast<int>(item.leaf));
+  const int64_t answer = contains(container, item.bits, item.tag());
   return answer == kCannot ? nullptr : Py_NewRef(answer != 0 ? Py_True : Py_False);
 }
 

@@ -10,6 +10,10 @@ namespace tierup::python {
 inline PyObject* smallInt(int64_t number) {
   return as(&_PyLong_SMALL_INTS[_PY_NSMALLNEGINTS + number]);
 }
+/// Whether it fits in one of CPython's digits.
+inline bool isCompact(int64_t number) {
+  return number > -int64_t{PyLong_BASE} && number < PyLong_BASE;
+}
 inline bool isSmallInt(int64_t number) {
   return number >= -_PY_NSMALLNEGINTS && number < _PY_NSMALLPOSINTS;
 }

@@ -9,8 +9,6 @@
 namespace tierup::python {
 namespace {
 
-int tagOf(const Value& value) { return static_cast<int>(value.leaf); }
-
 /// Null unless it is an int within a list's or a tuple's bounds.
 PyObject** itemAt(PyObject* sequence, const Value& index) {
   int64_t position = intOf(index);
@@ -30,7 +28,7 @@ PyObject* subscriptQuietly(const Value& container, const Value& key) {
   const bool isDict = type->tp_as_mapping != nullptr &&
                       type->tp_as_mapping->mp_subscript == PyDict_Type.tp_as_mapping->mp_subscript;
   const auto get = isDefaultDict(type) ? dictGetOrAdd : dictGet;
-  const int64_t found = isDict ? get(container.object(), key.bits, tagOf(key)) : kCannot;
+  const int64_t found = isDict ? get(container.object(), key.bits, key.tag()) : kCannot;
   return found != kCannot ? reinterpret_cast<PyObject*>(found) : nullptr;
 }
 
@@ -133,10 +131,10 @@ bool compare(Step& step) {
   const int arg = step.i.arg;
   if (step.i.opcode == IS_OP) {
     return step.giveTruth(
-        arg ^ static_cast<int>(isIdentical(left.bits, tagOf(left), right.bits, tagOf(right))));
+        arg ^ static_cast<int>(isIdentical(left.bits, left.tag(), right.bits, right.tag())));
   }
   if (step.i.opcode == CONTAINS_OP) {
-    int64_t answer = right.isObject() ? contains(step[1], left.bits, tagOf(left)) : kCannot;
+    int64_t answer = right.isObject() ? contains(step[1], left.bits, left.tag()) : kCannot;
     if (answer == kCannot && step.goOutside()) {
       answer = PySequence_Contains(step[1], step[0]);
     }
@@ -145,7 +143,7 @@ bool compare(Step& step) {
   const int relation = arg >> 5;
   int64_t answer = kCannot;
   if (relation == Py_EQ || relation == Py_NE) {
-    answer = plainEquals(left.bits, tagOf(left), right.bits, tagOf(right));
+    answer = plainEquals(left.bits, left.tag(), right.bits, right.tag());
   } else if ((relation == Py_LT || relation == Py_GT) && left.isObject() && right.isObject()) {
     answer = relation == Py_LT ? plainLess(step[0], step[1]) : plainLess(step[1], step[0]);
   }
@@ -161,8 +159,8 @@ bool storeSubscript(Step& step) {
   int64_t old = kCannot;
   if (type->tp_as_mapping != nullptr &&
       type->tp_as_mapping->mp_ass_subscript == PyDict_Type.tp_as_mapping->mp_ass_subscript) {
-    old = dictSet(step[1], operands[2].bits, tagOf(operands[2]), operands[0].bits,
-                  tagOf(operands[0]));
+    old =
+        dictSet(step[1], operands[2].bits, operands[2].tag(), operands[0].bits, operands[0].tag());
   } else if (PyObject** item = type == &PyList_Type ? itemAt(step[1], operands[2]) : nullptr) {
     if (!step.boxOperand(0)) {
       return false;

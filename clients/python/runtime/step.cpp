@@ -106,7 +106,7 @@ bool Step::complete(Place place) {
   }
   const int kept = place.kept();
   std::fill(operands + kept + 1, operands + std::max(kept + 1, i.consumed), Value());
-  if (i.opcode == FOR_ITER || i.opcode == SEND || kept > 2) {
+  if (i.resumesAbove(kept)) {
     return settle(completeResumption(*this));
   }
   if (kept > 0) {

@@ -107,7 +107,7 @@ bool accessVariable(Step& step) {
     case STORE_DEREF:
       return replace(step, as<PyCellObject>(locals[n].object())->ob_ref, 0);
     case MAKE_CELL: {
-      PyObject* cell = newCell(locals[n].bits, static_cast<int>(locals[n].leaf));
+      PyObject* cell = newCell(locals[n].bits, locals[n].tag());
       locals[n] = cell != nullptr ? Value::of(cell) : locals[n];
       return cell != nullptr || PyErr_NoMemory() != nullptr;
     }

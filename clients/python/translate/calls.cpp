@@ -63,7 +63,7 @@ void complete(Tracelet& t, int kept) {
   const Instruction& i = t.i();
   t.at({t.pc(), Place::kReturned + kept});
   const Operand result = t.operand(kept);
-  if (i.opcode == FOR_ITER || i.opcode == SEND || kept > 2) {
+  if (i.resumesAbove(kept)) {
     completeResumption(t, result);
   } else if (kept == 0) {
     i.produced > 0 ? t.finish({result}, {}) : t.finish({}, {result});
@@ -147,9 +147,7 @@ std::optional<ArgumentPlan> planFor(const Tracelet& t, const Function* callee, i
       count > kMostInlinedParameters + callee->code->co_argcount) {
     return std::nullopt;
   }
-  const int names = t.i().keywords;
-  return planArguments(*callee, count,
-                       names >= 0 ? PyTuple_GET_ITEM(t.function.code->co_consts, names) : nullptr);
+  return planArguments(*callee, count, t.function.keywordsOf(t.i()));
 }
 
 /// The call itself, once all is checked. The callable is owned.

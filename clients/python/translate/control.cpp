@@ -58,9 +58,8 @@ double costOfPublishing(Tracelet& t) {
 void callOutside(Tracelet& t) {
   const Instruction& i = t.i();
   t.save(-Payoff::kLostByOutsideCall - costOfPublishing(t));
-  const Val keywords = i.keywords >= 0
-                           ? t.addressOf(PyTuple_GET_ITEM(t.function.code->co_consts, i.keywords))
-                           : t.integer(0);
+  PyObject* names = t.function.keywordsOf(i);
+  const Val keywords = names != nullptr ? t.addressOf(names) : t.integer(0);
   const Operand result =
       t.ofObject(t.callVm(Helper::CallOutside,
                           {t.context(), t.slotAddress(0), t.slotAddress(t.operandSlot(0)),
@@ -157,7 +156,7 @@ void translatePrologue(Tracelet& t) {
   const Function& function = t.function;
   std::vector<Operand> kept;
   std::vector<Operand> released;
-  for (int local = 0; local < function.code->co_nlocalsplus; ++local) {
+  for (int local = 0; local < function.locals; ++local) {
     if (local >= function.parameters) {
       kept.push_back(t.null());
     } else if (function.leafOf(local) == Leaf::Object || function.distrusted.contains(0) ||

@@ -15,7 +15,7 @@ void leaveToDriver(Tracelet& t);
 /// Before the frame ends in native code: does without its CPython frame, or else leaves to the
 /// driver.
 void unlinkOrLeave(Tracelet& t);
-/// Ends the frame with its results. `released` is all else that it still holds.
+/// Ends the frame with its result. `released` is all else that it still holds.
 void leaveWith(Tracelet& t, const Operand& result, const std::vector<Operand>& released);
 void translateBranch(Tracelet& t);
 /// PUSH_EXC_INFO and POP_EXCEPT.

@@ -30,7 +30,7 @@ inline constexpr int kMostInlinedParameters = 12;
 inline constexpr int kSpareSlots = Frame::kFirstLocal + kMostInlinedParameters + 3;
 
 inline int stackSlot(const Function& function, int position) {
-  return Frame::kFirstLocal + function.code->co_nlocalsplus + position;
+  return Frame::kFirstLocal + function.locals + position;
 }
 inline int slotCount(const Function& function) {
   return stackSlot(function, function.code->co_stacksize) + kSpareSlots;
