@@ -89,12 +89,15 @@ void Session::ask(Site& site, bool leavesNote) {
   site.isPending = true;
   site.patience = 0;
   ++site.compiles;
-  awaitIfEager();
+  maybeAwaitReply();
   checkConnection();
 }
 
-void Session::awaitIfEager() {
-  if (const std::optional<std::string> message = isEager() ? connection_->wait() : std::nullopt) {
+void Session::maybeAwaitReply() {
+  if (!settings().waits) {
+    return;
+  }
+  if (const std::optional<std::string> message = connection_->wait()) {
     accept(*message);
   }
 }
@@ -151,9 +154,9 @@ bool Session::connect(const Function& hot) {
     lastProgress_ = Clock::now();
     pending_[++lastRequest_] = {};
     connection_->send(warmStart_.recall(lastRequest_, hot));
-    awaitIfEager();
+    maybeAwaitReply();
   }
-  return true;
+  return connection_.has_value();
 }
 
 void Session::send(std::string_view message) {

@@ -44,7 +44,7 @@ class Session {
 
   bool connect(const Function& hot);
   void ask(Site& site, bool leavesNote);
-  void awaitIfEager();
+  void maybeAwaitReply();
   void send(std::string_view message);
   std::vector<FunctionVersion> sendWithCallees(Function& root);
   void sendIfChanged(Function& function);

@@ -59,6 +59,7 @@ Settings readSettings() {
   return {mode,
           mode == Mode::Eager ? kEager : kNormal,
           readCodeLimit(),
+          mode == Mode::Eager || readSwitch("TIERUP_WAIT", false),
           readSwitch("TIERUP_WARM_START", mode == Mode::On),
           readSwitch("TIERUP_PERF_MAP", false),
           readSwitch("TIERUP_SAMPLE", true)};

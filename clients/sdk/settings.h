@@ -27,6 +27,8 @@ struct Settings {
   Thresholds thresholds;
   /// Bytes of linked code per VM, past which the coldest is evicted.
   size_t codeLimit;
+  /// Whether the VM waits for each reply, so that code arrives at the same step on every run.
+  bool waits;
   bool startsWarm;
   bool writesPerfMap;
   /// Whether a recording has samples of CPU time.

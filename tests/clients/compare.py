@@ -7,13 +7,14 @@ import time
 from pathlib import Path
 
 from tests.clients.shared_daemon import sandbox_with_daemon
+from tests.clients.support import WAITING
 from tools.languages import BY_SUFFIX, Language
 from tools.sandbox import Command, Process, Sandbox, has_ended
 from tools.verdict import difference, jit_fault
 
 # Outside eager mode, a short program can end before its code arrives. So after a free run, it is
 # run in slow motion, with longer and longer pauses in which the daemon catches up.
-PAUSES = (0, 0.002, 0.01, 0.05, 0.25)
+PAUSES = (0, 0.002, 0.01, 0.05)
 SLICE_SECONDS = 0.0002
 MAX_SLICES = 200
 
@@ -31,11 +32,13 @@ def find_fault(sandbox: Sandbox, language: Language, arguments: Command, mode: s
     stock = sandbox.run([language.stock, *arguments])
     if not stock.stdout:
         return f"{language.stock} prints nothing to compare with\n{stock.stderr}"
-    for pause in PAUSES[:1] if mode == "eager" else PAUSES:
+    # A busy scheduler can give the program all the time that it needs in one slice.
+    tries = [*((pause, {}) for pause in PAUSES), (0, WAITING)]
+    for pause, variables in tries[:1] if mode == "eager" else tries:
         result = sandbox.run(
-            [language.client, *arguments], environment={"TIERUP_MODE": mode}, timeout=300,
-            meanwhile=lambda process: run_in_slices(process, pause))
-        print(f"pauses of {pause} s: {result.stats}")
+            [language.client, *arguments], environment={"TIERUP_MODE": mode, **variables},
+            timeout=300, meanwhile=lambda process: run_in_slices(process, pause))
+        print(f"pauses of {pause} s, {variables}: {result.stats}")
         if fault := difference(stock, result):
             return fault
         if result.stats.get("native_entries") != 0 or result.stats["compile_failures"] > 0:

@@ -3,8 +3,7 @@
 import signal
 import subprocess
 
-from tests.clients.compare import find_fault
-from tests.clients.support import EAGER, OFF, ClientTest, wait_for_file, wait_until
+from tests.clients.support import EAGER, OFF, WAITING, ClientTest, wait_for_file, wait_until
 from tools.sandbox import BIN, Process, daemon_address
 from tools.verdict import difference
 
@@ -53,6 +52,11 @@ class MissingDaemon(ServiceTest):
         daemon.wait()
         self.assertEqual(self.assert_like_stock(self.hot).stats["native_entries"], 0)
 
+    def test_waiting_program_runs_on_too(self) -> None:
+        self.name_absent_daemon()
+        result = self.assert_like_stock(self.hot, {"TIERUP_WAIT": "on"})
+        self.assertEqual(result.stats["native_entries"], 0)
+
     def test_eager_mode_fails_loudly(self) -> None:
         self.name_absent_daemon()
         result = self.sandbox.run([self.language.client, *self.hot], environment=EAGER)
@@ -89,10 +93,15 @@ class FailingDaemon(ServiceTest):
 
 class OnDemandDaemon(ServiceTest):
     def test_daemon_starts_and_stops(self) -> None:
-        self.assertIsNone(find_fault(self.sandbox, self.language, self.hot, "on"))
+        wait_until(lambda: self.assert_like_stock(self.hot).stats["native_entries"], "native code")
         self.assertEqual(self.sandbox.run([BIN / "tierup", "status"]).status, 0)
         self.assertEqual(self.sandbox.run([BIN / "tierup", "stop"]).status, 0)
         wait_until(lambda: not list(self.sandbox.processes()), "the daemon and the relay to end")
+
+    def test_waiting_program_gets_all_its_code_from_a_daemon_that_has_yet_to_start(self) -> None:
+        result = self.assert_like_stock(self.hot, WAITING)
+        self.assert_ran_natively(result)
+        self.assertEqual(result.stats["regions_installed"], result.stats["requests"])
 
     def test_does_not_hold_the_programs_pipes_open(self) -> None:
         result = subprocess.run(

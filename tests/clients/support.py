@@ -12,6 +12,8 @@ from tools.verdict import difference, jit_fault
 
 EAGER = {"TIERUP_MODE": "eager"}
 OFF = {"TIERUP_MODE": "off"}
+# The default thresholds, with nothing left to timing.
+WAITING = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"}
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

@@ -1,5 +1,6 @@
 """Metrics, health, logs, settings, limits and draining."""
 
+import contextlib
 import json
 import os
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
-from tests.clients.support import EAGER, wait_until
+from tests.clients.support import EAGER, WAITING, wait_until
 from tests.fleet.support import FleetTest, Replica, free_port
 from tests.lua.support import HOT_LOOP
 from tools.languages import PYTHON
@@ -26,7 +27,12 @@ def worker_of(replica: Replica) -> int:
     tasks = Path(f"/proc/{replica.process.pid}/task")
 
     def children() -> list[str]:
-        return [pid for each in tasks.glob("*/children") for pid in each.read_text().split()]
+        found = []
+        for thread in tasks.iterdir():
+            # gRPC's threads come and go.
+            with contextlib.suppress(OSError):
+                found += (thread / "children").read_text().split()
+        return found
 
     wait_until(children, "a worker")
     return int(children()[0])
@@ -91,8 +97,8 @@ class Operation(FleetTest):
 
     def test_full_queue_tells_clients_to_come_back(self) -> None:
         replica = self.start("a", "--max-queue=0")
-        program = "local start = os.clock() repeat until os.clock() > start + 0.5"
-        result = self.assert_like_stock(["-e", program], {"TIERUP_SERVER": replica.address})
+        result = self.assert_like_stock(
+            ["-e", HOT_LOOP], WAITING | {"TIERUP_SERVER": replica.address})
         self.assertIn("limit of 0 compiles", replica.log)
         self.assertEqual(result.stats["compile_failures"], 0)
         self.assertGreater(result.stats["requests"], 1)
