@@ -47,10 +47,10 @@ int main(int argc, char** argv) {
     std::fputs(kUsage, stderr);
     return EXIT_FAILURE;
   }
-  // It was started by way of a descriptor, whose number would be its name.
-  prctl(PR_SET_NAME, std::string(ipc::kWorkerProgram).c_str());
   // A hung compile would never see the socket close.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // It was started by way of a descriptor, whose number would be its name.
+  prctl(PR_SET_NAME, std::string(ipc::kWorkerProgram).c_str());
   // An exception must not unwind through LLVM.
   std::set_new_handler([] { std::_Exit(server::kOutOfMemoryStatus); });
   serve(ipc::FrameSocket(ipc::Fd(ipc::kFirstPassedFd)));

@@ -4,6 +4,7 @@ import time
 import unittest
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from tests.clients.shared_daemon import sandbox_with_daemon
 from tools.languages import Language
@@ -16,12 +17,13 @@ OFF = {"TIERUP_MODE": "off"}
 WAITING = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"}
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(condition: Callable[[], Any], what: str) -> Any:
     deadline = time.monotonic() + 120
-    while not condition():
+    while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what}")
         time.sleep(0.005)
+    return result
 
 
 def wait_for_file(process: Process, path: Path) -> None:

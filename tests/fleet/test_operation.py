@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import urllib.request
@@ -24,18 +25,17 @@ print(*reflect(iter([b":\0", b'"\x14tierup.wire.Compiler'])))
 
 
 def worker_of(replica: Replica) -> int:
-    tasks = Path(f"/proc/{replica.process.pid}/task")
+    """Waits for its name: to stop it before its `exec` would stop the thread that starts it."""
+    pattern = re.compile(rf"(\d+) \(tierup-worker\) . {replica.process.pid} ")
 
-    def children() -> list[str]:
-        found = []
-        for thread in tasks.iterdir():
-            # gRPC's threads come and go.
+    def find() -> int | None:
+        for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                found += (thread / "children").read_text().split()
-        return found
+                if found := pattern.match((entry / "stat").read_text(errors="replace")):
+                    return int(found[1])
+        return None
 
-    wait_until(children, "a worker")
-    return int(children()[0])
+    return wait_until(find, "a worker")
 
 
 class Operation(FleetTest):
