@@ -1,6 +1,6 @@
 """TCP needs mutual TLS, and each identity is a tenant with code of its own."""
 
-from tests.clients.support import EAGER
+from tests.clients.support import EAGER, WAITING
 from tests.fleet.support import FleetTest, free_port
 from tests.lua.support import HOT_LOOP
 from tools.languages import LUA
@@ -37,9 +37,8 @@ class Tls(FleetTest):
 
     def test_client_with_bad_files_says_so_once_and_runs(self) -> None:
         client = self.tls_client(self.port, self.certify("red")) | {"TIERUP_TLS_KEY": "missing.key"}
-        program = "local start = os.clock() repeat until os.clock() > start + 1 print(1)"
-        result = self.sandbox.run([LUA.client, "-e", program], environment=client)
-        self.assertEqual((result.status, result.stdout), (0, "1\n"))
+        result = self.sandbox.run([LUA.client, "-e", HOT_LOOP], environment=WAITING | client)
+        self.assertEqual((result.status, result.stdout), (0, "299998.5\n"))
         self.assertRegex(result.stderr, r"^tierup: cannot read /.*missing\.key: .* the JIT\n$")
 
     def test_tenant_may_see_the_status_but_not_clear_the_cache(self) -> None:
