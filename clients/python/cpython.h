@@ -146,6 +146,10 @@ inline std::string_view textOf(PyObject* string) {
 /// The main interpreter, which is the only one that runs native code.
 inline PyInterpreterState* interpreter = nullptr;
 
+/// `sys.monitoring.restart_events` for one code object, when it is next entered. It works by making
+/// the code older than the last restart, so there must have been one.
+inline void restartEventsOf(PyCodeObject* code) { code->_co_instrumentation_version = 0; }
+
 /// Whether the running interpreter's structures are those of the headers.
 inline bool hasExpectedLayout() {
   const _Py_DebugOffsets& offsets = _PyRuntime.debug_offsets;

@@ -2,6 +2,7 @@
 
 #include "clients/python/profile/journal.h"
 #include "clients/python/profile/recipes.h"
+#include "clients/python/rest.h"
 #include "clients/python/runtime/description.h"
 #include "clients/python/runtime/drive.h"
 #include "clients/python/translate/translator.h"
@@ -28,6 +29,7 @@ constexpr tierup_callbacks kCallbacks{
           Segment::forEachFrame([](Frame* f) { tierup_function_running(f->function().handle); });
         },
     .warm_start = &kWarmStart,
+    .wake = [](void*) { wakeRestingFunctions(); },
 };
 
 }  // namespace

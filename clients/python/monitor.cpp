@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 
+#include "clients/python/rest.h"
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/drive.h"
 #include "clients/python/runtime/publish.h"
@@ -20,7 +21,7 @@ PyObject* monitoring = nullptr;
 /// sys.monitoring.DISABLE: the event is not to come again at this place.
 PyObject* silence = nullptr;
 /// Some sites were silenced while there was no daemon to wait for.
-bool hasRestingSites = false;
+bool hasStalledSites = false;
 int32_t warmup = 0;
 /// By a hash of the code's address, so that cold code needs no memory of its own.
 std::array<uint16_t, 8192> coldCounts;
@@ -95,12 +96,13 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
     return takeOver(thread, function, resumption, action);
   }
   const bool isStalled = tierup_is_stalled(jit().vm());
-  if (!isStalled && std::exchange(hasRestingSites, false) &&
+  if (!isStalled && std::exchange(hasStalledSites, false) &&
       !callMonitoring("restart_events", "")) {
     PyErr_Clear();
   }
-  hasRestingSites = hasRestingSites || isStalled;
-  return isStalled || site.countdown == INT32_MAX ? Py_NewRef(silence) : Py_None;
+  hasStalledSites = hasStalledSites || isStalled;
+  const bool isSilenced = isStalled || site.countdown == INT32_MAX || rest(function, place.pc);
+  return isSilenced ? Py_NewRef(silence) : Py_None;
 }
 
 PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
@@ -117,6 +119,7 @@ PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
 }
 
 PyObject* onJump(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
+  wakeIfOverdue();
   const int64_t target = intOf(arguments[2]);
   PyThreadState* thread = PyThreadState_GetUnchecked();
   bool isHopeless = target > intOf(arguments[1]);
@@ -171,7 +174,9 @@ const char* attach() {
       PyUnstable_AtExit(
           interpreter, [](void*) { disable(); }, nullptr) == 0 &&
       callMonitoring("use_tool_id", "is", kToolId, "tierup") &&
-      listen(PY_MONITORING_EVENT_PY_START, onStart) && listen(PY_MONITORING_EVENT_JUMP, onJump);
+      // For `restartEventsOf`. It costs nothing while no code is instrumented.
+      callMonitoring("restart_events", "") && listen(PY_MONITORING_EVENT_PY_START, onStart) &&
+      listen(PY_MONITORING_EVENT_JUMP, onJump);
   return isReady ? nullptr : "sys.monitoring's optimizer slot is taken";
 }
 

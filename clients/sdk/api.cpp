@@ -161,6 +161,12 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
 
 bool tierup_is_stalled(const tierup_vm* vm) { return vm->session.isStalled(); }
 
+bool tierup_may_rest(const tierup_function* function, uint32_t site) {
+  const auto& sites = static_cast<const Function*>(function)->reachedSites;
+  const auto found = sites.find(site);
+  return found != sites.end() && found->second.mayRest;
+}
+
 void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation) {
   if (const auto& misfit = vm->body.misfit) {
     noteMistake(*vm, "a mistake in a translation: " + misfit->op + " at offset " +

@@ -28,6 +28,9 @@ struct Site {
   int32_t patience = 0;
   /// How often its note from an earlier process has been tried.
   uint32_t noteTries = 0;
+  /// The VM's `looksForReplies` when this site last found no room for its request.
+  uint32_t looksSeen = 0;
+  bool mayRest = false;
   bool isPending = false;
   bool isDelayed = false;
   InstalledRegion* region = nullptr;

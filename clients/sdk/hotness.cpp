@@ -1,6 +1,7 @@
 #include "clients/sdk/hotness.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "clients/sdk/settings.h"
 #include "clients/sdk/vm.h"
@@ -16,6 +17,13 @@ tierup_action waitAWhile(Site& site) {
   site.patience = std::min((2 * site.patience) + 1, kMostPatience);
   site.countdown() = site.patience;
   return TIERUP_INTERPRET;
+}
+
+/// A site may rest only while others look for replies, since nothing else would wake it.
+tierup_action waitForRoom(Site& site) {
+  const uint32_t looks = site.function->vm.looksForReplies;
+  site.mayRest = std::exchange(site.looksSeen, looks) != looks && site.patience > 0;
+  return waitAWhile(site);
 }
 
 /// Whether the function's other sites have had their chance to take a continuation's runs away.
@@ -35,11 +43,13 @@ bool isSettled(const Function& function) {
 tierup_action advance(Site& site, bool isContinuation) {
   const Thresholds& thresholds = settings().thresholds;
   Function& function = *site.function;
+  site.mayRest = false;
   if (site.region != nullptr) {
     Regions::relink(*site.region);
     return TIERUP_RUN;
   }
   if (site.isPending) {
+    ++function.vm.looksForReplies;
     return waitAWhile(site);
   }
   if (site.compiles >= kMaxCompiles) {
@@ -74,7 +84,7 @@ tierup_action advance(Site& site, bool isContinuation) {
     return TIERUP_RECORD;
   }
   if (!function.vm.session.request(site)) {
-    return waitAWhile(site);
+    return waitForRoom(site);
   }
   return site.region != nullptr ? TIERUP_RUN : TIERUP_INTERPRET;
 }

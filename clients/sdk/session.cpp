@@ -221,6 +221,7 @@ void Session::accept(std::string_view message) {
   }
   reconnectDelay_ = {};
   lastProgress_ = Clock::now();
+  wakeIfRoom();
   warmStart_.learn(reply);
   Site* site = node.mapped().site;
   if (site == nullptr) {
@@ -304,6 +305,13 @@ void Session::dropConnection() {
     }
   }
   pending_.clear();
+  wakeIfRoom();
+}
+
+void Session::wakeIfRoom() const {
+  if (pending_.size() < kMaxPending && vm_.callbacks.wake != nullptr) {
+    vm_.callbacks.wake(vm_.user);
+  }
 }
 
 }  // namespace tierup::sdk

@@ -55,6 +55,7 @@ class Session {
   void checkConnection();
   void disconnect(const std::string& reason, bool isForGood);
   void dropConnection();
+  void wakeIfRoom() const;
 
   tierup_vm& vm_;
   std::optional<Connection> connection_;

@@ -173,6 +173,8 @@ typedef struct tierup_callbacks {
   void (*list_running)(void* user);
   /* Null if every process is to profile for itself. */
   const tierup_warm_start* warm_start;
+  /* There is room for a request again: the sites that rest should count their hits. May be null. */
+  void (*wake)(void* user);
 } tierup_callbacks;
 
 /* Opens no connection: the first request does. The description must outlive the VM. */
@@ -273,6 +275,9 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
 /* No reply is on its way: there is no daemon, or it has been silent for 2 s. A VM that pays
  * for each hit of a site should stop counting those that wait. */
 bool tierup_is_stalled(const tierup_vm* vm);
+/* The site that was just reached waits for its turn to ask, and other sites are looking for the
+ * replies. Such a VM can stop counting it until `wake` is called. */
+bool tierup_may_rest(const tierup_function* function, uint32_t site);
 
 /* ---- Translating, from the `translate` callback ---- */
 

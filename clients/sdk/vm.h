@@ -33,6 +33,8 @@ struct tierup_vm {
   tierup::sdk::Symbols symbols;
   std::unordered_map<uint32_t, std::unique_ptr<tierup::sdk::Function>> functions;
   uint32_t lastFunction = 0;
+  /// By sites whose request is on its way.
+  uint32_t looksForReplies = 0;
   uint32_t entriesSincePoll = 0;
   tierup::sdk::Journal journal{*this};
   tierup::sdk::Regions regions{*this};

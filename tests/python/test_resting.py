@@ -1,0 +1,58 @@
+"""Sites that wait for their turn to ask for code are not counted, and still get their turn."""
+
+import signal
+
+from tests.clients.support import wait_for_file, wait_until
+from tests.python.support import PythonTest
+from tools.languages import PYTHON
+from tools.sandbox import Process
+
+NAMES = [f"hot_{k}" for k in range(10)]
+# Calls go by way of C, so that none is inlined, and each function asks for code of its own.
+PROGRAM = f"""
+import opcode, operator, os, time
+for k, name in enumerate({NAMES}): exec(f"def {{name}}(): return {{k}}")
+functions = [globals()[name] for name in {NAMES}]
+
+def has(function, name):
+    return opcode.opmap[name] in function.__code__._co_code_adaptive[::2]
+
+def call_each(rounds):
+    for _ in range(rounds): list(map(operator.call, functions))
+
+def called_once():
+    for _ in range(100000): operator.call(functions[0]), operator.call(functions[1])
+
+start = time.monotonic()
+rested = set()
+for _ in range(5):
+    call_each(10000)
+    rested.update(each for each in functions if not has(each, "INSTRUMENTED_RESUME"))
+called_once()
+# After two seconds with no reply, every site is silenced.
+print(len(rested), has(called_once, "INSTRUMENTED_JUMP_BACKWARD"), time.monotonic() - start < 1.9)
+open("waiting", "w").close()
+while not os.path.exists("done"): call_each(1000)
+"""
+
+
+class Resting(PythonTest):
+    def test_queued_functions_rest_and_wake_but_a_loop_in_its_only_call_does_not_rest(self) -> None:
+        daemon = self.sandbox.start_daemon(["--log-level=debug"])
+        daemon.send_signal(signal.SIGSTOP)
+        log = self.sandbox.folder / "daemon.log"
+
+        def thaw(process: Process) -> None:
+            wait_for_file(process, self.sandbox.folder / "waiting")
+            daemon.send_signal(signal.SIGCONT)
+            wait_until(lambda: all(name in log.read_text() for name in NAMES), "every compile")
+            self.sandbox.write("done", "")
+
+        result = self.sandbox.run([PYTHON.client, "-c", PROGRAM], meanwhile=thaw)
+        self.assertEqual(result.status, 0, result.stderr)
+        self.assert_ran_natively(result)
+        rested, is_loop_counted, was_in_time = result.stdout.split()
+        self.assertGreater(int(rested), 0)
+        if was_in_time == "True":
+            self.assertLess(int(rested), len(NAMES))
+            self.assertEqual(is_loop_counted, "True")
