@@ -9,8 +9,8 @@ from tools.sandbox import Process
 
 NAMES = [f"hot_{k}" for k in range(10)]
 # Calls go by way of C, so that none is inlined, and each function asks for code of its own.
-PROGRAM = f"""
-import opcode, operator, os, time
+PRELUDE = f"""
+import opcode, operator, os, sys, time
 for k, name in enumerate({NAMES}): exec(f"def {{name}}(): return {{k}}")
 functions = [globals()[name] for name in {NAMES}]
 
@@ -19,7 +19,8 @@ def has(function, name):
 
 def call_each(rounds):
     for _ in range(rounds): list(map(operator.call, functions))
-
+"""
+PROGRAM = PRELUDE + """
 def called_once():
     for _ in range(100000): operator.call(functions[0]), operator.call(functions[1])
 
@@ -33,6 +34,25 @@ called_once()
 print(len(rested), has(called_once, "INSTRUMENTED_JUMP_BACKWARD"), time.monotonic() - start < 1.9)
 open("waiting", "w").close()
 while not os.path.exists("done"): call_each(1000)
+"""
+WITH_TOOLS = PRELUDE + """
+def rest():
+    while all(has(each, "INSTRUMENTED_RESUME") for each in functions) and is_client: call_each(1000)
+is_client = sys.monitoring.get_tool(5)
+seen = []
+
+rest()
+sys.settrace(lambda frame, event, _: seen.append(frame.f_code.co_name))
+call_each(50)
+sys.settrace(None)
+
+rest()
+sys.monitoring.use_tool_id(1, "test")
+sys.monitoring.register_callback(1, sys.monitoring.events.PY_START,
+                                 lambda code, _: seen.append(code.co_name))
+sys.monitoring.set_events(1, sys.monitoring.events.PY_START)
+call_each(50)
+print(seen)
 """
 
 
@@ -56,3 +76,7 @@ class Resting(PythonTest):
         if was_in_time == "True":
             self.assertLess(int(rested), len(NAMES))
             self.assertEqual(is_loop_counted, "True")
+
+    def test_tool_that_starts_during_a_rest_sees_every_call(self) -> None:
+        self.sandbox.start_daemon().send_signal(signal.SIGSTOP)
+        self.assertEqual(self.assert_like_stock(["-c", WITH_TOOLS]).stdout.count("hot_"), 1000)
