@@ -108,6 +108,7 @@ class Function {
   /// Instructions that get their generic translation, whatever the profile says.
   std::set<int> distrusted;
   Payoff payoff;
+  bool hasRecursed = false;
 };
 
 }  // namespace tierup::python

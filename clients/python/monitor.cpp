@@ -101,7 +101,8 @@ PyObject* reachSite(PyThreadState* thread, Function& function, Place place, int 
     PyErr_Clear();
   }
   hasStalledSites = hasStalledSites || isStalled;
-  const bool isSilenced = isStalled || site.countdown == INT32_MAX || rest(function, place.pc);
+  const bool isSilenced =
+      isStalled || site.countdown == INT32_MAX || (isCall && rest(function, thread->current_frame));
   return isSilenced ? Py_NewRef(silence) : Py_None;
 }
 

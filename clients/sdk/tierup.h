@@ -276,7 +276,8 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
  * for each hit of a site should stop counting those that wait. */
 bool tierup_is_stalled(const tierup_vm* vm);
 /* The site that was just reached waits for its turn to ask, and other sites are looking for the
- * replies. Such a VM can stop counting it until `wake` is called. */
+ * replies. Such a VM can stop counting it until `wake` is called. Those sites may stop running, so
+ * a VM must go on counting some site of each loop and recursion. */
 bool tierup_may_rest(const tierup_function* function, uint32_t site);
 
 /* ---- Translating, from the `translate` callback ---- */

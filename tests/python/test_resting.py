@@ -21,19 +21,26 @@ def call_each(rounds):
     for _ in range(rounds): list(map(operator.call, functions))
 """
 PROGRAM = PRELUDE + """
-def called_once():
-    for _ in range(100000): operator.call(functions[0]), operator.call(functions[1])
+def looping():
+    for _ in range(3): pass
+
+def recursive(n=2):
+    return n and recursive(n - 1)
 
 start = time.monotonic()
-rested = set()
+rested, is_counted = set(), True
+call_each(10000)
+functions += looping, recursive
 for _ in range(5):
     call_each(10000)
-    rested.update(each for each in functions if not has(each, "INSTRUMENTED_RESUME"))
-called_once()
+    rested.update(each for each in functions[:10] if not has(each, "INSTRUMENTED_RESUME"))
+    is_counted &= has(looping, "INSTRUMENTED_JUMP_BACKWARD") & has(recursive, "INSTRUMENTED_RESUME")
 # After two seconds with no reply, every site is silenced.
-print(len(rested), has(called_once, "INSTRUMENTED_JUMP_BACKWARD"), time.monotonic() - start < 1.9)
+print(len(rested), is_counted, time.monotonic() - start < 1.9)
 open("waiting", "w").close()
-while not os.path.exists("done"): call_each(1000)
+while not os.path.exists("done"):
+    # New code looks for replies, even if the daemon was silent for that long.
+    exec("for _ in range(10000): list(map(operator.call, functions))")
 """
 WITH_TOOLS = PRELUDE + """
 def rest():
@@ -48,16 +55,20 @@ sys.settrace(None)
 
 rest()
 sys.monitoring.use_tool_id(1, "test")
-sys.monitoring.register_callback(1, sys.monitoring.events.PY_START,
-                                 lambda code, _: seen.append(code.co_name))
+sys.monitoring.register_callback(
+    1, sys.monitoring.events.PY_START,
+    lambda code, _: seen.append(code.co_name) or sys.monitoring.DISABLE)
 sys.monitoring.set_events(1, sys.monitoring.events.PY_START)
+call_each(1)
+# The rest is overdue by then.
+time.sleep(0.15)
 call_each(50)
 print(seen)
 """
 
 
 class Resting(PythonTest):
-    def test_queued_functions_rest_and_wake_but_a_loop_in_its_only_call_does_not_rest(self) -> None:
+    def test_queued_functions_rest_and_wake_but_loops_and_recursions_are_counted(self) -> None:
         daemon = self.sandbox.start_daemon(["--log-level=debug"])
         daemon.send_signal(signal.SIGSTOP)
         log = self.sandbox.folder / "daemon.log"
@@ -71,12 +82,12 @@ class Resting(PythonTest):
         result = self.sandbox.run([PYTHON.client, "-c", PROGRAM], meanwhile=thaw)
         self.assertEqual(result.status, 0, result.stderr)
         self.assert_ran_natively(result)
-        rested, is_loop_counted, was_in_time = result.stdout.split()
+        rested, is_counted, was_in_time = result.stdout.split()
         self.assertGreater(int(rested), 0)
         if was_in_time == "True":
             self.assertLess(int(rested), len(NAMES))
-            self.assertEqual(is_loop_counted, "True")
+            self.assertEqual(is_counted, "True")
 
-    def test_tool_that_starts_during_a_rest_sees_every_call(self) -> None:
+    def test_tool_that_starts_during_a_rest_sees_what_it_would_under_stock(self) -> None:
         self.sandbox.start_daemon().send_signal(signal.SIGSTOP)
-        self.assertEqual(self.assert_like_stock(["-c", WITH_TOOLS]).stdout.count("hot_"), 1000)
+        self.assertEqual(self.assert_like_stock(["-c", WITH_TOOLS]).stdout.count("hot_"), 510)
