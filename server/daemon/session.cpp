@@ -41,7 +41,6 @@ struct PendingReply {
       reply.set_failure(outcome.failure);
       reply.set_is_transient(outcome.isTransient);
     }
-    sink(reply.SerializeAsString());
     latencies->observe("select", selectTime);
     latencies->observe(outcome.fromCache ? "total-hit" : "total-miss", total);
 
@@ -53,6 +52,8 @@ struct PendingReply {
       spdlog::warn("client {}: {:?} at {}: {} ops, failed: {:?}", number(client), function, offset,
                    regionSize, outcome.failure);
     }
+    // Last, so that whoever has the reply finds it in the log and the metrics.
+    sink(reply.SerializeAsString());
   }
 };
 

@@ -1,6 +1,6 @@
 """TCP needs mutual TLS, and each identity is a tenant with code of its own."""
 
-from tests.clients.support import EAGER, WAITING
+from tests.clients.support import EAGER, WAITING, wait_until
 from tests.fleet.support import FleetTest, free_port
 from tests.lua.support import HOT_LOOP
 from tools.languages import LUA
@@ -28,7 +28,7 @@ class Tls(FleetTest):
     def test_client_of_another_authority_is_refused(self) -> None:
         replica = self.start("a", *self.tls_flags(self.port, self.identity))
         self.attempt(self.tls_client(self.port, self.certify("stranger", authority="other")))
-        self.assertIn("certificate verify failed", replica.log)
+        wait_until(lambda: "certificate verify failed" in replica.log, "the reason in the log")
 
     def test_daemon_of_another_authority_is_refused_in_words(self) -> None:
         self.start("a", *self.tls_flags(self.port, self.certify("impostor", authority="other")))
