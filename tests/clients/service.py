@@ -93,7 +93,12 @@ class FailingDaemon(ServiceTest):
 
 class OnDemandDaemon(ServiceTest):
     def test_daemon_starts_and_stops(self) -> None:
-        wait_until(lambda: self.assert_like_stock(self.hot).stats["native_entries"], "native code")
+        def run_with_code() -> bool:
+            stats = self.assert_like_stock(self.hot).stats
+            self.assertEqual(stats["compile_failures"], 0)
+            return stats["regions_installed"] > 0 and stats["native_entries"] > 0
+
+        wait_until(run_with_code, "native code")
         self.assertEqual(self.sandbox.run([BIN / "tierup", "status"]).status, 0)
         self.assertEqual(self.sandbox.run([BIN / "tierup", "stop"]).status, 0)
         wait_until(lambda: not list(self.sandbox.processes()), "the daemon and the relay to end")

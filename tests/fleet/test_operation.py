@@ -1,9 +1,7 @@
 """Metrics, health, logs, settings, limits and draining."""
 
-import contextlib
 import json
 import os
-import re
 import signal
 import subprocess
 import urllib.request
@@ -26,16 +24,9 @@ print(*reflect(iter([b":\0", b'"\x14tierup.wire.Compiler'])))
 
 def worker_of(replica: Replica) -> int:
     """Waits for its name: to stop it before its `exec` would stop the thread that starts it."""
-    pattern = re.compile(rf"(\d+) \(tierup-worker\) . {replica.process.pid} ")
-
-    def find() -> int | None:
-        for entry in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if found := pattern.match((entry / "stat").read_text(errors="replace")):
-                    return int(found[1])
-        return None
-
-    return wait_until(find, "a worker")
+    command = ["pgrep", "--parent", str(replica.process.pid), "--exact", "tierup-worker"]
+    found = wait_until(lambda: subprocess.run(command, capture_output=True).stdout, "a worker")
+    return int(found.split()[0])
 
 
 class Operation(FleetTest):
