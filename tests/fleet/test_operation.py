@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import urllib.request
-from pathlib import Path
 
 from tests.clients.support import EAGER, WAITING, wait_until
 from tests.fleet.support import FleetTest, Replica, free_port
