@@ -51,7 +51,7 @@ enum { TIERUP_MOST_OPERANDS = 12 };
 /* In the callstatus of a Lua frame; only C frames use these bits in Lua. */
 #define TIERUP_EXITED (1 << 10)    /* native code just left it here, so do not enter again */
 #define TIERUP_RECORDING (1 << 11) /* its instructions are being profiled */
-#define TIERUP_HANDLER (1 << 12)   /* an inlined metamethod, whose result completes an opcode */
+#define TIERUP_HANDLER (1 << 12)   /* an inlined metamethod or iterator: a C call in Lua */
 #define TIERUP_LINKED (1 << 14)    /* a region ended here, and other code may take over */
 
 /* What native code returns, and what tierup_enter makes of a site. */

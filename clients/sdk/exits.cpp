@@ -27,6 +27,10 @@ bool canMakeProgress(const InstalledRegion& region, const ExitSite& exit) {
   for (const ExitFrame& frame : exit.frames) {
     const FunctionVersion& compiled = region.functions[frame.function];
     innermost = vm.findFunction(compiled.function);
+    // The VM may have run the inlined frames to their ends, and freed the function.
+    if (innermost == nullptr) {
+      return false;
+    }
     if (innermost->version != compiled.version) {
       return true;
     }

@@ -160,7 +160,7 @@ typedef struct tierup_callbacks {
   /* The address of a frame's local 0, now. */
   void* (*slots)(void* context, void* frame);
   /* Completes the frames after an exit has written their slots. Gives the region's status. It may
-   * longjmp. */
+   * longjmp, or run the inlined frames to their ends. */
   int64_t (*resume)(void* context, void* frame, const tierup_exit* exit);
   /* An exit at this offset stays hot although the profile has nothing new. Returns false if the VM
    * already speculates on nothing there. Null means always false. */

@@ -6,6 +6,7 @@
 #include "clients/lua/bytecode.h"
 #include "clients/lua/function.h"
 #include "clients/lua/runtime/allocation.h"
+#include "clients/lua/runtime/calls.h"
 
 namespace tierup::lua {
 namespace {
@@ -22,6 +23,23 @@ void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place) {
     L->top = ci->func + localOf(firstOpenResult(pc)) + place.count();
   } else if (!takesOpenResults(*pc)) {
     L->top = ci->top;
+  }
+}
+
+/// Runs the metamethods and iterators above a frame to their ends, as the C calls that they are in
+/// Lua. An error or a yield resets the count.
+void finishHandlers(lua_State* L, const CallInfo* root) {
+  for (const CallInfo* ci = L->ci; ci != root; ci = ci->previous) {
+    L->nCcalls += (ci->callstatus & TIERUP_HANDLER) != 0 ? 1 : 0;
+  }
+  for (CallInfo* ci = L->ci; ci != root;) {
+    CallInfo* caller = ci->previous;
+    if ((ci->callstatus & TIERUP_HANDLER) != 0) {
+      finishCall(L, ci);
+      --L->nCcalls;
+      luaV_finishOp(L);
+    }
+    ci = caller;
   }
 }
 
@@ -62,6 +80,7 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
 }
 
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
+  const CallInfo* root = ci;
   StkId slots = ci->func;
   for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
     const Proto* proto = static_cast<Function*>(frame.function)->proto;
@@ -84,6 +103,7 @@ int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
   if (exit.out_of_memory) {
     luaM_error(L);
   }
+  finishHandlers(L, root);
   return TIERUP_RESUME;
 }
 

@@ -60,6 +60,7 @@ inline constexpr Field kThreadTop{I64, kFrames, offsetof(lua_State, top)};
 inline constexpr Field kThreadFrame{I64, kFrames, offsetof(lua_State, ci)};
 inline constexpr Field kThreadGlobals{I64, kConstant, offsetof(lua_State, l_G)};
 inline constexpr Field kThreadStackEnd{I64, kConstant, offsetof(lua_State, stack_last)};
+inline constexpr Field kThreadCCalls{U16, kConstant, offsetof(lua_State, nCcalls)};
 inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
 inline constexpr Field kThreadOpenUpvalues{I64, kCell, offsetof(lua_State, openupval)};
 inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbclist)};

@@ -12,6 +12,8 @@ using namespace field;
 /// A longer callee would not be inlined, so it is not translated and sent for nothing.
 constexpr int kLongestCallee = 250;
 constexpr double kLeastShare = 0.05;
+/// Leaves room under Lua's limit for those that are inlined within one another.
+constexpr int kMostCCalls = LUAI_MAXCCALLS - 40;
 
 bool isInlinable(const Proto* proto) { return obstacleToInlining(proto) == nullptr; }
 
@@ -118,6 +120,9 @@ void prepareFrame(Tracelet& t, const Proto* callee, int base, int arguments) {
 }
 
 void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site) {
+  if (site.status == TIERUP_HANDLER) {
+    t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
+  }
   prepareFrame(t, callee.proto, site.base, site.arguments);
   t.emit(Opcode::InlineCall,
          {Function::of(callee.proto)->handle->id, localOf(site.base), localOf(site.base),

@@ -118,7 +118,7 @@ struct InlineSite {
 };
 void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site);
 /// Lua counts the calls of iterators and metamethods against its limit of nested C calls. An
-/// inlined one is not counted, so it must not be part of a recursion.
+/// inlined one is counted only from an exit on, so it must not be part of a recursion.
 bool isFreeOfRecursion(const Proto* proto);
 /// Offers the metamethod for an event of a table's usual metatable, and ends the translation with
 /// `useResult` or, if the offer is declined, generically. `pc` is where Lua would call it from.

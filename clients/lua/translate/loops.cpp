@@ -133,7 +133,7 @@ bool inlineIterator(Tracelet& t) {
     return false;
   }
   t.guard(isCallee(t, t.require(t.a(), kLuaFunction), callees.inlinable[0]));
-  const InlineSite site{base, 2, t.c(), t.c(), 0, t.newLabel(), t.newLabel()};
+  const InlineSite site{base, 2, t.c(), t.c(), TIERUP_HANDLER, t.newLabel(), t.newLabel()};
   for (int n = 0; n < 3; ++n) {
     t.set(base + n, t.get(t.a() + n));
   }
