@@ -1,4 +1,4 @@
-"""Requests a second of lighttpd's mod_magnet under wrk, on the system's liblua5.4 and on ours."""
+"""Requests a second of lighttpd's mod_magnet under wrk, on stock's liblua5.4 and on ours."""
 
 import argparse
 import contextlib
@@ -6,12 +6,16 @@ import re
 import statistics
 import subprocess
 
+from tools.languages import STOCK_LUA
 from tools.lighttpd import HOST, SCRIPTS, Lighttpd
 from tools.sandbox import BIN, Sandbox
 
 DROP_IN = {"LD_LIBRARY_PATH": str(BIN.parent / "lib" / "tierup" / "lua")}
 COLUMNS: dict[str, dict[str, str]] = {
-    "system": {}, "drop-in": DROP_IN, "off": DROP_IN | {"TIERUP_MODE": "off"}}
+    "stock": {"LD_LIBRARY_PATH": str(STOCK_LUA)},
+    "drop-in": DROP_IN,
+    "off": DROP_IN | {"TIERUP_MODE": "off"},
+}
 
 
 def requests_per_second(server: Lighttpd, path: str, seconds: int) -> float:
@@ -49,7 +53,7 @@ def main() -> None:
         rates = measure(script, options.runs, options.seconds)
         medians = {name: statistics.median(each) for name, each in rates.items()}
         cells = " | ".join(f"{median:,.0f}" for median in medians.values())
-        gain = medians["drop-in"] / medians["system"]
+        gain = medians["drop-in"] / medians["stock"]
         print(f"| `{script}` | {cells} | {gain:.2f} |", flush=True)
 
 

@@ -31,7 +31,9 @@ def _python_of_build() -> str:
     return setting[1] if setting else "python3.14"
 
 
-LUA = Language("lua", ".lua", "lua5.4", str(BIN / "tierup-lua"), "-e", "--")
+# Lua's program and library, from the client's source with no patch.
+STOCK_LUA = BIN.parent / "stock"
+LUA = Language("lua", ".lua", str(STOCK_LUA / "lua5.4"), str(BIN / "tierup-lua"), "-e", "--")
 PYTHON_PACKAGES = BIN.parent / "lib" / "tierup" / "python"
 PYTHON = Language(
     "python", ".py", _python_of_build(), str(BIN / "tierup-python"), "-c", "#",

@@ -2,13 +2,13 @@
 # Sourced by ./dev, which sets $root: the packages each job needs, and how to get them.
 
 build_packages=(
-  ccache clang-22 cmake dpkg-dev lld-22 ninja-build patch pkgconf
+  ccache clang-22 cmake debian-archive-keyring dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
   libcivetweb-dev libhiredis-dev libmimalloc-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
   libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev
   protobuf-compiler zlib1g-dev
 )
-runner_packages=(lua5.4 python3)
+runner_packages=(python3)
 library_packages=(
   iso-codes lua-check lua-dkjson lua-filesystem lua-penlight
   python3-jinja2 python3-markdown python3-pycodestyle python3-pygments python3-yaml
@@ -30,7 +30,7 @@ python_test_packages=(coverage grpcio numpy "${python_packaging_packages[@]}")
 # From conda-forge, for the tests of deploy/.
 deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm valkey-server)
 
-lua_source=${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4}
+lua_source=$(realpath -sm "${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4-debian13}")
 
 say() {
   printf 'dev: %s\n' "$*" >&2
@@ -83,7 +83,7 @@ install_missing() {
     [[ -z ${TIERUP_LUA_SOURCE:-} ]] || return 0
     say "packages are installed automatically on Debian 12 only. Install your system's"
     say "equivalents of these: $*"
-    fail "Then unpack Lua 5.4.4 and set TIERUP_LUA_SOURCE to the folder that contains its src/."
+    fail "Then unpack Lua 5.4.7, 5.4.8 or 5.4.9, and set TIERUP_LUA_SOURCE to the folder with src/."
   fi
   local installed package missing=()
   installed=$(dpkg-query -W -f '<${Package} ${db:Status-Status}>' "$@" 2>/dev/null || true)
@@ -99,7 +99,8 @@ install_missing() {
     apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Unpacks Debian's source package. Its deb-src list is private, so apt's own set-up stays as it is.
+# Unpacks Debian 13's source package, from the mirrors that have Debian 12. Its deb-src list is
+# private, so apt's own set-up stays as it is.
 fetch_lua_source() {
   [[ ! -f $lua_source/src/lvm.c ]] || return 0
   [[ -z ${TIERUP_LUA_SOURCE:-} ]] || fail "TIERUP_LUA_SOURCE: $lua_source has no src/lvm.c"
@@ -108,12 +109,14 @@ fetch_lua_source() {
   local work=$lua_source.download
   rm -rf "$work" "$lua_source"
   mkdir -p "$work/lists/partial" "$work/parts"
-  debian_sources | awk '$2 ~ /^bookworm/ { print "deb-src", $1, $2, "main" }' >"$work/sources.list"
+  debian_sources | awk -v key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' '
+    $2 ~ /^bookworm(-security)?$/ { sub(/bookworm/, "trixie", $2); print "deb-src", key, $0, "main" }
+  ' >"$work/sources.list"
   local private=(
     -o "Dir::Etc::sourcelist=$work/sources.list" -o "Dir::Etc::sourceparts=$work/parts"
     -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work"
   )
-  apt-get "${private[@]}" update
+  apt-get "${private[@]}" --error-on=any update
   (cd "$work" && apt-get "${private[@]}" source lua5.4)
   mv "$work"/lua5.4-*/ "$lua_source"
   rm -rf "$work"

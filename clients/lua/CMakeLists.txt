@@ -1,58 +1,65 @@
-set(TIERUP_LUA_SOURCE "" CACHE PATH "Lua 5.4.4's source: the folder that holds src/")
-if(NOT EXISTS "${TIERUP_LUA_SOURCE}/src/lvm.c")
-  message(FATAL_ERROR "Set TIERUP_LUA_SOURCE to an unpacked Lua 5.4.4: the folder that holds src/. "
-                      "./dev build gets Debian's.")
+set(TIERUP_LUA_SOURCE "" CACHE PATH "Lua's source: the folder that holds src/")
+set(original ${TIERUP_LUA_SOURCE}/src)
+# The translations mirror the interpreter, so a new release must be read before it is let in.
+if(EXISTS "${original}/lvm.c")
+  file(STRINGS ${original}/lua.h is_supported REGEX "define LUA_VERSION_RELEASE\t\"[7-9]\"")
+endif()
+if(NOT is_supported)
+  message(FATAL_ERROR "Set TIERUP_LUA_SOURCE to an unpacked Lua 5.4.7, 5.4.8 or 5.4.9: the folder "
+                      "that holds src/. ./dev build gets Debian 13's, as .deps/lua5.4-debian13.")
 endif()
 
 # Patch a copy, and touch only the files whose result changed.
 set(lua ${CMAKE_CURRENT_BINARY_DIR}/src)
 set(staging ${CMAKE_CURRENT_BINARY_DIR}/staging)
 file(REMOVE_RECURSE ${staging})
-file(COPY ${TIERUP_LUA_SOURCE}/src/ DESTINATION ${staging} NO_SOURCE_PERMISSIONS
+file(COPY ${original}/ DESTINATION ${staging} NO_SOURCE_PERMISSIONS
      FILES_MATCHING PATTERN "*.[ch]")
 execute_process(COMMAND patch -s -p1 -F0 -i ${CMAKE_CURRENT_SOURCE_DIR}/hooks.patch
                 WORKING_DIRECTORY ${staging} COMMAND_ERROR_IS_FATAL ANY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS hooks.patch)
-# Debian's luaconf.h takes its module paths from this header.
-file(WRITE ${staging}/lua5.4-deb-multiarch.h
-     "#define DEB_HOST_MULTIARCH \"${CMAKE_LIBRARY_ARCHITECTURE}\"\n")
 file(GLOB staged RELATIVE ${staging} ${staging}/*.[ch])
 foreach(file ${staged})
   configure_file(${staging}/${file} ${lua}/${file} COPYONLY)
 endforeach()
 
+# What Debian builds Lua with. Its luaconf.h takes the module paths from this header.
+add_library(tierup_lua_settings INTERFACE)
+file(CONFIGURE OUTPUT debian/lua5.4-deb-multiarch.h
+     CONTENT "#define DEB_HOST_MULTIARCH \"${CMAKE_LIBRARY_ARCHITECTURE}\"\n")
+target_include_directories(tierup_lua_settings SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/debian)
+target_compile_definitions(tierup_lua_settings INTERFACE LUA_COMPAT_5_3 LUA_USE_LINUX
+                                                         LUA_USE_READLINE)
+
 add_library(tierup_lua_headers INTERFACE)
 target_include_directories(tierup_lua_headers SYSTEM INTERFACE ${lua})
-target_compile_definitions(tierup_lua_headers INTERFACE LUA_COMPAT_5_3 LUA_USE_LINUX
-                                                        LUA_USER_H="clients/lua/hooks.h")
+target_compile_definitions(tierup_lua_headers INTERFACE LUA_USER_H="clients/lua/hooks.h")
 # Unbounded tail calls pass through tierup_interpret, so they need C's own in every build type.
 target_compile_options(tierup_lua_headers INTERFACE -O2 -foptimize-sibling-calls)
-target_link_libraries(tierup_lua_headers INTERFACE tierup_ops)
+target_link_libraries(tierup_lua_headers INTERFACE tierup_lua_settings tierup_ops)
+
+set(units lzio lctype lopcodes lmem lundump ldump lstate lgc llex lcode lparser ldebug lfunc lobject
+          ltm lstring ltable ldo lvm lapi lauxlib lbaselib lcorolib ldblib liolib lmathlib loadlib
+          loslib lstrlib ltablib lutf8lib linit)
+include(stock.cmake)
 
 # One translation unit, so that the interpreter and the libraries inline lookups, calls and the API.
-set(core lzio lctype lopcodes lmem lundump ldump lstate lgc llex lcode lparser ldebug lfunc lobject
-         ltm lstring ltable ldo lvm lapi)
-set(libraries lauxlib lbaselib lcorolib ldblib liolib lmathlib loadlib loslib lstrlib ltablib
-              lutf8lib linit)
-foreach(group core libraries)
-  list(TRANSFORM ${group} REPLACE "(.+)" "${lua}/\\1.c")
-  set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP lua)
-endforeach()
+list(TRANSFORM units REPLACE "(.+)" "${lua}/\\1.c" OUTPUT_VARIABLE patched)
+set_source_files_properties(${patched} PROPERTIES UNITY_GROUP lua)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 
-# Gives a target its own build of Lua and the JIT, as TARGET_stock and its own objects. The program
+# Gives a target its own build of Lua and the JIT, as TARGET_vm and its own objects. The program
 # and the library share none, so that the program pays nothing for position-independent code.
 function(tierup_embed_lua target)
-  add_library(${target}_stock OBJECT ${core} ${libraries})
-  set_target_properties(${target}_stock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-                                                   EXPORT_COMPILE_COMMANDS OFF)
-  target_compile_definitions(${target}_stock PRIVATE LUA_USE_READLINE)
-  target_compile_options(${target}_stock PRIVATE -w)
-  target_link_libraries(${target}_stock PUBLIC tierup_lua_headers)
+  add_library(${target}_vm OBJECT ${patched})
+  set_target_properties(${target}_vm PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                                EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(${target}_vm PRIVATE -w)
+  target_link_libraries(${target}_vm PUBLIC tierup_lua_headers)
 
   target_sources(${target} PRIVATE ${sources})
-  target_link_libraries(${target} PRIVATE ${target}_stock tierup_sdk m dl)
+  target_link_libraries(${target} PRIVATE ${target}_vm tierup_sdk m dl)
   # Loading libstdc++ would take longer than most scripts do.
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -60,7 +67,7 @@ endfunction()
 
 add_executable(tierup-lua main.cpp)
 tierup_embed_lua(tierup-lua)
-target_sources(tierup-lua_stock PRIVATE ${lua}/lua.c)
+target_sources(tierup-lua_vm PRIVATE ${lua}/lua.c)
 set_source_files_properties(${lua}/lua.c PROPERTIES COMPILE_DEFINITIONS main=tierup_stock_main)
 target_link_libraries(tierup-lua PRIVATE readline)
 target_link_options(tierup-lua PRIVATE -Wl,-E)
@@ -75,7 +82,7 @@ add_library(tierup_liblua SHARED)
 tierup_embed_lua(tierup_liblua)
 set_target_properties(tierup_liblua PROPERTIES OUTPUT_NAME lua5.4 SOVERSION 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tierup/lua)
-foreach(target tierup_liblua tierup_liblua_stock)
+foreach(target tierup_liblua tierup_liblua_vm)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                                              EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)

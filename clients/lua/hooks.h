@@ -52,7 +52,6 @@ enum { TIERUP_MOST_OPERANDS = 12 };
 #define TIERUP_EXITED (1 << 10)    /* native code just left it here, so do not enter again */
 #define TIERUP_RECORDING (1 << 11) /* its instructions are being profiled */
 #define TIERUP_HANDLER (1 << 12)   /* an inlined metamethod or iterator: a C call in Lua */
-#define TIERUP_LINKED (1 << 14)    /* a region ended here, and other code may take over */
 
 /* What native code returns, and what tierup_enter makes of a site. */
 enum {
@@ -127,19 +126,19 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #define tierup_at_loop() \
   if (tierup_is_due(cl->p)) goto tierup_site_due
 
-#define tierup_at_frame()                                                                         \
-  if (tierup_is_due(cl->p) ||                                                                     \
-      __builtin_expect(ci->callstatus & (TIERUP_EXITED | TIERUP_LINKED | TIERUP_RECORDING), 0)) { \
-    int tierup_status;                                                                            \
-  tierup_site_due:                                                                                \
-    tierup_status = tierup_enter(L, ci, pc);                                                      \
-    if (tierup_status == TIERUP_RETURNED) {                                                       \
-      trap = L->hookmask;                                                                         \
-      goto ret;                                                                                   \
-    }                                                                                             \
-    if (tierup_status == TIERUP_RESUME) {                                                         \
-      ci = L->ci;                                                                                 \
-      goto startfunc;                                                                             \
-    }                                                                                             \
-    trap |= ci->u.l.trap;                                                                         \
+#define tierup_at_frame()                                                         \
+  if (tierup_is_due(cl->p) ||                                                     \
+      __builtin_expect(ci->callstatus & (TIERUP_EXITED | TIERUP_RECORDING), 0)) { \
+    int tierup_status;                                                            \
+  tierup_site_due:                                                                \
+    tierup_status = tierup_enter(L, ci, pc);                                      \
+    if (tierup_status == TIERUP_RETURNED) {                                       \
+      trap = L->hookmask;                                                         \
+      goto ret;                                                                   \
+    }                                                                             \
+    if (tierup_status == TIERUP_RESUME) {                                         \
+      ci = L->ci;                                                                 \
+      goto startfunc;                                                             \
+    }                                                                             \
+    trap |= ci->u.l.trap;                                                         \
   }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr tierup_callbacks kCallbacks{
     .translate = [](void* function) { return translate(*static_cast<Function*>(function)); },
-    .slots = [](void*, void* ci) -> void* { return static_cast<CallInfo*>(ci)->func; },
+    .slots = [](void*, void* ci) -> void* { return static_cast<CallInfo*>(ci)->func.p; },
     .resume =
         [](void* L, void* ci, const tierup_exit* exit) {
           Jit::of(G(static_cast<lua_State*>(L)))->thread = static_cast<lua_State*>(L);
@@ -165,15 +165,12 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
   }
   const int index = static_cast<int>(pc - proto->code);
   const bool hasExited = (ci->callstatus & TIERUP_EXITED) != 0;
-  if ((ci->callstatus & (TIERUP_EXITED | TIERUP_LINKED)) != 0) {
-    ci->callstatus &= ~(TIERUP_EXITED | TIERUP_LINKED);
-    restoreLastSavedPc(ci, *function, index);
-  }
+  ci->callstatus &= ~TIERUP_EXITED;
   if (!hasExited && proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
     function->jit.noteRunning(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
-    return static_cast<int>(proto->sites[index].code(L, ci, ci->func));
+    return static_cast<int>(proto->sites[index].code(L, ci, ci->func.p));
   }
   if ((ci->callstatus & TIERUP_RECORDING) != 0) {
     ci->u.l.trap = 1;
@@ -194,7 +191,7 @@ void tierup_run(lua_State* L, CallInfo* ci) {
     Jit::of(G(L))->noteRunning(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
-    if (code(L, ci, ci->func) != TIERUP_RETURNED) {
+    if (code(L, ci, ci->func.p) != TIERUP_RETURNED) {
       break;
     }
     if ((ci->callstatus & CIST_FRESH) != 0) {

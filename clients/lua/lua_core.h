@@ -22,7 +22,9 @@ extern "C" {
 
 /// From lvm.c. True if the loop does not run.
 int forprep(lua_State* L, StkId ra);
+/// From ltable.c. The key must be absent.
+// NOLINTNEXTLINE(readability-identifier-naming): Lua's name
+void luaH_newkey(lua_State* L, Table* t, const TValue* key, TValue* value);
 }
 
-static_assert(LUA_VERSION_RELEASE_NUM == 50404, "the translations mirror Lua 5.4.4's interpreter");
 static_assert(sizeof(StackValue) == 16 && sizeof(TValue) == 16 && sizeof(Node) == 24);

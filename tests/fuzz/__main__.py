@@ -2,9 +2,7 @@
 
 import argparse
 import collections
-import dataclasses
 import os
-import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -35,12 +33,6 @@ def daemon_flags(seed: int) -> tuple[str, ...]:
     return ("--region-mode", REGION_MODES[mode], "--verify-each-pass", *stress)
 
 
-def without_stale_lines(result: Result) -> Result:
-    """Lua 5.4.4 reports a division by zero at a line that depends on the path: see docs/lua.md."""
-    pattern = r"(lua):\d+: (attempt to perform 'n(//|%%?)0'|attempt to divide by zero)"
-    return dataclasses.replace(result, stdout=re.sub(pattern, r"\1: \2", result.stdout))
-
-
 def check(
     sandbox: Sandbox, language: Language, program: str, seed: int, stock_timeout: float = 30
 ) -> tuple[str | None, Result]:
@@ -55,7 +47,7 @@ def check(
     for _ in range(2 if starts_warm else 1):
         if not fault:
             result = sandbox.run([language.client, *arguments], environment=variables, timeout=60)
-            fault = difference(without_stale_lines(stock), without_stale_lines(result))
+            fault = difference(stock, result)
     if fault:
         again = sandbox.run([language.stock, *arguments], environment=OFF)
         if unstable := difference(stock, again):

@@ -36,7 +36,9 @@ class DropIn(InstallTest):
     def test_symbols_and_versions_are_the_systems(self) -> None:
         system = self.succeed(["cc", "-print-file-name=liblua5.4.so.0"]).stdout.strip()
         self.assertIn("lua_newstate@@LUA_5.4", self.exports(system))
-        self.assertEqual(self.exports(self.library), self.exports(system))
+        # Debian 12's Lua is older than this function.
+        self.assertEqual(self.exports(self.library),
+                         self.exports(system) | {"lua_closethread@@LUA_5.4"})
 
     def test_it_brings_no_allocator_or_other_library(self) -> None:
         headers = self.succeed(["readelf", "--dynamic", self.library]).stdout

@@ -1,4 +1,5 @@
 tierup_add_language_tests(lua lua)
+set_target_properties(stock PROPERTIES EXCLUDE_FROM_ALL OFF)
 
 foreach(module allocators states)
   add_library(${module} MODULE ${module}.cpp)

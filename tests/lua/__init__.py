@@ -1,1 +1,1 @@
-"""Tests of tierup-lua, with lua5.4 as the reference."""
+"""Tests of tierup-lua, with the same Lua, unpatched, as the reference."""

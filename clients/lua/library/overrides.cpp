@@ -13,7 +13,7 @@ unsigned tierup_hash(const char* text, size_t length, unsigned seed) {
 }
 
 int tierup_shift(lua_State* L, long long first, long long last, int by) {
-  const TValue* argument = s2v(L->ci->func + 1);
+  const TValue* argument = s2v(L->ci->func.p + 1);
   if (!ttistable(argument) || first > last) {
     return 0;
   }

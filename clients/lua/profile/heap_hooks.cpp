@@ -52,7 +52,7 @@ void tierup_upvalue_joined(lua_State* L, LClosure* closure) {
 void tierup_local_edited(lua_State* L, const TValue* slot) {
   setTraps(L);
   for (UpVal* upvalue = L->openupval; upvalue != nullptr; upvalue = upvalue->u.open.next) {
-    if (upvalue->v == slot) {
+    if (upvalue->v.p == slot) {
       tierup_on_set_upvalue(L, upvalue);
     }
   }

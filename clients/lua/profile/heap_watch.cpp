@@ -170,11 +170,11 @@ bool HeapWatch::isAssignedByItsFrame(lua_State* L, const UpVal* upvalue) {
   // Far enough for any nesting of closures that is not a recursion.
   constexpr int kMostFrames = 1000;
   for (lua_State* thread : {L, jit_.mainThread()}) {
-    if (uplevel(upvalue) < thread->stack || uplevel(upvalue) >= thread->stack_last) {
+    if (uplevel(upvalue) < thread->stack.p || uplevel(upvalue) >= thread->stack_last.p) {
       continue;
     }
     CallInfo* ci = thread->ci;
-    for (int frames = 0; ci->func >= uplevel(upvalue); ci = ci->previous) {
+    for (int frames = 0; ci->func.p >= uplevel(upvalue); ci = ci->previous) {
       if (++frames > kMostFrames) {
         return true;
       }
@@ -185,7 +185,7 @@ bool HeapWatch::isAssignedByItsFrame(lua_State* L, const UpVal* upvalue) {
     Proto* proto = ci_func(ci)->p;
     return jit_.functionOf(proto).flow.assignsWhileOpen(
         std::max(pcRel(ci->u.l.savedpc, proto), 0),
-        static_cast<int>(uplevel(upvalue) - (ci->func + 1)));
+        static_cast<int>(uplevel(upvalue) - (ci->func.p + 1)));
   }
   return true;
 }
@@ -199,16 +199,16 @@ void HeapWatch::watchUpvalue(lua_State* L, UpVal* upvalue) {
     content.hasChanged = true;
     return;
   }
-  assume(content, upvalue->v->value_.i);
+  assume(content, upvalue->v.p->value_.i);
   upvalue->watched = 1;
-  if (ttistable(upvalue->v)) {
-    know(gcvalue(upvalue->v));
+  if (ttistable(upvalue->v.p)) {
+    know(gcvalue(upvalue->v.p));
   }
 }
 
 std::optional<Assumed> HeapWatch::upvalue(UpVal* upvalue) {
   const uint32_t symbol = know(obj2gco(upvalue)).content.symbol;
-  return symbol == 0 ? std::nullopt : std::optional(Assumed{*upvalue->v, {symbol}});
+  return symbol == 0 ? std::nullopt : std::optional(Assumed{*upvalue->v.p, {symbol}});
 }
 
 bool HeapWatch::isAssumedAbsent(Table* table, TString* key) {

@@ -5,7 +5,6 @@
 //   results  the types that a lookup gave; the types of an equality's two sides, 16 bits each; or a
 //            bit for each number of open results taken
 //   flags    the Seen bits
-//   note     the saved pc when the instruction last ran
 #pragma once
 
 #include <array>

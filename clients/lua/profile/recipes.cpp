@@ -68,10 +68,10 @@ void forEachPart(const Function& root, GCObject* object, const Visit& visit) {
     while (ci != nullptr && !(isLua(ci) && ci_func(ci)->p == root.proto)) {
       ci = ci->previous;
     }
-    for (int n = 0; ci != nullptr && ci->func + n < ci->top; ++n) {
+    for (int n = 0; ci != nullptr && ci->func.p + n < ci->top.p; ++n) {
       if (n <= root.proto->numparams ||
           luaF_getlocalname(root.proto, n, pcRel(ci->u.l.savedpc, root.proto)) != nullptr) {
-        visit({Step::kRegister, n}, objectIn(s2v(ci->func + n)));
+        visit({Step::kRegister, n}, objectIn(s2v(ci->func.p + n)));
       }
     }
     visit({Step::kRegistry}, objectIn(&G(L)->l_registry));
@@ -82,7 +82,7 @@ void forEachPart(const Function& root, GCObject* object, const Visit& visit) {
       visit({Step::kUpvalue, n}, reinterpret_cast<GCObject*>((&closure->upvals[0])[n]));
     }
   } else if (object->tt == LUA_VUPVAL) {
-    visit({Step::kContent}, objectIn(gco2upv(object)->v));
+    visit({Step::kContent}, objectIn(gco2upv(object)->v.p));
   } else if (object->tt == LUA_VPROTO) {
     for (int n = 0; n < gco2p(object)->sizep; ++n) {
       visit({Step::kNested, n}, obj2gco(gco2p(object)->p[n]));

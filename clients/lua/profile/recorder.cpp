@@ -27,14 +27,13 @@ class Recorder {
         profile_(profile) {}
 
   void record() {
-    profile_.note = ci_->u.l.savedpc - function_.proto->code;
     if (function_.flow.isLoopHeader(pc_)) {
       for (Function::LoopInput& input : function_.loopInputs(pc_)) {
         observeBits(input.seen, setOf(leafOf(reg(input.reg))));
       }
     }
     if (takesOpenResults(i_)) {
-      const int64_t count = L_->top - (ci_->func + localOf(firstOpenResult(code())));
+      const int64_t count = L_->top.p - (ci_->func.p + localOf(firstOpenResult(code())));
       observeBits(profile_.results, count <= Place::kMaxCount ? 1U << count : kManyResults);
     }
     const OpCode op = GET_OPCODE(i_);
@@ -46,7 +45,7 @@ class Recorder {
 
  private:
   [[nodiscard]] const Instruction* code() const { return function_.proto->code + pc_; }
-  [[nodiscard]] TValue* reg(int number) const { return s2v(ci_->func + localOf(number)); }
+  [[nodiscard]] TValue* reg(int number) const { return s2v(ci_->func.p + localOf(number)); }
   [[nodiscard]] TValue* constant(int number) const { return function_.proto->k + number; }
   [[nodiscard]] TValue* valueC() const {
     return TESTARG_k(i_) ? constant(GETARG_C(i_)) : reg(GETARG_C(i_));
@@ -98,7 +97,7 @@ class Recorder {
         heap_.watchUpvalue(L_, upvalue);
       }
     }
-    return upvalue->v;
+    return upvalue->v.p;
   }
 
   /// luaH_get would move the array's limit, a moment before the instruction itself does.
@@ -203,7 +202,8 @@ class Recorder {
 
   void recordCall(int a) {
     const int b = GETARG_B(i_);
-    const int arguments = b != 0 ? b - 1 : static_cast<int>(L_->top - ci_->func) - localOf(a + 1);
+    const int arguments =
+        b != 0 ? b - 1 : static_cast<int>(L_->top.p - ci_->func.p) - localOf(a + 1);
     const std::optional<Builtin> builtin = recordCallee(reg(a));
     recordSignature(typedRegistersOf(i_, builtin, arguments));
     if (builtin && arguments > 0 && ttistable(reg(a + 1))) {
@@ -212,11 +212,12 @@ class Recorder {
     if (builtin == Builtin::Sub) {
       const bool isOneByte = arguments == 3 && ttisstring(reg(a + 1)) &&
                              reg(a + 2)->value_.i == reg(a + 3)->value_.i &&
-                             l_castS2U(reg(a + 2)->value_.i) - 1 < vslen(reg(a + 1));
+                             l_castS2U(reg(a + 2)->value_.i) - 1 < tsslen(tsvalue(reg(a + 1)));
       see(isOneByte ? 0 : kSeenSeveralBytes);
     }
     if (builtin == Builtin::Byte && arguments > 1 && ttisstring(reg(a + 1))) {
-      see(l_castS2U(reg(a + 2)->value_.i) - 1 < vslen(reg(a + 1)) ? 0 : kSeenOutsideArray);
+      see(l_castS2U(reg(a + 2)->value_.i) - 1 < tsslen(tsvalue(reg(a + 1))) ? 0
+                                                                            : kSeenOutsideArray);
     }
   }
 
@@ -300,9 +301,9 @@ class Recorder {
       case OP_TFORPREP:
         return see(ttisnil(reg(a + 3)) ? 0 : kSeenHandler);
       case OP_CLOSE:
-        return see(L_->tbclist >= ci_->func + localOf(a) ? kSeenHandler : 0);
+        return see(L_->tbclist.p >= ci_->func.p + localOf(a) ? kSeenHandler : 0);
       case OP_RETURN:
-        return see(L_->tbclist > ci_->func ? kSeenHandler : 0);
+        return see(L_->tbclist.p > ci_->func.p ? kSeenHandler : 0);
       default:
         return;
     }
@@ -331,7 +332,7 @@ bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
     const Instruction previous = function.proto->code[last];
     if (GET_OPCODE(previous) == OP_NEWTABLE && pc == last + 2 &&
         makesRecord(function.proto, last)) {
-      const TValue* made = s2v(ci->func + localOf(GETARG_A(previous)));
+      const TValue* made = s2v(ci->func.p + localOf(GETARG_A(previous)));
       if (ttistable(made)) {
         function.jit.followTable(function, last, hvalue(made));
       }

@@ -10,7 +10,7 @@ namespace {
 void run(lua_State* L, CallInfo* ci) {
   ci->u.l.trap = 0;
   if (L->hookmask != 0 || !hasNativeStack(L) ||
-      ci_func(ci)->p->entry(L, ci, ci->func) != TIERUP_RETURNED) {
+      ci_func(ci)->p->entry(L, ci, ci->func.p) != TIERUP_RETURNED) {
     finishCall(L, ci);
   }
 }
@@ -24,7 +24,7 @@ void finishCall(lua_State* L, CallInfo* ci) {
 
 void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted) {
   if (arguments >= 0) {
-    L->top = function + 1 + arguments;
+    L->top.p = function + 1 + arguments;
   }
   if (CallInfo* ci = luaD_precall(L, function, static_cast<int>(wanted))) {
     run(L, ci);
@@ -36,29 +36,30 @@ void callIterator(lua_State* L, StkId state, int64_t wanted) {
   for (int n = 0; n < 3; ++n) {
     setobjs2s(L, function + n, state + n);
   }
-  L->top = function + 3;
+  L->top.p = function + 3;
   luaD_call(L, function, static_cast<int>(wanted));
 }
 
 tierup_code tailCall(lua_State* L, int64_t stage) {
   CallInfo* ci = L->ci;
   const Instruction i = ci->u.l.savedpc[-1];
-  StkId function = ci->func + 1 + GETARG_A(i);
+  StkId function = ci->func.p + 1 + GETARG_A(i);
   const int delta = GETARG_C(i) != 0 ? ci->u.l.nextraargs + GETARG_C(i) : 0;
   if (GETARG_B(i) != 0) {
-    L->top = function + GETARG_B(i);
+    L->top.p = function + GETARG_B(i);
   } else {
     setOpenTop(L, stage);
   }
   if (TESTARG_k(i)) {
-    luaF_closeupval(L, ci->func + 1);
+    luaF_closeupval(L, ci->func.p + 1);
   }
-  const int results = luaD_pretailcall(L, ci, function, static_cast<int>(L->top - function), delta);
+  const int results =
+      luaD_pretailcall(L, ci, function, static_cast<int>(L->top.p - function), delta);
   if (results < 0) {
     ci->u.l.trap = 0;
     return L->hookmask == 0 ? ci_func(ci)->p->entry : tierup_interpret;
   }
-  ci->func -= delta;
+  ci->func.p -= delta;
   luaD_poscall(L, ci, results);
   return alreadyReturned;
 }

@@ -21,8 +21,8 @@ UpVal* openUpvalue(lua_State* L, StkId slot) {
     return nullptr;
   }
   adoptObject(g, upvalue, LUA_VUPVAL);
-  upvalue->v = s2v(slot);
-  upvalue->tbc = upvalue->watched = 0;
+  upvalue->v.p = s2v(slot);
+  upvalue->watched = 0;
   upvalue->u.open = {next, link};
   if (next != nullptr) {
     next->u.open.previous = &upvalue->u.open.next;

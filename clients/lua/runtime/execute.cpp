@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "clients/lua/bytecode.h"
-#include "clients/lua/function.h"
 #include "clients/lua/runtime/closures.h"
-#include "clients/lua/runtime/frames.h"
 #include "clients/lua/types.h"
 
 namespace tierup::lua {
@@ -18,7 +16,7 @@ struct Step {
         ci(L->ci),
         closure(ci_func(ci)),
         i(ci->u.l.savedpc[-1]),
-        base(ci->func + 1),
+        base(ci->func.p + 1),
         ra(base + GETARG_A(i)) {}
 
   [[nodiscard]] TValue* reg(int number) const { return s2v(base + number); }
@@ -26,10 +24,10 @@ struct Step {
   [[nodiscard]] TValue* valueC() const {
     return TESTARG_k(i) ? constant(GETARG_C(i)) : reg(GETARG_C(i));
   }
-  [[nodiscard]] TValue* upvalue(int number) const { return closure->upvals[number]->v; }
+  [[nodiscard]] TValue* upvalue(int number) const { return closure->upvals[number]->v.p; }
   /// Takes the OP_EXTRAARG that follows.
   [[nodiscard]] int extraArgument() const { return GETARG_Ax(*ci->u.l.savedpc++); }
-  void collectIfDue(StkId top) const { luaC_condGC(L, L->top = top, (void)0); }
+  void collectIfDue(StkId top) const { luaC_condGC(L, L->top.p = top, (void)0); }
 
   lua_State* L;
   CallInfo* ci;
@@ -79,11 +77,6 @@ void binaryArithmetic(const Step& step) {
   if (GETARG_k(handler) != 0) {
     std::swap(left, right);
   }
-  if ((event == TM_MOD || event == TM_IDIV) && ttisinteger(left) && ttisinteger(right) &&
-      ivalue(right) == 0) {
-    const Proto* proto = step.closure->p;
-    restoreLastSavedPc(step.ci, *Function::of(proto), pcRel(step.ci->u.l.savedpc, proto));
-  }
   if (luaO_rawarith(L, event - TM_ADD + LUA_OPADD, left, right, s2v(step.ra)) == 0) {
     ++step.ci->u.l.savedpc;
     luaT_trybinTM(L, left, right, step.ra, event);
@@ -131,7 +124,7 @@ void newTable(const Step& step) {
   lua_State* L = step.L;
   const int nodes = GETARG_B(step.i) > 0 ? 1 << (GETARG_B(step.i) - 1) : 0;
   const int elements = GETARG_C(step.i) + (step.extraArgument() * (MAXARG_C + 1));
-  L->top = step.ra + 1;
+  L->top.p = step.ra + 1;
   Table* table = luaH_new(L);
   sethvalue2s(L, step.ra, table);
   if (nodes != 0 || elements != 0) {
@@ -143,7 +136,7 @@ void newTable(const Step& step) {
 void setList(const Step& step) {
   lua_State* L = step.L;
   Table* table = hvalue(s2v(step.ra));
-  const unsigned count = GETARG_B(step.i) != 0 ? GETARG_B(step.i) : L->top - step.ra - 1;
+  const unsigned count = GETARG_B(step.i) != 0 ? GETARG_B(step.i) : L->top.p - step.ra - 1;
   const unsigned first =
       GETARG_C(step.i) + (TESTARG_k(step.i) ? step.extraArgument() * (MAXARG_C + 1) : 0);
   if (first + count > luaH_realasize(table)) {
@@ -160,15 +153,15 @@ void returnFromFrame(const Step& step) {
   lua_State* L = step.L;
   CallInfo* ci = step.ci;
   const int count =
-      GETARG_B(step.i) != 0 ? GETARG_B(step.i) - 1 : static_cast<int>(L->top - step.ra);
+      GETARG_B(step.i) != 0 ? GETARG_B(step.i) - 1 : static_cast<int>(L->top.p - step.ra);
   if (TESTARG_k(step.i)) {
     ci->u2.nres = count;
-    L->top = std::max(L->top, ci->top);
+    L->top.p = std::max(L->top.p, ci->top.p);
     luaF_close(L, step.base, CLOSEKTOP, 1);
   }
-  L->top = ci->func + localOf(GETARG_A(step.i)) + count;
+  L->top.p = ci->func.p + localOf(GETARG_A(step.i)) + count;
   if (GETARG_C(step.i) != 0) {
-    ci->func -= ci->u.l.nextraargs + GETARG_C(step.i);
+    ci->func.p -= ci->u.l.nextraargs + GETARG_C(step.i);
   }
   luaD_poscall(L, ci, count);
 }
@@ -203,7 +196,7 @@ void executeStatement(const Step& step) {
     case OP_SETUPVAL: {
       UpVal* upvalue = step.closure->upvals[b];
       tierup_on_set_upvalue(L, upvalue);
-      setobj(L, upvalue->v, s2v(step.ra));
+      setobj(L, upvalue->v.p, s2v(step.ra));
       return luaC_barrier(L, upvalue, s2v(step.ra));
     }
     case OP_GETTABUP:
@@ -236,11 +229,12 @@ void executeStatement(const Step& step) {
     case OP_LEN:
       return luaV_objlen(L, step.ra, step.reg(b));
     case OP_CONCAT:
-      L->top = step.ra + b;
+      L->top.p = step.ra + b;
       luaV_concat(L, b);
-      return step.collectIfDue(L->top);
+      return step.collectIfDue(L->top.p);
     case OP_CLOSE:
-      return luaF_close(L, step.ra, LUA_OK, 1);
+      luaF_close(L, step.ra, LUA_OK, 1);
+      return;
     case OP_TBC:
       return luaF_newtbcupval(L, step.ra);
     case OP_TFORPREP:
@@ -264,7 +258,7 @@ void executeStatement(const Step& step) {
 void setOpenTop(lua_State* L, int64_t stage) {
   const Place place{0, static_cast<int>(stage)};
   if (place.isCounted()) {
-    L->top = L->ci->func + localOf(firstOpenResult(L->ci->u.l.savedpc - 1)) + place.count();
+    L->top.p = L->ci->func.p + localOf(firstOpenResult(L->ci->u.l.savedpc - 1)) + place.count();
   }
 }
 
@@ -274,7 +268,7 @@ bool executeInstruction(lua_State* L, int64_t stage) {
   if (takesOpenResults(step.i)) {
     setOpenTop(L, stage);
   } else {
-    L->top = step.ci->top;
+    L->top.p = step.ci->top.p;
   }
   if (testTMode(op)) {
     return test(step) == (GETARG_k(step.i) != 0);

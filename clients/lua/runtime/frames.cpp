@@ -20,9 +20,9 @@ void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place) {
     ++ci->u.l.savedpc;
     luaV_finishOp(L);
   } else if (place.isCounted()) {
-    L->top = ci->func + localOf(firstOpenResult(pc)) + place.count();
+    L->top.p = ci->func.p + localOf(firstOpenResult(pc)) + place.count();
   } else if (!takesOpenResults(*pc)) {
-    L->top = ci->top;
+    L->top.p = ci->top.p;
   }
 }
 
@@ -48,7 +48,7 @@ void finishHandlers(lua_State* L, const CallInfo* root) {
 CallInfo* extendFrames(lua_State* L, CallInfo* last) {
   auto* ci = tryAllocate<CallInfo>(G(L), sizeof(CallInfo));
   if (ci == nullptr) {
-    L->top = last->top;
+    L->top.p = last->top.p;
     luaM_error(L);
   }
   last->next = ci;
@@ -72,22 +72,18 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
     return resumeInterpreter;
   }
   const tierup_code code = proto->sites[place.pc].code;
-  if (code != nullptr && L->hookmask == 0) {
-    return code;
-  }
-  ci->callstatus |= TIERUP_LINKED;
-  return resumeInterpreter;
+  return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
 }
 
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
   const CallInfo* root = ci;
-  StkId slots = ci->func;
+  StkId slots = ci->func.p;
   for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
     const Proto* proto = static_cast<Function*>(frame.function)->proto;
     if (&frame != exit.frames) {
       ci = L->ci = ci->next != nullptr ? ci->next : extendFrames(L, ci);
-      ci->func = slots + frame.base;
-      ci->top = ci->func + localOf(proto->maxstacksize);
+      ci->func.p = slots + frame.base;
+      ci->top.p = ci->func.p + localOf(proto->maxstacksize);
       ci->nresults = static_cast<int16_t>(frame.word);
       ci->callstatus = frame.word >> 16;
     }
@@ -107,16 +103,6 @@ int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
   return TIERUP_RESUME;
 }
 
-void restoreLastSavedPc(CallInfo* ci, const Function& function, int pc) {
-  constexpr int kLookBack = 8;
-  for (int seen = pc; seen >= std::max(0, pc - kLookBack); --seen) {
-    if (function.profile(seen).count > 0) {
-      ci->u.l.savedpc = function.proto->code + function.profile(seen).note;
-      return;
-    }
-  }
-}
-
 }  // namespace tierup::lua
 
 int64_t tierup_interpret(void* thread, void* frame, void*) {
@@ -128,7 +114,7 @@ int64_t tierup_interpret(void* thread, void* frame, void*) {
     return TIERUP_RESUME;
   }
   // The caller padded the arguments, and left the top after the real ones.
-  L->top = std::max(L->top, ci->func + tierup::lua::localOf(proto->numparams));
+  L->top.p = std::max(L->top.p, ci->func.p + tierup::lua::localOf(proto->numparams));
   if (proto->sites == nullptr || proto->sites[1].code == nullptr || L->hookmask != 0) {
     return TIERUP_RESUME;
   }
@@ -140,5 +126,5 @@ int64_t tierup_interpret(void* thread, void* frame, void*) {
     return TIERUP_RESUME;
   }
   ci->u.l.trap = 0;
-  return code(L, ci, ci->func);
+  return code(L, ci, ci->func.p);
 }

@@ -7,8 +7,6 @@
 
 namespace tierup::lua {
 
-class Function;
-
 /// Whether native code may use more of the C stack.
 inline bool hasNativeStack(const lua_State* L) {
   const char here = 0;
@@ -25,9 +23,5 @@ tierup_code linkAt(lua_State* L, int64_t offset);
 int64_t alreadyReturned(void* L, void* ci, void* slots);
 
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit);
-
-/// Lua 5.4.4 does not save its pc before an integer division, so dividing by zero reports the line
-/// of whichever instruction saved it last. This puts back what the profile saw there.
-void restoreLastSavedPc(CallInfo* ci, const Function& function, int pc);
 
 }  // namespace tierup::lua

@@ -29,7 +29,7 @@ TString* join(lua_State* L, std::span<TValue> operands) {
       luaO_tostring(L, operand);
     }
     if (ttisstring(operand)) {
-      parts[n] = {svalue(operand), vslen(operand)};
+      parts[n] = {getstr(tsvalue(operand)), tsslen(tsvalue(operand))};
     } else if (ttisinteger(operand)) {
       parts[n] = {digits[n].begin(),
                   std::to_chars(digits[n].begin(), digits[n].end(), ivalue(operand)).ptr};
@@ -50,7 +50,7 @@ TString* join(lua_State* L, std::span<TValue> operands) {
   }
   // Lua does not copy a string to add nothing to it.
   for (const TValue& operand : operands) {
-    if (ttislngstring(&operand) && vslen(&operand) == length) {
+    if (ttislngstring(&operand) && tsslen(tsvalue(&operand)) == length) {
       return tsvalue(&operand);
     }
   }

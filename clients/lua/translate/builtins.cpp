@@ -91,7 +91,7 @@ class Expansion {
 
   Results select() {
     const std::optional<TValue> selector = t_.knownConstant(reg(0));
-    if (selector && ttisstring(&*selector) && *svalue(&*selector) == '#') {
+    if (selector && ttisstring(&*selector) && *getstr(tsvalue(&*selector)) == '#') {
       return one(t_.constant(makeValue(count_ - 1, LUA_VNUMINT)));
     }
     if (selector && ttisinteger(&*selector) && ivalue(&*selector) >= 1) {

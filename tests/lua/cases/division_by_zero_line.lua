@@ -1,15 +1,27 @@
--- Lua 5.4.4 does not save its position before an integer division, so the line in this error is
--- that of an earlier instruction.
-local function quotient(a, b)
-  local c = a + 1
-  return c // b
+-- The error names the line of the division, whichever instruction last saved the position.
+local function quotient(list, verbose)
+  local sum, count = list.sum, list.count
+  if verbose then
+    tostring(sum)
+  end
+  return sum // count
 end
 local function remainder(t, b)
   local n = #t
   local c = n + 1
   return c % b
 end
-local sum = 0
-for i = 1, 300000 do sum = sum + quotient(i, 3) + remainder(arg, 3) end
-print(sum, pcall(quotient, 1, 0))
+local function byConstant(a, isZero)
+  if isZero then
+    return a % 0
+  end
+  return a // 2
+end
+local good, sum = {sum = 10, count = 2}, 0
+for i = 1, 300000 do
+  sum = sum + quotient(good, i % 4 ~= 0) + remainder(arg, 3) + byConstant(i)
+end
+print(sum, pcall(quotient, {sum = 1, count = 0}, false))
+print(pcall(quotient, {sum = 1, count = 0}, true))
 print(pcall(remainder, arg, 0))
+print(pcall(byConstant, 1, true))
