@@ -41,14 +41,13 @@ Rep resultRep(const Graph& graph, const Instr& instr) {
 }
 
 TypeSet resultType(const Graph& graph, const Instr& instr) {
-  const auto immediate = static_cast<uint64_t>(instr.immediates[0]);
   switch (instr.opcode) {
     case Opcode::Box:
     case Opcode::Singleton:
-      return TypeSet{1} << immediate;
+      return TypeSet{1} << imm::leaf(instr);
     case Opcode::Refine:
     case Opcode::GuardType:
-      return graph[instr.operands[0]].type & immediate;
+      return graph[instr.operands[0]].type & imm::types(instr);
     case Opcode::Select:
     case Opcode::Phi: {
       TypeSet type = 0;
@@ -233,7 +232,7 @@ double edgeWeight(const Graph& graph, BlockId from, BlockId to) {
     return block.weight;
   }
   const double taken =
-      static_cast<double>(graph[terminator(graph, from)].immediates[0]) / kBranchScale;
+      static_cast<double>(imm::odds(graph[terminator(graph, from)])) / kBranchScale;
   return block.weight * (to == block.successors[0] ? taken : 1 - taken);
 }
 

@@ -3,7 +3,6 @@
 // Adding an instruction or a block invalidates references to others, but never their ids.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,9 +12,7 @@
 
 namespace tierup::hir {
 
-using Immediates = std::array<int64_t, 3>;
-
-/// The scale of a `branch`'s immediate.
+/// The scale of a `branch`'s odds.
 inline constexpr int64_t kBranchScale = 65536;
 
 // Queries

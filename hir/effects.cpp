@@ -43,12 +43,12 @@ Effects effectsOf(const Graph& graph, const Instr& instr) {
     case Opcode::Refine:
       return {.isRemovable = true};
     case Opcode::Load: {
-      const auto memoryClass = static_cast<size_t>(instr.immediates[1]);
+      const auto memoryClass = imm::memoryClass(instr);
       return {.reads = ClassSet{1} << memoryClass,
               .isRemovable = !vm.classes[memoryClass].isVolatile};
     }
     case Opcode::Store:
-      return {.writes = ClassSet{1} << static_cast<size_t>(instr.immediates[1])};
+      return {.writes = ClassSet{1} << imm::memoryClass(instr)};
     case Opcode::LoadSlot:
       // A store of any class may have gone through `slot_address`.
       return {.reads = kAllClasses, .isRemovable = true};

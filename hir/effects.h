@@ -21,9 +21,7 @@ struct Effects {
 
 /// The helper that an instruction calls, or null.
 inline const Helper* helperOf(const Graph& graph, const Instr& instr) {
-  return info(instr.opcode).immediates.starts_with('h')
-             ? &graph.vm->helpers[static_cast<size_t>(instr.immediates[0])]
-             : nullptr;
+  return imm::helper.isIn(instr) ? &graph.vm->helpers[imm::helper(instr)] : nullptr;
 }
 
 inline bool callsHelper(const Graph& graph, const Instr& instr, HelperRole role) {

@@ -51,8 +51,8 @@ std::optional<Datum> unlessExit(bool goesOn, Datum result = {}) {
 }  // namespace
 
 ExitKind exitKindOf(Opcode opcode, const Immediates& immediates) {
-  if (info(opcode).immediates == "k") {
-    return static_cast<ExitKind>(immediates[0]);
+  if (const OpHead op{opcode, immediates}; imm::exitKind.isIn(op)) {
+    return imm::exitKind(op);
   }
   return opcode == Opcode::Poll || opcode == Opcode::Allocate ? ExitKind::Interrupt
                                                               : ExitKind::Speculation;
@@ -161,59 +161,59 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
     expect(bits || info(opcode).has(op_flags::EXITS), "a division by 0");
     return unlessExit(bits.has_value(), {bits.value_or(0)});
   }
-  const int64_t first = immediates[0];
-  const auto width = static_cast<Width>(first);
+  const OpHead op{opcode, immediates};
   switch (opcode) {
     case Opcode::Int:
-    case Opcode::Float:
     case Opcode::Bool:
-      return Datum{first};
+      return Datum{imm::literal(op)};
+    case Opcode::Float:
+      return Datum{imm::floatBits(op)};
     case Opcode::Address:
     case Opcode::Word:
-      return Datum{symbol(first)};
+      return Datum{symbol(imm::symbol(op))};
     case Opcode::Context:
       return Datum{word(machine_.context)};
     case Opcode::Frame:
       return Datum{word(machine_.frame)};
     case Opcode::SlotAddress:
-      return Datum{slotAddress(first)};
+      return Datum{slotAddress(imm::slot(op))};
     case Opcode::StackPointer:
       return Datum{word(__builtin_frame_address(0))};
     case Opcode::Select:
       return operands[operands[0].bits != 0 ? 1 : 2];
     case Opcode::Box:
-      return boxed(first, operands[0].bits);
+      return boxed(imm::leaf(op), operands[0].bits);
     case Opcode::Singleton:
-      return boxed(first, 0);
+      return boxed(imm::leaf(op), 0);
     case Opcode::Unbox:
       return Datum{operands[0].bits};
     case Opcode::TagOf:
       return Datum{operands[0].tag};
     case Opcode::IsType:
-      return truth(isType(operands[0], static_cast<TypeSet>(first)));
+      return truth(isType(operands[0], imm::types(op)));
     case Opcode::Refine:
     case Opcode::Return:
       return operands[0];
     case Opcode::Load:
-      return load(width, operands[0].bits + immediates[2]);
+      return load(imm::width(op), operands[0].bits + imm::displacement(op));
     case Opcode::Store:
-      store(width, operands[0].bits + immediates[2], operands[1]);
+      store(imm::width(op), operands[0].bits + imm::displacement(op), operands[1]);
       return Datum{};
     case Opcode::Known: {
-      const Datum actual = load(width, operands[0].bits + immediates[2]);
-      const bool comparesBits = width != Width::Value || hasPayload(actual);
+      const Datum actual = load(imm::width(op), operands[0].bits + imm::displacement(op));
+      const bool comparesBits = imm::width(op) != Width::Value || hasPayload(actual);
       expect(actual.tag == operands[1].tag && (!comparesBits || actual.bits == operands[1].bits),
              "a false `known`");
       return Datum{};
     }
     case Opcode::Allocate: {
-      const Datum object = call(first, operands);
+      const Datum object = call(imm::helper(op), operands);
       return unlessExit(object.bits != 0, object);
     }
     case Opcode::Guard:
       return unlessExit(operands[0].bits != 0);
     case Opcode::GuardType:
-      return unlessExit(isType(operands[0], static_cast<TypeSet>(first)), operands[0]);
+      return unlessExit(isType(operands[0], imm::types(op)), operands[0]);
     case Opcode::Retain:
       return call(vm_.referenceCounts->retain, operands);
     case Opcode::Release:
@@ -229,7 +229,7 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
       return std::nullopt;
     case Opcode::Call:
     case Opcode::CallVm:
-      return call(first, operands);
+      return call(imm::helper(op), operands);
     case Opcode::CallNative:
       return Datum{
           callCode(operands[0].bits, machine_.context, operands[1].bits, operands[2].bits)};
@@ -237,11 +237,12 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
       return Datum{
           callCode(operands[0].bits, machine_.context, word(machine_.frame), operands[1].bits)};
     case Opcode::LoadSlot:
-      return load(Width::Value, slotAddress(first));
+      return load(Width::Value, slotAddress(imm::slot(op)));
     case Opcode::StoreSlot:
-      expect(immediates[1] == 0 || load(Width::Value, slotAddress(first)).tag == operands[0].tag,
+      expect(!imm::isPayloadOnly(op) ||
+                 load(Width::Value, slotAddress(imm::slot(op))).tag == operands[0].tag,
              "a payload stored under the wrong tag");
-      store(Width::Value, slotAddress(first), operands[0]);
+      store(Width::Value, slotAddress(imm::slot(op)), operands[0]);
       return Datum{};
     default:
       throw std::logic_error("the reference interpreter reached `" +

@@ -23,13 +23,15 @@ inline constexpr BlockId kEntryBlock{0};
 constexpr uint32_t index(ValueId id) { return static_cast<uint32_t>(id); }
 constexpr uint32_t index(BlockId id) { return static_cast<uint32_t>(id); }
 
+using Immediates = std::array<int64_t, imm::kMostInHir>;
+
 struct Instr {
   Opcode opcode{};
   Rep rep = Rep::None;
   /// For Rep::Value, the leaf types that the result may have.
   TypeSet type = 0;
-  /// As in ops.def. `state` has an index into Graph::layouts, `virtual` into Graph::recipes.
-  std::array<int64_t, 3> immediates{};
+  /// Read by name: `imm::width(instr)`.
+  Immediates immediates{};
   std::vector<ValueId> operands;
   /// A `state`, for an op that EXITS, and for `call_vm` until the frames are lowered.
   ValueId state = kNoValue;
@@ -72,7 +74,7 @@ struct StateLayout {
 /// One op of a recipe: `allocate`, `call` of a projecting helper, `box` or `store`.
 struct RecipeStep {
   Opcode opcode{};
-  std::array<int64_t, 3> immediates{};
+  Immediates immediates{};
   /// Below the `virtual`'s operand count, that operand; from there on, an earlier step's result.
   std::vector<uint32_t> operands;
 

@@ -42,7 +42,7 @@ class Lowering {
     const ValueId state = graph_[id].state;
     ValueId newState = kNoValue;
     if (graph_[id].opcode == Opcode::StoreSlot) {
-      storeSlot(static_cast<uint32_t>(graph_[id].immediates[0]), graph_[id].operands[0]);
+      storeSlot(imm::slot(graph_[id]), graph_[id].operands[0]);
       remove(graph_, id);
     } else if (graph_[id].opcode == Opcode::CallVm) {
       lowerCall(id);
@@ -67,7 +67,7 @@ class Lowering {
       storeSlot(layout.slots[i], graph_[state].operands[i]);
     }
     // `link` is told the offset.
-    if (graph_[call].immediates[0] != protocol_.link || layout.frames.size() > 1) {
+    if (imm::helper(graph_[call]) != protocol_.link || layout.frames.size() > 1) {
       writeFrames(layout.frames);
     }
     graph_[block_].instrs.push_back(call);

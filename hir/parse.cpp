@@ -230,7 +230,7 @@ class Parser {
     while (line.accept("retain")) {
       state.operands.push_back(lookUp(line, values_));
     }
-    state.immediates[0] = intern(graph_.layouts, std::move(layout));
+    imm::layout.raw(state) = intern(graph_.layouts, std::move(layout));
   }
 
   void parseRecipe(Line& line, Instr& instr) {
@@ -244,7 +244,7 @@ class Parser {
       }
     } while (line.accept(";"));
     line.expect(")");
-    instr.immediates[0] = intern(graph_.recipes, std::move(recipe));
+    imm::recipe.raw(instr) = intern(graph_.recipes, std::move(recipe));
   }
 
   template <typename Item>

@@ -110,7 +110,7 @@ class Printer {
         instr.operands.size() + (row.isVariadic() ? 1 : 0) >= row.operands.size() &&
         std::ranges::all_of(instr.operands,
                             [&](ValueId id) { return index(id) < graph_.instrs.size(); }) &&
-        (!row.immediates.starts_with('h') || inRange(vm_.helpers, instr.immediates[0]));
+        (!imm::helper.isIn(instr) || inRange(vm_.helpers, imm::helper.raw(instr)));
     if (instr.opcode == Opcode::Phi || row.has(op_flags::BODY) || !canDerive) {
       return false;
     }
@@ -159,7 +159,7 @@ class Printer {
   }
 
   [[nodiscard]] std::string stateOperands(const Instr& state) const {
-    const StateLayout& layout = graph_.layouts[static_cast<size_t>(state.immediates[0])];
+    const StateLayout& layout = graph_.layouts[imm::layout(state)];
     const auto slot = [&](size_t i) {
       return std::to_string(layout.slots[i]) + ": " + name(state.operands[i]);
     };
@@ -189,13 +189,13 @@ class Printer {
     std::string text = result(id) + head(instr.opcode, instr.immediates);
     if (instr.opcode == Opcode::Phi) {
       addWord(text, phiOperands(block, instr));
-    } else if (instr.opcode == Opcode::State && inRange(graph_.layouts, instr.immediates[0])) {
+    } else if (instr.opcode == Opcode::State && inRange(graph_.layouts, imm::layout.raw(instr))) {
       addWord(text, stateOperands(instr));
     } else {
       addWord(text, names(instr.operands));
     }
-    if (instr.opcode == Opcode::Virtual && inRange(graph_.recipes, instr.immediates[0])) {
-      addWord(text, recipe(graph_.recipes[static_cast<size_t>(instr.immediates[0])]));
+    if (instr.opcode == Opcode::Virtual && inRange(graph_.recipes, imm::recipe.raw(instr))) {
+      addWord(text, recipe(graph_.recipes[imm::recipe(instr)]));
     }
     if (instr.state != kNoValue) {
       text += " state " + name(instr.state);

@@ -70,7 +70,7 @@ class Run {
       case Opcode::TailNative:
         return Outcome{.result = *executor_.execute(instr.opcode, instr.immediates, operands)};
       case Opcode::Param:
-        define(id, parameters_[static_cast<size_t>(instr.immediates[0])]);
+        define(id, parameters_[imm::parameter(instr)]);
         return std::nullopt;
       default:
         break;
@@ -80,7 +80,7 @@ class Run {
       writeSlots(instr.state);
     }
     const std::optional<Datum> result =
-        writesFrames ? executor_.callVm(static_cast<uint32_t>(instr.immediates[0]), operands,
+        writesFrames ? executor_.callVm(imm::helper(instr), operands,
                                         layoutOf(graph_, instr.state).frames, graph_.functions)
                      : executor_.execute(instr.opcode, instr.immediates, operands);
     if (!result) {
@@ -128,7 +128,7 @@ class Run {
     for (const ValueId operand : instr.operands) {
       results.push_back(described(operand));
     }
-    for (const RecipeStep& step : graph_.recipes[static_cast<size_t>(instr.immediates[0])]) {
+    for (const RecipeStep& step : graph_.recipes[imm::recipe(instr)]) {
       std::vector<Datum> operands(step.operands.size());
       std::ranges::transform(step.operands, operands.begin(),
                              [&](uint32_t i) { return results[i]; });

@@ -206,7 +206,7 @@ class Verifier {
   }
 
   void checkLayout(const Instr& state) const {
-    const auto position = static_cast<uint64_t>(state.immediates[0]);
+    const auto position = static_cast<uint64_t>(imm::layout.raw(state));
     require(position < graph_.layouts.size(), "the layout does not exist");
     const StateLayout& layout = graph_.layouts[position];
     require(layout.slots.size() == state.operands.size() ||
@@ -224,7 +224,7 @@ class Verifier {
 
   /// `reps` starts as those of the operands, and gains one for each step.
   void checkRecipe(const Instr& instr, std::vector<Rep> reps) const {
-    const auto position = static_cast<uint64_t>(instr.immediates[0]);
+    const auto position = static_cast<uint64_t>(imm::recipe.raw(instr));
     require(position < graph_.recipes.size(), "the recipe does not exist");
     const Recipe& recipe = graph_.recipes[position];
     require(!recipe.empty() && recipe[0].opcode == Opcode::Allocate,
@@ -270,15 +270,15 @@ class Verifier {
   void checkInstr() {
     const Instr& instr = graph_[instr_];
     checkResult(instr);
-    const auto immediate = static_cast<uint64_t>(instr.immediates[0]);
     if (instr.opcode == Opcode::Box || instr.opcode == Opcode::Singleton) {
-      require(instr.type == TypeSet{1} << immediate, "the result must have that leaf type");
+      require(instr.type == TypeSet{1} << imm::leaf(instr), "the result must have that leaf type");
     } else if (instr.opcode == Opcode::GuardType || instr.opcode == Opcode::Refine) {
-      require((instr.type & ~immediate) == 0, "the result's type must be within the set");
+      require((instr.type & ~imm::types(instr)) == 0, "the result's type must be within the set");
     } else if (instr.opcode == Opcode::Unbox) {
       require(instr.rep == Rep::Int || instr.rep == Rep::Float, "no payload has this Rep");
     } else if (instr.opcode == Opcode::Branch) {
-      require(immediate <= kBranchScale, "the probability is out of range");
+      require(imm::odds(instr) >= 0 && imm::odds(instr) <= kBranchScale,
+              "the probability is out of range");
     }
 
     const bool exits = info(instr.opcode).has(op_flags::EXITS);

@@ -12,7 +12,7 @@ using hir::index;
 using hir::ValueId;
 using llvm::BasicBlock;
 
-/// The scale of `branch`'s immediate.
+/// The scale of `branch`'s odds.
 constexpr int64_t kAlways = 65536;
 
 }  // namespace
@@ -56,7 +56,7 @@ void ControlFlow::branch(const hir::Instr& instr, llvm::Value* condition) {
     jump(instr.block, successors[constant->isOne() ? 0 : 1]);
     return;
   }
-  int64_t taken = instr.immediates[0];
+  int64_t taken = imm::odds(instr);
   if (const bool isGuess = taken == kAlways / 2; isGuess) {
     taken += callsColdHelper(successors[1]) ? kAlways / 2 : 0;
     taken -= callsColdHelper(successors[0]) ? kAlways / 2 : 0;

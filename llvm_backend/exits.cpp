@@ -32,7 +32,7 @@ class StateRecorder {
       : emitter_(emitter), blob_(blob), graph_(graph), values_(values) {}
 
   Blob::Exit record(const hir::Instr& state, ExitKind kind) {
-    const hir::StateLayout& layout = graph_.layouts[static_cast<size_t>(state.immediates[0])];
+    const hir::StateLayout& layout = graph_.layouts[imm::layout(state)];
     exit_.set_kind(static_cast<uint32_t>(kind));
     exit_.set_context(wireOf(placeOf(emitter_.context())));
     exit_.set_frame(wireOf(placeOf(emitter_.frame())));
@@ -124,16 +124,16 @@ class StateRecorder {
     for (const hir::ValueId operand : object.operands) {
       known.push_back(placesOf(values_[index(operand)]));
     }
-    for (const hir::RecipeStep& step : graph_.recipes[static_cast<size_t>(object.immediates[0])]) {
+    for (const hir::RecipeStep& step : graph_.recipes[imm::recipe(object)]) {
       known.push_back(addStep(step, known));
     }
     return known.at(object.operands.size()).bits;
   }
 
   Places addStep(const hir::RecipeStep& step, const std::vector<Places>& known) {
-    const auto number = static_cast<uint32_t>(step.immediates[0]);
     if (step.opcode == Opcode::Box) {
-      return {known.at(step.operands[0]).bits, blob_.constant(emitter_.vm.types[number].tag)};
+      return {known.at(step.operands[0]).bits,
+              blob_.constant(emitter_.vm.types[imm::leaf(step)].tag)};
     }
     Blob::Step& record = *exit_.add_steps();
     for (const uint32_t operand : step.operands) {
@@ -141,15 +141,15 @@ class StateRecorder {
     }
     if (step.opcode != Opcode::Store) {
       if (step.operands.size() > blob::kMaxCallOperands) {
-        throw std::runtime_error("helper '" + emitter_.vm.helpers[number].name +
+        throw std::runtime_error("helper '" + emitter_.vm.helpers[imm::helper(step)].name +
                                  "' has too many parameters to be called by an exit");
       }
       record.set_action(Blob::Step::ACTION_CALL);
-      record.set_number(number);
+      record.set_number(imm::helper(step));
       return {blob::place(Source::Step, static_cast<uint32_t>(exit_.steps_size() - 1))};
     }
-    record.set_offset(step.immediates[2]);
-    if (const auto width = static_cast<Width>(number); width == Width::Value) {
+    record.set_offset(imm::displacement(step));
+    if (const Width width = imm::width(step); width == Width::Value) {
       record.set_action(Blob::Step::ACTION_STORE_VALUE);
       record.add_operands(wireOf(known.at(step.operands[1]).tag));
     } else {

@@ -97,18 +97,17 @@ class GraphLowering {
 
   Operand lowerOp(ValueId id, Operands operands) {
     const Instr& instr = graph_[id];
-    const auto first = static_cast<uint64_t>(instr.immediates[0]);
     switch (instr.opcode) {
       case Opcode::Int:
-        return {ir_.getInt64(first)};
+        return {ir_.getInt64(imm::literal(instr))};
       case Opcode::Float:
-        return {
-            llvm::ConstantFP::get(ir_.getContext(), llvm::APFloat(std::bit_cast<double>(first)))};
+        return {llvm::ConstantFP::get(ir_.getContext(),
+                                      llvm::APFloat(std::bit_cast<double>(imm::floatBits(instr))))};
       case Opcode::Bool:
-        return {ir_.getInt1(first != 0)};
+        return {ir_.getInt1(imm::literal(instr) != 0)};
       case Opcode::Address:
       case Opcode::Word:
-        return emitter_.symbol(static_cast<uint32_t>(first));
+        return emitter_.symbol(imm::symbol(instr));
       case Opcode::Context:
         return {emitter_.context()};
       case Opcode::Frame:
@@ -118,38 +117,39 @@ class GraphLowering {
       case Opcode::StackPointer:
         return {emitter_.stackPointer()};
       case Opcode::Param:
-        return site_.arguments[first];
+        return site_.arguments[imm::parameter(instr)];
       case Opcode::Virtual:
         return {.object = id};
 
       case Opcode::Select:
         return flow_.select(id, operands[0].bits, operands[1], operands[2]);
       case Opcode::Box:
-        return {
-            .bits = operands[0].bits, .type = TypeSet{1} << first, .object = operands[0].object};
+        return {.bits = operands[0].bits,
+                .type = TypeSet{1} << imm::leaf(instr),
+                .object = operands[0].object};
       case Opcode::Singleton:
-        return {.type = TypeSet{1} << first};
+        return {.type = TypeSet{1} << imm::leaf(instr)};
       case Opcode::Unbox:
         return unbox(operands[0], instr.rep);
       case Opcode::TagOf:
         return {ir_.CreateZExt(operands[0].tag, ir_.getInt64Ty())};
       case Opcode::IsType:
-        return {emitter_.isType(operands[0], first)};
+        return {emitter_.isType(operands[0], imm::types(instr))};
       case Opcode::Refine:
-        return emitter_.narrow(operands[0], first);
+        return emitter_.narrow(operands[0], imm::types(instr));
 
       case Opcode::Load:
         if (instr.rep == Rep::Value) {
           return emitter_.loadValue(access(instr, operands[0]), instr.type, flow_.bitsType(id));
         }
-        return {emitter_.load(access(instr, operands[0]), static_cast<Width>(first))};
+        return {emitter_.load(access(instr, operands[0]), imm::width(instr))};
       case Opcode::Store:
-        emitter_.store(access(instr, operands[0]), static_cast<Width>(first), operands[1]);
+        emitter_.store(access(instr, operands[0]), imm::width(instr), operands[1]);
         return {};
       case Opcode::LoadSlot:
         return emitter_.loadValue(slotAccess(instr), instr.type, flow_.bitsType(id));
       case Opcode::StoreSlot:
-        if (instr.immediates[1] == 1) {
+        if (imm::isPayloadOnly(instr)) {
           emitter_.storePayload(slotAccess(instr), operands[0]);
         } else {
           emitter_.store(slotAccess(instr), Width::Value, operands[0]);
@@ -157,13 +157,14 @@ class GraphLowering {
         return {};
 
       case Opcode::Guard:
-        exitIf(operands[0].bits, false, instr, static_cast<ExitKind>(first));
+        exitIf(operands[0].bits, false, instr, imm::exitKind(instr));
         return {};
       case Opcode::GuardType: {
         const BasicBlock* before = ir_.GetInsertBlock();
-        exitIf(emitter_.isType(operands[0], first), false, instr, ExitKind::Speculation);
+        exitIf(emitter_.isType(operands[0], imm::types(instr)), false, instr,
+               ExitKind::Speculation);
         emitter_.delayPayload(operands[0], before);
-        return emitter_.narrow(operands[0], first);
+        return emitter_.narrow(operands[0], imm::types(instr));
       }
       case Opcode::Poll:
         exitIf(emitter_.isInterrupted(), true, instr, ExitKind::Interrupt);
@@ -208,7 +209,7 @@ class GraphLowering {
         flow_.branch(instr, operands[0].bits);
         break;
       case Opcode::Exit:
-        ir_.CreateBr(exitBlock(instr, static_cast<ExitKind>(instr.immediates[0])));
+        ir_.CreateBr(exitBlock(instr, imm::exitKind(instr)));
         break;
       case Opcode::Return:
         if (site_.depth > 0) {
@@ -243,12 +244,11 @@ class GraphLowering {
   }
 
   Access access(const Instr& instr, const Operand& address) {
-    return {emitter_.integer(address), instr.immediates[2],
-            static_cast<uint32_t>(instr.immediates[1])};
+    return {emitter_.integer(address), imm::displacement(instr), imm::memoryClass(instr)};
   }
 
   Access slotAccess(const Instr& instr) {
-    return {emitter_.slots(), instr.immediates[0] * emitter_.vm.slot.size};
+    return {emitter_.slots(), int64_t{imm::slot(instr)} * emitter_.vm.slot.size};
   }
 
   BasicBlock* exitBlock(const Instr& instr, ExitKind kind) {
@@ -270,7 +270,7 @@ class GraphLowering {
   }
 
   Operand call(ValueId id, Operands arguments) {
-    const auto number = static_cast<uint32_t>(graph_[id].immediates[0]);
+    const auto number = imm::helper(graph_[id]);
     const CallSite site{arguments, site_.depth + 1,
                         site_.onlyReads && onlyReads(emitter_.vm, number)};
     if (emitter_.vm.helpers[number].body.empty()) {

@@ -1,6 +1,7 @@
 // The op table of ops.def as C++ data, shared by the SDK and the compiler.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -44,9 +45,78 @@ inline constexpr unsigned ENDS = 1U << 4U;
 inline constexpr unsigned FRAMED = 1U << 5U;
 }  // namespace op_flags
 
+/// The names that ops give their immediates.
+enum class ImmediateName : uint8_t {
+#define TIERUP_IMMEDIATE(name, ...) name,
+#define TIERUP_OP(...)
+#include "proto/ops.def"
+#undef TIERUP_OP
+#undef TIERUP_IMMEDIATE
+};
+
+struct ImmediateInfo {
+  std::string_view name;
+  char kind;
+};
+
+inline constexpr auto kImmediateTable = std::to_array<ImmediateInfo>({
+#define TIERUP_IMMEDIATE(name, kind, ...) {#name, kind},
+#define TIERUP_OP(...)
+#include "proto/ops.def"
+#undef TIERUP_OP
+#undef TIERUP_IMMEDIATE
+});
+
+/// An op's immediates, from the names in its row.
+class ImmediateList {
+ public:
+  static constexpr size_t kAbsent = UINT8_MAX;
+
+  /// A name that ops.def does not declare is a compile error.
+  constexpr explicit ImmediateList(std::string_view names) {
+    positions_.fill(kAbsent);
+    for (; !names.empty(); ++size_) {
+      const std::string_view name = names.substr(0, names.find(' '));
+      names.remove_prefix(std::min(name.size() + 1, names.size()));
+      size_t row = 0;
+      while (kImmediateTable.at(row).name != name) {
+        ++row;
+      }
+      positions_[row] = size_;
+      if (kImmediateTable[row].kind != '-') {
+        kinds_[kindCount_++] = kImmediateTable[row].kind;
+      }
+    }
+  }
+
+  /// With those that only HIR keeps.
+  [[nodiscard]] constexpr size_t size() const { return size_; }
+  [[nodiscard]] constexpr std::string_view kinds() const { return {kinds_.data(), kindCount_}; }
+  [[nodiscard]] constexpr size_t positionOf(ImmediateName name) const {
+    return positions_[static_cast<size_t>(name)];
+  }
+
+ private:
+  std::array<uint8_t, kImmediateTable.size()> positions_{};
+  std::array<char, kImmediateTable.size()> kinds_{};
+  uint8_t size_ = 0;
+  uint8_t kindCount_ = 0;
+};
+
+inline constexpr auto kImmediateLists = std::to_array<ImmediateList>({
+#define TIERUP_OP(name, text, immediates, ...) ImmediateList(immediates),
+#include "proto/ops.def"
+#undef TIERUP_OP
+});
+
+constexpr const ImmediateList& immediatesOf(Opcode opcode) {
+  return kImmediateLists[static_cast<size_t>(opcode)];
+}
+
 /// One row of ops.def, which explains the letters.
 struct OpInfo {
   std::string_view text;
+  /// The kind of each.
   std::string_view immediates;
   std::string_view operands;
   char result;
@@ -62,7 +132,8 @@ struct OpInfo {
 inline constexpr auto kOpTable = [] {
   using namespace op_flags;
   return std::to_array<OpInfo>({
-#define TIERUP_OP(name, ...) {__VA_ARGS__},
+#define TIERUP_OP(name, text, immediates, ...) \
+  {text, immediatesOf(Opcode::name).kinds(), __VA_ARGS__},
 #include "proto/ops.def"
 #undef TIERUP_OP
   });

@@ -195,8 +195,8 @@ class BodyParser {
 
 bool hasResult(const Vm& vm, const Op& op) {
   const OpInfo& row = info(op.opcode);
-  if (row.result == '?' && row.immediates.starts_with('h')) {
-    return vm.helpers.at(static_cast<size_t>(op.immediates[0])).result != Rep::None;
+  if (row.result == '?' && imm::helper.isIn(op)) {
+    return vm.helpers.at(imm::helper(op)).result != Rep::None;
   }
   return row.result != '-';
 }

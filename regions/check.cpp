@@ -122,11 +122,11 @@ class RegionChecker {
               row.immediates.size());
       require(row.isVariadic() || op.operands.size() == row.operands.size(),
               "operands: `{}` takes {}", row.text, row.operands.size());
-      if (row.immediates.starts_with('s')) {
-        require(static_cast<uint64_t>(op.immediates[0]) < region_.symbolCount,
-                "immediates: there is no symbol {}", op.immediates[0]);
+      if (imm::symbol.isIn(op)) {
+        require(static_cast<uint64_t>(imm::symbol.raw(op)) < region_.symbolCount,
+                "immediates: there is no symbol {}", imm::symbol.raw(op));
       }
-      require(!row.immediates.starts_with('F') || op.immediates[0] == 0,
+      require(!imm::callee.isIn(op) || imm::callee.raw(op) == 0,
               "immediates: the function is not 0");
     });
   }

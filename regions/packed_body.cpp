@@ -56,7 +56,7 @@ void PackedBody::failAt(uint32_t op, const std::string& problem, bool isLimit) c
     int64_t offset = *offset_;
     for (uint32_t earlier = 0; earlier < op; ++earlier) {
       if ((*this)[earlier].opcode == Opcode::At) {
-        offset = (*this)[earlier].immediates[0];
+        offset = imm::offset.raw((*this)[earlier]);
       }
     }
     place += fmt::format(" at offset {}", offset);

@@ -18,7 +18,7 @@ struct OpView {
   std::span<const int64_t> immediates;
   std::span<const int64_t> operands;
 
-  /// An immediate that is an id, an offset or a count.
+  /// For a loop over the immediates: one that is an id, an offset or a count.
   [[nodiscard]] uint32_t number(size_t position) const {
     return static_cast<uint32_t>(immediates[position]);
   }

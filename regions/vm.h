@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/ops.h"
+#include "proto/immediates.h"
 
 namespace tierup {
 

@@ -8,10 +8,11 @@ PAGE = ROOT / "docs" / "ops.md"
 
 ENTRY = re.compile(
     r"""^//\ (?P<heading>.*)\n(?=TIERUP_OP)
-      | ^TIERUP_OP\((?P<name>\w+),\s+"(?P<text>\w+)",\s+"(?P<immediates>\w*)",\s+
+      | ^TIERUP_OP\((?P<name>\w+),\s+"(?P<text>\w+)",\s+"(?P<immediates>[\w ]*)",\s+
         "(?P<operands>[^"]*)",\s+'(?P<result>.)',\s+(?P<flags>[^,]+),
         (?P<documentation>(?:\s+"[^"]*")+)\)""",
     re.MULTILINE | re.VERBOSE)
+IMMEDIATE = re.compile(r"""^TIERUP_IMMEDIATE\((\w+), '(.)', \w+,\s+"([^"]*)"\)""", re.MULTILINE)
 
 INTRODUCTION = """# Micro-ops
 
@@ -36,8 +37,16 @@ def notation(ops: str) -> list[str]:
     return ["## Notation", "", "```", re.sub(r"(?m)^// ?", "", comment), "```"]
 
 
+def immediates(ops: str) -> list[str]:
+    rows = [row([f"`{name}`", f"`{kind}`", meaning])
+            for name, kind, meaning in IMMEDIATE.findall(ops)]
+    if len(rows) != ops.count("\nTIERUP_IMMEDIATE("):
+        raise ValueError("proto/ops.def has an immediate that this generator cannot read")
+    return ["", "## Immediates", "", *table(["Name", "Kind", "Meaning"]), *rows]
+
+
 def numbers(header: str) -> list[str]:
-    lines = ["", *table(["Immediate", "Its numbers"])]
+    lines = ["", *table(["Kind", "Its numbers"])]
     for kind in ("Rep", "Width", "ExitKind"):
         body = re.findall(rf"enum class {kind} : \w+ {{([^}}]*)}}", header)[0]
         members = re.findall(r"\w+", re.sub(r"//.*", "", body))
@@ -53,9 +62,9 @@ def groups(ops: str) -> list[str]:
             title, *remark = re.split(r"(?<=\w)\. ", entry["heading"], maxsplit=1)
             lines += ["", f"## {title}", "", *(f"{text}\n" for text in remark), *table(COLUMNS)]
             continue
-        words = (entry[part] for part in ("name", "text", "immediates", "operands", "result"))
+        cells = (entry[part] for part in ("name", "text", "immediates", "operands", "result"))
         lines.append(row([
-            str(code), *(f"`{word}`" if word else "" for word in words),
+            str(code), *(", ".join(f"`{word}`" for word in cell.split()) for cell in cells),
             ", ".join(re.findall(r"[A-Z]+", entry["flags"])),
             "".join(re.findall(r'"([^"]*)"', entry["documentation"]))]))
         code += 1
@@ -67,7 +76,8 @@ def groups(ops: str) -> list[str]:
 
 def render() -> str:
     ops, header = ((ROOT / "proto" / name).read_text() for name in ("ops.def", "ops.h"))
-    return "\n".join([INTRODUCTION, *notation(ops), *numbers(header), *groups(ops), ""])
+    return "\n".join([INTRODUCTION, *notation(ops), *immediates(ops), *numbers(header),
+                      *groups(ops), ""])
 
 
 if __name__ == "__main__":

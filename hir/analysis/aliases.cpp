@@ -73,8 +73,8 @@ bool Aliases::mayOverlap(const Location& first, const Location& second) const {
   const Instr& secondBase = graph_[second.base];
   if (firstBase.opcode == Opcode::SlotAddress && secondBase.opcode == Opcode::SlotAddress) {
     Location moved = second;
-    moved.offset = wrappingAdd(second.offset,
-                               (secondBase.immediates[0] - firstBase.immediates[0]) * vm.slot.size);
+    moved.offset = wrappingAdd(
+        second.offset, (int64_t{imm::slot(secondBase)} - imm::slot(firstBase)) * vm.slot.size);
     return overlapsAtSameBase(vm, first, moved);
   }
   const ValueId a = anchorOf(first.base);
@@ -90,7 +90,7 @@ bool Aliases::mayOverlap(const Location& first, const Location& second) const {
   if (areDifferentObjects(partA->operands[0], partB->operands[0])) {
     return false;
   }
-  if (partA->immediates[0] != partB->immediates[0]) {
+  if (imm::helper(*partA) != imm::helper(*partB)) {
     return true;
   }
   if (partA->operands.size() > 1 && alwaysDiffer(graph_, partA->operands[1], partB->operands[1])) {

@@ -19,12 +19,12 @@ struct Location {
 
   static Location of(const Instr& access) {
     return {.base = access.operands[0],
-            .width = static_cast<Width>(access.immediates[0]),
-            .memoryClass = static_cast<uint8_t>(access.immediates[1]),
-            .offset = access.immediates[2]};
+            .width = imm::width(access),
+            .memoryClass = static_cast<uint8_t>(imm::memoryClass(access)),
+            .offset = imm::displacement(access)};
   }
   /// As the immediates of an access.
-  [[nodiscard]] std::array<int64_t, 3> immediates() const {
+  [[nodiscard]] Immediates immediates() const {
     return {static_cast<int64_t>(width), memoryClass, offset};
   }
   [[nodiscard]] ClassSet classSet() const { return ClassSet{1} << memoryClass; }

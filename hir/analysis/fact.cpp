@@ -164,10 +164,10 @@ Fact resultOf(const Instr& instr, std::span<const Fact> operands) {
       return a.constant() ? operands[a.low != 0 ? 1 : 2] : join(b, operands[2]);
     case IsType:
       return Fact::ofTruth(
-          decided(isSubset(a.type, testedType(instr)), (a.type & testedType(instr)) == 0));
+          decided(isSubset(a.type, imm::types(instr)), (a.type & imm::types(instr)) == 0));
     case Refine:
     case GuardType:
-      return {.type = a.type & testedType(instr)};
+      return {.type = a.type & imm::types(instr)};
     default:
       return {};
   }
@@ -200,9 +200,9 @@ Fact staticFact(const Instr& instr) {
   switch (instr.opcode) {
     case Opcode::Int:
     case Opcode::Bool:
-      return Fact::exactly(instr.immediates[0]);
+      return Fact::exactly(imm::literal(instr));
     case Opcode::Address:
-      return {.symbol = instr.immediates[0]};
+      return {.symbol = imm::symbol(instr)};
     default:
       break;
   }
@@ -210,7 +210,7 @@ Fact staticFact(const Instr& instr) {
     return {.type = instr.type};
   }
   if (instr.opcode == Opcode::Load) {
-    return loaded(static_cast<Width>(instr.immediates[0]));
+    return loaded(imm::width(instr));
   }
   return instr.rep == Rep::Bool ? Fact::ofTruth(std::nullopt) : Fact{};
 }

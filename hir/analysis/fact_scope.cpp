@@ -72,7 +72,7 @@ void FactScope::assume(ValueId condition, bool truth) {
     const ValueId left = test.operands.front();
     const ValueId right = test.operands.back();
     if (test.opcode == Opcode::IsType) {
-      narrow(left, {.type = holds ? testedType(test) : ~testedType(test)});
+      narrow(left, {.type = holds ? imm::types(test) : ~imm::types(test)});
     } else if (test.opcode == Opcode::Eq) {
       assumeEqual(left, right, holds);
     } else if (test.opcode == Opcode::Lt || test.opcode == Opcode::Le) {

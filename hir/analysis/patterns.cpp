@@ -30,7 +30,7 @@ bool isSpeculatable(const Instr& instr) {
 }
 
 bool hasReusableState(const Graph& graph, const Instr& instr) {
-  if (!info(instr.opcode).has(op_flags::EXITS) || graph[instr.state].immediates[1] != 0 ||
+  if (!info(instr.opcode).has(op_flags::EXITS) || imm::isConditional(graph[instr.state]) ||
       instr.opcode == Opcode::Release) {
     return false;
   }
@@ -58,7 +58,7 @@ bool alwaysDiffer(const Graph& graph, ValueId left, ValueId right) {
   const Instr& second = graph[right];
   if (first.opcode == second.opcode &&
       (first.opcode == Opcode::Int || first.opcode == Opcode::Address)) {
-    return first.immediates[0] != second.immediates[0];
+    return first.immediates != second.immediates;
   }
   if (isObject(first) && isObject(second)) {
     return left != right;

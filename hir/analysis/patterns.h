@@ -18,8 +18,6 @@ constexpr int64_t wrappingSub(int64_t left, int64_t right) {
   return static_cast<int64_t>(static_cast<uint64_t>(left) - static_cast<uint64_t>(right));
 }
 
-/// The type set that `is_type`, `guard_type` or `refine` names.
-inline TypeSet testedType(const Instr& instr) { return static_cast<TypeSet>(instr.immediates[0]); }
 constexpr bool isSubset(TypeSet inner, TypeSet outer) { return (inner & ~outer) == 0; }
 /// The only leaf type of a set, if it has exactly one.
 constexpr std::optional<int64_t> onlyLeaf(TypeSet type) {
@@ -32,9 +30,10 @@ inline Rep payloadOf(const Graph& graph, int64_t leaf) {
 /// The bits of an `int`, a `float` or a `bool`.
 inline std::optional<int64_t> literalOf(const Graph& graph, ValueId id) {
   const Instr& instr = graph[id];
-  const bool isLiteral =
-      instr.opcode == Opcode::Int || instr.opcode == Opcode::Float || instr.opcode == Opcode::Bool;
-  return isLiteral ? std::optional(instr.immediates[0]) : std::nullopt;
+  if (instr.opcode == Opcode::Float) {
+    return imm::floatBits(instr);
+  }
+  return imm::literal.isIn(instr) ? std::optional(imm::literal(instr)) : std::nullopt;
 }
 
 /// Whether the value is the same throughout a run of the region, and needs no other to compute:
@@ -45,8 +44,8 @@ bool isConstant(const Graph& graph, ValueId id);
 bool isSpeculatable(const Instr& instr);
 
 /// Marks a `state` that is right only if the guard that uses it fails, such as one that resumes on
-/// the other side of a branch. The mark is its second immediate.
-inline void markConditional(Instr& state) { state.immediates[1] = 1; }
+/// the other side of a branch.
+inline void markConditional(Instr& state) { imm::isConditional.raw(state) = 1; }
 /// Whether an instruction exits, with a state that another exit just before it could use as well.
 bool hasReusableState(const Graph& graph, const Instr& instr);
 

@@ -154,7 +154,7 @@ class Builder {
     std::map<uint32_t, Rep> reps;
     for (const Op& op : body) {
       if (op.opcode == Opcode::Read) {
-        reps[static_cast<uint32_t>(op.immediates[0])] = static_cast<Rep>(op.immediates[1]);
+        reps[imm::variable(op)] = imm::rep(op);
       }
     }
     for (const auto& [variable, rep] : reps) {
@@ -246,8 +246,7 @@ class Builder {
       if (std::ranges::count(operands, kNoValue) != 0) {
         path.emit(Opcode::Unreachable);  // An op that runs on every path here was not reached.
       } else if (op.opcode == Opcode::JumpIf) {
-        goTo(path.fork(operands[0], work.odds[position]),
-             plan_.labelPiece(piece, op.immediates[0]));
+        goTo(path.fork(operands[0], work.odds[position]), plan_.labelPiece(piece, imm::label(op)));
       } else if (!buildControl(piece, position, operands, path)) {
         work.results[position] = buildValue(piece, op, std::move(operands), path);
       }
@@ -258,17 +257,14 @@ class Builder {
     Immediates immediates{};
     std::copy_n(op.immediates.begin(), std::min(op.immediates.size(), immediates.size()),
                 immediates.begin());
-    const auto number = [&](size_t position) {
-      return static_cast<uint32_t>(immediates[position]);
-    };
     switch (op.opcode) {
       case Opcode::At:
-        path.moveTo(number(0));
+        path.moveTo(imm::offset(op));
         break;
       case Opcode::Get:
-        return path.get(number(0));
+        return path.get(imm::slot(op));
       case Opcode::Set:
-        path.set(number(0), operands[0]);
+        path.set(imm::slot(op), operands[0]);
         break;
       case Opcode::Push:
         path.push(operands[0]);
@@ -276,25 +272,26 @@ class Builder {
       case Opcode::Pop:
         return path.pop();
       case Opcode::Read:
-        return path.read(number(0));
+        return path.read(imm::variable(op));
       case Opcode::Write:
-        path.write(number(0), operands[0]);
+        path.write(imm::variable(op), operands[0]);
         break;
       case Opcode::IsInlined:
         return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
       case Opcode::SlotAddress:
-        return path.emit(op.opcode, {path.slotOf(number(0))});
+        return path.emit(op.opcode, {path.slotOf(imm::slot(op))});
       case Opcode::Guard:
-        path.guard(static_cast<ExitKind>(immediates[0]), operands[0]);
+        path.guard(imm::exitKind(op), operands[0]);
         break;
       case Opcode::GuardType:
       case Opcode::Refine:
-        return path.narrow(op.opcode, static_cast<TypeSet>(immediates[0]), operands[0]);
+        return path.narrow(op.opcode, imm::types(op), operands[0]);
       case Opcode::Store:
         path.store(immediates, operands[0], operands[1]);
         break;
       case Opcode::CallVm:
-        return path.callVm(immediates[0], number(1), number(2), std::move(operands));
+        return path.callVm(imm::helper(op), imm::firstOverwritten(op), imm::endOverwritten(op),
+                           std::move(operands));
       default:
         // The rest of the builder's own ops do nothing: `assume`, and offers that do not apply.
         if (!info(op.opcode).has(op_flags::BODY)) {
@@ -311,10 +308,10 @@ class Builder {
     switch (op.opcode) {
       case Opcode::Label:
       case Opcode::Jump:
-        goTo(path.split(), plan_.labelPiece(piece, op.immediates[0]));
+        goTo(path.split(), plan_.labelPiece(piece, imm::label(op)));
         break;
       case Opcode::Goto:
-        buildGoto(piece, successorOf(blockOf(piece), op.immediates[0]), path.split());
+        buildGoto(piece, successorOf(blockOf(piece), imm::offset(op)), path.split());
         break;
       case Opcode::InlineCall:
       case Opcode::InlineTail:
@@ -365,7 +362,7 @@ class Builder {
       work.suspended = &work.ownSuspended.emplace(path);
     } else {
       activation = path.activation();
-      activation.frame.word |= isInlined(piece) ? op.immediates[1] : 0;
+      activation.frame.word |= isInlined(piece) ? imm::frameWord(op) : 0;
       work.suspended = instances_[piece.instance].suspended;
     }
     path.enter(activate(callee, std::move(activation)));

@@ -22,7 +22,7 @@ std::optional<int64_t> foldToConstant(const Graph& graph, const Instr& instr) {
   }
   if (instr.opcode == Opcode::IsType) {
     const TypeSet type = graph[instr.operands[0]].type;
-    const TypeSet passing = type & testedType(instr);
+    const TypeSet passing = type & imm::types(instr);
     if (passing == 0 || passing == type) {
       return passing != 0;
     }

@@ -62,17 +62,17 @@ std::vector<int64_t> jumpOdds(const RegionBlock& block, bool isInlined) {
     const Op& op = block.body[position];
     switch (op.opcode) {
       case Opcode::Label:
-        labels[op.immediates[0]] = ahead;
+        labels[imm::label(op)] = ahead;
         break;
       case Opcode::Jump:
-        ahead = endingsAt(op.immediates[0]);
+        ahead = endingsAt(imm::label(op));
         break;
       case Opcode::JumpIf:
-        odds[position] = decide(block, endingsAt(op.immediates[0]), ahead, op.immediates[1]);
-        ahead |= endingsAt(op.immediates[0]);
+        odds[position] = decide(block, endingsAt(imm::label(op)), ahead, imm::hint(op));
+        ahead |= endingsAt(imm::label(op));
         break;
       case Opcode::Goto:
-        ahead = gotoEndings(block, op.immediates[0], isInlined);
+        ahead = gotoEndings(block, imm::offset(op), isInlined);
         break;
       case Opcode::Exit:
         ahead = 0;

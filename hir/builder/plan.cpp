@@ -10,13 +10,13 @@
 namespace tierup::hir {
 
 CallSite::CallSite(const Op& op)
-    : calleeBase(static_cast<uint32_t>(op.immediates[1])),
-      firstResult(static_cast<uint32_t>(op.immediates[2])),
-      results(static_cast<uint32_t>(op.immediates[3])),
-      isExact(op.immediates[4] != 0),
-      word(op.immediates[5]),
-      returnLabel(op.immediates[6]),
-      leaveLabel(op.immediates[7]) {}
+    : calleeBase(imm::calleeBase(op)),
+      firstResult(imm::firstResult(op)),
+      results(imm::resultCount(op)),
+      isExact(imm::isExact(op)),
+      word(imm::frameWord(op)),
+      returnLabel(imm::returnLabel(op)),
+      leaveLabel(imm::leaveLabel(op)) {}
 
 std::optional<uint32_t> calleeOf(const RegionBlock& block, uint32_t op) {
   const auto call = std::ranges::find(block.calls, op, &InlinedCall::op);
@@ -50,7 +50,7 @@ void Plan::cutIntoPieces() {
       const Body& body = blockOf(pieces_.back()).body;
       for (uint32_t op = 0; op < body.size(); ++op) {
         if (body[op].opcode == Opcode::Label) {
-          cut.labels[body[op].immediates[0]] = add({instance, block, op + 1});
+          cut.labels[imm::label(body[op])] = add({instance, block, op + 1});
         }
       }
     }
@@ -91,10 +91,10 @@ std::vector<uint32_t> Plan::targetsOf(const Piece& piece) const {
         [[fallthrough]];
       case Opcode::Jump:
       case Opcode::JumpIf:
-        targets.push_back(labelPiece(piece, op.immediates[0]));
+        targets.push_back(labelPiece(piece, imm::label(op)));
         break;
       case Opcode::Goto:
-        if (const std::optional<uint32_t> next = successorOf(block, op.immediates[0]).block) {
+        if (const std::optional<uint32_t> next = successorOf(block, imm::offset(op)).block) {
           targets.push_back(blockPiece(piece.instance, *next));
         }
         break;

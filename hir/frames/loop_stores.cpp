@@ -37,7 +37,7 @@ ValueId findIn(const Graph& graph, const Loop& loop, Opcode opcode) {
 /// Whether the instruction shows that the slot is not always live with this value.
 bool disturbs(const Graph& graph, const Instr& instr, const Store& store) {
   if (instr.state == kNoValue) {
-    return instr.opcode == Opcode::LoadSlot && instr.immediates[0] == store.slot;
+    return instr.opcode == Opcode::LoadSlot && imm::slot(instr) == store.slot;
   }
   const std::vector<uint32_t>& slots = layoutOf(graph, instr.state).slots;
   const auto listed = std::ranges::lower_bound(slots, store.slot);

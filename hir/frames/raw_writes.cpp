@@ -18,7 +18,7 @@ uint32_t lowestSlot(const Graph& graph, std::span<const ValueId> addresses,
   for (const ValueId address : addresses) {
     const Instr& instr = graph[address];
     if (instr.opcode == Opcode::SlotAddress) {
-      lowest = std::min(lowest, static_cast<uint32_t>(instr.immediates[0]));
+      lowest = std::min(lowest, imm::slot(instr));
     } else if (depth > 0 && (instr.opcode == Opcode::Add || instr.opcode == Opcode::Sub) &&
                lowestSlot(graph, instr.operands, depth - 1) != UINT32_MAX) {
       lowest = 0;
@@ -34,8 +34,9 @@ SlotRange storedSlots(const Graph& graph, const Immediates& immediates, ValueId 
     return {lowestSlot(graph, {&address, 1}), UINT32_MAX, false};
   }
   const int64_t size = graph.vm->slot.size;
-  const int64_t start = (graph[address].immediates[0] * size) + immediates[2];
-  const bool isValue = static_cast<Width>(immediates[0]) == Width::Value;
+  const OpHead store{Opcode::Store, immediates};
+  const int64_t start = (imm::slot(graph[address]) * size) + imm::displacement(store);
+  const bool isValue = imm::width(store) == Width::Value;
   // A narrow store is taken for a whole word.
   const int64_t end = start + (isValue ? size : int64_t{sizeof(int64_t)});
   const auto slotAt = [&](int64_t byte) {
@@ -53,8 +54,7 @@ SlotRange overwrittenSlots(const Graph& graph, const Instr& instr) {
                  ? SlotRange{}
                  : SlotRange{lowestSlot(graph, instr.operands), UINT32_MAX, false};
     case Opcode::CallVm:
-      return {static_cast<uint32_t>(instr.immediates[1]),
-              static_cast<uint32_t>(instr.immediates[2])};
+      return {imm::firstOverwritten(instr), imm::endOverwritten(instr)};
     default:
       return {};
   }

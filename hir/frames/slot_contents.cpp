@@ -32,10 +32,10 @@ std::optional<Part> payloadPart(const Graph& graph, ValueId value) {
   switch (graph[source].opcode) {
     case Opcode::Int:
     case Opcode::Float:
-      return Part{Kind::Constant, graph[source].immediates[0]};
+      return Part{Kind::Constant, *literalOf(graph, source)};
     case Opcode::Address:
     case Opcode::Word:
-      return Part{Kind::Symbol, graph[source].immediates[0]};
+      return Part{Kind::Symbol, imm::symbol(graph[source])};
     default:
       return Part{Kind::PayloadOf, index(source)};
   }
@@ -121,7 +121,7 @@ void SlotContents::learnType(ValueId value, TypeSet type) {
 void SlotContents::learnCondition(ValueId condition, bool outcome) {
   forEachImplied(*graph_, condition, outcome, [&](ValueId implied, bool truth) {
     if (const Instr& test = (*graph_)[implied]; test.opcode == Opcode::IsType) {
-      const TypeSet passing = truth ? testedType(test) : ~testedType(test);
+      const TypeSet passing = truth ? imm::types(test) : ~imm::types(test);
       learnType(test.operands[0], (*graph_)[test.operands[0]].type & passing);
     }
   });
@@ -129,13 +129,12 @@ void SlotContents::learnCondition(ValueId condition, bool outcome) {
 
 void SlotContents::pass(ValueId id) {
   const Instr& instr = (*graph_)[id];
-  const auto slot = static_cast<uint32_t>(instr.immediates[0]);
   switch (instr.opcode) {
     case Opcode::LoadSlot:
-      addValue(slot, id);
+      addValue(imm::slot(instr), id);
       break;
     case Opcode::StoreSlot:
-      store(slot, instr.operands[0]);
+      store(imm::slot(instr), instr.operands[0]);
       break;
     case Opcode::GuardType:
     case Opcode::Refine:

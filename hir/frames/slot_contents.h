@@ -17,7 +17,7 @@
 namespace tierup::hir {
 
 inline const StateLayout& layoutOf(const Graph& graph, ValueId state) {
-  return graph.layouts[static_cast<size_t>(graph[state].immediates[0])];
+  return graph.layouts[imm::layout(graph[state])];
 }
 
 /// The integer or double behind boxing, unboxing and refined copies, or else the model value.

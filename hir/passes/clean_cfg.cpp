@@ -73,7 +73,7 @@ bool branchesToGuards(Graph& graph) {
       continue;
     }
     // If both only exit, the guard is for the rarer.
-    const size_t rarer = graph[terminator(graph, block)].immediates[0] * 2 < kBranchScale ? 0 : 1;
+    const size_t rarer = imm::odds(graph[terminator(graph, block)]) * 2 < kBranchScale ? 0 : 1;
     const size_t side = onlyExits(graph, successors[rarer]) ? rarer : 1 - rarer;
     if (!onlyExits(graph, successors[side])) {
       continue;

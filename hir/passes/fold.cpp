@@ -29,7 +29,6 @@ class Folder {
         graph_(rewriter.graph()),
         id_(id),
         opcode_(graph_[id].opcode),
-        immediate_(graph_[id].immediates[0]),
         operand_(graph_[id].operands[0]) {}
 
   ValueId run() {
@@ -105,7 +104,7 @@ class Folder {
   ValueId inspect(ValueId value) {
     const TypeSet type = graph_[value].type;
     if (opcode_ == Opcode::IsType) {
-      const auto known = decideType(type, static_cast<TypeSet>(immediate_));
+      const auto known = decideType(type, imm::types(graph_[id_]));
       return known ? out_.boolean(*known) : kNoValue;
     }
     if (opcode_ == Opcode::TagOf) {
@@ -143,20 +142,21 @@ class Folder {
                                              : out_.emit(Opcode::Select, {}, {select[0], yes, no});
   }
 
-  ValueId exit(int64_t kind) {
-    overwrite(graph_, id_, makeInstr(graph_, Opcode::Exit, {kind}, {}, graph_[id_].state));
+  ValueId exit(ExitKind kind) {
+    overwrite(graph_, id_,
+              makeInstr(graph_, Opcode::Exit, {static_cast<int64_t>(kind)}, {}, graph_[id_].state));
     return id_;
   }
 
   ValueId foldGuardType() {
-    const auto tested = static_cast<TypeSet>(immediate_);
+    const auto tested = imm::types(graph_[id_]);
     if (const auto known = decideType(graph_[operand_].type, tested)) {
-      return *known ? operand_ : exit(kSpeculation);
+      return *known ? operand_ : exit(ExitKind::Speculation);
     }
     const Instr& model = graph_[modelValue(graph_, operand_)];
     if (model.opcode == Opcode::Select && decideType(graph_[model.operands[1]].type, tested) &&
         decideType(graph_[model.operands[2]].type, tested)) {
-      const ValueId test = out_.emit(Opcode::IsType, {immediate_}, {operand_});
+      const ValueId test = out_.emit(Opcode::IsType, {static_cast<int64_t>(tested)}, {operand_});
       if (!literalOf(graph_, test) && !is(test, Opcode::IsType)) {
         out_.emit(Opcode::Guard, {kSpeculation}, {test}, graph_[id_].state);
         return out_.narrowed(operand_, tested);
@@ -166,21 +166,22 @@ class Folder {
   }
 
   ValueId foldGuard() {
+    const ExitKind kind = imm::exitKind(graph_[id_]);
     if (const auto known = literalOf(graph_, operand_)) {
-      return *known != 0 ? kNoValue : exit(immediate_);
+      return *known != 0 ? kNoValue : exit(kind);
     }
     const bool isNegated = is(operand_, Opcode::Not);
     const Instr& test = graph_[isNegated ? graph_[operand_].operands[0] : operand_];
-    if (test.opcode != Opcode::IsType || immediate_ != kSpeculation) {
+    if (test.opcode != Opcode::IsType || kind != ExitKind::Speculation) {
       return id_;
     }
     const ValueId value = out_.current(test.operands[0]);
     if (is(modelValue(graph_, value), Opcode::Select)) {
       return id_;  // `foldGuardType` goes the other way for these.
     }
-    const TypeSet type = graph_[value].type & (isNegated ? ~testedType(test) : testedType(test));
+    const TypeSet type = graph_[value].type & (isNegated ? ~imm::types(test) : imm::types(test));
     if (type == 0) {
-      return exit(immediate_);
+      return exit(kind);
     }
     out_.emit(Opcode::GuardType, {static_cast<int64_t>(type)}, {value}, graph_[id_].state);
     return kNoValue;
@@ -191,7 +192,7 @@ class Folder {
     std::vector<BlockId>& successors = graph_[block].successors;
     if (is(operand_, Opcode::Not)) {
       std::swap(successors[0], successors[1]);
-      graph_[id_].immediates[0] = kBranchScale - immediate_;
+      imm::odds.raw(graph_[id_]) = kBranchScale - imm::odds(graph_[id_]);
       operand_ = out_.current(graph_[operand_].operands[0]);
       graph_[id_].operands[0] = operand_;
     }
@@ -226,10 +227,10 @@ class Folder {
   /// accesses share a base.
   ValueId foldAddress() {
     const OffsetValue address = pullOffset(operand_, kAddressDepth);
-    const int64_t offset = wrappingAdd(address.offset, graph_[id_].immediates[2]);
+    const int64_t offset = wrappingAdd(address.offset, imm::displacement(graph_[id_]));
     if (address.base != operand_ && offset > -kMaxOffset && offset < kMaxOffset) {
       graph_[id_].operands[0] = out_.current(address.base);
-      graph_[id_].immediates[2] = offset;
+      imm::displacement.raw(graph_[id_]) = offset;
     }
     return id_;
   }
@@ -238,7 +239,6 @@ class Folder {
   Graph& graph_;
   ValueId id_;
   Opcode opcode_;
-  int64_t immediate_;
   ValueId operand_;
 };
 

@@ -14,7 +14,7 @@ namespace tierup::hir {
 namespace {
 
 bool isNan(const Instr& literal) {
-  return literal.rep == Rep::Float && std::isnan(std::bit_cast<double>(literal.immediates[0]));
+  return literal.rep == Rep::Float && std::isnan(std::bit_cast<double>(imm::floatBits(literal)));
 }
 
 class ScalarFolder {
@@ -94,7 +94,7 @@ class ScalarFolder {
   }
 
   ValueId foldLiterals() {
-    const auto result = evaluate(opcode_, graph_[left_].immediates[0], *literal_);
+    const auto result = evaluate(opcode_, *literalOf(graph_, left_), *literal_);
     const Instr& instr = graph_[id_];
     if (!result) {
       if (instr.state != kNoValue) {

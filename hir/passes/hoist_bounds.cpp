@@ -59,7 +59,7 @@ class BoundsHoister {
     for (const BlockId block : loop_.blocks) {
       for (const ValueId id : graph_[block].instrs) {
         if (graph_[id].opcode == Opcode::Guard) {
-          if (graph_[id].immediates[0] == static_cast<int64_t>(ExitKind::Boundary)) {
+          if (imm::exitKind(graph_[id]) == ExitKind::Boundary) {
             return false;
           }
           if (dominators_.dominates(block, test_)) {

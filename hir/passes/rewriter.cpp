@@ -222,7 +222,7 @@ void Rewriter::assume(ValueId condition, bool truth) {
     standFor(id, boolean(holds));
     const Instr& test = graph_[id];
     if (test.opcode == Opcode::IsType) {
-      narrowed(test.operands[0], holds ? testedType(test) : ~testedType(test));
+      narrowed(test.operands[0], holds ? imm::types(test) : ~imm::types(test));
     } else if (test.opcode == Opcode::Eq && holds && !isConstant(graph_, test.operands[0]) &&
                isConstant(graph_, test.operands[1])) {
       standFor(test.operands[0], test.operands[1]);

@@ -65,7 +65,7 @@ class EdgeFacts {
       const Instr& test = graph_[edge_.condition];
       if (test.opcode == Opcode::IsType &&
           modelValue(graph_, test.operands[0]) == modelValue(graph_, id)) {
-        fact.type &= edge_.truth ? testedType(test) : ~testedType(test);
+        fact.type &= edge_.truth ? imm::types(test) : ~imm::types(test);
       }
     }
     return fact;

@@ -52,8 +52,8 @@ class Scanner {
     for (index_ = 0; index_ < body_.size(); ++index_) {
       const OpView op = body_[index_];
       if (op.opcode == Opcode::Label) {
-        path_.swap(label(op.number(0)));
-        join(path_, std::move(label(op.number(0))));
+        path_.swap(label(imm::label(op)));
+        join(path_, std::move(label(imm::label(op))));
       } else if (path_) {
         scan_.size += sizes.of(op.opcode, op.immediates);
         trackValues(op, *path_);
@@ -141,10 +141,11 @@ class Scanner {
     Result& result = results_[index_];
     switch (op.opcode) {
       case Opcode::Get:
-        result = {.type = path.facts.typeOf(op.number(0)), .local = op.number(0), .readBy = index_};
+        result = {
+            .type = path.facts.typeOf(imm::slot(op)), .local = imm::slot(op), .readBy = index_};
         break;
       case Opcode::Set:
-        write(path, op.number(0), typeOf(path, operand(op, 0)));
+        write(path, imm::slot(op), typeOf(path, operand(op, 0)));
         break;
       case Opcode::Push:
         write(path, function_.locals + path.stackDepth++, typeOf(path, operand(op, 0)));
@@ -154,14 +155,14 @@ class Scanner {
         path.facts.assign(function_.locals + path.stackDepth, anyType_);
         break;
       case Opcode::Read:
-        result.type = variables_[op.number(0)];
+        result.type = variables_[imm::variable(op)];
         break;
       case Opcode::Write:
-        variables_[op.number(0)] |= typeOf(path, operand(op, 0));
+        variables_[imm::variable(op)] |= typeOf(path, operand(op, 0));
         break;
       case Opcode::Box:
       case Opcode::Singleton:
-        result.type = TypeSet{1} << op.number(0);
+        result.type = TypeSet{1} << imm::leaf(op);
         break;
       case Opcode::Select:
         result.type = typeOf(path, operand(op, 1)) | typeOf(path, operand(op, 2));
@@ -169,13 +170,13 @@ class Scanner {
       case Opcode::GuardType:
       case Opcode::Refine:
         result = results_[operand(op, 0)];
-        result.type &= std::bit_cast<TypeSet>(op.immediates[0]);
+        result.type &= imm::types(op);
         break;
       case Opcode::IsType:
-        result = {.type = std::bit_cast<TypeSet>(op.immediates[0]), .subject = operand(op, 0)};
+        result = {.type = imm::types(op), .subject = operand(op, 0)};
         break;
       case Opcode::Bool:
-        result.constant = op.immediates[0] != 0;
+        result.constant = imm::literal(op) != 0;
         break;
       case Opcode::IsInlined:
         result.constant = isInlined_;
@@ -196,23 +197,23 @@ class Scanner {
   bool trackControl(const OpView& op, Path& path) {
     switch (op.opcode) {
       case Opcode::At:
-        arriveAt(path, op.number(0));
+        arriveAt(path, imm::offset(op));
         return true;
       case Opcode::GuardType:
       case Opcode::Refine:
-        return assumeType(path, operand(op, 0), std::bit_cast<TypeSet>(op.immediates[0]));
+        return assumeType(path, operand(op, 0), imm::types(op));
       case Opcode::Guard:
         return assumeTruth(path, operand(op, 0), true);
       case Opcode::JumpIf:
         return branch(op, path);
       case Opcode::Jump:
-        join(label(op.number(0)), std::move(path));
+        join(label(imm::label(op)), std::move(path));
         return false;
       case Opcode::Goto:
-        leave(path, op.number(0));
+        leave(path, imm::offset(op));
         return false;
       case Opcode::CallVm:
-        overwrite(path, op.number(1), op.number(2));
+        overwrite(path, imm::firstOverwritten(op), imm::endOverwritten(op));
         charge(path, &FrameCosts::vmCalls);
         return true;
       case Opcode::Return:
@@ -251,12 +252,12 @@ class Scanner {
     const bool canJump = assumeTruth(taken, operand(op, 0), true);
     const bool canGoOn = assumeTruth(path, operand(op, 0), false);
     if (canJump && canGoOn) {
-      const double odds = 0.5 + (static_cast<double>(op.immediates[1]) * (0.5 - kRareOdds));
+      const double odds = 0.5 + (static_cast<double>(imm::hint(op)) * (0.5 - kRareOdds));
       taken.odds *= odds;
       path.odds *= 1 - odds;
     }
     if (canJump) {
-      join(label(op.number(0)), std::move(taken));
+      join(label(imm::label(op)), std::move(taken));
     }
     return canGoOn;
   }
@@ -265,21 +266,21 @@ class Scanner {
     const bool isTail = op.opcode == Opcode::InlineTail;
     CallOffer offer{.op = index_,
                     .offset = path.offset,
-                    .callee = op.number(0),
+                    .callee = imm::callee(op),
                     .isTail = isTail,
                     .hasOperandStack = path.stackDepth > 0,
-                    .arguments = path.facts.from(isTail ? 0 : op.number(1))};
+                    .arguments = path.facts.from(isTail ? 0 : imm::calleeBase(op))};
     if (isTail) {
       scan_.handsOver = true;
     } else {
-      if (op.immediates[4] != 0) {
-        offer.exactResults = op.number(3);
+      if (imm::isExact(op)) {
+        offer.exactResults = imm::resultCount(op);
       }
       // The odds stay with the fallback, which gets to the same code.
       Path returned{path.facts, path.offset, path.stackDepth, 0};
-      overwrite(returned, std::min(op.number(1), op.number(2)), function_.locals);
-      join(label(op.number(6)), returned);
-      join(label(op.number(7)), std::move(returned));
+      overwrite(returned, std::min(imm::calleeBase(op), imm::firstResult(op)), function_.locals);
+      join(label(imm::returnLabel(op)), returned);
+      join(label(imm::leaveLabel(op)), std::move(returned));
     }
     path.offer = static_cast<uint32_t>(scan_.offers.size());
     path.offerOdds = path.odds;

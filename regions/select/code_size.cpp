@@ -39,8 +39,8 @@ uint32_t CodeSize::of(Opcode opcode, std::span<const int64_t> immediates) const 
     return 0;
   }
   const uint32_t own = row.has(op_flags::EXITS) ? 2 : 1;
-  const bool callsHelper = row.immediates.starts_with('h');
-  return own + (callsHelper ? routines_[static_cast<size_t>(immediates[0])] : 0);
+  const OpHead op{opcode, immediates};
+  return own + (imm::helper.isIn(op) ? routines_[imm::helper(op)] : 0);
 }
 
 }  // namespace tierup::selecting

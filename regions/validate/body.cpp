@@ -61,8 +61,8 @@ class OpChecker {
     }
     checkRules(op);
     checkOperands(op, row);
-    if (row.immediates.starts_with('x')) {
-      Rep& variable = variableReps_[op.number(0)];
+    if (imm::variable.isIn(op)) {
+      Rep& variable = variableReps_[imm::variable(op)];
       require(variable == Rep::None || variable == open_, "the variable's rep is {}, not {}",
               repName(variable), repName(open_));
       variable = open_;
@@ -80,7 +80,9 @@ class OpChecker {
 
   [[nodiscard]] bool isRoutine() const { return scope_.function == nullptr; }
   [[nodiscard]] const Helper& routine() const { return vm_.helpers[scope_.helper]; }
-  [[nodiscard]] const Helper& callee(const OpView& op) const { return vm_.helpers[op.number(0)]; }
+  [[nodiscard]] const Helper& callee(const OpView& op) const {
+    return vm_.helpers[imm::helper(op)];
+  }
 
   void renumber(Numbering& numbering, size_t position, int64_t value) {
     const auto next = static_cast<int64_t>(numbering.size());
@@ -145,7 +147,7 @@ class OpChecker {
   void checkRules(const OpView& op) {
     switch (op.opcode) {
       case Opcode::Bool:
-        requireRange("the constant", op.immediates[0], 0, 1);
+        requireRange("the constant", imm::literal(op), 0, 1);
         break;
       case Opcode::Param:
         checkParam(op);
@@ -162,7 +164,7 @@ class OpChecker {
       case Opcode::Load:
       case Opcode::Store:
       case Opcode::Known:
-        requireRange("the displacement", op.immediates[2], INT32_MIN, INT32_MAX);
+        requireRange("the displacement", imm::displacement(op), INT32_MIN, INT32_MAX);
         break;
       case Opcode::Allocate:
         require(callee(op).role == HelperRole::Allocates, "`{}` is not ROLE_ALLOCATES",
@@ -174,7 +176,8 @@ class OpChecker {
       case Opcode::CallVm:
         require(callee(op).role == HelperRole::NeedsFrames, "`{}` is not ROLE_NEEDS_FRAMES",
                 callee(op).name);
-        require(op.number(1) <= op.number(2), "the overwritten locals end before they start");
+        require(imm::firstOverwritten(op) <= imm::endOverwritten(op),
+                "the overwritten locals end before they start");
         break;
       case Opcode::CallNative:
         require(isRoutine() && routine().role == HelperRole::NeedsFrames,
@@ -184,12 +187,12 @@ class OpChecker {
         open_ = isRoutine() && routine().result != Rep::None ? routine().result : Rep::Int;
         break;
       case Opcode::JumpIf:
-        requireRange("the hint", op.immediates[1], -1, 1);
+        requireRange("the hint", imm::hint(op), -1, 1);
         break;
       case Opcode::InlineCall:
-        requireRange("the number of results", op.immediates[3], 0,
-                     scope_.function->locals - op.number(2));
-        requireRange("the flag for an exact number of results", op.immediates[4], 0, 1);
+        requireRange("the number of results", imm::resultCount.raw(op), 0,
+                     scope_.function->locals - imm::firstResult(op));
+        requireRange("the flag for an exact number of results", imm::isExact.raw(op), 0, 1);
         break;
       default:
         break;
@@ -199,7 +202,8 @@ class OpChecker {
   void checkParam(const OpView& op) const {
     require(isRoutine(), "only a routine has parameters");
     const std::vector<Rep>& parameters = routine().parameters;
-    const Rep declared = parameters[requireIndex("parameter", op.immediates[0], parameters.size())];
+    const Rep declared =
+        parameters[requireIndex("parameter", imm::parameter.raw(op), parameters.size())];
     require(declared == open_, "the parameter's rep is {}, not {}", repName(declared),
             repName(open_));
   }
@@ -207,7 +211,8 @@ class OpChecker {
   void checkCall(const OpView& op) const {
     const Helper& helper = callee(op);
     if (isRoutine()) {
-      require(op.number(0) < scope_.helper, "`{}` is not listed before this routine", helper.name);
+      require(imm::helper(op) < scope_.helper, "`{}` is not listed before this routine",
+              helper.name);
       require(helper.role != HelperRole::NeedsFrames || routine().role == HelperRole::NeedsFrames,
               "`{}` is ROLE_NEEDS_FRAMES, and this routine is not", helper.name);
     } else {

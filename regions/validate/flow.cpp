@@ -74,8 +74,8 @@ class FlowChecker {
       blocks_.back().end = op_ + 1;
       blockOf_[op_] = static_cast<uint32_t>(blocks_.size() - 1);
       if (op.opcode == Opcode::Label) {
-        require(labelBlocks_[op.number(0)] == kNowhere, "the label is placed twice");
-        labelBlocks_[op.number(0)] = blockOf_[op_];
+        require(labelBlocks_[imm::label(op)] == kNowhere, "the label is placed twice");
+        labelBlocks_[imm::label(op)] = blockOf_[op_];
       }
       isCut = info(op.opcode).has(op_flags::ENDS);
       forEachTarget(op, [&](uint32_t /*label*/) { isCut = true; });
@@ -134,11 +134,11 @@ class FlowChecker {
             "paths from different instructions meet before it: add an `at`");
     switch (op.opcode) {
       case Opcode::Read:
-        require(has(blocks_.size() + op.number(0)),
+        require(has(blocks_.size() + imm::variable(op)),
                 "the variable is not written on every path here");
         break;
       case Opcode::Write:
-        add(blocks_.size() + op.number(0));
+        add(blocks_.size() + imm::variable(op));
         break;
       case Opcode::Push:
         requireAtMost("stack depth", ++depth_, limits::kStackDepth);
@@ -148,10 +148,10 @@ class FlowChecker {
         break;
       case Opcode::At:
       case Opcode::Goto: {
-        const uint32_t expected = depthAt(op.number(0));
+        const uint32_t expected = depthAt(imm::offset(op));
         require(depth_ == expected, "the stack depth is {}, but the point at {} has {}", depth_,
-                op.number(0), expected);
-        offset_ = op.number(0);
+                imm::offset(op), expected);
+        offset_ = imm::offset(op);
         break;
       }
       default:

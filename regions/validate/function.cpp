@@ -48,7 +48,7 @@ void indexBody(Translation& translation) {
   for (uint32_t index = 0; index < translation.body.size(); ++index) {
     const OpView op = translation.body[index];
     if (op.opcode == Opcode::Goto) {
-      arcs.push_back({op.number(0), std::nullopt});
+      arcs.push_back({imm::offset(op), std::nullopt});
     } else if (op.opcode == Opcode::InlineCall || op.opcode == Opcode::InlineTail) {
       translation.callOps.push_back(index);
     } else if (op.opcode == Opcode::Return || op.opcode == Opcode::TailNative) {

@@ -115,7 +115,7 @@ void checkRoutines(Vm& vm) {
     sizes[position] = body.size();
     for (const Op& op : helper.body) {
       if (op.opcode == Opcode::Call) {
-        const auto callee = static_cast<size_t>(op.immediates[0]);
+        const auto callee = imm::helper(op);
         sizes[position] += sizes[callee];
         depths[position] = std::max(depths[position], depths[callee]);
       }

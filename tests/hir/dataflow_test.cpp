@@ -36,7 +36,7 @@ TEST_CASE("assignment is definite on all paths, and possible on some") {
     const auto transfer = [&](hir::BlockId block, hir::BitSet& slots) {
       for (const hir::ValueId id : graph[block].instrs) {
         if (graph[id].opcode == Opcode::StoreSlot) {
-          slots.insert(graph[id].immediates[0]);
+          slots.insert(imm::slot(graph[id]));
         }
       }
     };

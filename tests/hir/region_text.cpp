@@ -38,12 +38,13 @@ RegionBlock makeBlock(const FunctionText& function, uint32_t number) {
   for (uint32_t position = 0; position < block.body.size(); ++position) {
     Op& op = block.body[position];
     if (op.opcode == Opcode::Goto) {
-      const auto offset = static_cast<uint32_t>(op.immediates[0]);
+      const auto offset = imm::offset(op);
       if (std::ranges::count(block.successors, offset, &Successor::offset) == 0) {
         block.successors.push_back(makeSuccessor(function, text, offset));
       }
-    } else if (info(op.opcode).immediates.starts_with('F') && op.immediates[0] != 0) {
-      block.calls.push_back({position, static_cast<uint32_t>(std::exchange(op.immediates[0], 0))});
+    } else if (imm::callee.isIn(op) && imm::callee(op) != 0) {
+      block.calls.push_back(
+          {position, static_cast<uint32_t>(std::exchange(imm::callee.raw(op), 0))});
     }
   }
   return block;
@@ -59,8 +60,8 @@ std::vector<Point> makePoints(const FunctionText& function, const Instance& inst
   for (const RegionBlock& block : instance.blocks) {
     mention(block.offset);
     for (const Op& op : block.body) {
-      if (info(op.opcode).immediates == "p") {
-        mention(op.immediates[0]);
+      if (imm::offset.isIn(op)) {
+        mention(imm::offset(op));
       }
     }
   }

@@ -142,8 +142,8 @@ class FunctionParser {
     }
     const Body body = parseBody(testVm(), std::exchange(body_, {}));
     for (const Op& op : body) {
-      if (info(op.opcode).immediates == "p") {
-        pointAt(static_cast<uint32_t>(op.immediates[0]));
+      if (imm::offset.isIn(op)) {
+        pointAt(imm::offset(op));
       }
     }
     const std::vector<int64_t> words = encodeBody(body);

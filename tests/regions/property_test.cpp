@@ -201,24 +201,23 @@ class TypeRun {
     std::optional<int64_t> skipTo;
     for (size_t index = 0;; ++index) {
       const Op& op = block.body[index];
-      const auto first = static_cast<uint64_t>(op.immediates.empty() ? 0 : op.immediates[0]);
       const TypeSet operand = op.operands.empty() ? 0 : results[op.operands[0]];
       if (skipTo) {
-        skipTo = op.opcode == Opcode::Label && op.immediates[0] == skipTo ? std::nullopt : skipTo;
+        skipTo = op.opcode == Opcode::Label && imm::label(op) == skipTo ? std::nullopt : skipTo;
       } else if (op.opcode == Opcode::Get) {
-        results[index] = locals_.at(first);
+        results[index] = locals_.at(imm::slot(op));
       } else if (op.opcode == Opcode::Set) {
-        locals_.at(first) = operand;
+        locals_.at(imm::slot(op)) = operand;
       } else if (op.opcode == Opcode::Box) {
-        results[index] = TypeSet{1} << first;
+        results[index] = TypeSet{1} << imm::leaf(op);
       } else if (op.opcode == Opcode::CallVm) {
         locals_ = {locals_[0], anyLeaf(), anyLeaf()};
       } else if (op.opcode == Opcode::JumpIf && operand != 0) {
-        skipTo = op.immediates[0];
+        skipTo = imm::label(op);
       } else if (op.opcode == Opcode::Goto) {
-        return std::ranges::find(block.successors, first, &Successor::offset)->block;
+        return std::ranges::find(block.successors, imm::offset(op), &Successor::offset)->block;
       } else if (op.opcode == Opcode::IsType || op.opcode == Opcode::GuardType) {
-        results[index] = operand & first;
+        results[index] = operand & imm::types(op);
       }
       if (!skipTo && (op.opcode == Opcode::Return ||
                       (op.opcode == Opcode::GuardType && results[index] == 0))) {

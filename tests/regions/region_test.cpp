@@ -48,10 +48,10 @@ TEST_CASE("An ill-formed region is refused") {
                    "functions[0] (\"caller\").position: there is no symbol 9");
   CHECK_ILL_FORMED(r.functions[0].points.pop_back(), "there is no point at offset 2");
   CHECK_ILL_FORMED(r.functions[0].points[0].liveLocals[0] = 1, "they are not ascending locals");
-  CHECK_ILL_FORMED(b[0].body[0].immediates[0] = 9, "there is no symbol 9");
+  CHECK_ILL_FORMED(imm::symbol.raw(b[0].body[0]) = 9, "there is no symbol 9");
   CHECK_ILL_FORMED(b[0].body[0].immediates.clear(), "immediates: `address` takes 1");
   CHECK_ILL_FORMED(b[0].body[0].operands.push_back(0), "operands: `address` takes 0");
-  CHECK_ILL_FORMED(b[0].body[1].immediates[0] = 2, "the function is not 0");
+  CHECK_ILL_FORMED(imm::callee.raw(b[0].body[1]) = 2, "the function is not 0");
   CHECK_ILL_FORMED(b[0].weight = NAN, "is not a number of runs");
   CHECK_ILL_FORMED(b[1].successors.clear(), "not one for each offset that a `goto` names");
   CHECK_ILL_FORMED(b[0].successors[0].block = 3, "successors[0].block: there is no block 3");
@@ -95,7 +95,7 @@ TEST_CASE("A region's identity has all but its names, weights and truncation") {
            EDITED(++b[0].preconditions[0].type),
            EDITED(++b[0].preconditions[0].accepts),
            EDITED(b[1].nextInChain = 0),
-           EDITED(++b[0].body[0].immediates[0]),
+           EDITED(++imm::symbol.raw(b[0].body[0])),
            EDITED(++b[0].successors[0].offset),
            EDITED(b[0].successors[0].block.reset()),
            EDITED(b[1].successors[0].isTranslated = true),

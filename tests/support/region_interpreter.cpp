@@ -166,7 +166,7 @@ class Interpreter {
       frames_.push_back({.base = frames_.back().base + site.calleeBase, .word = site.word});
       cursors_.emplace_back();
     } else if (isInlined()) {
-      frames_.back().word |= op.immediates[1];
+      frames_.back().word |= imm::frameWord(op);
     }
     enterInstance(callee);
   }
@@ -194,8 +194,8 @@ class Interpreter {
   void keepLiveLocal(const Op& address) {
     const auto point = std::ranges::find(shape().points, frames_.back().offset, &Point::offset);
     if (address.opcode == Opcode::SlotAddress &&
-        std::ranges::count(point->liveLocals, address.immediates[0]) != 0) {
-      assigned_[slotOf(address.immediates[0])] = get(address.immediates[0]);
+        std::ranges::count(point->liveLocals, imm::slot(address)) != 0) {
+      assigned_[slotOf(imm::slot(address))] = get(imm::slot(address));
     }
   }
 
@@ -208,34 +208,33 @@ class Interpreter {
     hir::Immediates immediates{};
     std::copy_n(op.immediates.begin(), std::min(op.immediates.size(), immediates.size()),
                 immediates.begin());
-    const int64_t first = immediates[0];
     Datum& result = here().results[position];
     switch (op.opcode) {
       case Opcode::At:
-        return moveTo(first);
+        return moveTo(imm::offset(op));
       case Opcode::Get:
       case Opcode::Pop:
-        result = get(op.opcode == Opcode::Get ? first : shape().locals + --here().depth);
+        result = get(op.opcode == Opcode::Get ? imm::slot(op) : shape().locals + --here().depth);
         return;
       case Opcode::Set:
       case Opcode::Push:
-        assigned_[slotOf(op.opcode == Opcode::Set ? first : shape().locals + here().depth++)] =
-            operands[0];
+        assigned_[slotOf(op.opcode == Opcode::Set ? imm::slot(op)
+                                                  : shape().locals + here().depth++)] = operands[0];
         return;
       case Opcode::Read:
-        result = here().variables.at(first);
+        result = here().variables.at(imm::variable(op));
         return;
       case Opcode::Write:
-        here().variables[first] = operands[0];
+        here().variables[imm::variable(op)] = operands[0];
         return;
       case Opcode::Assume:
       case Opcode::Label:
         return;
       case Opcode::Jump:
       case Opcode::JumpIf:
-        return operands.empty() || operands[0].bits != 0 ? jump(first) : void();
+        return operands.empty() || operands[0].bits != 0 ? jump(imm::label(op)) : void();
       case Opcode::Goto:
-        return follow(hir::successorOf(*here().block, first));
+        return follow(hir::successorOf(*here().block, imm::offset(op)));
       case Opcode::IsInlined:
         result = {isInlined() ? 1 : 0};
         return;
@@ -255,15 +254,15 @@ class Interpreter {
         outcome_ = {.result = *executor_.execute(op.opcode, immediates, operands)};
         return;
       case Opcode::CallVm:
-        assigned_.erase(assigned_.lower_bound(slotOf(immediates[1])),
-                        assigned_.lower_bound(slotOf(immediates[2])));
-        result = executor_.callVm(static_cast<uint32_t>(first), operands, frames_, functions_);
+        assigned_.erase(assigned_.lower_bound(slotOf(imm::firstOverwritten(op))),
+                        assigned_.lower_bound(slotOf(imm::endOverwritten(op))));
+        result = executor_.callVm(imm::helper(op), operands, frames_, functions_);
         return;
       case Opcode::Store:
         keepLiveLocal(here().block->body[op.operands[0]]);
         break;
       case Opcode::SlotAddress:
-        immediates[0] = slotOf(first);
+        immediates = {slotOf(imm::slot(op))};
         break;
       default:
         break;

@@ -231,7 +231,7 @@ class Planner {
 bool isResumable(const Graph& graph, const Instr& instr) {
   // `link` is called between two of the VM's instructions.
   return hasReusableState(graph, instr) ||
-         (instr.opcode == Opcode::CallVm && instr.immediates[0] == graph.vm->frames.link);
+         (instr.opcode == Opcode::CallVm && imm::helper(instr) == graph.vm->frames.link);
 }
 
 std::vector<Fate> planSinking(const Graph& graph, const Objects& objects,

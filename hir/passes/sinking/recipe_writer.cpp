@@ -26,7 +26,7 @@ void RecipeWriter::store(const Instr* projection, const Location& location, Valu
   addStep(Opcode::Store, location.immediates(), {base}, {&value, 1});
 }
 
-uint32_t RecipeWriter::addStep(Opcode opcode, const std::array<int64_t, 3>& immediates,
+uint32_t RecipeWriter::addStep(Opcode opcode, const Immediates& immediates,
                                std::vector<uint32_t> steps, std::span<const ValueId> values) {
   for (const ValueId value : values) {
     steps.push_back(static_cast<uint32_t>(operands_.size()));

@@ -24,8 +24,8 @@ class RecipeWriter {
   /// Until `finish` knows the number of operands, this bit marks the number of a step.
   static constexpr uint32_t kStep = 1U << 31U;
 
-  uint32_t addStep(Opcode opcode, const std::array<int64_t, 3>& immediates,
-                   std::vector<uint32_t> steps, std::span<const ValueId> values);
+  uint32_t addStep(Opcode opcode, const Immediates& immediates, std::vector<uint32_t> steps,
+                   std::span<const ValueId> values);
 
   Recipe recipe_;
   std::vector<ValueId> operands_;

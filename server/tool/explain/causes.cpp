@@ -77,7 +77,7 @@ std::string checksAt(const RegionView& view, Spot spot) {
         opcode == Opcode::MulChecked) {
       faults.insert("an integer overflowed");
     } else if (opcode == Opcode::GuardType) {
-      faults.insert("a value was not " + nameOfTypes(*view.compile().vm, step.op->immediates[0]));
+      faults.insert("a value was not " + nameOfTypes(*view.compile().vm, imm::types(*step.op)));
     } else if (opcode == Opcode::Guard || opcode == Opcode::Exit) {
       faults.insert("it met a case that the profile had not shown");
     }
@@ -136,8 +136,8 @@ std::set<Line> linesThatAssumed(const RegionView& view, const Program& program) 
   const Compile& compile = view.compile();
   std::set<Line> lines;
   for (const Step& step : view.steps()) {
-    if (info(step.op->opcode).immediates == "s" &&
-        compile.selection.symbols[step.op->immediates[0]] == compile.deadSymbol) {
+    if (imm::symbol.isIn(*step.op) &&
+        compile.selection.symbols[imm::symbol(*step.op)] == compile.deadSymbol) {
       lines.insert(program.lineOf(step.spot));
     }
   }

@@ -13,8 +13,7 @@ constexpr uint32_t kDearestOp = 12;
 constexpr uint32_t kCallVmCost = 20;
 
 std::optional<uint32_t> helperOf(const Op& op) {
-  return info(op.opcode).immediates.starts_with('h') ? std::optional<uint32_t>(op.immediates[0])
-                                                     : std::nullopt;
+  return imm::helper.isIn(op) ? std::optional<uint32_t>(imm::helper(op)) : std::nullopt;
 }
 
 /// For each helper, whether calling it may call one of these. A routine calls only earlier ones.

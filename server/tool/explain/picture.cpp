@@ -113,10 +113,9 @@ class Painter {
     for (const Step* step : steps) {
       const Op& op = *step->op;
       if (op.opcode == Opcode::CallVm) {
-        addRow("call", "calls " + vm_.helpers[op.immediates[0]].name);
+        addRow("call", "calls " + vm_.helpers[imm::helper(op)].name);
       }
-      const bool isGuess = op.opcode == Opcode::Guard &&
-                           op.immediates[0] == static_cast<int64_t>(ExitKind::Speculation);
+      const bool isGuess = op.opcode == Opcode::Guard && imm::exitKind(op) == ExitKind::Speculation;
       checks += isGuess || op.opcode == Opcode::GuardType ? 1 : 0;
     }
     if (checks > 0) {

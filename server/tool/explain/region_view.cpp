@@ -8,9 +8,6 @@
 namespace tierup::server::explain {
 namespace {
 
-/// Of `inline_call`'s immediates.
-constexpr size_t kReturnLabel = 6;
-
 /// How often a `jump_if` is taken.
 double oddsOf(const Body& body, const Op& jump, bool isInlined) {
   const Op* condition = &body[jump.operands[0]];
@@ -22,10 +19,10 @@ double oddsOf(const Body& body, const Op& jump, bool isInlined) {
     return isInlined != isNegated ? 1 : 0;
   }
   constexpr double kRare = 0.02;
-  if (jump.immediates[1] == 0) {
+  if (imm::hint(jump) == 0) {
     return 0.5;
   }
-  return jump.immediates[1] > 0 ? 1 - kRare : kRare;
+  return imm::hint(jump) > 0 ? 1 - kRare : kRare;
 }
 
 }  // namespace
@@ -47,7 +44,7 @@ Spot RegionView::spotOf(const InlineDecision& decision) const {
   const RegionBlock& block = region_.instances[decision.instance].blocks[decision.block];
   Spot spot{functionOf(decision.instance), block.offset};
   for (const Op& op : std::span(block.body).first(decision.op)) {
-    spot.offset = op.opcode == Opcode::At ? op.immediates[0] : spot.offset;
+    spot.offset = op.opcode == Opcode::At ? imm::offset(op) : spot.offset;
   }
   return spot;
 }
@@ -61,8 +58,8 @@ void RegionView::addSteps(uint32_t instance, uint32_t number) {
   std::map<int64_t, double> jumps;
   for (uint32_t index = 0; index < block.body.size(); ++index) {
     const Op& op = block.body[index];
-    spot.offset = op.opcode == Opcode::At ? op.immediates[0] : spot.offset;
-    weight += op.opcode == Opcode::Label ? jumps[op.immediates[0]] : 0;
+    spot.offset = op.opcode == Opcode::At ? imm::offset(op) : spot.offset;
+    weight += op.opcode == Opcode::Label ? jumps[imm::label(op)] : 0;
     if (weight <= 0) {
       continue;
     }
@@ -70,10 +67,10 @@ void RegionView::addSteps(uint32_t instance, uint32_t number) {
     const bool isAccepted = std::ranges::count(block.calls, index, &InlinedCall::op) != 0;
     if (op.opcode == Opcode::JumpIf) {
       const double taken = weight * oddsOf(block.body, op, isInlined);
-      jumps[op.immediates[0]] += taken;
+      jumps[imm::label(op)] += taken;
       weight -= taken;
     } else if (op.opcode == Opcode::Jump || (op.opcode == Opcode::InlineCall && isAccepted)) {
-      jumps[op.immediates[isAccepted ? kReturnLabel : 0]] += std::exchange(weight, 0);
+      jumps[isAccepted ? imm::returnLabel(op) : imm::label(op)] += std::exchange(weight, 0);
     } else if (info(op.opcode).has(op_flags::ENDS) || isAccepted ||
                (isInlined &&
                 (op.opcode == Opcode::InlineReturn || op.opcode == Opcode::InlineLeave))) {
