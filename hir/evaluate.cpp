@@ -63,6 +63,8 @@ std::optional<int64_t> evaluate(Opcode opcode, int64_t left, int64_t right) {
       return bits(a - b);
     case Opcode::Mul:
       return bits(a * b);
+    case Opcode::MulHigh:
+      return static_cast<int64_t>((__uint128_t{a} * b) >> 64U);
     case Opcode::FloorDiv:
     case Opcode::FloorMod:
     case Opcode::UnsignedDiv:
@@ -117,6 +119,8 @@ std::optional<int64_t> evaluate(Opcode opcode, int64_t left, int64_t right) {
       return bits(x < y);
     case Opcode::FLe:
       return bits(x <= y);
+    case Opcode::BitsToFloat:
+      return left;
     case Opcode::IntToFloat:
       return bits(static_cast<double>(left));
     case Opcode::FloatToInt:

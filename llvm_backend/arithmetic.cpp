@@ -47,6 +47,11 @@ Value* emitInteger(Builder& ir, Opcode opcode, Value* left, Value* right) {
       return ir.CreateSub(left, right);
     case Opcode::Mul:
       return ir.CreateMul(left, right);
+    case Opcode::MulHigh: {
+      Value* product = ir.CreateMul(ir.CreateZExt(left, ir.getInt128Ty()),
+                                    ir.CreateZExt(right, ir.getInt128Ty()));
+      return ir.CreateTrunc(ir.CreateLShr(product, 64), ir.getInt64Ty());
+    }
     case Opcode::FloorDiv:
       return floorDivide(ir, left, right).quotient;
     case Opcode::FloorMod:
@@ -174,6 +179,9 @@ Value* emitArithmetic(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> o
   }
   if (signature == "bb") {
     return emitLogic(ir, opcode, operands[0].bits, operands[1].bits);
+  }
+  if (opcode == Opcode::BitsToFloat) {
+    return ir.CreateBitCast(emitter.integer(operands[0]), ir.getDoubleTy());
   }
   if (opcode == Opcode::IntToFloat) {
     return ir.CreateSIToFP(emitter.integer(operands[0]), ir.getDoubleTy());

@@ -57,7 +57,7 @@ TEST_CASE("Words that are not valid ops are refused") {
   const auto [words, ending] = GENERATE(table<std::vector<int64_t>, std::string>({
       {std::vector<int64_t>(), "body: it is empty"},
       {{-1}, "-1 is not the code of an op"},
-      {{code(Opcode::Settle) + 1}, "is not the code of an op"},
+      {{std::ssize(kOpTable)}, "is not the code of an op"},
       {{code(Opcode::Int)}, "the body ends in the middle of `int`"},
       {{code(Opcode::InlineReturn)}, "the body ends in the middle of `inline_return`"},
       {{code(Opcode::InlineReturn), -1}, "the body ends in the middle of `inline_return`"},
