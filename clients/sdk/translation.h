@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -12,6 +13,14 @@
 #include "clients/sdk/emitter.h"
 
 namespace tierup::sdk {
+
+/// A VM's own type for an offset: an instruction, and whatever else tells its points apart.
+template <typename Place>
+concept IsPlace = requires(const Place place, uint32_t offset) {
+  { place.pc } -> std::convertible_to<int>;
+  { place.offset() } -> std::same_as<uint32_t>;
+  { Place::fromOffset(offset) } -> std::same_as<Place>;
+};
 
 /// The offsets that a function's translations mention, and those still to be translated.
 class Outline {
@@ -35,6 +44,34 @@ class Outline {
   std::set<uint32_t> reached_;
   std::set<uint32_t> waiting_;
 };
+
+/// What the interpreter needs in order to resume at an offset.
+struct ResumePoint {
+  void setLive(uint32_t local) {
+    live.resize(std::max<size_t>(live.size(), (local / 8) + 1));
+    live[local / 8] |= 1U << (local % 8);
+  }
+  /// For the locals from `first` up to, not including, `end`.
+  void setLive(uint32_t first, uint32_t end) {
+    for (uint32_t local = first; local < end; ++local) {
+      setLive(local);
+    }
+  }
+
+  std::vector<uint8_t> live;
+  uint32_t stackDepth = 0;
+};
+
+/// Follows a function's last translation. `pointAt(offset)` gives a ResumePoint.
+template <typename PointAt>
+void endFunction(tierup_vm* vm, const Outline& outline, const tierup_shape& shape,
+                 const PointAt& pointAt) {
+  for (const uint32_t offset : outline.points()) {
+    const ResumePoint point = pointAt(offset);
+    tierup_add_point(vm, offset, point.live.data(), point.live.size(), point.stackDepth);
+  }
+  tierup_end_function(vm, &shape);
+}
 
 class Translation : public Emitter {
  public:
@@ -62,8 +99,8 @@ class Translation : public Emitter {
   /// Notes an `inline_call` or `inline_tail` that this share of the runs reach.
   void countCall(double share) { callCounts_.push_back(runs(share)); }
 
-  void submit(std::span<const tierup_precondition> preconditions,
-              std::span<const tierup_postcondition> postconditions) {
+  void submit(std::span<const tierup_precondition> preconditions = {},
+              std::span<const tierup_postcondition> postconditions = {}) {
     const tierup_translation translation{start_,
                                          count_,
                                          preconditions.data(),
