@@ -33,6 +33,8 @@ Rep resultRep(const Graph& graph, const Instr& instr) {
         return repOf(static_cast<Width>(immediate));
       case 'h':
         return graph.vm->helpers[static_cast<size_t>(immediate)].result;
+      case 'o':
+        return graph.vm->boxes()[static_cast<size_t>(immediate)].payload;
       default:
         break;
     }
@@ -48,6 +50,7 @@ TypeSet resultType(const Graph& graph, const Instr& instr) {
     case Opcode::Refine:
     case Opcode::GuardType:
       return graph[instr.operands[0]].type & imm::types(instr);
+    case Opcode::CopyBox:
     case Opcode::Select:
     case Opcode::Phi: {
       TypeSet type = 0;

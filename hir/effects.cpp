@@ -41,6 +41,8 @@ Effects effectsOf(const Graph& graph, const Instr& instr) {
   switch (instr.opcode) {
     case Opcode::Phi:
     case Opcode::Refine:
+    case Opcode::NewBox:
+    case Opcode::CopyBox:
       return {.isRemovable = true};
     case Opcode::Load: {
       const auto memoryClass = imm::memoryClass(instr);
@@ -58,6 +60,8 @@ Effects effectsOf(const Graph& graph, const Instr& instr) {
       const Helper& helper = *helperOf(graph, instr);
       return {.reads = helper.reads, .writes = helper.writes, .mayLeave = true};
     }
+    case Opcode::Drop:
+      return {};
     case Opcode::Return:
     case Opcode::TailNative:
       return {.mayLeave = true};

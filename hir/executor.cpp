@@ -91,7 +91,7 @@ Datum Executor::boxed(int64_t leaf, int64_t bits) const {
 }
 
 int64_t Executor::slotAddress(int64_t slot) const {
-  return word(machine_.slots) + (slot * vm_.slot.size);
+  return word(machine_.slots) + (slot * slotSize(vm_.layout));
 }
 
 int64_t Executor::symbol(int64_t number) const {
@@ -103,8 +103,8 @@ Datum Executor::load(Width width, int64_t address) const {
   if (width != Width::Value) {
     return {kAccesses[static_cast<size_t>(width)].read(address)};
   }
-  return {read<int64_t>(address + vm_.slot.payloadOffset),
-          static_cast<uint8_t>(read<uint8_t>(address + vm_.slot.tagOffset))};
+  const TaggedValue value = readValue(vm_.layout, reinterpret_cast<const std::byte*>(address));
+  return {static_cast<int64_t>(value.payload), value.tag};
 }
 
 void Executor::store(Width width, int64_t address, Datum value) const {
@@ -112,8 +112,8 @@ void Executor::store(Width width, int64_t address, Datum value) const {
     kAccesses[static_cast<size_t>(width)].write(address, value.bits);
     return;
   }
-  write<int64_t>(address + vm_.slot.payloadOffset, value.bits);
-  write<uint8_t>(address + vm_.slot.tagOffset, value.tag);
+  writeValue(vm_.layout, reinterpret_cast<std::byte*>(address),
+             {static_cast<uint64_t>(value.bits), value.tag});
 }
 
 Datum Executor::call(int64_t helper, std::span<const Datum> arguments) {

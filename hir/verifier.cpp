@@ -155,6 +155,8 @@ class Verifier {
         return value < vm_.classes.size();
       case 'h':
         return value < vm_.helpers.size();
+      case 'o':
+        return value < vm_.boxes().size();
       case 's':
       case 'l':
         return value <= UINT32_MAX;
@@ -188,7 +190,9 @@ class Verifier {
       } else if (letter == 'y') {
         open = vm_.types[value].payload;
         require((open == Rep::None) == row.operands.empty(), "the type's payload does not fit");
-      } else if (letter == 'h') {
+      } else if (letter == 'o') {
+        open = vm_.boxes()[value].payload;
+      } else if (letter == 'h' && opcode != Opcode::Extern) {
         checkRole(opcode, vm_.helpers[value].role);
         open = vm_.helpers[value].result;
         expected = vm_.helpers[value].parameters;

@@ -85,9 +85,9 @@ void changePlaces(Blob::Exit& exit, Change change) {
 
 BlobWriter::BlobWriter(const Vm& vm) {
   blob_.set_version(blob::kVersion);
-  blob_.set_slot_size(vm.slot.size);
-  blob_.set_payload_offset(vm.slot.payloadOffset);
-  blob_.set_tag_offset(vm.slot.tagOffset);
+  blob_.set_slot_size(std::get<TaggedSlot>(vm.layout).size);
+  blob_.set_payload_offset(std::get<TaggedSlot>(vm.layout).payloadOffset);
+  blob_.set_tag_offset(std::get<TaggedSlot>(vm.layout).tagOffset);
   blob_.set_missing_tag(static_cast<uint32_t>(vm.types[vm.missingType].tag));
 }
 

@@ -197,7 +197,7 @@ llvm::Value* Emitter::load(const Access& access, Width width) {
 void Emitter::store(const Access& access, Width width, const Operand& operand) {
   if (width == Width::Value) {
     storePayload(access, operand);
-    storePart(access, vm.slot.tagOffset, operand.tag);
+    storePart(access, std::get<TaggedSlot>(vm.layout).tagOffset, operand.tag);
   } else if (width == Width::F64) {
     storePart(access, 0, real(operand));
   } else {
@@ -208,10 +208,10 @@ void Emitter::store(const Access& access, Width width, const Operand& operand) {
 Operand Emitter::loadValue(const Access& access, TypeSet type, llvm::Type* payloadType) {
   Operand value{.type = type};
   if (needsTag(type)) {
-    value.tag = loadPart(access, vm.slot.tagOffset, ir.getInt8Ty());
+    value.tag = loadPart(access, std::get<TaggedSlot>(vm.layout).tagOffset, ir.getInt8Ty());
   }
   if (needsPayload(type)) {
-    value.bits = loadPart(access, vm.slot.payloadOffset, payloadType);
+    value.bits = loadPart(access, std::get<TaggedSlot>(vm.layout).payloadOffset, payloadType);
   }
   return narrow(value, type);
 }
@@ -237,7 +237,7 @@ void Emitter::delayPayload(const Operand& value, const llvm::BasicBlock* before)
 
 void Emitter::storePayload(const Access& access, const Operand& value) {
   if (llvm::Value* payload = asScalar(value)) {
-    storePart(access, vm.slot.payloadOffset, payload);
+    storePart(access, std::get<TaggedSlot>(vm.layout).payloadOffset, payload);
   }
 }
 

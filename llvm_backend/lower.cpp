@@ -248,7 +248,7 @@ class GraphLowering {
   }
 
   Access slotAccess(const Instr& instr) {
-    return {emitter_.slots(), int64_t{imm::slot(instr)} * emitter_.vm.slot.size};
+    return {emitter_.slots(), int64_t{imm::slot(instr)} * slotSize(emitter_.vm.layout)};
   }
 
   BasicBlock* exitBlock(const Instr& instr, ExitKind kind) {

@@ -11,6 +11,7 @@ inline constexpr size_t kCpuFeatures = 512;
 inline constexpr size_t kSetMembers = 64;
 inline constexpr size_t kSlotBytes = 256;
 inline constexpr size_t kHelpers = 4096;
+inline constexpr size_t kBoxKinds = 16;
 inline constexpr size_t kParameters = 32;
 /// The ops of a routine, with those of the routines that it calls in their place.
 inline constexpr size_t kRoutineOps = 16384;

@@ -1,12 +1,15 @@
 // A validated VM description. tierup.proto documents the fields.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "proto/immediates.h"
+#include "proto/value_layout.h"
 
 namespace tierup {
 
@@ -30,12 +33,6 @@ struct LeafType {
   Rep payload = Rep::None;
   uint64_t tag = 0;
   bool isReference = false;
-};
-
-struct TaggedSlot {
-  uint32_t size = 0;
-  uint32_t payloadOffset = 0;
-  uint32_t tagOffset = 0;
 };
 
 struct MemoryClass {
@@ -63,6 +60,21 @@ struct FrameProtocol {
   uint32_t pushFrame = 0;
   uint32_t restoreFrame = 0;
   uint32_t link = 0;
+  /// If present, inlined frames stay pushed, and lie apart from the region's own.
+  std::optional<uint32_t> popFrame;
+};
+
+/// The pointer of a box that is not made yet.
+inline constexpr int64_t kUnmade = -8;
+
+struct BoxKind {
+  Rep payload = Rep::None;
+  uint32_t open = 0;
+  uint32_t test = 0;
+  uint32_t make = 0;
+  uint32_t makeAtExit = 0;
+  int64_t sharedMin = 0;
+  int64_t sharedMax = -1;
 };
 
 struct ReferenceCounts {
@@ -70,6 +82,9 @@ struct ReferenceCounts {
   uint32_t release = 0;
   /// The leaf type that is counted.
   uint32_t type = 0;
+  std::vector<BoxKind> boxes;
+  ClassSet owningClasses = 0;
+  std::vector<uint32_t> backwardAllocators;
 
   [[nodiscard]] TypeSet typeSet() const { return TypeSet{1} << type; }
 };
@@ -79,7 +94,7 @@ struct Vm {
   std::string triple;
   std::vector<std::string> cpuFeatures;
   std::vector<LeafType> types;
-  TaggedSlot slot;
+  ValueLayout layout;
   std::vector<MemoryClass> classes;
   std::vector<Helper> helpers;
   FrameProtocol frames;
@@ -92,6 +107,20 @@ struct Vm {
 
   [[nodiscard]] TypeSet anyType() const {
     return types.size() >= 64 ? ~TypeSet{0} : (TypeSet{1} << types.size()) - 1;
+  }
+  /// The types that a value of these may have once it is stored and loaded again.
+  [[nodiscard]] TypeSet asStored(TypeSet type) const {
+    const auto* slot = std::get_if<PointerSlot>(&layout);
+    if (slot != nullptr && slot->immortalMask != 0 && (type & referenceCounts->typeSet()) != 0) {
+      const auto marked =
+          std::ranges::find(types, slot->countedTag | slot->immortalMask, &LeafType::tag);
+      type |= TypeSet{1} << (marked - types.begin());
+    }
+    return type;
+  }
+  /// None for a VM without reference counts.
+  [[nodiscard]] std::span<const BoxKind> boxes() const {
+    return referenceCounts ? std::span(referenceCounts->boxes) : std::span<const BoxKind>();
   }
 };
 

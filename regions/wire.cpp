@@ -66,6 +66,54 @@ Helper decodeHelper(const wire::Helper& message) {
   return helper;
 }
 
+NanPattern decodeNanPattern(const wire::NanBox::Pattern& message) {
+  return {message.bits(), message.payload_bits(), message.is_signed()};
+}
+
+/// Validation fills in the tags.
+ValueLayout decodeLayout(const wire::VmDescription& message) {
+  if (message.has_pointer_slot()) {
+    const wire::PointerSlot& slot = message.pointer_slot();
+    return PointerSlot{slot.tag_mask(), slot.immortal_offset(), slot.immortal_mask()};
+  }
+  if (message.has_nan_box()) {
+    return NanBox{message.nan_box().box_mask(),
+                  decodeEach("nan_box.patterns", message.nan_box().patterns(), limits::kSetMembers,
+                             decodeNanPattern)};
+  }
+  require(message.has_tagged_slot(), "value_layout: it is missing");
+  const wire::TaggedSlot& slot = message.tagged_slot();
+  return TaggedSlot{slot.size(), slot.payload_offset(), slot.tag_offset()};
+}
+
+FrameProtocol decodeFrames(const wire::FrameProtocol& message) {
+  return {message.save_position(), message.push_frame(), message.restore_frame(), message.link(),
+          message.has_pop_frame() ? std::optional(message.pop_frame()) : std::nullopt};
+}
+
+BoxKind decodeBox(const wire::Box& message) {
+  return {.payload = decodeRep("payload", message.payload()),
+          .open = message.open(),
+          .test = message.test(),
+          .make = message.make(),
+          .makeAtExit = message.make_at_exit(),
+          .sharedMin = message.shared_min(),
+          .sharedMax = message.shared_max()};
+}
+
+ReferenceCounts decodeReferenceCounts(const std::vector<LeafType>& types,
+                                      const wire::ReferenceCounts& message) {
+  const auto& backward = message.backward_allocators();
+  requireAtMost("backward_allocators", static_cast<size_t>(backward.size()), limits::kHelpers);
+  const auto counted = std::ranges::find_if(types, &LeafType::isReference);
+  return {.retain = message.retain(),
+          .release = message.release(),
+          .type = static_cast<uint32_t>(counted - types.begin()),
+          .boxes = decodeEach("boxes", message.boxes(), limits::kBoxKinds, decodeBox),
+          .owningClasses = message.owning_classes(),
+          .backwardAllocators = {backward.begin(), backward.end()}};
+}
+
 PackedPoint decodePoint(const wire::Point& message) {
   return {message.offset(), message.live(), message.stack_depth()};
 }
@@ -126,31 +174,26 @@ Vm decodeVm(const wire::VmDescription& message) {
         message.protocol(), kProtocol));
   }
   return within("description", [&] {
-    require(message.has_tagged_slot(), "value_layout: it is missing");
     require(message.has_tracing() || message.has_reference_counts(),
             "memory_policy: it is missing");
-    const wire::TaggedSlot& slot = message.tagged_slot();
-    const wire::FrameProtocol& frames = message.frames();
     Vm vm{
         .name = message.name(),
         .triple = message.triple(),
         .cpuFeatures = {message.cpu_features().begin(), message.cpu_features().end()},
         .types = decodeEach("types", message.types(), limits::kSetMembers, decodeLeafType),
-        .slot = {slot.size(), slot.payload_offset(), slot.tag_offset()},
+        .layout = decodeLayout(message),
         .classes = decodeEach("classes", message.classes(), limits::kSetMembers, decodeMemoryClass),
         .helpers = decodeEach("helpers", message.helpers(), limits::kHelpers, decodeHelper),
-        .frames = {frames.save_position(), frames.push_frame(), frames.restore_frame(),
-                   frames.link()},
+        .frames = decodeFrames(message.frames()),
         .interruptOffset = message.interrupt().offset(),
         .interruptMask = message.interrupt().mask(),
         .missingType = message.missing_type()};
     if (message.has_tracing()) {
       vm.skippedAllocation = message.tracing().skipped_allocation();
     } else {
-      const auto counted = std::ranges::find_if(vm.types, &LeafType::isReference);
-      vm.referenceCounts = {message.reference_counts().retain(),
-                            message.reference_counts().release(),
-                            static_cast<uint32_t>(counted - vm.types.begin())};
+      vm.referenceCounts = within("reference_counts", [&] {
+        return decodeReferenceCounts(vm.types, message.reference_counts());
+      });
     }
     validateVm(vm);
     return vm;

@@ -95,9 +95,41 @@ void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
   } else if (helper->address == nullptr && vm->body.words.empty()) {
     complain("it has neither a C function nor a body");
   }
-  encodeHelper(vm->encodedHelpers, *helper, vm->body.words);
+  encodeHelper(vm->additions.helpers, *helper, vm->body.words);
   vm->helpers.push_back(helper->address);
   vm->body.startNext();
+}
+
+void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
+                              uint32_t immortalMask) {
+  vm->additions.layout = tierup::PointerSlot{tagMask, immortalOffset, immortalMask};
+}
+
+void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_pattern* patterns) {
+  tierup::NanBox box{boxMask};
+  for (const tierup_nan_pattern& pattern : std::span(patterns, vm->description.type_count)) {
+    box.patterns.push_back({pattern.bits, pattern.payload_bits, pattern.is_signed});
+  }
+  vm->additions.layout = std::move(box);
+}
+
+void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame) {
+  vm->additions.popFrame = popFrame;
+}
+
+void tierup_add_box(tierup_vm* vm, const tierup_box* box) { vm->additions.boxes.push_back(*box); }
+
+void tierup_own_class(tierup_vm* vm, uint32_t memoryClass) {
+  if (memoryClass < std::min<size_t>(vm->description.class_count, UINT64_WIDTH)) {
+    vm->additions.owningClasses |= uint64_t{1} << memoryClass;
+  } else {
+    noteMistake(*vm, "a mistake in tierup_own_class: there is no memory class " +
+                         std::to_string(memoryClass));
+  }
+}
+
+void tierup_releases_backwards(tierup_vm* vm, uint32_t helper) {
+  vm->additions.backwardAllocators.push_back(helper);
 }
 
 uint32_t tierup_symbol_new(tierup_vm* vm, uint64_t value) { return vm->symbols.add(value); }

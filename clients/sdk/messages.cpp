@@ -58,6 +58,52 @@ void addCpuFeatures(pbf_writer& out, uint32_t field) {
 #undef TIERUP_FEATURE
 }
 
+/// As the fields from 1 on. Gives the message back, for more.
+pbf_writer addNumbers(pbf_writer message, std::initializer_list<uint64_t> numbers) {
+  uint32_t next = 1;
+  for (const uint64_t number : numbers) {
+    message.add_uint64(next++, number);
+  }
+  return message;
+}
+
+void addLayout(pbf_writer& out, const tierup_description& description, const ValueLayout& layout) {
+  if (const auto* slot = std::get_if<PointerSlot>(&layout)) {
+    addNumbers({out, 14}, {slot->tagMask, slot->immortalOffset, slot->immortalMask});
+  } else if (const auto* box = std::get_if<NanBox>(&layout)) {
+    pbf_writer message = addNumbers({out, 15}, {box->boxMask});
+    for (const NanPattern& pattern : box->patterns) {
+      addNumbers({message, 2}, {pattern.bits, pattern.payloadBits}).add_bool(3, pattern.isSigned);
+    }
+  } else {
+    addNumbers({out, 6},
+               {description.slot_size, description.payload_offset, description.tag_offset});
+  }
+}
+
+void addFrames(pbf_writer& out, const tierup_description& description,
+               std::optional<uint32_t> popFrame) {
+  pbf_writer frames = addNumbers({out, 9}, {description.save_position, description.push_frame,
+                                            description.restore_frame, description.link});
+  if (popFrame) {
+    frames.add_uint32(5, *popFrame);
+  }
+}
+
+void addReferenceCounts(pbf_writer& out, const tierup_description& description,
+                        const Additions& additions) {
+  pbf_writer policy = addNumbers({out, 13}, {description.retain, description.release});
+  for (const tierup_box& box : additions.boxes) {
+    pbf_writer entry =
+        addNumbers({policy, 3}, {box.payload, box.open, box.test, box.make, box.make_at_exit});
+    entry.add_sint64(6, box.shared_min);
+    entry.add_sint64(7, box.shared_max);
+  }
+  policy.add_uint64(4, additions.owningClasses);
+  policy.add_packed_uint32(5, additions.backwardAllocators.begin(),
+                           additions.backwardAllocators.end());
+}
+
 /// Translation and Counts.Delta have the same three fields, in the same order.
 void addCounts(pbf_writer& out, uint32_t firstField, const TranslationCounts& counts) {
   out.add_uint64(firstField, counts.count);
@@ -119,16 +165,9 @@ void encodeHelper(std::string& helpers, const tierup_helper& helper,
   }
 }
 
-std::string encodeDescription(const tierup_description& description, std::string_view helpers) {
-  std::string content(helpers);
+std::string encodeDescription(const tierup_description& description, const Additions& additions) {
+  std::string content = additions.helpers;
   pbf_writer out(content);
-  const auto addNumbers = [&](uint32_t field, std::initializer_list<uint32_t> numbers) {
-    pbf_writer message(out, field);
-    uint32_t next = 1;
-    for (const uint32_t number : numbers) {
-      message.add_uint32(next++, number);
-    }
-  };
   out.add_uint32(1, kProtocol);
   out.add_string(2, description.name);
   out.add_string(3, "x86_64-unknown-linux-gnu");
@@ -140,21 +179,20 @@ std::string encodeDescription(const tierup_description& description, std::string
     entry.add_uint64(3, type.tag);
     entry.add_bool(4, type.is_reference);
   }
-  addNumbers(6, {description.slot_size, description.payload_offset, description.tag_offset});
+  addLayout(out, description, additions.layout);
   for (const tierup_memory_class& kind : std::span(description.classes, description.class_count)) {
     pbf_writer entry(out, 7);
     entry.add_string(1, kind.name);
     entry.add_bool(2, kind.is_constant);
     entry.add_bool(3, kind.is_volatile);
   }
-  addNumbers(9, {description.save_position, description.push_frame, description.restore_frame,
-                 description.link});
-  addNumbers(10, {description.interrupt_offset, description.interrupt_mask});
+  addFrames(out, description, additions.popFrame);
+  addNumbers({out, 10}, {description.interrupt_offset, description.interrupt_mask});
   out.add_uint32(11, description.missing_type);
   if (description.counts_references) {
-    addNumbers(13, {description.retain, description.release});
+    addReferenceCounts(out, description, additions);
   } else {
-    addNumbers(12, {description.skipped_allocation});
+    addNumbers({out, 12}, {description.skipped_allocation});
   }
   return clientMessage(kDescription, content);
 }

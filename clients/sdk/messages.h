@@ -2,18 +2,32 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "clients/sdk/tierup.h"
+#include "proto/value_layout.h"
 
 namespace tierup::sdk {
 
+/// What a VM has added to its tierup_description.
+struct Additions {
+  /// Encoded.
+  std::string helpers;
+  /// A TaggedSlot stands for the description's own.
+  ValueLayout layout;
+  std::optional<uint32_t> popFrame;
+  std::vector<tierup_box> boxes;
+  uint64_t owningClasses = 0;
+  std::vector<uint32_t> backwardAllocators;
+};
+
 /// Appends to the `helpers` field of a description.
 void encodeHelper(std::string& helpers, const tierup_helper& helper, std::span<const int64_t> body);
-std::string encodeDescription(const tierup_description& description, std::string_view helpers);
+std::string encodeDescription(const tierup_description& description, const Additions& additions);
 
 /// The counts of a translation.
 struct TranslationCounts {

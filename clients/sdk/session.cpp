@@ -148,7 +148,7 @@ bool Session::connect(const Function& hot) {
   vm_.journal.open();
   connection_.emplace();
   ++number_;
-  send(encodeDescription(vm_.description, vm_.encodedHelpers));
+  send(encodeDescription(vm_.description, vm_.additions));
   // Recordings leave the notes out: a replay has the profiles themselves.
   if (WarmStart::isOn(vm_)) {
     lastProgress_ = Clock::now();

@@ -91,7 +91,8 @@ typedef struct tierup_helper {
   /* Memory classes, a bit for each. */
   uint64_t reads;
   uint64_t writes;
-  /* The C function. A routine needs one only if it allocates or projects. */
+  /* The C function, or the data that `extern` names. A routine needs one only if an exit calls it.
+   */
   void* address;
   bool is_cold;
   bool has_fresh_part;
@@ -103,6 +104,7 @@ typedef struct tierup_description {
   const tierup_type* types;
   size_t type_count;
   uint32_t missing_type;
+  /* Unused after tierup_use_pointer_slots or tierup_use_nan_boxes. */
   uint32_t slot_size, payload_offset, tag_offset;
   const tierup_memory_class* classes;
   size_t class_count;
@@ -157,7 +159,8 @@ typedef struct tierup_callbacks {
   /* Describes a function with tierup_add_point, tierup_add_translation and tierup_end_function.
    * Returns false, having described nothing, if the function is about to be freed. */
   bool (*translate)(void* function);
-  /* The address of a frame's local 0, now. */
+  /* A region's third argument, now: the address of the frame's local 0, or after
+   * tierup_keep_inlined_frames that of an inlined callee's. */
   void* (*slots)(void* context, void* frame);
   /* Completes the frames after an exit has written their slots. Gives the region's status. It may
    * longjmp, or run the inlined frames to their ends. */
@@ -186,6 +189,41 @@ void tierup_vm_free(tierup_vm* vm);
 const char* tierup_last_error(const tierup_vm* vm);
 /* Adds the next helper, before any function. Ops emitted since the last one make it a routine. */
 void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper);
+
+/* ---- More of the description. Call these after tierup_vm_new, and before any function. ---- */
+
+/* A value is one word, `payload | tag`: PointerSlot of tierup.proto. */
+void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
+                              uint32_t immortalMask);
+
+typedef struct tierup_nan_pattern {
+  uint64_t bits;
+  uint32_t payload_bits;
+  bool is_signed;
+} tierup_nan_pattern;
+
+/* A value is a double or a NaN: NanBox of tierup.proto. There is a pattern for each type. */
+void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_pattern* patterns);
+
+/* An inlined frame stays pushed until this helper pops it: FrameProtocol.pop_frame. */
+void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame);
+
+/* The pointer of a box that is not made yet. */
+enum { TIERUP_UNMADE = -8 };
+
+/* Box of tierup.proto. */
+typedef struct tierup_box {
+  uint32_t payload; /* TIERUP_REP_INT or TIERUP_REP_FLOAT */
+  uint32_t open, test, make, make_at_exit;
+  int64_t shared_min, shared_max;
+} tierup_box;
+
+/* These three are for a VM that counts references. Kinds of box are numbered from 0. */
+void tierup_add_box(tierup_vm* vm, const tierup_box* box);
+/* In an object from `allocate`, each I64 field of this class holds a counted reference or 0. */
+void tierup_own_class(tierup_vm* vm, uint32_t memoryClass);
+/* This allocating helper's objects release those fields from the last to the first. */
+void tierup_releases_backwards(tierup_vm* vm, uint32_t helper);
 
 /* ---- Symbols: values and assumptions of this process ---- */
 

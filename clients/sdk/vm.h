@@ -22,7 +22,7 @@ struct tierup_vm {
   const tierup_description& description;
   tierup_callbacks callbacks;
   void* user;
-  std::string encodedHelpers;
+  tierup::sdk::Additions additions;
   std::vector<void*> helpers;
 
   tierup_body body;

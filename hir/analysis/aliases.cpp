@@ -32,7 +32,10 @@ int64_t sizeOf(const Vm& vm, Width width) {
     case I32:
       return 4;
     case Value:
-      return std::max<int64_t>(vm.slot.payloadOffset + kPayloadSize, vm.slot.tagOffset + 1);
+      if (const auto* slot = std::get_if<TaggedSlot>(&vm.layout)) {
+        return std::max<int64_t>(slot->payloadOffset + kPayloadSize, slot->tagOffset + 1);
+      }
+      return kPayloadSize;
     default:
       return kPayloadSize;
   }
@@ -73,8 +76,9 @@ bool Aliases::mayOverlap(const Location& first, const Location& second) const {
   const Instr& secondBase = graph_[second.base];
   if (firstBase.opcode == Opcode::SlotAddress && secondBase.opcode == Opcode::SlotAddress) {
     Location moved = second;
-    moved.offset = wrappingAdd(
-        second.offset, (int64_t{imm::slot(secondBase)} - imm::slot(firstBase)) * vm.slot.size);
+    moved.offset =
+        wrappingAdd(second.offset,
+                    (int64_t{imm::slot(secondBase)} - imm::slot(firstBase)) * slotSize(vm.layout));
     return overlapsAtSameBase(vm, first, moved);
   }
   const ValueId a = anchorOf(first.base);

@@ -33,7 +33,7 @@ SlotRange storedSlots(const Graph& graph, const Immediates& immediates, ValueId 
   if (graph[address].opcode != Opcode::SlotAddress) {
     return {lowestSlot(graph, {&address, 1}), UINT32_MAX, false};
   }
-  const int64_t size = graph.vm->slot.size;
+  const int64_t size = slotSize(graph.vm->layout);
   const OpHead store{Opcode::Store, immediates};
   const int64_t start = (imm::slot(graph[address]) * size) + imm::displacement(store);
   const bool isValue = imm::width(store) == Width::Value;

@@ -14,12 +14,12 @@ class StoreNarrower final : public MemoryRewriter {
   using MemoryRewriter::MemoryRewriter;
 
   /// The stores change only now, so that the summaries of loops saw them whole.
-  bool narrowAll() {
+  bool narrowAll(const TaggedSlot& slot) {
     run();
     for (const auto& [store, payload] : narrowed_) {
       Location location = Location::of(graph()[store]);
       location.width = graph()[payload].rep == Rep::Float ? Width::F64 : Width::I64;
-      location.offset = wrappingAdd(location.offset, graph().vm->slot.payloadOffset);
+      location.offset = wrappingAdd(location.offset, slot.payloadOffset);
       graph()[store].immediates = location.immediates();
       graph()[store].operands[1] = payload;
     }
@@ -49,7 +49,9 @@ class StoreNarrower final : public MemoryRewriter {
 }  // namespace
 
 bool narrowStores(Graph& graph, const Options& /*options*/) {
-  return StoreNarrower(graph).narrowAll();
+  // In the other layouts a value is one word, which is stored whole.
+  const auto* slot = std::get_if<TaggedSlot>(&graph.vm->layout);
+  return slot != nullptr && StoreNarrower(graph).narrowAll(*slot);
 }
 
 }  // namespace tierup::hir

@@ -193,7 +193,8 @@ ValueId Rewriter::findOrPlace(ValueId id) {
 }
 
 bool Rewriter::isNumbered(const Instr& instr) const {
-  if (instr.rep == Rep::None || instr.opcode == Opcode::Virtual || instr.opcode == Opcode::Refine) {
+  if (instr.rep == Rep::None || instr.opcode == Opcode::Virtual || instr.opcode == Opcode::Refine ||
+      instr.opcode == Opcode::NewBox || instr.opcode == Opcode::CopyBox) {
     return false;
   }
   if (isScalarOp(instr.opcode)) {

@@ -25,8 +25,12 @@ uint32_t CodeSize::of(Opcode opcode, std::span<const int64_t> immediates) const 
     case Opcode::Known:
     case Opcode::Retain:
     case Opcode::Settle:
+    case Opcode::PopFrame:
+    case Opcode::CopyBox:
+    case Opcode::ReuseBox:
       return 0;
     case Opcode::Release:
+    case Opcode::Drop:
     case Opcode::JumpIf:
     case Opcode::InlineCall:
     case Opcode::InlineTail:

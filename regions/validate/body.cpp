@@ -52,9 +52,6 @@ class OpChecker {
     const OpInfo& row = info(op.opcode);
     require(!row.has(op_flags::HIR), "this op exists only in HIR");
     require(!isRoutine() || !row.has(op_flags::FRAMED), "a routine has no frame for this op");
-    require(vm_.referenceCounts || (op.opcode != Opcode::Retain && op.opcode != Opcode::Release &&
-                                    op.opcode != Opcode::Settle),
-            "the VM's memory policy is not reference counts");
     open_ = Rep::None;
     for (size_t position = 0; position < op.immediates.size(); ++position) {
       checkImmediate(op, position, row.immediates[position]);
@@ -115,6 +112,9 @@ class OpChecker {
         break;
       case 'h':
         open_ = vm_.helpers[requireIndex("helper", value, vm_.helpers.size())].result;
+        break;
+      case 'o':
+        open_ = vm_.boxes()[requireIndex("kind of box", value, vm_.boxes().size())].payload;
         break;
       case 's':
       case 'F':
@@ -189,10 +189,26 @@ class OpChecker {
       case Opcode::JumpIf:
         requireRange("the hint", imm::hint(op), -1, 1);
         break;
+      case Opcode::Retain:
+      case Opcode::Release:
+      case Opcode::Drop:
+      case Opcode::Settle:
+      case Opcode::CopyBox:
+      case Opcode::ReuseBox:
+        require(vm_.referenceCounts.has_value(), "the VM's memory policy is not reference counts");
+        break;
+      case Opcode::PopFrame:
+        require(vm_.frames.popFrame.has_value(), "the VM has no `pop_frame`");
+        break;
+      case Opcode::InlineTail:
+        require(!vm_.frames.popFrame, "a VM with `pop_frame` cannot use this op");
+        break;
       case Opcode::InlineCall:
         requireRange("the number of results", imm::resultCount.raw(op), 0,
                      scope_.function->locals - imm::firstResult(op));
         requireRange("the flag for an exact number of results", imm::isExact.raw(op), 0, 1);
+        require(!vm_.frames.popFrame || imm::calleeBase(op) >= scope_.function->frameSize,
+                "with `pop_frame`, the callee's base cannot be below the frame's size");
         break;
       default:
         break;

@@ -1,16 +1,16 @@
 #include <algorithm>
+#include <array>
 #include <set>
 #include <string>
 
 #include "regions/limits.h"
 #include "regions/validate/body.h"
 #include "regions/validate/errors.h"
+#include "regions/validate/layout.h"
 #include "regions/validate/model.h"
 
 namespace tierup {
 namespace {
-
-constexpr uint32_t kPayloadBytes = 8;
 
 bool isDigit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -55,15 +55,6 @@ void checkTypes(const Vm& vm) {
   requireSingleton(vm, "missing_type", vm.missingType);
 }
 
-void checkSlot(const TaggedSlot& slot) {
-  requireAtMost("size", slot.size, limits::kSlotBytes);
-  require(uint64_t{slot.payloadOffset} + kPayloadBytes <= slot.size,
-          "payload_offset: the payload does not fit in the slot");
-  require(slot.tagOffset < slot.size, "tag_offset: the tag does not fit in the slot");
-  require(slot.tagOffset - slot.payloadOffset >= kPayloadBytes,
-          "tag_offset: the tag overlaps the payload");
-}
-
 bool takesIntegers(const Helper& helper) {
   return std::ranges::all_of(helper.parameters, [](Rep rep) { return rep == Rep::Int; });
 }
@@ -88,16 +79,17 @@ void checkRole(const Vm& vm, const Helper& helper) {
   }
 }
 
+bool areClasses(const Vm& vm, ClassSet set) {
+  return vm.classes.size() == limits::kSetMembers || (set >> vm.classes.size()) == 0;
+}
+
 void checkSignature(const Vm& vm, const Helper& helper) {
   requireAtMost("parameters", helper.parameters.size(), limits::kParameters);
   require(std::ranges::count(helper.parameters, Rep::None) == 0, "parameters: one is REP_NONE");
   require(helper.result != Rep::Value || !helper.body.empty(),
           "result: only a routine returns REP_VALUE");
-  const auto areClasses = [&](ClassSet set) {
-    return vm.classes.size() == limits::kSetMembers || (set >> vm.classes.size()) == 0;
-  };
-  require(areClasses(helper.reads), "reads: a bit is no memory class");
-  require(areClasses(helper.writes), "writes: a bit is no memory class");
+  require(areClasses(vm, helper.reads), "reads: a bit is no memory class");
+  require(areClasses(vm, helper.writes), "writes: a bit is no memory class");
   checkRole(vm, helper);
 }
 
@@ -126,16 +118,48 @@ void checkRoutines(Vm& vm) {
   });
 }
 
+const Helper& findHelper(const Vm& vm, std::string_view field, uint32_t index) {
+  require(index < vm.helpers.size(), "{}: there is no helper {}", field, index);
+  return vm.helpers[index];
+}
+
+std::string_view describeResult(Rep rep) {
+  constexpr std::array kWords{"nothing", "an integer", "a double", "a boolean", "a value"};
+  return kWords[static_cast<size_t>(rep)];
+}
+
 void requireHelper(const Vm& vm, std::string_view field, uint32_t index, size_t parameters,
                    Rep result, HelperRole role = HelperRole::Plain) {
-  require(index < vm.helpers.size(), "{}: there is no helper {}", field, index);
-  const Helper& helper = vm.helpers[index];
+  const Helper& helper = findHelper(vm, field, index);
   require(helper.parameters.size() == parameters && takesIntegers(helper),
           "{}: `{}` must take {} integers", field, helper.name, parameters);
   require(helper.result == result, "{}: `{}` must return {}", field, helper.name,
-          result == Rep::None ? "nothing" : "an integer");
+          describeResult(result));
   require(helper.role == role, "{}: `{}` must be {}", field, helper.name,
           role == HelperRole::Plain ? "ROLE_PLAIN" : "ROLE_NEEDS_FRAMES");
+}
+
+void checkBox(const Vm& vm, const BoxKind& box) {
+  using enum Rep;
+  require(box.payload == Int || box.payload == Float, "payload: it is not REP_INT or REP_FLOAT");
+  const auto check = [&](std::string_view field, uint32_t index, const std::vector<Rep>& parameters,
+                         Rep result, std::string_view words) {
+    const Helper& helper = findHelper(vm, field, index);
+    require(helper.parameters == parameters && helper.result == result &&
+                helper.role == HelperRole::Plain,
+            "{}: `{}` must be ROLE_PLAIN, take {} and return {}", field, helper.name, words,
+            describeResult(result));
+  };
+  check("open", box.open, {Int, Bool}, box.payload, "an integer and a boolean");
+  check("test", box.test, {Int, Bool, box.payload}, Bool, "an integer, a boolean and the payload");
+  check("make", box.make, {Int, box.payload, Int, Int}, Int,
+        "an integer, the payload and two integers");
+  requireHelper(vm, "make_at_exit", box.makeAtExit, 3, Int);
+  for (const auto& [field, index] : {std::pair("open", box.open), std::pair("test", box.test)}) {
+    const Helper& helper = vm.helpers[index];
+    require((helper.reads | helper.writes) == 0, "{}: `{}` must read and write no class", field,
+            helper.name);
+  }
 }
 
 void checkReferenceCounts(const Vm& vm, const ReferenceCounts& policy) {
@@ -143,12 +167,19 @@ void checkReferenceCounts(const Vm& vm, const ReferenceCounts& policy) {
           "types: exactly one must be a reference");
   for (const auto& [field, index, result] : {std::tuple("retain", policy.retain, Rep::None),
                                              std::tuple("release", policy.release, Rep::Bool)}) {
-    require(index < vm.helpers.size(), "{}: there is no helper {}", field, index);
-    const Helper& helper = vm.helpers[index];
+    const Helper& helper = findHelper(vm, field, index);
     require(helper.parameters == std::vector{Rep::Value} && helper.result == result &&
                 helper.role == HelperRole::Plain && helper.writes != 0,
             "{}: `{}` must be ROLE_PLAIN, take a value, write a class and return {}", field,
-            helper.name, result == Rep::None ? "nothing" : "a boolean");
+            helper.name, describeResult(result));
+  }
+  withinEach("boxes", policy.boxes,
+             [&](const BoxKind& box, size_t /*position*/) { checkBox(vm, box); });
+  require(areClasses(vm, policy.owningClasses), "owning_classes: a bit is no memory class");
+  for (const uint32_t index : policy.backwardAllocators) {
+    const Helper& helper = findHelper(vm, "backward_allocators", index);
+    require(helper.role == HelperRole::Allocates,
+            "backward_allocators: `{}` must be ROLE_ALLOCATES", helper.name);
   }
 }
 
@@ -162,7 +193,6 @@ void validateVm(Vm& vm) {
     requireWord(fmt::format("cpu_features[{}]", position), vm.cpuFeatures[position], "_.-");
   }
   checkTypes(vm);
-  within("tagged_slot", [&] { checkSlot(vm.slot); });
   checkNames("classes", vm.classes, limits::kSetMembers);
   withinEach("classes", vm.classes, [](const MemoryClass& memory, size_t /*position*/) {
     require(!memory.isConstant || !memory.isVolatile, "is_volatile: the class is also constant");
@@ -172,14 +202,21 @@ void validateVm(Vm& vm) {
              [&](const Helper& helper, size_t /*position*/) { checkSignature(vm, helper); });
   checkRoutines(vm);
   requireHelper(vm, "frames.save_position", vm.frames.savePosition, 3, Rep::None);
-  requireHelper(vm, "frames.push_frame", vm.frames.pushFrame, 5, Rep::Int);
-  requireHelper(vm, "frames.restore_frame", vm.frames.restoreFrame, 2, Rep::None);
+  const Rep pushed = findHelper(vm, "frames.push_frame", vm.frames.pushFrame).result;
+  requireHelper(vm, "frames.push_frame", vm.frames.pushFrame, 5,
+                vm.frames.popFrame && pushed == Rep::None ? Rep::None : Rep::Int);
+  if (vm.frames.popFrame) {
+    requireHelper(vm, "frames.pop_frame", *vm.frames.popFrame, 2, Rep::Bool);
+  } else {
+    requireHelper(vm, "frames.restore_frame", vm.frames.restoreFrame, 2, Rep::None);
+  }
   requireHelper(vm, "frames.link", vm.frames.link, 2, Rep::Int, HelperRole::NeedsFrames);
   if (vm.skippedAllocation) {
     requireHelper(vm, "tracing.skipped_allocation", *vm.skippedAllocation, 1, Rep::None);
   } else {
     within("reference_counts", [&] { checkReferenceCounts(vm, *vm.referenceCounts); });
   }
+  validateLayout(vm);
   requireAtMost("interrupt.offset", vm.interruptOffset, INT32_MAX);
 }
 

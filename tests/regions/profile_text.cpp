@@ -171,9 +171,9 @@ wire::VmDescription describeVm(const Vm& vm) {
     leaf.set_tag(type.tag);
     leaf.set_is_reference(type.isReference);
   }
-  message.mutable_tagged_slot()->set_size(vm.slot.size);
-  message.mutable_tagged_slot()->set_payload_offset(vm.slot.payloadOffset);
-  message.mutable_tagged_slot()->set_tag_offset(vm.slot.tagOffset);
+  message.mutable_tagged_slot()->set_size(std::get<TaggedSlot>(vm.layout).size);
+  message.mutable_tagged_slot()->set_payload_offset(std::get<TaggedSlot>(vm.layout).payloadOffset);
+  message.mutable_tagged_slot()->set_tag_offset(std::get<TaggedSlot>(vm.layout).tagOffset);
   for (const MemoryClass& memory : vm.classes) {
     wire::MemoryClass& kind = *message.add_classes();
     kind.set_name(memory.name);

@@ -193,7 +193,7 @@ Vm describe() {
                 {"float", Rep::Float, tagOf(Type::Float)},
                 {"object", Rep::Int, tagOf(Type::Object), true},
                 {"text", Rep::Int, tagOf(Type::Text), true}},
-      .slot = {sizeof(Slot), offsetof(Slot, payload), offsetof(Slot, tag)},
+      .layout = TaggedSlot{sizeof(Slot), offsetof(Slot, payload), offsetof(Slot, tag)},
       .classes = {{"field"},
                   {"element"},
                   {"layout"},
