@@ -3,13 +3,13 @@
 
 #include <map>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "clients/lua/flow.h"
 #include "clients/lua/profile/constructors.h"
 #include "clients/lua/runtime/table_template.h"
 #include "clients/lua/types.h"
+#include "clients/sdk/distrusted.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::lua {
@@ -53,7 +53,7 @@ class Function {
   tierup_distribution closures{};
   std::vector<tierup_distribution> upvalues;
   /// Instructions that get their generic translation, whatever the profile says.
-  std::set<int> distrusted;
+  sdk::Distrusted distrusted;
   /// By OP_NEWTABLE.
   std::map<int, LaterFields> laterFields;
   /// The instruction recorded last, to tell which way a branch went.

@@ -22,12 +22,7 @@ constexpr tierup_callbacks kCallbacks{
           Jit::of(G(static_cast<lua_State*>(L)))->thread = static_cast<lua_State*>(L);
           return resumeAfterExit(static_cast<lua_State*>(L), static_cast<CallInfo*>(ci), *exit);
         },
-    .distrust =
-        [](void* function, uint32_t offset) {
-          return static_cast<Function*>(function)
-              ->distrusted.insert(Place::fromOffset(offset).pc)
-              .second;
-        },
+    .distrust = sdk::distrust<Function, Place>,
     .interrupt = [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(); },
     .list_running = [](void* jit) { static_cast<Jit*>(jit)->listRunningFunctions(); },
     .warm_start = &kWarmStart,

@@ -4,13 +4,20 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "clients/sdk/distrusted.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::sdk {
+
+struct LoopPlace {
+  int pc;
+
+  static LoopPlace fromOffset(uint32_t offset) { return {static_cast<int>(offset)}; }
+  [[nodiscard]] uint32_t offset() const { return pc; }
+};
 
 /// A tierup_vm with its callbacks and frame helpers filled in. It must outlive its functions.
 class LoopVm {
@@ -32,7 +39,8 @@ class LoopVm {
 /// A function of a LoopVm.
 class LoopFunction {
  public:
-  LoopFunction(const LoopVm& vm, uint32_t instructions) : vm_(vm.get()) {
+  LoopFunction(const LoopVm& vm, uint32_t instructions)
+      : vm_(vm.get()), instructions_(instructions) {
     if (vm_ != nullptr) {
       position_ = tierup_symbol_new(vm_, 0);
       function_ = tierup_function_new(vm_, this, instructions, 0, nullptr);
@@ -85,29 +93,37 @@ class LoopFunction {
   [[nodiscard]] tierup_vm* vm() const { return vm_; }
   [[nodiscard]] const tierup_profile& profile(uint32_t pc) const { return function_->profile[pc]; }
   /// A guard of this instruction keeps failing, so its translation should do without.
-  [[nodiscard]] bool isDistrusted(uint32_t pc) const { return distrusted_.contains(pc); }
+  [[nodiscard]] bool isDistrusted(uint32_t pc) const {
+    return distrusted_.contains(static_cast<int>(pc));
+  }
 
  protected:
-  /// Submits the function's translations, then calls `finish`.
+  /// Runs a LoopTranslator; or submits the function's translations, then calls `finish`.
   virtual void translate() = 0;
 
-  /// `depthAt(pc)` is the height of the operand stack. Every local counts as live everywhere.
+  /// `depthAt(pc)` is the height of the operand stack.
   template <typename DepthAt>
   void finish(const Outline& outline, const std::string& name, uint32_t locals, DepthAt depthAt) {
-    std::vector<uint8_t> live(locals / 8, UINT8_MAX);
-    live.push_back((1U << (locals % 8)) - 1);
-    for (const uint32_t pc : outline.points()) {
-      tierup_add_point(vm_, pc, live.data(), live.size(), depthAt(pc));
-    }
-    const tierup_shape shape{name.c_str(), locals, 0, position_, 0};
-    tierup_end_function(vm_, &shape);
+    endFunction(vm_, outline, shapeOf(name, locals),
+                [&](uint32_t pc) { return pointWith(locals, depthAt(pc)); });
   }
 
  private:
   friend class LoopVm;
+  friend class LoopTranslator;
   enum Status : uint8_t { kExited, kLinked };
 
   static LoopFunction& of(void* pointer) { return *static_cast<LoopFunction*>(pointer); }
+
+  /// Every local counts as live everywhere.
+  static ResumePoint pointWith(uint32_t locals, uint32_t stackDepth) {
+    ResumePoint point{.stackDepth = stackDepth};
+    point.setLive(0, locals);
+    return point;
+  }
+  [[nodiscard]] tierup_shape shapeOf(const std::string& name, uint32_t locals) const {
+    return {name.c_str(), locals, 0, position_, 0};
+  }
 
   /// Returns to `run`, which counts a hit of the next site as the interpreter would.
   static tierup_code link(void* context, int64_t pc) {
@@ -128,18 +144,19 @@ class LoopFunction {
       return kExited;
     };
     all.distrust = [](void* function, uint32_t pc) {
-      return of(function).distrusted_.insert(pc).second;
+      return of(function).distrusted_.add(static_cast<int>(pc));
     };
     return all;
   }
 
   tierup_vm* vm_;
+  uint32_t instructions_;
   tierup_function* function_ = nullptr;
   uint32_t position_ = 0;
   bool isRecording_ = false;
   void* slots_ = nullptr;
   uint32_t stop_ = 0;
-  std::set<uint32_t> distrusted_;
+  Distrusted distrusted_;
 };
 
 inline LoopVm::LoopVm(const tierup_description& description,

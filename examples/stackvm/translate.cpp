@@ -1,4 +1,6 @@
 // Bytecode to micro-ops: a translation for each instruction and each set of operand types seen.
+#include <tierup/loop_translator.h>
+
 #include "jit.h"
 
 namespace {
@@ -20,11 +22,12 @@ struct Operand {
   }
 };
 
-struct Step : Translation {
-  using Translation::Translation;
+struct Step : Tracelet<LoopPlace> {
+  using Tracelet::Tracelet;
 
-  void translate(const Jit& jit, uint32_t pc, uint32_t key) {
-    const Instruction& instruction = jit.program.code[pc];
+  void translate(const Jit& jit, uint32_t key) {
+    begin(start(), LoopPlace{pc() + 1});
+    const Instruction& instruction = jit.program.code[pc()];
     std::array<Operand, 3> operands{};
     std::vector<tierup_precondition> guards;
     uint32_t slot = jit.program.locals + instruction.depth;
@@ -34,16 +37,17 @@ struct Step : Translation {
         guards.push_back({--slot, 1U << operands[n].type});
       }
     }
-    next = pc + 1;
-    mayOverflow = jit.isDistrusted(pc);
-    emitBody(instruction, operands, jit.profile(pc).results);
-    submit(guards, {});
+    mayOverflow = jit.isDistrusted(pc());
+    emitBody(instruction, operands, jit.profile(pc()).results);
+    goToNext();
+    submit(guards);
   }
 
   void emitBody(const Instruction& instruction, const std::array<Operand, 3>& operands,
                 uint32_t itemTypes) {
     const auto& [a, b, c] = operands;
     const Value constant = instruction.constant;
+    const auto target = LoopPlace::fromOffset(instruction.operand);
     switch (instruction.op) {
       case Op::Constant:
         return give(constant.type(), constant.is(Double) ? number(constant.asDouble())
@@ -72,30 +76,26 @@ struct Step : Translation {
       case Op::Equal:
         return give(Bool, select(apply(Opcode::Eq, Opcode::FEq, a, b), integer(1), integer(0)));
       case Op::Jump:
-        return goToOffset(instruction.operand, 1);
+        return goTo(target, 1);
       case Op::Unless:
-        when(equal(a.payload(), 0), Likelihood::Unknown,
-             [&] { goToOffset(instruction.operand, std::nullopt); });
-        break;
+        return leaveIf(equal(a.payload(), 0), Likelihood::Unknown, [&] { goTo(target); });
       case Op::Get:
         return giveItem(itemAddress(a, b), itemTypes);
       case Op::Put:
-        storeItem(itemAddress(a, b), c);
-        break;
+        return storeItem(itemAddress(a, b), c);
       case Op::Print:
         call(kPrint, {a.value});
         break;
       case Op::NewArray:
       case Op::Halt:
-        return exit(ExitKind::Interrupt);
+        exit(ExitKind::Interrupt);
+        return end();
     }
-    goToOffset(next, std::nullopt);
   }
 
-  /// Pushes the instruction's result and goes on.
+  /// Pushes the instruction's result.
   void give(Type type, Val payload) {
     op(Opcode::Push, type == Nil ? singleton(Nil) : box(type, payload));
-    goToOffset(next, std::nullopt);
   }
 
   Val apply(Opcode onInts, Opcode onDoubles, Operand a, Operand b) {
@@ -110,7 +110,7 @@ struct Step : Translation {
     }
     const Val fits = below(result - INT32_MIN, int64_t{1} << 32);
     if (mayOverflow) {
-      when(!fits, Likelihood::Unknown, [&] { give(Double, op(Opcode::IntToFloat, result)); });
+      leaveIf(!fits, Likelihood::Unknown, [&] { give(Double, op(Opcode::IntToFloat, result)); });
     } else {
       guard(fits);
     }
@@ -127,13 +127,14 @@ struct Step : Translation {
     const Val payload = op(Opcode::Sar, bits << 16, integer(16));
     for (const Type type : {Double, Int, Array, Bool, Nil}) {
       if ((typesSeen & (1U << type)) != 0) {
-        when(type == Double ? below(bits, Value::prefixOf(Nil))
-                            : equal(bits & ~Value::kPayloadMask, Value::prefixOf(type)),
-             Likelihood::Usual,
-             [&] { give(type, type == Double ? load(kItemDouble, address) : payload); });
+        leaveIf(type == Double ? below(bits, Value::prefixOf(Nil))
+                               : equal(bits & ~Value::kPayloadMask, Value::prefixOf(type)),
+                Likelihood::Usual,
+                [&] { give(type, type == Double ? load(kItemDouble, address) : payload); });
       }
     }
     exit();
+    end();
   }
 
   void storeItem(Val address, Operand item) {
@@ -144,20 +145,24 @@ struct Step : Translation {
     store(kItemBits, address, payload | Value::prefixOf(item.type));
   }
 
-  uint32_t next = 0;
   bool mayOverflow = false;
+};
+
+struct ProgramTranslator : LoopTranslator {
+  explicit ProgramTranslator(const Jit& owner)
+      : LoopTranslator(owner, owner.program.locals), jit(owner) {}
+
+  void translateAt(LoopPlace place) override {
+    const tierup_distribution& seen = jit.profile(place.pc).types;
+    for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] > 0; ++n) {
+      Step(jit.vm(), outline(), place, seen.counts[n]).translate(jit, seen.keys[n]);
+    }
+  }
+  [[nodiscard]] uint32_t depthAt(int pc) const override { return jit.program.code[pc].depth; }
+
+  const Jit& jit;
 };
 
 }  // namespace
 
-void Jit::translate() {
-  Outline outline;
-  for (uint32_t pc = 0; pc < program.code.size(); ++pc) {
-    const tierup_distribution& seen = profile(pc).types;
-    for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] > 0; ++n) {
-      Step(vm(), outline, pc, seen.counts[n]).translate(*this, pc, seen.keys[n]);
-    }
-  }
-  finish(outline, program.name, program.locals,
-         [&](uint32_t pc) { return program.code[pc].depth; });
-}
+void Jit::translate() { ProgramTranslator(*this).run(program.name); }

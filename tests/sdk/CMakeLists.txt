@@ -16,6 +16,6 @@ endif()
 
 # The test builds these against an installation. This is for the compiler's warnings and clang-tidy.
 file(GLOB stackvm CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/stackvm/*.cpp)
-add_library(tierup_sdk_users OBJECT ${stackvm} grpc_host/main.cpp mistakes.c)
+add_library(tierup_sdk_users OBJECT ${stackvm} grpc_host/main.cpp mistakes.c side_paths.cpp)
 target_compile_definitions(tierup_sdk_users PRIVATE WITH_JIT)
 target_link_libraries(tierup_sdk_users PRIVATE tierup_shared_sdk PkgConfig::GRPC)

@@ -95,6 +95,16 @@ class MistakeTest(InstalledTest):
         self.assertEqual(result.stderr, "")
 
 
+class TraceletTest(InstalledTest):
+    def test_a_failed_check_tries_the_next_alternative_and_then_exits(self) -> None:
+        host = installed.compile("side-paths", "tierup", CXX, "-std=c++20", HERE / "side_paths.cpp")
+        result = self.sandbox.run([host], environment=EAGER)
+        self.assertEqual(result.stdout.splitlines(), [
+            "share of 1: 0.25", "share of 2: 0.125", "share of 15: 0.3", "share of 20: 0.3",
+            "share of 30: 0.2",
+            "1 at 1", "2 at 1", "20 at 1", "15 at 1", "20 at 1", "30 at 1", "0 at 0", "0 at 0"])
+
+
 class TutorialTest(InstalledTest):
     source: Path
     build: Path

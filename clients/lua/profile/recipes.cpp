@@ -193,7 +193,7 @@ uint64_t fingerprint(void* function) {
 void transfer(void* own, tierup_note* note) {
   auto& function = *static_cast<Function*>(own);
   HeapWatch& heap = function.jit.heap();
-  sdk::transferSet(note, function.distrusted);
+  function.distrusted.transfer(note);
   tierup_note_targets(note, &function.closures);
   // The way that led to its closure may now lead to another function's.
   if (GCObject* closure = heap.objectOf(Target::fromKey(function.closures.keys[0]).id);

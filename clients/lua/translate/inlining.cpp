@@ -156,7 +156,9 @@ bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, in
   }
   t.guard(equal(t.load(kTableMetatable, table()), t.addressOf(metatable)));
   const std::vector<Operand> values = arguments();
-  t.at({pc, pc == t.pc() ? t.here().stage : Place::kStart});
+  if (pc != t.pc()) {
+    t.at({pc});
+  }
   int reg = base;
   t.set(reg++, t.assumed(*handler));
   for (const Operand& value : values) {
@@ -164,11 +166,11 @@ bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, in
   }
   const InlineSite site{base, 2, 1, 1, TIERUP_HANDLER, t.newLabel(), t.newLabel()};
   offerInlineCall(t, {proto, nullptr, 1}, site);
-  t.at(t.here());
-  translateGenerically(t);
-  if (t.next()) {
-    t.goTo(*t.next());
+  if (pc != t.pc()) {
+    t.at(t.here());
   }
+  translateGenerically(t);
+  t.goToNext();
   t.place(site.left);
   t.checkTrap({pc, Place::kHandled});
   t.place(site.returned);

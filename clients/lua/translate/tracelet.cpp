@@ -19,34 +19,23 @@ Registers liveAt(const Function& function, Place place) {
 }
 
 Tracelet::Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count)
-    : Translation(owner.jit.vm(), outline, start.offset(), count),
+    : sdk::Tracelet<Place, Fact, FrameFacts>(owner.jit.vm(), outline, start, count,
+                                             owner.proto->maxstacksize + kSpareRegisters),
       function(owner),
-      heap(owner.jit.heap()),
-      start_(start),
-      place_(start),
-      lastAt_(start.offset()),
-      facts_(owner.proto->maxstacksize + kSpareRegisters) {}
+      heap(owner.jit.heap()) {}
 
 void Tracelet::begin(Place place) {
-  place_ = place;
   typedRegisters_ = {};
-  const int next = successorsOf(function.proto, pc()).next;
-  next_ = next >= 0 ? std::optional(Place{next}) : std::nullopt;
-  at(place);
-}
-
-void Tracelet::at(Place place) {
-  if (lastAt_ != place.offset()) {
-    lastAt_ = place.offset();
-    atOffset(place.offset());
-  }
+  const int next = successorsOf(function.proto, place.pc).next;
+  sdk::Tracelet<Place, Fact, FrameFacts>::begin(
+      place, next >= 0 ? std::optional(Place{next}) : std::nullopt);
 }
 
 int Tracelet::valuesFrom(int first, int fixedCount) const {
   if (!takesOpenResults(instruction())) {
     return fixedCount;
   }
-  return place_.isCounted() ? firstOpenResult(code()) + place_.count() - first : -1;
+  return here().isCounted() ? firstOpenResult(code()) + here().count() - first : -1;
 }
 
 void Tracelet::specialise(const TypedRegisters& registers, Signature signature) {
@@ -72,24 +61,24 @@ void Tracelet::distinguish(int reg, Types type) {
 
 Operand Tracelet::require(int reg, Types type, Types accepts) {
   accepts = accepts != 0 ? accepts : type;
-  Fact& fact = facts_[reg];
-  if (isSubset(fact.type, accepts)) {
+  Fact& own = fact(reg);
+  if (isSubset(own.type, accepts)) {
     return get(reg);
   }
-  if (!fact.isChanged && !hasCalled_ && fact.type == kAny && liveAt(function, start_)[reg] &&
+  if (!own.isChanged && !state().hasCalled && own.type == kAny && liveAt(function, start())[reg] &&
       !isPinned(reg)) {
     distinguish(reg, type);
     tierup_precondition& guard =
         *std::ranges::find(preconditions_, uint32_t(localOf(reg)), &tierup_precondition::slot);
     if (isSubset(guard.type, accepts)) {
-      guard.accepts = fact.type = accepts;
+      guard.accepts = own.type = accepts;
       return get(reg);
     }
   }
   const Val value = guardType(get(reg).value, accepts);
   if (!isPinned(reg)) {
-    fact.type = accepts;
-    fact.constant.reset();
+    own.type = accepts;
+    own.constant.reset();
   }
   return {value, accepts};
 }
@@ -98,7 +87,7 @@ Operand Tracelet::get(int reg) {
   if (isPinned(reg)) {
     return {load(field::kStackValue, slot(reg))};
   }
-  return {emit(Opcode::Get, {localOf(reg)}), facts_[reg].type, facts_[reg].constant};
+  return {emit(Opcode::Get, {localOf(reg)}), fact(reg).type, fact(reg).constant};
 }
 
 bool Tracelet::isPinnedAfter(int reg) const {
@@ -109,10 +98,10 @@ bool Tracelet::isPinnedAfter(int reg) const {
 
 void Tracelet::set(int reg, const Operand& operand) {
   emit(Opcode::Set, {localOf(reg)}, {operand.value});
-  facts_[reg] = {operand.type, operand.constant, true};
+  fact(reg) = {operand.type, operand.constant, true};
   if (isPinnedAfter(reg)) {
     store(field::kStackValue, slot(reg), operand.value);
-    facts_[reg] = {.isChanged = true};
+    fact(reg) = {.isChanged = true};
   }
 }
 
@@ -168,34 +157,27 @@ Operand Tracelet::hinted(Val value, Types seenTypes) {
 
 Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int first, int end) {
   forgetRegisters(first, end);
-  end = std::min(end, static_cast<int>(facts_.size()));
+  end = std::min(end, slotCount());
   return emit(Opcode::CallVm, {raw(helper), localOf(first), localOf(end)}, arguments);
 }
 
 void Tracelet::forgetRegisters(int first, int end) {
-  hasCalled_ = true;
-  for (int reg = std::max(first, 0); reg < std::min(end, static_cast<int>(facts_.size())); ++reg) {
-    facts_[reg] = {.isChanged = true};
-  }
+  state().hasCalled = true;
+  setFacts(first, end, {.isChanged = true});
 }
 
 void Tracelet::checkTrap(Place place) {
-  lastAt_.reset();
   at(place);
   guard(equal(load(field::kFrameTrap, frame()), 0), ExitKind::Interrupt);
-  // Other paths may join before the instruction itself begins.
-  lastAt_.reset();
 }
 
-void Tracelet::goTo(Place place, std::optional<double> share) {
-  goToOffset(place.offset(), share);
-  end();
-  postconditions_.resize(facts_.size());
+void Tracelet::didGoTo(Place place) {
+  postconditions_.resize(slotCount());
   const Registers live = liveAt(function, place) | function.flow.live(place.pc);
-  for (size_t reg = 0; reg < facts_.size(); ++reg) {
+  for (int reg = 0; reg < slotCount(); ++reg) {
     if (live[reg]) {
-      postconditions_[reg].type |= facts_[reg].type;
-      postconditions_[reg].changed |= facts_[reg].isChanged;
+      postconditions_[reg].type |= fact(reg).type;
+      postconditions_[reg].changed |= fact(reg).isChanged;
     }
   }
 }

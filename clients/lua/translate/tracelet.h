@@ -8,6 +8,7 @@
 #include "clients/lua/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/description.h"
+#include "clients/sdk/tracelet.h"
 
 namespace tierup::lua {
 
@@ -25,14 +26,26 @@ struct Operand {
 
 inline Operand boxed(Leaf leaf, Val payload) { return {box(leaf, payload), setOf(leaf)}; }
 
-class Tracelet : public sdk::Translation {
+/// What is known of a register.
+struct Fact {
+  Types type = kAny;
+  std::optional<TValue> constant;
+  bool isChanged = false;
+};
+
+/// What is known of the frame as a whole.
+struct FrameFacts {
+  /// Its closure is the prototype's only one.
+  bool isClosureChecked = false;
+  bool hasCalled = false;
+};
+
+class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
  public:
   Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count);
 
   // The instruction being translated.
   void begin(Place place);
-  [[nodiscard]] Place here() const { return place_; }
-  [[nodiscard]] int pc() const { return place_.pc; }
   [[nodiscard]] const Instruction* code() const { return function.proto->code + pc(); }
   [[nodiscard]] Instruction instruction() const { return *code(); }
   [[nodiscard]] OpCode opcode() const { return GET_OPCODE(*code()); }
@@ -49,8 +62,8 @@ class Tracelet : public sdk::Translation {
   // Types. `seen` is what the profile says of a typed register; `typed` also guards it.
   void specialise(const TypedRegisters& registers, Signature signature);
   [[nodiscard]] Types seen(int reg) const;
-  [[nodiscard]] Types knownType(int reg) const { return facts_[reg].type; }
-  [[nodiscard]] std::optional<TValue> knownConstant(int reg) const { return facts_[reg].constant; }
+  [[nodiscard]] Types knownType(int reg) const { return fact(reg).type; }
+  [[nodiscard]] std::optional<TValue> knownConstant(int reg) const { return fact(reg).constant; }
   Operand typed(int reg) { return require(reg, seen(reg)); }
   /// Guards a type, as a precondition if it can. The body may count only on `accepts`.
   Operand require(int reg, Types type, Types accepts = 0);
@@ -84,16 +97,11 @@ class Tracelet : public sdk::Translation {
   void checkTrap(Place place);
   void forgetRegisters(int first, int end = kAll);
 
-  // Control. Unless told otherwise, the translation goes on with the next instruction.
-  void at(Place place);
-  void continueAt(Place place) { next_ = place; }
-  void goTo(Place place, std::optional<double> share = std::nullopt);
+  // Control.
   /// Goes to the instruction's `jump` successor if true, else to its `next`.
   void branch(Val jumps);
   /// The share of the instruction's runs that took its jump.
   [[nodiscard]] double jumpShare() const { return sdk::jumpShare(profile()); }
-  void end() { next_.reset(); }
-  [[nodiscard]] std::optional<Place> next() const { return next_; }
 
   /// Hands the finished translation to the SDK.
   void submit();
@@ -102,27 +110,14 @@ class Tracelet : public sdk::Translation {
 
   Function& function;
   HeapWatch& heap;
-  /// The frame's closure is known to be the prototype's only one.
-  bool isClosureChecked = false;
 
  private:
-  struct Fact {
-    Types type = kAny;
-    std::optional<TValue> constant;
-    bool isChanged = false;
-  };
-
   [[nodiscard]] bool isPinned(int reg) const { return function.flow.pinned(pc())[reg]; }
   [[nodiscard]] bool isPinnedAfter(int reg) const;
+  void didGoTo(Place place) override;
 
-  const Place start_;
-  Place place_;
-  std::optional<Place> next_;
-  std::optional<uint32_t> lastAt_;
   TypedRegisters typedRegisters_;
   Signature signature_;
-  std::vector<Fact> facts_;
-  bool hasCalled_ = false;
   std::vector<tierup_precondition> preconditions_;
   /// By register, merged over the `goto`s so far.
   std::vector<tierup_postcondition> postconditions_;

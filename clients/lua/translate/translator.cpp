@@ -6,12 +6,10 @@
 #include <string>
 
 #include "clients/lua/translate/instructions.h"
+#include "clients/sdk/translator.h"
 
 namespace tierup::lua {
 namespace {
-
-/// Bounds what is guarded ahead of its use.
-constexpr int kLongestTracelet = 64;
 
 struct Variant {
   Signature signature;
@@ -185,59 +183,47 @@ void translateInstruction(Tracelet& t) {
   }
 }
 
-class Translator {
+class Translator : public sdk::Translator<Place> {
  public:
-  explicit Translator(Function& function) : function_(function), proto_(function.proto) {}
-
-  void run() {
-    outline_.reach(function_.entryAt(function_.entryPc()).offset());
-    for (int pc = 0; pc < proto_->sizecode; ++pc) {
-      if (function_.handle->sites[pc].is_entry) {
-        outline_.reach(function_.entryAt(pc).offset());
-      }
-    }
-    while (const std::optional<uint32_t> offset = outline_.takeNext()) {
-      const Place place = Place::fromOffset(*offset);
-      if (isWorthTranslating(place.pc) || function_.handle->sites[place.pc].is_entry) {
-        translateChain(place);
-      }
-    }
-    describeFunction();
-  }
+  explicit Translator(Function& function)
+      : sdk::Translator<Place>(function.jit.vm(), *function.handle, function.proto->sizecode,
+                               function.distrusted),
+        function_(function),
+        proto_(function.proto) {}
 
  private:
-  [[nodiscard]] bool isSeen(int pc) const {
+  [[nodiscard]] Place entryAt(int pc) const override { return function_.entryAt(pc); }
+  [[nodiscard]] bool isLeader(int pc) const override { return function_.flow.isLeader(pc); }
+
+  [[nodiscard]] uint64_t countAt(int pc) const override {
     // The interpreter runs a loop's test together with its call.
-    const bool isFused = GET_OPCODE(proto_->code[pc]) == OP_TFORLOOP;
-    return function_.profile(isFused ? pc - 1 : pc).count > 0 || function_.distrusted.contains(pc);
-  }
-
-  /// Code that never ran is translated only if it needs no profile, and soon returns or joins code
-  /// that did run. That saves a recompile for the tail of a loop, or a default value.
-  [[nodiscard]] bool isWorthTranslating(int pc) const {
-    constexpr int kLongestUnseenRun = 8;
-    for (int length = 0; length < kLongestUnseenRun && !isSeen(pc); ++length) {
-      const OpCode op = GET_OPCODE(proto_->code[pc]);
-      if (op == OP_RETURN || op == OP_RETURN0 || op == OP_RETURN1 ||
-          (op == OP_FORLOOP && literalStep(proto_, pc))) {
-        return true;
-      }
-      if (op > OP_LOADNIL && op != OP_JMP && op != OP_CLOSE && op != OP_NOT) {
-        return false;
-      }
-      const Successors successors = successorsOf(proto_, pc);
-      pc = std::max(successors.next, successors.jump);
-    }
-    return isSeen(pc);
-  }
-
-  [[nodiscard]] bool startsTranslation(int pc) const {
-    return function_.flow.isLeader(pc) || function_.handle->sites[pc].is_entry ||
-           function_.distrusted.contains(pc) || !isWorthTranslating(pc);
-  }
-
-  [[nodiscard]] uint64_t countAt(int pc) const {
     return function_.profile(GET_OPCODE(proto_->code[pc]) == OP_TFORLOOP ? pc - 1 : pc).count;
+  }
+
+  [[nodiscard]] std::optional<int> plainSuccessor(int pc) const override {
+    const OpCode op = GET_OPCODE(proto_->code[pc]);
+    if (op == OP_RETURN || op == OP_RETURN0 || op == OP_RETURN1 ||
+        (op == OP_FORLOOP && literalStep(proto_, pc))) {
+      return kNoSuccessor;
+    }
+    if (op > OP_LOADNIL && op != OP_JMP && op != OP_CLOSE && op != OP_NOT) {
+      return std::nullopt;
+    }
+    const Successors successors = successorsOf(proto_, pc);
+    return std::max(successors.next, successors.jump);
+  }
+
+  [[nodiscard]] sdk::ResumePoint pointAt(Place place) const override {
+    const Registers live = liveAt(function_, place);
+    sdk::ResumePoint point;
+    // The frame's function.
+    point.setLive(0);
+    for (int reg = 0; reg < proto_->maxstacksize + kSpareRegisters; ++reg) {
+      if (live[reg]) {
+        point.setLive(localOf(reg));
+      }
+    }
+    return point;
   }
 
   /// Preconditions cannot test a register that lives in its slot.
@@ -248,7 +234,7 @@ class Translator {
                         [&](int reg) { return function_.flow.pinned(pc)[reg]; });
   }
 
-  void translateChain(Place place) {
+  void translateAt(Place place) override {
     const bool isHeader = place.stage == Place::kStart && function_.flow.isLoopHeader(place.pc);
     const Variants variants = variantsOf(function_, place, [](int) { return kAny; });
     if (place.stage == Place::kPrologue) {
@@ -266,7 +252,7 @@ class Translator {
   }
 
   void translatePrologue(Place place) {
-    Tracelet t(function_, outline_, place, countAt(place.pc));
+    Tracelet t(function_, outline(), place, countAt(place.pc));
     for (int reg = 0; reg < proto_->numparams; ++reg) {
       if (function_.flow.pinned(place.pc)[reg]) {
         t.store(field::kStackValue, t.slot(reg), t.emit(Opcode::Get, {localOf(reg)}));
@@ -278,21 +264,19 @@ class Translator {
 
   /// One instruction, so that the members of a chain join again at once.
   void translateMember(Place place, const TypedRegisters& registers, const Variant& variant) {
-    Tracelet t(function_, outline_, place, variant.count);
+    Tracelet t(function_, outline(), place, variant.count);
     t.begin(place);
     t.specialise(registers, variant.signature);
     for (int n = 0; n < registers.count; ++n) {
       t.distinguish(registers.registers[n], setOf(variant.signature.leaf(n)));
     }
     translateInstruction(t);
-    if (t.next()) {
-      t.goTo(*t.next());
-    }
+    t.goToNext();
     t.submit();
   }
 
   void translateTracelet(const Place start, bool isHeader) {
-    Tracelet t(function_, outline_, start, countAt(start.pc));
+    Tracelet t(function_, outline(), start, countAt(start.pc));
     if (isHeader && !function_.distrusted.contains(start.pc)) {
       for (const Function::LoopInput& input : function_.loopInputs(start.pc)) {
         if (std::has_single_bit(input.seen) && !isSubset(input.seen, kString | kBoolean | kNil)) {
@@ -300,60 +284,28 @@ class Translator {
         }
       }
     }
-    Place place = start;
-    for (int length = 0;; ++length) {
-      if (length > 0 && (length >= kLongestTracelet || startsTranslation(place.pc))) {
-        t.goTo(place);
-        break;
-      }
+    extend(t, [&](Place place) {
       if (const auto count =
               place.isCounted() ? std::nullopt : usualOpenCount(function_, place.pc)) {
-        t.at(place);
+        t.begin(place);
         place = guardOpenCount(t, place.pc, *count);
       }
       const Variants variants =
           variantsOf(function_, place, [&](int reg) { return t.knownType(reg); });
       if (canChain(variants, place.pc)) {
-        t.goTo(length == 0 && isHeader ? Place{place.pc, Place::kGuarded} : place);
-        break;
+        return t.goTo(isHeader && place.pc == start.pc ? Place{place.pc, Place::kGuarded} : place);
       }
       t.begin(place);
       if (variants.list.size() == 1 && variants.others == 0) {
         t.specialise(variants.registers, variants.list[0].signature);
       }
       translateInstruction(t);
-      if (!t.next()) {
-        break;
-      }
-      place = *t.next();
-    }
+    });
     t.submit();
-  }
-
-  void describeFunction() const {
-    tierup_vm* vm = function_.jit.vm();
-    const int locals = localOf(proto_->maxstacksize + kSpareRegisters);
-    for (const uint32_t offset : outline_.points()) {
-      const Registers live = liveAt(function_, Place::fromOffset(offset));
-      std::array<uint8_t, (Registers().size() / 8) + 1> bytes{1};
-      for (int local = 1; local < locals; ++local) {
-        bytes[local / 8] |= live[local - 1] ? 1U << (local % 8) : 0;
-      }
-      tierup_add_point(vm, offset, bytes.data(), (locals + 7) / 8, 0);
-    }
-    std::array<char, LUA_IDSIZE> source{'?'};
-    if (proto_->source != nullptr) {
-      luaO_chunkid(source.data(), getstr(proto_->source), tsslen(proto_->source));
-    }
-    const std::string name = source.data() + (":" + std::to_string(proto_->linedefined));
-    const tierup_shape shape{name.c_str(), static_cast<uint32_t>(locals), proto_->maxstacksize,
-                             function_.position, function_.entryAt(function_.entryPc()).offset()};
-    tierup_end_function(vm, &shape);
   }
 
   Function& function_;
   const Proto* proto_;
-  sdk::Outline outline_;
 };
 
 }  // namespace
@@ -363,7 +315,15 @@ bool translate(Function& function) {
   if (isdead(G(function.jit.mainThread()), function.proto)) {
     return false;
   }
-  Translator(function).run();
+  const Proto* proto = function.proto;
+  std::array<char, LUA_IDSIZE> source{'?'};
+  if (proto->source != nullptr) {
+    luaO_chunkid(source.data(), getstr(proto->source), tsslen(proto->source));
+  }
+  const std::string name = source.data() + (":" + std::to_string(proto->linedefined));
+  const uint32_t locals = localOf(proto->maxstacksize + kSpareRegisters);
+  Translator(function).run({name.c_str(), locals, proto->maxstacksize, function.position,
+                            function.entryAt(function.entryPc()).offset()});
   return true;
 }
 

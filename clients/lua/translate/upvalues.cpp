@@ -32,7 +32,7 @@ Upvalue findUpvalue(Tracelet& t, int index) {
   GCObject* closure = onlyObject(t, t.function.closures);
   // One test of the closure covers all its upvalues, and a caller that knows it needs none.
   if (closure != nullptr && (&gco2lcl(closure)->upvals[0])[index] == upvalue) {
-    if (!std::exchange(t.isClosureChecked, true)) {
+    if (!std::exchange(t.state().isClosureChecked, true)) {
       t.guard(equal(t.closure(), t.addressOf(closure)));
     }
   } else {
