@@ -15,16 +15,23 @@ ClassSet classesWith(const Vm& vm, bool MemoryClass::* property) {
   return classes;
 }
 
-Effects callEffects(const Vm& vm, const Helper& helper) {
+Effects callEffects(const Vm& vm, uint32_t number) {
+  const Helper& helper = vm.helpers[number];
   // A helper with no result is there for an effect, whether or not a memory class describes it.
-  const bool isQuery =
-      helper.writes == 0 && helper.result != Rep::None && helper.role != HelperRole::Barrier;
+  const bool isQuery = helper.writes == 0 && helper.result != Rep::None &&
+                       helper.role != HelperRole::Barrier && !changesFrames(vm, number);
   return {.reads = helper.reads,
           .writes = helper.writes,
           .isRemovable = isQuery && (helper.reads & volatileClasses(vm)) == 0};
 }
 
 }  // namespace
+
+bool changesFrames(const Vm& vm, uint32_t helper) {
+  const FrameProtocol& frames = vm.frames;
+  return helper == frames.savePosition || helper == frames.pushFrame ||
+         helper == frames.popFrame.value_or(frames.restoreFrame);
+}
 
 ClassSet constantClasses(const Vm& vm) { return classesWith(vm, &MemoryClass::isConstant); }
 ClassSet volatileClasses(const Vm& vm) { return classesWith(vm, &MemoryClass::isVolatile); }
@@ -55,7 +62,7 @@ Effects effectsOf(const Graph& graph, const Instr& instr) {
       // A store of any class may have gone through `slot_address`.
       return {.reads = kAllClasses, .isRemovable = true};
     case Opcode::Call:
-      return callEffects(vm, *helperOf(graph, instr));
+      return callEffects(vm, imm::helper(instr));
     case Opcode::Allocate: {
       const Helper& helper = *helperOf(graph, instr);
       return {.reads = helper.reads, .writes = helper.writes, .mayLeave = true};

@@ -34,6 +34,9 @@ inline bool entersVm(const Instr& instr) {
   return instr.opcode == Opcode::CallVm || instr.opcode == Opcode::CallNative;
 }
 
+/// Whether a helper is one of the FrameProtocol's, which change memory that belongs to no class.
+bool changesFrames(const Vm& vm, uint32_t helper);
+
 ClassSet constantClasses(const Vm& vm);
 ClassSet volatileClasses(const Vm& vm);
 

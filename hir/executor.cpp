@@ -91,7 +91,9 @@ Datum Executor::boxed(int64_t leaf, int64_t bits) const {
 }
 
 int64_t Executor::slotAddress(int64_t slot) const {
-  return word(machine_.slots) + (slot * slotSize(vm_.layout));
+  const int64_t inFrame = slotsInFrame(vm_, functions_);
+  return slot < inFrame ? word(machine_.frame) + (slot * slotSize(vm_.layout))
+                        : word(machine_.slots) + ((slot - inFrame) * slotSize(vm_.layout));
 }
 
 int64_t Executor::symbol(int64_t number) const {
@@ -128,8 +130,7 @@ Datum Executor::call(int64_t helper, std::span<const Datum> arguments) {
 }
 
 Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
-                       std::span<const FrameLayout> frames,
-                       std::span<const FunctionInfo> functions) {
+                       std::span<const FrameLayout> frames) {
   const auto callWith = [&](uint32_t protocolHelper, auto... words) {
     return call(protocolHelper, std::array{Datum{words}...}).bits;
   };
@@ -139,18 +140,25 @@ Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
   const int64_t context = word(machine_.context);
   int64_t frame = word(machine_.frame);
   for (size_t i = 0; i < frames.size(); ++i) {
-    const FunctionInfo& function = functions[frames[i].function];
+    const FunctionInfo& function = functions_[frames[i].function];
     if (i > 0) {
-      frame = callWith(vm_.frames.pushFrame, context, frame, slotAddress(frames[i].base),
-                       function.frameSize, frames[i].word);
+      const int64_t slots = slotAddress(frames[i].base);
+      const int64_t pushed =
+          callWith(vm_.frames.pushFrame, context, frame, slots, function.frameSize, frames[i].word);
+      frame = vm_.frames.popFrame ? slots : pushed;
     }
     callWith(vm_.frames.savePosition, frame, symbol(function.position), frames[i].offset);
   }
   const Datum result = call(helper, arguments);
-  if (frames.size() > 1) {
+  if (frames.size() > 1 && !vm_.frames.popFrame) {
     callWith(vm_.frames.restoreFrame, context, word(machine_.frame));
   }
   return result;
+}
+
+bool Executor::popFrame(const FrameLayout& frame) {
+  const std::array arguments{Datum{word(machine_.context)}, Datum{slotAddress(frame.base)}};
+  return call(*vm_.frames.popFrame, arguments).bits != 0;
 }
 
 std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediates,
@@ -171,6 +179,9 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
     case Opcode::Address:
     case Opcode::Word:
       return Datum{symbol(imm::symbol(op))};
+    case Opcode::Extern:
+      expect(imm::external(op) < machine_.externs.size(), "an `extern` that is not bound");
+      return Datum{word(machine_.externs[imm::external(op)])};
     case Opcode::Context:
       return Datum{word(machine_.context)};
     case Opcode::Frame:
@@ -217,10 +228,14 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
     case Opcode::Retain:
       return call(vm_.referenceCounts->retain, operands);
     case Opcode::Release:
-      return unlessExit(std::ranges::count_if(operands, [&](const Datum& value) {
-                          return call(vm_.referenceCounts->release, {&value, 1}).bits == 0;
-                        }) == 0);
+    case Opcode::Drop: {
+      const auto setAside = std::ranges::count_if(operands, [&](const Datum& value) {
+        return call(vm_.referenceCounts->release, {&value, 1}).bits == 0;
+      });
+      return unlessExit(setAside == 0 || opcode == Opcode::Drop);
+    }
     case Opcode::Settle:
+    case Opcode::FrameLeft:
       return Datum{};
     case Opcode::Poll:
       return unlessExit(

@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "hir/edit.h"
 #include "hir/graph.h"
@@ -21,16 +23,18 @@ class Executor {
  public:
   struct OutOfFuel : std::exception {};
 
-  Executor(const Vm& vm, const Machine& machine)
-      : vm_(vm), machine_(machine), fuel_(machine.fuel) {}
+  Executor(const Vm& vm, const Machine& machine, std::vector<FunctionInfo> functions)
+      : vm_(vm), machine_(machine), functions_(std::move(functions)), fuel_(machine.fuel) {}
 
   /// Gives nothing if the op exits. `return` and `tail_native` give the status, and `call_vm` only
-  /// calls. Not for BODY ops, parameters, phis, states, `virtual`s or branches.
+  /// calls. Not for BODY ops, parameters, phis, states, `virtual`s, `pop_frame` or branches.
   std::optional<Datum> execute(Opcode opcode, const Immediates& immediates,
                                std::span<const Datum> operands);
   /// Calls a helper with these frames made real. The slots are already written.
   Datum callVm(uint32_t helper, std::span<const Datum> arguments,
-               std::span<const FrameLayout> frames, std::span<const FunctionInfo> functions);
+               std::span<const FrameLayout> frames);
+  /// For `pop_frame`. False if it exits.
+  bool popFrame(const FrameLayout& frame);
   Outcome run(const Graph& graph, std::span<const Datum> parameters);
 
   [[nodiscard]] bool isType(Datum value, TypeSet type) const;
@@ -50,6 +54,7 @@ class Executor {
 
   const Vm& vm_;
   const Machine& machine_;
+  std::vector<FunctionInfo> functions_;
   uint64_t fuel_;
   std::map<int64_t, Graph> routines_;
 };

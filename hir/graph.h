@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "proto/ops.h"
@@ -92,6 +93,11 @@ struct FunctionInfo {
   uint32_t position = 0;
 };
 
+/// The slots below this are counted from the region's `frame`, and the rest from its `slots`.
+inline uint32_t slotsInFrame(const Vm& vm, std::span<const FunctionInfo> functions) {
+  return vm.frames.popFrame && !functions.empty() ? functions[0].frameSize : 0;
+}
+
 /// A region, or a routine's body.
 struct Graph {
   const Vm* vm = nullptr;
@@ -100,6 +106,7 @@ struct Graph {
   std::vector<Block> blocks;
   std::vector<StateLayout> layouts;
   std::vector<Recipe> recipes;
+  /// The first is that of the region's own frame. A routine has none.
   std::vector<FunctionInfo> functions;
 
   Instr& operator[](ValueId id) { return instrs[index(id)]; }

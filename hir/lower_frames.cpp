@@ -1,5 +1,6 @@
 #include "hir/lower_frames.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <unordered_map>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "hir/analysis/order.h"
 #include "hir/edit.h"
 #include "hir/frames/loop_stores.h"
+#include "hir/frames/pushed_frames.h"
 #include "hir/frames/slot_contents.h"
 
 namespace tierup::hir {
@@ -21,8 +23,10 @@ class Lowering {
   void run() {
     const BlockOrder order(graph_);
     const std::vector<SlotContents> atStart = findSlotContents(graph_, order);
+    const std::vector<PushedFrames> pushedAtStart = findPushedFrames(graph_, order);
     for (const BlockId block : order) {
       block_ = block;
+      pushed_ = pushedAtStart[index(block)];
       contents_ = atStart[index(block)];
       for (const ValueId id : std::exchange(graph_[block].instrs, {})) {
         lower(id);
@@ -39,24 +43,32 @@ class Lowering {
   }
 
   void lower(ValueId id) {
+    const Opcode opcode = graph_[id].opcode;
     const ValueId state = graph_[id].state;
+    const bool stays =
+        opcode != Opcode::StoreSlot && opcode != Opcode::PopFrame && opcode != Opcode::FrameLeft;
     ValueId newState = kNoValue;
-    if (graph_[id].opcode == Opcode::StoreSlot) {
+    if (opcode == Opcode::StoreSlot) {
       storeSlot(imm::slot(graph_[id]), graph_[id].operands[0]);
-      remove(graph_, id);
-    } else if (graph_[id].opcode == Opcode::CallVm) {
+    } else if (opcode == Opcode::PopFrame) {
+      popFrame(state);
+    } else if (opcode == Opcode::CallVm) {
       lowerCall(id);
-    } else {
+    } else if (stays) {
       newState = state == kNoValue ? kNoValue : narrowed(state);
       graph_[block_].instrs.push_back(id);
     }
     contents_.pass(id);
+    pushed_.pass(graph_, graph_[id]);
     graph_[id].state = newState;
+    if (!stays) {
+      remove(graph_, id);
+    }
   }
 
   void storeSlot(uint32_t slot, ValueId value) {
     if (!contents_.holds(slot, value)) {
-      emit(Opcode::StoreSlot, {slot, contents_.holdsTag(slot, value) ? 1 : 0}, {value});
+      emit(Opcode::StoreSlot, {slot, contents_.needsOnlyPayload(slot, value) ? 1 : 0}, {value});
     }
   }
 
@@ -71,23 +83,44 @@ class Lowering {
       writeFrames(layout.frames);
     }
     graph_[block_].instrs.push_back(call);
-    if (layout.frames.size() > 1) {
+    if (layout.frames.size() > 1 && !protocol_.popFrame) {
       emit(Opcode::Call, {protocol_.restoreFrame}, {emit(Opcode::Context), emit(Opcode::Frame)});
     }
   }
 
+  /// The callers of a frame that is still pushed have their positions already.
   void writeFrames(const std::vector<FrameLayout>& frames) {
-    ValueId frame = emit(Opcode::Frame);
-    for (const FrameLayout& layout : frames) {
-      const FunctionInfo& function = graph_.functions[layout.function];
-      if (&layout != frames.data()) {
-        frame = emit(Opcode::Call, {protocol_.pushFrame},
-                     {emit(Opcode::Context), frame, emit(Opcode::SlotAddress, {layout.base}),
-                      emit(Opcode::Int, {function.frameSize}), emit(Opcode::Int, {layout.word})});
-      }
+    const size_t first = std::min(pushed_.least, frames.size() - 1);
+    ValueId frame =
+        first == 0 ? emit(Opcode::Frame) : emit(Opcode::SlotAddress, {frames[first].base});
+    for (size_t depth = first; depth < frames.size(); ++depth) {
+      const FrameLayout& layout = frames[depth];
+      frame = depth == first ? frame : pushFrame(frame, layout);
       emit(Opcode::Call, {protocol_.savePosition},
-           {frame, emit(Opcode::Word, {function.position}), emit(Opcode::Int, {layout.offset})});
+           {frame, emit(Opcode::Word, {graph_.functions[layout.function].position}),
+            emit(Opcode::Int, {layout.offset})});
     }
+  }
+
+  /// Gives the new frame.
+  ValueId pushFrame(ValueId caller, const FrameLayout& layout) {
+    const ValueId context = emit(Opcode::Context);
+    const ValueId slots = emit(Opcode::SlotAddress, {layout.base});
+    const ValueId result = emit(
+        Opcode::Call, {protocol_.pushFrame},
+        {context, caller, slots, emit(Opcode::Int, {graph_.functions[layout.function].frameSize}),
+         emit(Opcode::Int, {layout.word})});
+    return protocol_.popFrame ? slots : result;
+  }
+
+  void popFrame(ValueId state) {
+    const ValueId isPopped =
+        emit(Opcode::Call, {*protocol_.popFrame},
+             {emit(Opcode::Context),
+              emit(Opcode::SlotAddress, {layoutOf(graph_, state).frames.back().base})});
+    append(graph_, block_,
+           makeInstr(graph_, Opcode::Guard, {static_cast<int64_t>(ExitKind::Speculation)},
+                     {isPopped}, narrowed(state)));
   }
 
   /// The state without the slots that memory holds here. Exits that agree share it.
@@ -131,6 +164,7 @@ class Lowering {
   const FrameProtocol& protocol_;
   BlockId block_ = kNoBlock;
   SlotContents contents_;
+  PushedFrames pushed_;
   std::unordered_map<ValueId, std::vector<ValueId>> variants_;
 };
 

@@ -35,6 +35,7 @@ constexpr Pass kRemoveDeadStores{"remove-dead-stores", removeDeadStores,
                                  &Options::removeDeadStores};
 constexpr Pass kNarrowStores{"narrow-stores", narrowStores, &Options::narrowStores};
 constexpr Pass kRemoveDeadCode{"remove-dead-code", removeDeadCode, &Options::removeDeadCode};
+constexpr Pass kPrunePops{"prune-pops", prunePops};
 constexpr Pass kPruneReferences{"prune-references", pruneReferences};
 constexpr Pass kPlaceReferences{"place-references", placeReferences};
 constexpr Pass kDropKnown{"drop-known", dropKnown};
@@ -105,6 +106,7 @@ class Pipeline {
   }
 
   void tidy() {
+    run(kPrunePops);
     run(kPruneReferences);
     run(kRemoveDeadCode);
     run(kCleanCfg);
@@ -143,7 +145,7 @@ std::span<const Pass> allPasses() {
       kThreadJumps,         kCleanCfg,        kForwardLoads,    kPeelLoops,
       kHoistBounds,         kRemoveBarriers,  kSinkAllocations, kRemoveDeadStores,
       kNarrowStores,        kRemoveDeadCode,  kDropKnown,       kLowerFrames,
-      kAddStressExits,      kPruneReferences, kPlaceReferences};
+      kAddStressExits,      kPruneReferences, kPlaceReferences, kPrunePops};
   return kPasses;
 }
 

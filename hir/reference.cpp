@@ -75,14 +75,7 @@ class Run {
       default:
         break;
     }
-    const bool writesFrames = instr.opcode == Opcode::CallVm && instr.state != kNoValue;
-    if (writesFrames) {
-      writeSlots(instr.state);
-    }
-    const std::optional<Datum> result =
-        writesFrames ? executor_.callVm(imm::helper(instr), operands,
-                                        layoutOf(graph_, instr.state).frames, graph_.functions)
-                     : executor_.execute(instr.opcode, instr.immediates, operands);
+    const std::optional<Datum> result = execute(instr, operands);
     if (!result) {
       writeSlots(instr.state);
       return Outcome{.kind = Outcome::Kind::Exited,
@@ -91,6 +84,18 @@ class Run {
     }
     define(id, *result);
     return std::nullopt;
+  }
+
+  std::optional<Datum> execute(const Instr& instr, std::span<const Datum> operands) {
+    if (instr.opcode == Opcode::CallVm && instr.state != kNoValue) {
+      writeSlots(instr.state);
+      return executor_.callVm(imm::helper(instr), operands, layoutOf(graph_, instr.state).frames);
+    }
+    if (instr.opcode == Opcode::PopFrame) {
+      const bool isPopped = executor_.popFrame(layoutOf(graph_, instr.state).frames.back());
+      return isPopped ? std::optional(Datum{}) : std::nullopt;
+    }
+    return executor_.execute(instr.opcode, instr.immediates, operands);
   }
 
   void writeSlots(ValueId state) {
@@ -154,7 +159,7 @@ Outcome Executor::run(const Graph& graph, std::span<const Datum> parameters) {
 
 Outcome interpret(const Graph& graph, const Machine& machine, std::span<const Datum> parameters) {
   try {
-    return Executor(*graph.vm, machine).run(graph, parameters);
+    return Executor(*graph.vm, machine, graph.functions).run(graph, parameters);
   } catch (const Executor::OutOfFuel&) {
     return {.kind = Outcome::Kind::OutOfFuel};
   }

@@ -27,6 +27,8 @@ struct Machine {
   std::span<const int64_t> symbols;
   /// Runs a helper that is not a routine.
   std::function<Datum(uint32_t helper, std::span<const Datum> arguments)> callHelper;
+  /// What `extern` gives, by helper.
+  std::span<void* const> externs;
   /// The number of blocks that may run, in routines too.
   uint64_t fuel = 1'000'000;
 };

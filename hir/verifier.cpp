@@ -280,6 +280,8 @@ class Verifier {
       require((instr.type & ~imm::types(instr)) == 0, "the result's type must be within the set");
     } else if (instr.opcode == Opcode::Unbox) {
       require(instr.rep == Rep::Int || instr.rep == Rep::Float, "no payload has this Rep");
+    } else if (instr.opcode == Opcode::FrameLeft) {
+      require(imm::depth.raw(instr) > 0, "the frame is not an inlined one");
     } else if (instr.opcode == Opcode::Branch) {
       require(imm::odds(instr) >= 0 && imm::odds(instr) <= kBranchScale,
               "the probability is out of range");
@@ -291,6 +293,10 @@ class Verifier {
     } else {
       require(exits || instr.opcode == Opcode::CallVm, "this op takes no state");
       require(graph_[instr.state].opcode == Opcode::State, "the state is not a `state`");
+      require(instr.opcode != Opcode::PopFrame ||
+                  (vm_.frames.popFrame &&
+                   graph_.layouts[imm::layout(graph_[instr.state])].frames.size() > 1),
+              "there is no kept frame to pop");
     }
     holdsVirtual_[index(instr_)] =
         instr.opcode == Opcode::Virtual || (describes(instr) && usesVirtual(instr));

@@ -35,7 +35,8 @@ std::pair<Blob::Import::Kind, uint32_t> identify(llvm::StringRef name) {
   if (name.consume_front(names::kSymbolPrefix) && llvm::to_integer(name, number)) {
     return {Blob::Import::KIND_SYMBOL, number};
   }
-  if (name.consume_front(names::kHelperPrefix) && llvm::to_integer(name, number)) {
+  if ((name.consume_front(names::kHelperPrefix) || name.consume_front(names::kExternPrefix)) &&
+      llvm::to_integer(name, number)) {
     return {Blob::Import::KIND_HELPER, number};
   }
   for (const auto& [runtimeName, runtime] : kRuntimeNames) {
@@ -81,13 +82,34 @@ void changePlaces(Blob::Exit& exit, Change change) {
   }
 }
 
+void describe(const TaggedSlot& slot, Blob& blob) {
+  blob.set_slot_size(slot.size);
+  blob.set_payload_offset(slot.payloadOffset);
+  blob.set_tag_offset(slot.tagOffset);
+}
+
+void describe(const PointerSlot& slot, Blob& blob) {
+  const std::array words{slot.tagMask, slot.immortalOffset, slot.immortalMask, slot.countedTag};
+  blob.mutable_pointer_slot()->Add(words.begin(), words.end());
+}
+
+void describe(const NanBox& box, Blob& blob) {
+  blob.add_nan_box(box.boxMask);
+  blob.add_nan_box(box.floatTag);
+  for (const NanPattern& pattern : box.patterns) {
+    const auto words = std::to_array<uint64_t>(
+        {pattern.bits, pattern.payloadBits, pattern.isSigned ? 1U : 0U, pattern.tag});
+    blob.mutable_nan_box()->Add(words.begin(), words.end());
+  }
+}
+
 }  // namespace
 
-BlobWriter::BlobWriter(const Vm& vm) {
+BlobWriter::BlobWriter(const hir::Graph& graph) {
+  const Vm& vm = *graph.vm;
   blob_.set_version(blob::kVersion);
-  blob_.set_slot_size(std::get<TaggedSlot>(vm.layout).size);
-  blob_.set_payload_offset(std::get<TaggedSlot>(vm.layout).payloadOffset);
-  blob_.set_tag_offset(std::get<TaggedSlot>(vm.layout).tagOffset);
+  std::visit([&](const auto& layout) { describe(layout, blob_); }, vm.layout);
+  blob_.set_slots_in_frame(hir::slotsInFrame(vm, graph.functions));
   blob_.set_missing_tag(static_cast<uint32_t>(vm.types[vm.missingType].tag));
 }
 

@@ -6,16 +6,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "hir/graph.h"
 #include "llvm_backend/linked_code.h"
 #include "proto/blob.pb.h"
 #include "proto/blob_place.h"
-#include "regions/vm.h"
 
 namespace tierup::backend {
 
 class BlobWriter {
  public:
-  explicit BlobWriter(const Vm& vm);
+  explicit BlobWriter(const hir::Graph& graph);
 
   blob::Place constant(uint64_t word);
   /// Stands for wherever the register allocator puts this operand of the exit's statepoint.

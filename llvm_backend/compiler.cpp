@@ -89,7 +89,7 @@ Compiler::Compiler(const Vm& vm, const Options& options)
 Compiler::~Compiler() = default;
 
 std::string Compiler::compile(const hir::Graph& graph) {
-  BlobWriter blob(parts_->vm);
+  BlobWriter blob(graph);
   OwnedModule owned = parts_->lowerAndOptimize(graph, blob, Reader::Machine);
   const LinkedCode code = parts_->linker.link({std::move(owned.module), std::move(owned.context)});
   parts_->throwErrors();
@@ -97,14 +97,14 @@ std::string Compiler::compile(const hir::Graph& graph) {
 }
 
 std::string Compiler::printLlvm(const hir::Graph& graph) {
-  BlobWriter blob(parts_->vm);
+  BlobWriter blob(graph);
   std::string text;
   llvm::raw_string_ostream(text) << *parts_->lowerAndOptimize(graph, blob, Reader::Person).module;
   return text;
 }
 
 std::string Compiler::printAssembly(const hir::Graph& graph) {
-  BlobWriter blob(parts_->vm);
+  BlobWriter blob(graph);
   const OwnedModule owned = parts_->lowerAndOptimize(graph, blob, Reader::Person);
   const auto text = parts_->generator.run(*owned.module, llvm::CodeGenFileType::AssemblyFile);
   parts_->throwErrors();

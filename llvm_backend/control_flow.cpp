@@ -72,6 +72,10 @@ Operand ControlFlow::select(ValueId id, llvm::Value* condition, const Operand& y
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(condition)) {
     return constant->isOne() ? yes : no;
   }
+  if (const TypeSet type = (yes.type | no.type) & graph_[id].type; emitter_.needsWord(type)) {
+    llvm::Value* first = emitter_.wordOf(yes);
+    return {.type = type, .word = ir_.CreateSelect(condition, first, emitter_.wordOf(no))};
+  }
   const auto bits = [&](llvm::Type* type) {
     llvm::Value* first = emitter_.scalar(yes, type);
     return ir_.CreateSelect(condition, first, emitter_.scalar(no, type));
@@ -118,10 +122,16 @@ Operand ControlFlow::addPhis(BasicBlock* block, ValueId id, TypeSet type) {
   const auto phi = [&](llvm::Type* partType) -> llvm::Value* {
     return llvm::PHINode::Create(partType, 2, "", block);
   };
+  if (emitter_.needsWord(type & graph_[id].type)) {
+    return {.type = type & graph_[id].type, .word = phi(ir_.getInt64Ty())};
+  }
   return assemble(id, type, phi, [&] { return phi(ir_.getInt8Ty()); });
 }
 
 void ControlFlow::feed(const Operand& phis, const Operand& value) {
+  if (phis.word != nullptr) {
+    llvm::cast<llvm::PHINode>(phis.word)->addIncoming(emitter_.wordOf(value), ir_.GetInsertBlock());
+  }
   if (auto* bits = llvm::dyn_cast_if_present<llvm::PHINode>(phis.bits)) {
     bits->addIncoming(emitter_.scalar(value, bits->getType()), ir_.GetInsertBlock());
   }

@@ -8,8 +8,7 @@
 
 #include "llvm_backend/float_payloads.h"
 #include "llvm_backend/linked_code.h"
-#include "llvm_backend/tag_test.h"
-#include "proto/blob_place.h"
+#include "llvm_backend/tag_test_code.h"
 
 namespace tierup::backend {
 namespace {
@@ -34,54 +33,13 @@ llvm::Function* addRegionFunction(llvm::Module& module) {
   return function;
 }
 
-llvm::Value* lookUpTag(llvm::IRBuilder<>& ir, llvm::Value* tag, const TagSet& accepted) {
-  std::string answers(accepted.size(), 0);
-  for (size_t i = 0; i < answers.size(); ++i) {
-    answers[i] = accepted[i] ? 1 : 0;
-  }
-  llvm::Value* table = ir.CreateGlobalString(answers, "tags");
-  llvm::Value* answer = ir.CreatePtrAdd(table, ir.CreateZExt(tag, ir.getInt64Ty()));
-  return ir.CreateIsNotNull(ir.CreateLoad(ir.getInt8Ty(), answer));
-}
-
-llvm::Value* testTag(llvm::IRBuilder<>& ir, llvm::Value* tag, const TagSet& accepted,
-                     const TagSet& rejected) {
-  using Kind = TagTest::Kind;
-  using llvm::CmpInst;
-  const TagTest test = chooseTagTest(accepted, rejected);
-  const auto compare = [&](CmpInst::Predicate predicate, llvm::Value* left, uint64_t right) {
-    return ir.CreateICmp(test.isNegated ? CmpInst::getInversePredicate(predicate) : predicate, left,
-                         llvm::ConstantInt::get(left->getType(), right));
-  };
-  switch (test.kind) {
-    case Kind::Never:
-      return ir.getInt1(test.isNegated);
-    case Kind::Equal:
-      return compare(CmpInst::ICMP_EQ, tag, test.value);
-    case Kind::AtMost:
-      return compare(CmpInst::ICMP_ULE, tag, test.value);
-    case Kind::NoBits:
-    case Kind::MaskedEqual:
-      return compare(CmpInst::ICMP_EQ, ir.CreateAnd(tag, test.operand), test.value);
-    case Kind::Range:
-      return compare(CmpInst::ICMP_ULE, ir.CreateSub(tag, ir.getInt8(test.operand)), test.value);
-    case Kind::Bit: {
-      llvm::Value* position = ir.CreateAnd(ir.CreateZExt(tag, ir.getInt64Ty()), 63);
-      llvm::Value* bit = ir.CreateAnd(ir.CreateLShr(ir.getInt64(test.value), position), 1);
-      return compare(CmpInst::ICMP_NE, bit, 0);
-    }
-    case Kind::Table:
-      break;
-  }
-  return lookUpTag(ir, tag, accepted);
-}
-
 }  // namespace
 
 Emitter::Emitter(const Vm& description, llvm::Module& module)
     : vm(description),
       ir(module.getContext()),
       module_(module),
+      words_(vm, ir),
       function_(addRegionFunction(module)),
       singletons_(typesWithPayload(vm, Rep::None)),
       aliasRoot_(llvm::MDBuilder(module.getContext()).createTBAARoot("memory classes")),
@@ -119,6 +77,9 @@ llvm::Value* Emitter::asScalar(const Operand& operand) {
   if (operand.object != hir::kNoValue) {
     throw std::runtime_error("a virtual object is used outside a state");
   }
+  if (operand.word != nullptr) {
+    return words_.payloadOf(operand.word, operand.type);
+  }
   if (operand.bits == nullptr || !llvm::isa<llvm::GlobalVariable>(operand.bits)) {
     return operand.bits;
   }
@@ -129,7 +90,9 @@ llvm::Value* Emitter::asScalar(const Operand& operand) {
 }
 
 llvm::Value* Emitter::scalar(const Operand& operand, llvm::Type* type) {
-  llvm::Value* bits = asScalar(operand);
+  // A double is its own word.
+  llvm::Value* bits =
+      operand.word != nullptr && type->isDoubleTy() ? operand.word : asScalar(operand);
   return bits == nullptr ? llvm::Constant::getNullValue(type) : ir.CreateBitCast(bits, type);
 }
 
@@ -142,11 +105,27 @@ Operand Emitter::narrow(Operand value, TypeSet type) {
   if (!needsPayload(value.type)) {
     value.bits = nullptr;
     value.object = hir::kNoValue;
+    value.word = needsTag(value.type) ? value.word : nullptr;
   }
   return value;
 }
 
+llvm::Value* Emitter::tagOf(const Operand& value) {
+  return value.tag != nullptr ? value.tag : words_.tagOf(value.word, value.type);
+}
+
+llvm::Value* Emitter::wordOf(const Operand& value) {
+  if (value.word != nullptr) {
+    return value.word;
+  }
+  return value.type == 0 ? ir.getInt64(0)
+                         : words_.encode(std::countr_zero(value.type), integer(value));
+}
+
 llvm::Value* Emitter::isType(const Operand& value, TypeSet type) {
+  if (value.tag == nullptr) {
+    return words_.isType(value.word, value.type, type);
+  }
   return testTag(ir, value.tag, tagsOf(vm, value.type & type), tagsOf(vm, value.type & ~type));
 }
 
@@ -195,9 +174,12 @@ llvm::Value* Emitter::load(const Access& access, Width width) {
 }
 
 void Emitter::store(const Access& access, Width width, const Operand& operand) {
-  if (width == Width::Value) {
+  if (width == Width::Value && words_.areUsed()) {
+    storePart(access, 0,
+              operand.isLoaded ? wordOf(operand) : words_.marked(wordOf(operand), operand.type));
+  } else if (width == Width::Value) {
     storePayload(access, operand);
-    storePart(access, std::get<TaggedSlot>(vm.layout).tagOffset, operand.tag);
+    storePart(access, taggedSlot().tagOffset, operand.tag);
   } else if (width == Width::F64) {
     storePart(access, 0, real(operand));
   } else {
@@ -206,12 +188,16 @@ void Emitter::store(const Access& access, Width width, const Operand& operand) {
 }
 
 Operand Emitter::loadValue(const Access& access, TypeSet type, llvm::Type* payloadType) {
+  if (words_.areUsed()) {
+    return narrow({.type = type, .word = loadPart(access, 0, ir.getInt64Ty()), .isLoaded = true},
+                  type);
+  }
   Operand value{.type = type};
   if (needsTag(type)) {
-    value.tag = loadPart(access, std::get<TaggedSlot>(vm.layout).tagOffset, ir.getInt8Ty());
+    value.tag = loadPart(access, taggedSlot().tagOffset, ir.getInt8Ty());
   }
   if (needsPayload(type)) {
-    value.bits = loadPart(access, std::get<TaggedSlot>(vm.layout).payloadOffset, payloadType);
+    value.bits = loadPart(access, taggedSlot().payloadOffset, payloadType);
   }
   return narrow(value, type);
 }
@@ -237,7 +223,7 @@ void Emitter::delayPayload(const Operand& value, const llvm::BasicBlock* before)
 
 void Emitter::storePayload(const Access& access, const Operand& value) {
   if (llvm::Value* payload = asScalar(value)) {
-    storePart(access, std::get<TaggedSlot>(vm.layout).payloadOffset, payload);
+    storePart(access, taggedSlot().payloadOffset, payload);
   }
 }
 
@@ -254,19 +240,21 @@ llvm::Value* Emitter::stackPointer() {
                             {llvm::MetadataAsValue::get(ir.getContext(), name)});
 }
 
-Operand Emitter::symbol(uint32_t number) {
-  const std::string name = std::string(names::kSymbolPrefix) + std::to_string(number);
-  llvm::GlobalVariable* word = module_.getOrInsertGlobal(name, ir.getInt64Ty());
+Operand Emitter::import(blob::Source source, uint32_t number) {
+  const std::string_view prefix =
+      source == blob::Source::Symbol ? names::kSymbolPrefix : names::kExternPrefix;
+  llvm::GlobalVariable* word =
+      module_.getOrInsertGlobal(std::string(prefix) + std::to_string(number), ir.getInt64Ty());
   word->setConstant(true);
   word->setDSOLocal(true);
   word->setAlignment(llvm::Align(sizeof(uint64_t)));
-  symbolNumbers_[word] = number;
+  imports_[word] = blob::place(source, number);
   return {.bits = word};
 }
 
-std::optional<uint32_t> Emitter::symbolNumber(const Operand& operand) const {
-  const auto found = symbolNumbers_.find(operand.bits);
-  return found == symbolNumbers_.end() ? std::nullopt : std::optional(found->second);
+std::optional<blob::Place> Emitter::importedFrom(const Operand& operand) const {
+  const auto found = imports_.find(operand.bits);
+  return found == imports_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Operand Emitter::callHelper(uint32_t number, llvm::ArrayRef<Operand> arguments, bool onlyReads) {
@@ -281,7 +269,7 @@ Operand Emitter::callHelper(uint32_t number, llvm::ArrayRef<Operand> arguments, 
       values.push_back(integer(argument));
     }
     if (rep == Rep::Value) {
-      values.push_back(ir.CreateZExt(argument.tag, ir.getInt64Ty()));
+      values.push_back(ir.CreateZExt(tagOf(argument), ir.getInt64Ty()));
     }
   }
   const auto types = llvm::to_vector(llvm::map_range(values, std::mem_fn(&llvm::Value::getType)));

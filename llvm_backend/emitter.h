@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "hir/graph.h"
+#include "llvm_backend/value_words.h"
+#include "proto/blob_place.h"
 
 namespace tierup::backend {
 
 /// A lowered HIR value.
 struct Operand {
-  /// An i64, a double or an i1; for a VM value its payload, or null if its type has none. A symbol
+  /// An i64, a double or an i1; for a VM value its payload, or null if its type has none. An import
   /// is its global variable, which Emitter::scalar loads at each use so that it holds no register.
   llvm::Value* bits = nullptr;
   /// For a VM value: an i8, constant if `type` has one leaf.
@@ -23,6 +25,10 @@ struct Operand {
   TypeSet type = 0;
   /// The `virtual` that stands in for `bits`.
   hir::ValueId object = hir::kNoValue;
+  /// A whole VM value, in place of `bits` and of a tag that is not constant: see value_words.h.
+  llvm::Value* word = nullptr;
+  /// The word is as it was in memory, so it can go back as it is.
+  bool isLoaded = false;
 };
 
 /// What a load or store touches.
@@ -68,6 +74,10 @@ class Emitter {
   /// The parts that a VM value of this type needs at run time.
   [[nodiscard]] bool needsPayload(TypeSet type) const { return (type & ~singletons_) != 0; }
   [[nodiscard]] static bool needsTag(TypeSet type) { return (type & (type - 1)) != 0; }
+  /// Whether a VM value of this type is held as a word.
+  [[nodiscard]] bool needsWord(TypeSet type) const { return words_.areUsed() && needsTag(type); }
+  llvm::Value* tagOf(const Operand& value);
+  llvm::Value* wordOf(const Operand& value);
   llvm::Value* isType(const Operand& value, TypeSet type);
 
   llvm::Value* load(const Access& access, Width width);
@@ -80,14 +90,16 @@ class Emitter {
   llvm::Value* isInterrupted();
   llvm::Value* stackPointer();
 
-  Operand symbol(uint32_t number);
-  /// The inverse of `symbol`.
-  [[nodiscard]] std::optional<uint32_t> symbolNumber(const Operand& operand) const;
+  /// A symbol's value or a helper's address.
+  Operand import(blob::Source source, uint32_t number);
+  /// The inverse of `import`.
+  [[nodiscard]] std::optional<blob::Place> importedFrom(const Operand& operand) const;
   /// Calls a helper's C function. `onlyReads` lets LLVM move, merge or drop the call.
   Operand callHelper(uint32_t number, llvm::ArrayRef<Operand> arguments, bool onlyReads);
   llvm::CallInst* callRegion(const Operand& code, const Operand& frame, const Operand& slots);
 
  private:
+  [[nodiscard]] const TaggedSlot& taggedSlot() const { return std::get<TaggedSlot>(vm.layout); }
   llvm::Value* pointerTo(const Access& access, uint32_t extraOffset);
   llvm::Value* loadPart(const Access& access, uint32_t extraOffset, llvm::Type* type);
   void storePart(const Access& access, uint32_t extraOffset, llvm::Value* part);
@@ -95,12 +107,13 @@ class Emitter {
   llvm::Value* asScalar(const Operand& operand);
 
   llvm::Module& module_;
+  ValueWords words_;
   llvm::Function* function_;
   TypeSet singletons_;
   llvm::MDNode* aliasRoot_;
   /// By memory class; made on first use.
   std::vector<llvm::MDNode*> aliasTags_;
-  llvm::DenseMap<const llvm::Value*, uint32_t> symbolNumbers_;
+  llvm::DenseMap<const llvm::Value*, blob::Place> imports_;
   llvm::DenseMap<std::pair<llvm::BasicBlock*, llvm::Value*>, llvm::Value*> pointers_;
 };
 

@@ -16,7 +16,7 @@ using blob::Source;
 using hir::index;
 using wire::Blob;
 
-/// A word's place; for a VM value, its payload's and its tag's.
+/// A word's place; for a VM value, its payload's and its tag's, or only that of its whole word.
 struct Places {
   Place bits = Place::None;
   Place tag = Place::None;
@@ -85,12 +85,15 @@ class StateRecorder {
   }
 
   Places placesOf(const Operand& operand) {
+    if (operand.word != nullptr) {
+      return {placeOf(operand.word)};
+    }
     const Place tag = placeOf(operand.tag);
     if (operand.object != hir::kNoValue) {
       return {objects_.at(operand.object), tag};
     }
-    if (const std::optional<uint32_t> symbol = emitter_.symbolNumber(operand)) {
-      return {blob::place(Source::Symbol, *symbol), tag};
+    if (const std::optional<Place> import = emitter_.importedFrom(operand)) {
+      return {*import, tag};
     }
     return {placeOf(operand.bits), tag};
   }

@@ -16,6 +16,8 @@ inline constexpr std::string_view kExitRoutine = "tierup.exit_routine";
 inline constexpr std::string_view kSelf = "tierup.self";
 /// Followed by a number: the word that holds a symbol's value.
 inline constexpr std::string_view kSymbolPrefix = "symbol.";
+/// Followed by a number: the word that holds a helper's address.
+inline constexpr std::string_view kExternPrefix = "extern.";
 /// Followed by a number: a C helper.
 inline constexpr std::string_view kHelperPrefix = "helper.";
 }  // namespace names

@@ -43,10 +43,8 @@ struct CallSite {
 
 bool onlyReads(const Vm& vm, uint32_t number) {
   const Helper& helper = vm.helpers[number];
-  // `push_frame` changes memory that belongs to no class.
   return (helper.role == HelperRole::Plain || helper.role == HelperRole::Projects) &&
-         helper.result != Rep::None && helper.writes == 0 && number != vm.frames.pushFrame &&
-         number != vm.frames.savePosition && number != vm.frames.restoreFrame &&
+         helper.result != Rep::None && helper.writes == 0 && !hir::changesFrames(vm, number) &&
          number != vm.skippedAllocation && (helper.reads & hir::volatileClasses(vm)) == 0;
 }
 
@@ -107,13 +105,17 @@ class GraphLowering {
         return {ir_.getInt1(imm::literal(instr) != 0)};
       case Opcode::Address:
       case Opcode::Word:
-        return emitter_.symbol(imm::symbol(instr));
+        return emitter_.import(blob::Source::Symbol, imm::symbol(instr));
+      case Opcode::Extern:
+        return emitter_.import(blob::Source::Helper, imm::external(instr));
       case Opcode::Context:
         return {emitter_.context()};
       case Opcode::Frame:
         return {emitter_.frame()};
-      case Opcode::SlotAddress:
-        return {ir_.CreateAdd(emitter_.slots(), ir_.getInt64(slotAccess(instr).offset))};
+      case Opcode::SlotAddress: {
+        const Access slot = slotAccess(instr);
+        return {ir_.CreateAdd(slot.base, ir_.getInt64(slot.offset))};
+      }
       case Opcode::StackPointer:
         return {emitter_.stackPointer()};
       case Opcode::Param:
@@ -132,7 +134,7 @@ class GraphLowering {
       case Opcode::Unbox:
         return unbox(operands[0], instr.rep);
       case Opcode::TagOf:
-        return {ir_.CreateZExt(operands[0].tag, ir_.getInt64Ty())};
+        return {ir_.CreateZExt(emitter_.tagOf(operands[0]), ir_.getInt64Ty())};
       case Opcode::IsType:
         return {emitter_.isType(operands[0], imm::types(instr))};
       case Opcode::Refine:
@@ -237,7 +239,7 @@ class GraphLowering {
   }
 
   Operand unbox(const Operand& value, Rep rep) {
-    if (rep == Rep::Int && (value.object != hir::kNoValue || emitter_.symbolNumber(value))) {
+    if (rep == Rep::Int && (value.object != hir::kNoValue || emitter_.importedFrom(value))) {
       return {.bits = value.bits, .object = value.object};
     }
     return {emitter_.scalar(value, emitter_.typeOf(rep))};
@@ -248,7 +250,11 @@ class GraphLowering {
   }
 
   Access slotAccess(const Instr& instr) {
-    return {emitter_.slots(), int64_t{imm::slot(instr)} * slotSize(emitter_.vm.layout)};
+    const int64_t slot = imm::slot(instr);
+    const int64_t inFrame = hir::slotsInFrame(emitter_.vm, graph_.functions);
+    const int64_t size = slotSize(emitter_.vm.layout);
+    return slot < inFrame ? Access{emitter_.frame(), slot * size}
+                          : Access{emitter_.slots(), (slot - inFrame) * size};
   }
 
   BasicBlock* exitBlock(const Instr& instr, ExitKind kind) {

@@ -16,7 +16,7 @@ inline constexpr uint32_t kReturnAddress = 16;
 inline constexpr uint32_t kRegisterCount = 33;
 
 /// The numbers are those of Blob.Source.
-enum class Source : uint8_t { None, Register, Stack, Constant, Symbol, Step };
+enum class Source : uint8_t { None, Register, Stack, Constant, Symbol, Step, Helper };
 
 /// Where an exit finds a word.
 enum class Place : uint32_t { None };

@@ -63,9 +63,10 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
   auto& region = *static_cast<InstalledRegion*>(cookie);
   tierup_vm& vm = *region.vm;
   const ExitSite& site = region.code->exits()[exit];
-  const bool isRebuilt = region.code->writeSlots(exit, state, vm.callbacks.slots(context, frame));
+  const bool isRebuilt =
+      region.code->writeSlots(exit, state, frame, vm.callbacks.slots(context, frame));
   if (vm.journal.isOpen()) [[unlikely]] {
-    vm.journal.noteExit(region, exit, vm.callbacks.slots(context, frame));
+    vm.journal.noteExit(region, exit, frame, vm.callbacks.slots(context, frame));
   }
 
   const bool isMiss = site.kind == ExitKind::Speculation || site.kind == ExitKind::Unseen;

@@ -278,7 +278,8 @@ void Journal::noteDropped(const InstalledRegion& region, uint32_t symbol) {
   });
 }
 
-void Journal::noteExit(const InstalledRegion& region, uint32_t exit, const void* slots) {
+void Journal::noteExit(const InstalledRegion& region, uint32_t exit, const void* ownFrame,
+                       const void* slots) {
   uint64_t count = 0;
   runGuarded([&] { count = file_->countExit(region.request, exit); });
   if (!std::has_single_bit(count)) {
@@ -295,8 +296,10 @@ void Journal::noteExit(const InstalledRegion& region, uint32_t exit, const void*
       out.add_uint32(4, static_cast<uint32_t>(site.kind));
       out.add_uint32(5, function.id);
       out.add_uint32(6, frame.offset);
-      for (uint32_t slot = 0; slot < function.journaled.slots; ++slot) {
-        out.add_uint32(7, hooks->type_in_slot(slots, frame.base + slot));
+      const uint32_t inFrame = region.code->slotsInFrame();
+      for (uint32_t slot = frame.base; slot < frame.base + function.journaled.slots; ++slot) {
+        out.add_uint32(7, slot < inFrame ? hooks->type_in_slot(ownFrame, slot)
+                                         : hooks->type_in_slot(slots, slot - inFrame));
       }
     }
   });

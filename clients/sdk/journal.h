@@ -40,7 +40,8 @@ class Journal {
   /// The symbol is 0 for an eviction.
   void noteDropped(const InstalledRegion& region, uint32_t symbol);
   /// Once the exit has written its slots.
-  void noteExit(const InstalledRegion& region, uint32_t exit, const void* slots);
+  void noteExit(const InstalledRegion& region, uint32_t exit, const void* ownFrame,
+                const void* slots);
   void noteDisconnected(std::string_view reason);
 
   const tierup_journal_hooks* hooks = nullptr;

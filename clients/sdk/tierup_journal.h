@@ -37,7 +37,8 @@ typedef struct tierup_journal_hooks {
   void (*describe_source)(void* function, tierup_entry* entry);
   /* Calls tierup_entry_observation. */
   void (*describe_profile)(void* function, tierup_entry* entry);
-  /* The leaf type in a slot, counted from what the `slots` callback gave. */
+  /* The leaf type in a slot, counted from what the `slots` callback gave; or, after
+   * tierup_keep_inlined_frames, from the region's own frame if it lies there. */
   uint32_t (*type_in_slot)(const void* slots, uint32_t slot);
   /* Runs in a signal handler, between any two machine instructions of the VM's thread.
    * `compiled` says that native code, or C code that it called, is running. */

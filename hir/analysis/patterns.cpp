@@ -31,7 +31,7 @@ bool isSpeculatable(const Instr& instr) {
 
 bool hasReusableState(const Graph& graph, const Instr& instr) {
   if (!info(instr.opcode).has(op_flags::EXITS) || imm::isConditional(graph[instr.state]) ||
-      instr.opcode == Opcode::Release) {
+      instr.opcode == Opcode::Release || instr.opcode == Opcode::Drop) {
     return false;
   }
   // A guard on an attempt follows the attempt's effect, unless it fails.

@@ -24,13 +24,13 @@ constexpr double kAssumedTrips = 8;
 
 class Builder {
  public:
-  Builder(const Vm& vm, const Region& region)
+  /// The graph has no blocks yet.
+  Builder(Graph graph, const Region& region)
       : region_(region),
         plan_(region),
+        graph_(std::move(graph)),
         instances_(region.instances.size()),
-        pieces_(plan_.pieces().size()) {
-    graph_.vm = &vm;
-  }
+        pieces_(plan_.pieces().size()) {}
 
   Graph build() && {
     Path entry(graph_, addBlock(graph_, entryWeight(region_)), activate(0, {}));
@@ -280,6 +280,8 @@ class Builder {
         return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
       case Opcode::SlotAddress:
         return path.emit(op.opcode, {path.slotOf(imm::slot(op))});
+      case Opcode::PopFrame:
+        return isInlined(piece) ? path.emit(op.opcode) : kNoValue;
       case Opcode::Guard:
         path.guard(imm::exitKind(op), operands[0]);
         break;
@@ -350,7 +352,8 @@ class Builder {
     const ValueId code =
         path.callVm(graph_.vm->frames.link, 0, 0,
                     {path.emit(Opcode::Context), path.emit(Opcode::Int, {successor.offset})});
-    path.emit(Opcode::TailNative, {}, {code, path.emit(Opcode::SlotAddress)});
+    const uint32_t firstOnStack = slotsInFrame(*graph_.vm, graph_.functions);
+    path.emit(Opcode::TailNative, {}, {code, path.emit(Opcode::SlotAddress, {firstOnStack})});
   }
 
   void buildCall(const Piece& piece, const Op& op, uint32_t callee, Path path) {
@@ -374,7 +377,7 @@ class Builder {
     const auto& [site, returnPiece, leavePiece] = *plan_.continuation(piece.instance);
     const Path& caller = *instances_[piece.instance].suspended;
     if (op.opcode == Opcode::InlineLeave) {
-      path.resume(caller, site.firstResult);
+      path.leave(caller, site.firstResult);
       goTo(std::move(path), leavePiece);
     } else if (site.isExact && values.size() != site.results) {
       path.exit(ExitKind::Speculation);
@@ -399,11 +402,11 @@ class Builder {
 }  // namespace
 
 Graph buildRegion(const Vm& vm, const Region& region) {
-  Graph graph = Builder(vm, region).build();
+  Graph graph{.vm = &vm};
   for (const FunctionShape& function : region.functions) {
     graph.functions.push_back({function.frameSize, function.position});
   }
-  return graph;
+  return Builder(std::move(graph), region).build();
 }
 
 Graph buildRoutine(const Vm& vm, uint32_t helper) {
@@ -411,7 +414,7 @@ Graph buildRoutine(const Vm& vm, uint32_t helper) {
   Region region;
   region.functions.emplace_back().points.emplace_back();
   region.instances.emplace_back().blocks.emplace_back().body = vm.helpers.at(helper).body;
-  return Builder(vm, region).build();
+  return Builder({.vm = &vm}, region).build();
 }
 
 }  // namespace tierup::hir

@@ -33,7 +33,8 @@ ValueId Path::emit(Opcode opcode, Immediates immediates, std::vector<ValueId> op
     return kNoValue;
   }
   Instr instr = makeInstr(*graph_, opcode, immediates, std::move(operands));
-  if (opcode == Opcode::Poll || opcode == Opcode::Release || opcode == Opcode::Settle) {
+  if (opcode == Opcode::Poll || opcode == Opcode::Release || opcode == Opcode::Drop ||
+      opcode == Opcode::Settle) {
     instr.state = makeState(Listed::All);
   } else if (info(opcode).has(op_flags::EXITS)) {
     if (at_.exitState == kNoValue) {
@@ -212,6 +213,12 @@ void Path::enter(const Activation& callee) {
   callersAreWritten_ = callersAreWritten_ && callee.callers.size() == activation_->callers.size();
   activation_ = &callee;
   at_ = {};
+}
+
+void Path::leave(const Path& suspended, uint32_t firstResult) {
+  emit(Opcode::FrameLeft, {std::min(suspended.slotOf(firstResult), activation_->frame.base),
+                           std::ssize(activation_->callers)});
+  resume(suspended, firstResult);
 }
 
 void Path::resume(const Path& suspended, uint32_t firstInMemory) {

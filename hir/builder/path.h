@@ -76,6 +76,8 @@ class Path {
   /// Goes on in the caller, which `suspended` is as of the call. Its locals from `firstInMemory`,
   /// and from the callee's, are in memory.
   void resume(const Path& suspended, uint32_t firstInMemory);
+  /// The same, after the VM has popped this frame and written its results.
+  void leave(const Path& suspended, uint32_t firstResult);
 
   // Control, in joins.cpp
 

@@ -55,6 +55,10 @@ SlotRange overwrittenSlots(const Graph& graph, const Instr& instr) {
                  : SlotRange{lowestSlot(graph, instr.operands), UINT32_MAX, false};
     case Opcode::CallVm:
       return {imm::firstOverwritten(instr), imm::endOverwritten(instr)};
+    case Opcode::FrameLeft:
+      return {imm::firstOverwritten(instr), UINT32_MAX};
+    case Opcode::PopFrame:
+      return {graph.layouts[imm::layout(graph[instr.state])].frames.back().base, UINT32_MAX, false};
     default:
       return {};
   }

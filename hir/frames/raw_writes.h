@@ -20,8 +20,8 @@ struct SlotRange {
 /// For a `store` with these immediates.
 SlotRange storedSlots(const Graph& graph, const Immediates& immediates, ValueId address);
 
-/// For any instruction: a `store`; a `call`, from the lowest slot whose address it is given; or
-/// the range that a `call_vm` overwrites.
+/// For any instruction: a `store`; a `call`, from the lowest slot whose address it is given;
+/// the range that a `call_vm` overwrites; or the slots of a frame that is popped.
 SlotRange overwrittenSlots(const Graph& graph, const Instr& instr);
 
 }  // namespace tierup::hir

@@ -96,6 +96,10 @@ bool SlotContents::holds(uint32_t slot, ValueId value) const {
   return holdsTag(slot, value) && (!payload || has(slot, payload));
 }
 
+bool SlotContents::needsOnlyPayload(uint32_t slot, ValueId value) const {
+  return std::holds_alternative<TaggedSlot>(graph_->vm->layout) && holdsTag(slot, value);
+}
+
 void SlotContents::addValue(uint32_t slot, ValueId value) {
   add(slot, payloadPart(*graph_, value));
   add(slot, tagPart(*graph_, value));
@@ -104,7 +108,7 @@ void SlotContents::addValue(uint32_t slot, ValueId value) {
 
 void SlotContents::store(uint32_t slot, ValueId value) {
   if (!holds(slot, value)) {
-    const bool keepsTag = holdsTag(slot, value);
+    const bool keepsTag = needsOnlyPayload(slot, value);
     std::erase_if(facts_, [&](const Fact& fact) {
       return fact.slot == slot && !(keepsTag && fact.part.isTag());
     });

@@ -30,8 +30,9 @@ class SlotContents {
  public:
   explicit SlotContents(const Graph& graph) : graph_(&graph) {}
 
-  [[nodiscard]] bool holdsTag(uint32_t slot, ValueId value) const;
   [[nodiscard]] bool holds(uint32_t slot, ValueId value) const;
+  /// Whether the slot has the value's tag, in a layout that stores it apart.
+  [[nodiscard]] bool needsOnlyPayload(uint32_t slot, ValueId value) const;
 
   /// Moves past an instruction. A `call_vm` is taken to write its state first.
   void pass(ValueId id);
@@ -59,6 +60,7 @@ class SlotContents {
     auto operator<=>(const Fact&) const = default;
   };
 
+  [[nodiscard]] bool holdsTag(uint32_t slot, ValueId value) const;
   [[nodiscard]] bool has(uint32_t slot, const std::optional<Part>& part) const;
   [[nodiscard]] std::vector<uint32_t> slotsWith(const std::optional<Part>& part) const;
   void add(uint32_t slot, const std::optional<Part>& part);

@@ -43,7 +43,7 @@ class LoadForwarder final : public MemoryRewriter {
       if (cell->value != kNoValue) {
         return narrowed(cell->value, cell->type);
       }
-      graph()[load].type &= cell->type;
+      graph()[load].type &= graph().vm->asStored(cell->type);
     } else if (const auto leaf = freshLeaf(location)) {
       return emit(Opcode::Singleton, {*leaf});
     }

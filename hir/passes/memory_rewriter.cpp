@@ -237,6 +237,8 @@ void MemoryRewriter::carry(BlockId header, Cell& cell) {
   if (value.opcode != Opcode::Phi || value.block != header || index(cell.value) < firstNewPhi_) {
     cell.value = addMergePhi(header, {&cell.value, 1});
   }
+  // A back edge may have to load the value again.
+  cell.type = graph().vm->asStored(cell.type);
   graph()[cell.value].type = cell.type;
   carried_[index(header)].push_back(cell);
 }

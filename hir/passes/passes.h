@@ -35,6 +35,7 @@ bool removeBarriers(Graph& graph, const Options& options);
 bool sinkAllocations(Graph& graph, const Options& options);
 bool removeDeadStores(Graph& graph, const Options& options);
 bool narrowStores(Graph& graph, const Options& options);
+bool prunePops(Graph& graph, const Options& options);
 bool pruneReferences(Graph& graph, const Options& options);
 bool placeReferences(Graph& graph, const Options& options);
 bool dropKnown(Graph& graph, const Options& options);

@@ -236,10 +236,33 @@ class Placement {
     return entry->second;
   }
 
-  void release(const std::vector<ValueId>& values, ValueId state) {
+  /// For a value that may or may not be counted, with a debt on its payload: giving it up cancels
+  /// that debt in the first case, and does nothing in the second, so no count need go down.
+  bool cancelIfCounted(ValueId value) {
+    const auto found = std::ranges::find_if(debts_, [&](const auto& debt) {
+      const Instr& name = graph_[debt.first];
+      return name.opcode == Opcode::Unbox &&
+             modelValue(graph_, name.operands[0]) == modelValue(graph_, value);
+    });
+    if (found == debts_.end()) {
+      return false;
+    }
+    const ValueId payload = found->first;
+    cancel(debts_, payload);
+    if (isRewriting_) {
+      const ValueId isCounted =
+          emit(Opcode::IsType, {static_cast<int64_t>(policy_.typeSet())}, {value});
+      const ValueId nothing = emit(Opcode::Singleton, {graph_.vm->missingType}, {});
+      emit(Opcode::Call, {policy_.retain},
+           {emit(Opcode::Select, {}, {isCounted, nothing, valueOf(payload)})});
+    }
+    return true;
+  }
+
+  void release(const std::vector<ValueId>& values, ValueId state, bool mayExit) {
     std::vector<ValueId> owned;
     for (const ValueId value : values) {
-      if (mayBeCounted(value) && !cancel(debts_, nameOf(value))) {
+      if (mayBeCounted(value) && !cancel(debts_, nameOf(value)) && !cancelIfCounted(value)) {
         owned.push_back(value);
       }
     }
@@ -247,11 +270,14 @@ class Placement {
       return;
     }
     keepAlive(state);
-    if (isRewriting_) {
-      ValueId goesOn = emit(Opcode::Bool, {1}, {});
-      for (const ValueId value : owned) {
-        goesOn = emit(Opcode::Both, {}, {goesOn, emit(Opcode::Call, {policy_.release}, {value})});
-      }
+    if (!isRewriting_) {
+      return;
+    }
+    ValueId goesOn = emit(Opcode::Bool, {1}, {});
+    for (const ValueId value : owned) {
+      goesOn = emit(Opcode::Both, {}, {goesOn, emit(Opcode::Call, {policy_.release}, {value})});
+    }
+    if (mayExit) {
       emit(Opcode::Guard, {static_cast<int64_t>(ExitKind::Speculation)}, {goesOn},
            withDebts(state));
     }
@@ -264,8 +290,8 @@ class Placement {
       if (const ValueId value = graph_[id].operands[0]; mayBeCounted(value)) {
         ++debts_[nameOf(value)];
       }
-    } else if (opcode == Opcode::Release) {
-      release(std::vector(graph_[id].operands), state);
+    } else if (opcode == Opcode::Release || opcode == Opcode::Drop) {
+      release(std::vector(graph_[id].operands), state, opcode == Opcode::Release);
     } else if (opcode == Opcode::Settle) {
       keepAlive(state);
     } else {
@@ -293,7 +319,7 @@ class Placement {
   }
 
   Graph& graph_;
-  const ReferenceCounts policy_;
+  const ReferenceCounts& policy_;
   const BlockOrder order_;
   std::vector<std::optional<Debts>> atEnd_;
   std::vector<std::optional<Terms>> terms_;

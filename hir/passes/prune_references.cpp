@@ -1,5 +1,5 @@
-// Drops values that are known to have no count from `retain` and `release`, so that they weigh on
-// no later pass.
+// Drops values that are known to have no count from `retain`, `release` and `drop`, so that they
+// weigh on no later pass.
 #include "hir/edit.h"
 #include "hir/passes/passes.h"
 
@@ -9,7 +9,8 @@ bool pruneReferences(Graph& graph, const Options& /*options*/) {
   const std::optional<ReferenceCounts>& policy = graph.vm->referenceCounts;
   return policy && removeIf(graph, [&](ValueId id) {
            Instr& instr = graph[id];
-           if (instr.opcode != Opcode::Retain && instr.opcode != Opcode::Release) {
+           if (instr.opcode != Opcode::Retain && instr.opcode != Opcode::Release &&
+               instr.opcode != Opcode::Drop) {
              return false;
            }
            std::erase_if(instr.operands, [&](ValueId value) {

@@ -9,16 +9,19 @@
 #include "tests/hir/region_text.h"
 #include "tests/support/golden.h"
 #include "tests/support/test_vm.h"
+#include "tests/support/word_vm.h"
 
 namespace tierup::test {
 namespace {
 
 TEST_CASE("frame lowering matches its golden files") {
-  const std::vector<std::string> inputs = listTestFiles("hir/golden/lower_frames", ".hir");
+  const auto [folder, vm] = GENERATE(std::pair("hir/golden/lower_frames", &testVm()),
+                                     std::pair("hir/golden/lower_kept_frames", &pointerVm()));
+  const std::vector<std::string> inputs = listTestFiles(folder, ".hir");
   REQUIRE(!inputs.empty());
   for (const std::string& input : inputs) {
     INFO(input);
-    hir::Graph graph = hir::parse(testVm(), readTestFile(input));
+    hir::Graph graph = hir::parse(*vm, readTestFile(input));
     hir::verify(graph);
     hir::lowerFrames(graph);
     hir::verify(graph);

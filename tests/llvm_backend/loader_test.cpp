@@ -199,7 +199,7 @@ TEST_CASE("a damaged blob is refused, and the error names the field") {
       {"constant", [](Blob& b) { setPayload(b, Source::Constant, b.constants_size()); }},
       {"unbound symbol", [](Blob& b) { setPayload(b, Source::Symbol, 1); }},
       {"no source", [](Blob& b) { setPayload(b, Source::None, 1); }},
-      {"unknown source", [](Blob& b) { setPayload(b, Source{6}, 0); }},
+      {"unknown source", [](Blob& b) { setPayload(b, Source{7}, 0); }},
       {"earlier call", [](Blob& b) { setPayload(b, Source::Step, 1); }},
       {"earlier call", [](Blob& b) { exitOf(b).set_frame(wirePlace(Source::Step, 0)); }},
       {"earlier call", [](Blob& b) { stepOf(b, 0).set_operands(0, wirePlace(Source::Step, 0)); }},

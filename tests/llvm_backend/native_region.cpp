@@ -48,13 +48,16 @@ std::string compileText(std::string_view text, backend::Compiler& compiler) {
   return compiler.compile(parseGraph(text));
 }
 
-std::vector<void*> helperAddresses() {
-  std::vector<void*> addresses(testVm().helpers.size());
-  for (uint32_t helper = 0; helper < addresses.size(); ++helper) {
-    addresses[helper] = nativeHelper(helper);
-  }
-  addresses[static_cast<size_t>(HelperId::ElementsOf)] = reinterpret_cast<void*>(&elementsOf);
-  return addresses;
+const std::vector<void*>& helperAddresses() {
+  static const std::vector<void*> kAddresses = [] {
+    std::vector<void*> addresses(testVm().helpers.size());
+    for (uint32_t helper = 0; helper < addresses.size(); ++helper) {
+      addresses[helper] = nativeHelper(helper);
+    }
+    addresses[static_cast<size_t>(HelperId::ElementsOf)] = reinterpret_cast<void*>(&elementsOf);
+    return addresses;
+  }();
+  return kAddresses;
 }
 
 sdk::CodeArena& sharedArena() {
@@ -90,7 +93,8 @@ int64_t NativeRegion::onExit(void* self, uint32_t exit, const sdk::MachineState&
   for (const sdk::ExitFrame& each : site.frames) {
     region.outcome_.frames.push_back({each.function, each.offset, each.base, each.word});
   }
-  region.rebuiltAll = region.code_.writeSlots(exit, state, static_cast<Frame*>(frame)->slots);
+  region.rebuiltAll =
+      region.code_.writeSlots(exit, state, frame, static_cast<Frame*>(frame)->slots);
   if (region.afterExit) {
     region.afterExit();
   }

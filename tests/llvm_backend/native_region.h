@@ -25,7 +25,7 @@ hir::Graph parseGraph(std::string_view text, const Vm& vm = testVm());
 std::string compileText(std::string_view text, backend::Compiler& compiler = hostCompiler());
 
 /// The C address of each helper of the test VM, with a twin for `elements_of`.
-std::vector<void*> helperAddresses();
+const std::vector<void*>& helperAddresses();
 sdk::CodeArena& sharedArena();
 
 class NativeRegion {

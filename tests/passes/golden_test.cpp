@@ -8,6 +8,7 @@
 #include "hir/verifier.h"
 #include "tests/support/golden.h"
 #include "tests/support/test_vm.h"
+#include "tests/support/word_vm.h"
 
 namespace tierup::test {
 namespace {
@@ -51,6 +52,34 @@ const Vm& countingVm() {
   return vm;
 }
 
+void checkCases(const hir::Pass& pass, const Vm& vm, const std::string& path) {
+  INFO(path);
+  std::string results;
+  for (const Case& each : readCases(path + ".hir")) {
+    INFO(each.title);
+    hir::Graph graph = hir::parse(vm, each.graph);
+    hir::verify(graph);
+    const std::string before = hir::print(graph, {.withWeights = false});
+    pass.run(graph, {});
+    hir::verify(graph);
+    const std::string after = hir::print(graph, {.withWeights = false});
+    if (each.fires()) {
+      CHECK(after != before);
+      results += each.title + '\n' + after + '\n';
+    } else {
+      CHECK(after == before);
+    }
+  }
+  CHECK(results == golden(path + ".out", results));
+}
+
+const Vm& vmFor(std::string_view pass) {
+  if (pass == "prune-pops") {
+    return pointerVm();
+  }
+  return pass.ends_with("-references") ? countingVm() : testVm();
+}
+
 TEST_CASE("each pass fires where it should, and only there") {
   for (const hir::Pass& pass : hir::allPasses()) {
     // tests/hir covers the two that are no optimizations.
@@ -62,25 +91,14 @@ TEST_CASE("each pass fires where it should, and only there") {
     INFO(path);
     CHECK(std::ranges::any_of(cases, &Case::fires));
     CHECK(!std::ranges::all_of(cases, &Case::fires));
-    std::string results;
-    for (const Case& each : cases) {
-      INFO(each.title);
-      hir::Graph graph =
-          hir::parse(pass.name.ends_with("-references") ? countingVm() : testVm(), each.graph);
-      hir::verify(graph);
-      const std::string before = hir::print(graph, {.withWeights = false});
-      pass.run(graph, {});
-      hir::verify(graph);
-      const std::string after = hir::print(graph, {.withWeights = false});
-      if (each.fires()) {
-        CHECK(after != before);
-        results += each.title + '\n' + after + '\n';
-      } else {
-        CHECK(after == before);
-      }
-    }
-    CHECK(results == golden(path + ".out", results));
+    checkCases(pass, vmFor(pass.name), path);
   }
+}
+
+TEST_CASE("the passes that know of pointer slots treat them rightly") {
+  const std::string name = GENERATE("forward-loads", "narrow-stores", "place-references");
+  checkCases(*std::ranges::find(hir::allPasses(), name, &hir::Pass::name), pointerVm(),
+             "passes/cases/pointer_slots/" + name);
 }
 
 }  // namespace

@@ -156,6 +156,28 @@ class FunctionParser {
   std::string body_;
 };
 
+void describeLayout(const TaggedSlot& slot, wire::VmDescription& message) {
+  message.mutable_tagged_slot()->set_size(slot.size);
+  message.mutable_tagged_slot()->set_payload_offset(slot.payloadOffset);
+  message.mutable_tagged_slot()->set_tag_offset(slot.tagOffset);
+}
+
+void describeLayout(const PointerSlot& slot, wire::VmDescription& message) {
+  message.mutable_pointer_slot()->set_tag_mask(slot.tagMask);
+  message.mutable_pointer_slot()->set_immortal_offset(slot.immortalOffset);
+  message.mutable_pointer_slot()->set_immortal_mask(slot.immortalMask);
+}
+
+void describeLayout(const NanBox& box, wire::VmDescription& message) {
+  message.mutable_nan_box()->set_box_mask(box.boxMask);
+  for (const NanPattern& pattern : box.patterns) {
+    wire::NanBox::Pattern& added = *message.mutable_nan_box()->add_patterns();
+    added.set_bits(pattern.bits);
+    added.set_payload_bits(pattern.payloadBits);
+    added.set_is_signed(pattern.isSigned);
+  }
+}
+
 }  // namespace
 
 wire::VmDescription describeVm(const Vm& vm) {
@@ -171,9 +193,7 @@ wire::VmDescription describeVm(const Vm& vm) {
     leaf.set_tag(type.tag);
     leaf.set_is_reference(type.isReference);
   }
-  message.mutable_tagged_slot()->set_size(std::get<TaggedSlot>(vm.layout).size);
-  message.mutable_tagged_slot()->set_payload_offset(std::get<TaggedSlot>(vm.layout).payloadOffset);
-  message.mutable_tagged_slot()->set_tag_offset(std::get<TaggedSlot>(vm.layout).tagOffset);
+  std::visit([&](const auto& layout) { describeLayout(layout, message); }, vm.layout);
   for (const MemoryClass& memory : vm.classes) {
     wire::MemoryClass& kind = *message.add_classes();
     kind.set_name(memory.name);
@@ -188,10 +208,18 @@ wire::VmDescription describeVm(const Vm& vm) {
   frames.set_push_frame(vm.frames.pushFrame);
   frames.set_restore_frame(vm.frames.restoreFrame);
   frames.set_link(vm.frames.link);
+  if (vm.frames.popFrame) {
+    frames.set_pop_frame(*vm.frames.popFrame);
+  }
   message.mutable_interrupt()->set_offset(vm.interruptOffset);
   message.mutable_interrupt()->set_mask(vm.interruptMask);
   message.set_missing_type(vm.missingType);
-  message.mutable_tracing()->set_skipped_allocation(*vm.skippedAllocation);
+  if (vm.referenceCounts) {
+    message.mutable_reference_counts()->set_retain(vm.referenceCounts->retain);
+    message.mutable_reference_counts()->set_release(vm.referenceCounts->release);
+  } else {
+    message.mutable_tracing()->set_skipped_allocation(*vm.skippedAllocation);
+  }
   return message;
 }
 

@@ -4,6 +4,8 @@ tierup_add_test(
   LIBRARIES tierup_test_sandbox)
 add_dependencies(transport_test tierup tierupd tierup-relay tierup-worker)
 
+tierup_add_test(description_test SOURCES description_test.cpp LIBRARIES tierup_sdk tierup_proto)
+
 tierup_add_client_test(sdk.op_reference unittest --verbose tests.sdk.test_op_reference)
 
 # A sanitized library would need its host sanitized too.

@@ -16,14 +16,21 @@ namespace {
 using hir::Datum;
 using hir::Outcome;
 
+std::vector<hir::FunctionInfo> functionsOf(const Region& region) {
+  std::vector<hir::FunctionInfo> functions(region.functions.size());
+  std::ranges::transform(region.functions, functions.begin(), [](const FunctionShape& function) {
+    return hir::FunctionInfo{function.frameSize, function.position};
+  });
+  return functions;
+}
+
 class Interpreter {
  public:
   Interpreter(const Vm& vm, const Region& region, const hir::Machine& machine)
-      : vm_(vm), region_(region), executor_(vm, machine) {
-    for (const FunctionShape& function : region.functions) {
-      functions_.push_back({function.frameSize, function.position});
-    }
-  }
+      : vm_(vm),
+        region_(region),
+        functions_(functionsOf(region)),
+        executor_(vm, machine, functions_) {}
 
   void start() {
     frames_ = {{}};
@@ -153,9 +160,10 @@ class Interpreter {
       return;
     }
     const Datum context = *executor_.execute(Opcode::Context, {}, {});
-    const Datum code = executor_.callVm(
-        vm_.frames.link, std::array{context, Datum{successor.offset}}, frames_, functions_);
-    const std::array operands{code, *executor_.execute(Opcode::SlotAddress, {}, {})};
+    const Datum code =
+        executor_.callVm(vm_.frames.link, std::array{context, Datum{successor.offset}}, frames_);
+    const std::array operands{
+        code, *executor_.execute(Opcode::SlotAddress, {hir::slotsInFrame(vm_, functions_)}, {})};
     outcome_ = {.result = *executor_.execute(Opcode::TailNative, {}, operands)};
   }
 
@@ -256,8 +264,11 @@ class Interpreter {
       case Opcode::CallVm:
         assigned_.erase(assigned_.lower_bound(slotOf(imm::firstOverwritten(op))),
                         assigned_.lower_bound(slotOf(imm::endOverwritten(op))));
-        result = executor_.callVm(imm::helper(op), operands, frames_, functions_);
+        result = executor_.callVm(imm::helper(op), operands, frames_);
         return;
+      case Opcode::PopFrame:
+        return isInlined() && !executor_.popFrame(frames_.back()) ? exit(ExitKind::Speculation)
+                                                                  : void();
       case Opcode::Store:
         keepLiveLocal(here().block->body[op.operands[0]]);
         break;
@@ -276,8 +287,8 @@ class Interpreter {
 
   const Vm& vm_;
   const Region& region_;
-  hir::Executor executor_;
   std::vector<hir::FunctionInfo> functions_;
+  hir::Executor executor_;
   std::vector<hir::FrameLayout> frames_;
   std::vector<Cursor> cursors_;
   /// By slot: what was set since the last `at`, which an exit forgets.

@@ -1,10 +1,10 @@
 #include "tests/support/test_vm.h"
 
 #include <bit>
-#include <type_traits>
 #include <utility>
 
 #include "tests/support/body_writer.h"
+#include "tests/support/helper_entry.h"
 
 namespace tierup::test {
 namespace {
@@ -110,40 +110,8 @@ Body orElseBody() {
   return w.finish();
 }
 
-template <typename Result, typename... Parameters>
-int64_t callWithWords(Result (*function)(Parameters...), std::span<const int64_t> words) {
-  return [&]<size_t... Positions>(std::index_sequence<Positions...>) -> int64_t {
-    const auto call = [&] { return function(std::bit_cast<Parameters>(words[Positions])...); };
-    if constexpr (std::is_void_v<Result>) {
-      call();
-      return 0;
-    } else if constexpr (std::is_same_v<Result, bool>) {
-      return call();
-    } else {
-      return std::bit_cast<int64_t>(call());
-    }
-  }(std::index_sequence_for<Parameters...>{});
-}
-
-struct Entry {
-  Helper helper;
-  void* address = nullptr;
-  std::function<int64_t(std::span<const int64_t>)> call;
-};
-
-template <typename Function>
-Entry native(Function* function, Helper helper) {
-  return {std::move(helper), reinterpret_cast<void*>(function),
-          [=](std::span<const int64_t> words) { return callWithWords(function, words); }};
-}
-
-Entry routine(Body body, Helper helper) {
-  helper.body = std::move(body);
-  return {std::move(helper)};
-}
-
 /// In the order of HelperId.
-const std::vector<Entry>& entries() {
+const std::vector<HelperEntry>& entries() {
   using enum HelperRole;
   constexpr Rep kI = Rep::Int;
   constexpr Rep kF = Rep::Float;
@@ -153,7 +121,7 @@ const std::vector<Entry>& entries() {
   constexpr ClassSet kLayout = typeSet(Class::Layout);
   constexpr ClassSet kGlobal = typeSet(Class::Global);
   constexpr auto kNil = static_cast<uint32_t>(Type::Nil);
-  static const std::vector<Entry> kEntries = {
+  static const std::vector<HelperEntry> kEntries = {
       native(savePosition, {"save_position", {kI, kI, kI}}),
       native(pushFrame, {"push_frame", {kI, kI, kI, kI, kI}, kI}),
       native(restoreFrame, {"restore_frame", {kI, kI}}),
@@ -208,7 +176,7 @@ Vm describe() {
       .missingType = static_cast<uint32_t>(Type::Nil),
       .skippedAllocation = id(HelperId::SkippedAllocation),
   };
-  for (const Entry& entry : entries()) {
+  for (const HelperEntry& entry : entries()) {
     vm.helpers.push_back(entry.helper);
   }
   return vm;
@@ -246,15 +214,7 @@ hir::Machine Thread::machine(std::span<const int64_t> symbols) {
 void* nativeHelper(uint32_t helper) { return entries().at(helper).address; }
 
 hir::Datum callHelper(uint32_t helper, std::span<const hir::Datum> arguments) {
-  const Entry& entry = entries().at(helper);
-  std::vector<int64_t> words;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    words.push_back(arguments[i].bits);
-    if (entry.helper.parameters.at(i) == Rep::Value) {
-      words.push_back(arguments[i].tag);
-    }
-  }
-  return {entry.call(words)};
+  return entries().at(helper)(arguments);
 }
 
 }  // namespace tierup::test

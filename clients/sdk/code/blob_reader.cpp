@@ -1,6 +1,7 @@
 #include "clients/sdk/code/blob_reader.h"
 
 #include <bit>
+#include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
 #include <string>
@@ -160,8 +161,31 @@ ExitSite decodeExit(pbf_reader message) {
   return exit;
 }
 
+std::vector<uint64_t> packedNumbers(pbf_reader& field) {
+  const auto numbers = delimited(field).get_packed_uint64();
+  return {numbers.begin(), numbers.end()};
+}
+
+PointerSlot decodePointerSlot(const std::vector<uint64_t>& words) {
+  require(words.size() == 4, "pointer_slot is not four numbers");
+  return {narrow(words[0]), narrow(words[1]), narrow(words[2]), narrow(words[3])};
+}
+
+NanBox decodeNanBox(const std::vector<uint64_t>& words) {
+  require(words.size() % 4 == 2, "nan_box has part of a pattern");
+  NanBox box{.boxMask = words[0], .floatTag = static_cast<uint8_t>(words[1])};
+  for (size_t i = 2; i < words.size(); i += 4) {
+    require(words[i + 1] <= NanBox::kMostPayloadBits, "nan_box has too wide a payload");
+    box.patterns.push_back(
+        {words[i], narrow(words[i + 1]), words[i + 2] != 0, static_cast<uint8_t>(words[i + 3])});
+  }
+  return box;
+}
+
 DecodedBlob decodeBlob(pbf_reader message) {
   DecodedBlob blob;
+  TaggedSlot tagged;
+  std::optional<ValueLayout> words;
   while (message.next()) {
     switch (message.tag()) {
       case 1:
@@ -185,16 +209,25 @@ DecodedBlob decodeBlob(pbf_reader message) {
         blob.nativeFrameSize = number(message);
         break;
       case 7:
-        blob.layout.slotSize = number(message);
+        tagged.size = number(message);
         break;
       case 8:
-        blob.layout.payloadOffset = number(message);
+        tagged.payloadOffset = number(message);
         break;
       case 9:
-        blob.layout.tagOffset = number(message);
+        tagged.tagOffset = number(message);
         break;
       case 10:
         blob.layout.missingTag = number(message);
+        break;
+      case 20:
+        words = decodePointerSlot(packedNumbers(message));
+        break;
+      case 21:
+        words = decodeNanBox(packedNumbers(message));
+        break;
+      case 22:
+        blob.layout.slotsInFrame = number(message);
         break;
       case 15: {
         const protozero::data_view code = delimited(message).get_view();
@@ -205,6 +238,7 @@ DecodedBlob decodeBlob(pbf_reader message) {
         message.skip();
     }
   }
+  blob.layout.values = words.value_or(tagged);
   return blob;
 }
 
@@ -216,7 +250,10 @@ class Checker {
     require(blob_.version == blob::kVersion, "version is not supported");
     require(!blob_.code.empty(), "code is missing");
     require(blob_.entry < blob_.code.size(), "entry is outside the code");
-    checkLayout(blob_.layout);
+    require(blob_.layout.missingTag <= UINT8_MAX, "missing_tag exceeds a byte");
+    if (const auto* tagged = std::get_if<TaggedSlot>(&blob_.layout.values)) {
+      checkLayout(*tagged);
+    }
 
     uint64_t importsEnd = 0;
     for (const Import& import : blob_.imports) {
@@ -237,13 +274,12 @@ class Checker {
   }
 
  private:
-  static void checkLayout(const ValueLayout& layout) {
+  static void checkLayout(const TaggedSlot& layout) {
     const uint64_t payloadEnd = layout.payloadOffset + sizeof(uint64_t);
-    require(payloadEnd <= layout.slotSize, "payload_offset is outside the slot");
-    require(layout.tagOffset < layout.slotSize, "tag_offset is outside the slot");
+    require(payloadEnd <= layout.size, "payload_offset is outside the slot");
+    require(layout.tagOffset < layout.size, "tag_offset is outside the slot");
     require(layout.tagOffset < layout.payloadOffset || layout.tagOffset >= payloadEnd,
             "tag_offset is inside the payload");
-    require(layout.missingTag <= UINT8_MAX, "missing_tag exceeds a byte");
   }
 
   [[nodiscard]] bool isBound(uint32_t helper) const {
@@ -276,7 +312,7 @@ class Checker {
       checkStep(exit.steps[i], std::span(exit.steps).first(i));
     }
     for (const ExitSlot& slot : exit.slots) {
-      require(uint64_t{slot.slot} * blob_.layout.slotSize <= INT32_MAX,
+      require(uint64_t{slot.slot} * slotSize(blob_.layout.values) <= INT32_MAX,
               "exits.slots has a slot beyond 2 GiB");
       checkPlace(slot.payload, exit.steps);
       checkPlace(slot.tag, exit.steps);
@@ -325,6 +361,8 @@ class Checker {
       case Source::Step:
         return require(number < steps.size() && steps[number].action == ExitStep::Action::Call,
                        "exits names a step that is not an earlier call");
+      case Source::Helper:
+        return require(isBound(number), "exits names a helper with no C address");
     }
     require(false, "exits has a place with an unknown source");
   }

@@ -27,7 +27,7 @@ struct DecodedBlob {
   std::vector<ExitSite> exits;
   std::vector<uint64_t> constants;
   uint32_t nativeFrameSize = 0;
-  ValueLayout layout;
+  SlotLayout layout;
   /// Refers to the serialized blob.
   std::string_view code;
 };

@@ -74,6 +74,7 @@ uint64_t resolve(const Import& import, const Bindings& bindings, const LoadedCod
 LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& bindings)
     : arena_(arena),
       symbols_(bindings.symbols.begin(), bindings.symbols.end()),
+      helpers_(bindings.helpers),
       onExit_(bindings.onExit),
       cookie_(bindings.cookie) {
   DecodedBlob decoded = readBlob(blob, bindings);
@@ -86,9 +87,6 @@ LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& 
   constants_ = std::move(decoded.constants);
   for (const ExitSite& exit : exits_) {
     stepResults_.resize(std::max(stepResults_.size(), exit.steps.size()));
-  }
-  if (!stepResults_.empty()) {
-    helpers_.assign(bindings.helpers.begin(), bindings.helpers.end());
   }
 
   std::string image(decoded.code);
@@ -116,7 +114,8 @@ int64_t LoadedCode::handleExit(const MachineState& state) const {
                  pointerTo(read(exit->context, state)), pointerTo(read(exit->frame, state)));
 }
 
-bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* slots) const {
+bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* frame,
+                            void* slots) const {
   const ExitSite& site = exits_[exit];
   bool isComplete = true;
   for (size_t i = 0; i < site.steps.size(); ++i) {
@@ -125,15 +124,19 @@ bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* slot
       stepResults_[i] = call(step, state);
       isComplete = isComplete && stepResults_[i] != 0;
     } else if (step.action == ExitStep::Action::Retain) {
-      reinterpret_cast<void (*)(uint64_t, uint64_t)>(helpers_[step.number])(
-          read(step.operands[0], state), static_cast<uint8_t>(read(step.operands[1], state)));
+      const TaggedValue value = valueAt(step.operands[0], step.operands[1], state);
+      reinterpret_cast<void (*)(uint64_t, uint64_t)>(helpers_[step.number])(value.payload,
+                                                                            value.tag);
     } else {
       store(step, state);
     }
   }
   for (const ExitSlot& slot : site.slots) {
-    writeValue(static_cast<std::byte*>(slots) + (size_t{slot.slot} * layout_.slotSize),
-               slot.payload, slot.tag, state);
+    const bool isInFrame = slot.slot < layout_.slotsInFrame;
+    const size_t position = isInFrame ? slot.slot : slot.slot - layout_.slotsInFrame;
+    writeValue(
+        static_cast<std::byte*>(isInFrame ? frame : slots) + (position * slotSize(layout_.values)),
+        slot.payload, slot.tag, state);
   }
   return isComplete;
 }
@@ -157,8 +160,21 @@ uint64_t LoadedCode::read(Place place, const MachineState& state) const {
       return symbols_[number];
     case Source::Step:
       return stepResults_[number];
+    case Source::Helper:
+      return addressOf(helpers_[number]);
   }
   return 0;
+}
+
+TaggedValue LoadedCode::valueAt(Place payload, Place tag, const MachineState& state) const {
+  if (isLost(payload)) {
+    return {0, static_cast<uint8_t>(layout_.missingTag)};
+  }
+  const uint64_t word = read(payload, state);
+  if (tag == Place::None && !std::holds_alternative<TaggedSlot>(layout_.values)) {
+    return readValue(layout_.values, reinterpret_cast<const std::byte*>(&word));
+  }
+  return {word, static_cast<uint8_t>(read(tag, state))};
 }
 
 bool LoadedCode::isLost(Place place) const {
@@ -196,12 +212,13 @@ void LoadedCode::store(const ExitStep& step, const MachineState& state) const {
 
 void LoadedCode::writeValue(std::byte* to, Place payload, Place tag,
                             const MachineState& state) const {
-  if (payload != Place::None) {
-    const uint64_t word = read(payload, state);
-    std::memcpy(to + layout_.payloadOffset, &word, sizeof word);
+  const TaggedValue value = valueAt(payload, tag, state);
+  const auto* tagged = std::get_if<TaggedSlot>(&layout_.values);
+  if (tagged != nullptr && payload == Place::None) {
+    to[tagged->tagOffset] = std::byte{value.tag};
+  } else {
+    tierup::writeValue(layout_.values, to, value);
   }
-  to[layout_.tagOffset] =
-      static_cast<std::byte>(isLost(payload) ? layout_.missingTag : read(tag, state));
 }
 
 }  // namespace tierup::sdk

@@ -9,6 +9,7 @@
 
 #include "clients/sdk/code/code_arena.h"
 #include "clients/sdk/code/exit_site.h"
+#include "proto/value_layout.h"
 
 namespace tierup::sdk {
 
@@ -17,7 +18,7 @@ namespace tierup::sdk {
 using ExitHandler = int64_t (*)(void* cookie, uint32_t exit, const MachineState& state,
                                 void* context, void* frame);
 
-/// What a blob's numbers mean in this process. The spans are read only while loading.
+/// What a blob's numbers mean in this process. The helpers must outlive the code.
 struct Bindings {
   std::span<const uint64_t> symbols;
   /// Null for a routine with no C twin. An exit calls the twin of a routine that allocates or
@@ -29,12 +30,12 @@ struct Bindings {
   size_t functionCount = SIZE_MAX;
 };
 
-/// How an exit writes a VM value.
-struct ValueLayout {
-  uint32_t slotSize = 0;
-  uint32_t payloadOffset = 0;
-  uint32_t tagOffset = 0;
+/// How and where an exit writes a VM value.
+struct SlotLayout {
+  ValueLayout values;
   uint32_t missingTag = 0;
+  /// The slots below this are counted from the region's `frame`, and the rest from its `slots`.
+  uint32_t slotsInFrame = 0;
 };
 
 class LoadedCode {
@@ -53,17 +54,20 @@ class LoadedCode {
   [[nodiscard]] size_t sizeFromEntry() const { return code_.size() - entryOffset_; }
   [[nodiscard]] bool contains(const void* address) const;
   [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
+  [[nodiscard]] uint32_t slotsInFrame() const { return layout_.slotsInFrame; }
 
   /// For an exit handler: rebuilds the removed objects and writes the exit's slots, counted from
   /// the region's own local 0. False if an allocation failed; whatever referred to that object then
   /// has the missing type.
-  bool writeSlots(uint32_t exit, const MachineState& state, void* slots) const;
+  bool writeSlots(uint32_t exit, const MachineState& state, void* frame, void* slots) const;
 
   /// For the exit routine: finds the exit that made this state, and calls the handler.
   [[nodiscard]] int64_t handleExit(const MachineState& state) const;
 
  private:
   [[nodiscard]] uint64_t read(blob::Place place, const MachineState& state) const;
+  [[nodiscard]] TaggedValue valueAt(blob::Place payload, blob::Place tag,
+                                    const MachineState& state) const;
   [[nodiscard]] bool isLost(blob::Place place) const;
   [[nodiscard]] uint64_t call(const ExitStep& step, const MachineState& state) const;
   void store(const ExitStep& step, const MachineState& state) const;
@@ -73,12 +77,11 @@ class LoadedCode {
   CodeArena& arena_;
   std::span<std::byte> code_;
   uint32_t entryOffset_ = 0;
-  ValueLayout layout_;
+  SlotLayout layout_;
   std::vector<ExitSite> exits_;
   std::vector<uint64_t> constants_;
   std::vector<uint64_t> symbols_;
-  /// Empty unless an exit allocates.
-  std::vector<void*> helpers_;
+  std::span<void* const> helpers_;
   ExitHandler onExit_;
   void* cookie_;
   /// Reserved at load, because an exit may be taken when memory has run out.
