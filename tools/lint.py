@@ -9,6 +9,8 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tools import layers
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 CLANG_TIDY = "clang-tidy-22"
@@ -40,6 +42,14 @@ def check(command: list[str], files: list[Path]) -> bool:
     print(f"{command[0]}: {len(files)} files", flush=True)
     names = [str(file.relative_to(ROOT)) for file in files]
     return subprocess.run(command + names, cwd=ROOT).returncode == 0
+
+
+def check_layers(files: list[Path]) -> bool:
+    findings = [
+        finding for file in files for finding in layers.violations(ROOT, file.relative_to(ROOT))]
+    for finding in findings:
+        print(finding, flush=True)
+    return not findings
 
 
 def tidy_keys() -> dict[Path, str]:
@@ -99,6 +109,7 @@ def main() -> int:
 
     results = [
         check(["clang-format-22", "--dry-run", "--Werror"], ending_in(".c", ".cpp", ".h")),
+        check_layers(ending_in(".c", ".cpp", ".h", ".def")),
         check(["shellcheck", "--external-sources"], list(filter(is_shell_script, files))),
         check(["flake8"], ending_in(".py")),
         check(["mypy", "--no-error-summary"],

@@ -19,6 +19,8 @@ tierup_add_client_test(daemon.stop tests.clients.shared_daemon stop)
 set_tests_properties(daemon.start PROPERTIES FIXTURES_SETUP daemon)
 set_tests_properties(daemon.stop PROPERTIES FIXTURES_CLEANUP daemon)
 
+tierup_add_client_test(tools.layers unittest --verbose tests.clients.test_layers)
+
 # tierup_add_language_tests(LANGUAGE SUFFIX): the cases and test_*.py of the current folder, the
 # drivers of real libraries, the example, and the first random programs.
 function(tierup_add_language_tests language suffix)
