@@ -162,7 +162,7 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
   const bool hasExited = (ci->callstatus & TIERUP_EXITED) != 0;
   ci->callstatus &= ~TIERUP_EXITED;
   if (!hasExited && proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
-    function->jit.noteRunning(L);
+    function->jit.trackThread(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
     return static_cast<int>(proto->sites[index].code(L, ci, ci->func.p));
@@ -183,7 +183,7 @@ void tierup_run(lua_State* L, CallInfo* ci) {
     if (code == nullptr || L->hookmask != 0 || !hasNativeStack(L)) {
       break;
     }
-    Jit::of(G(L))->noteRunning(L);
+    Jit::of(G(L))->trackThread(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
     if (code(L, ci, ci->func.p) != TIERUP_RETURNED) {

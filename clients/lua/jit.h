@@ -38,7 +38,7 @@ class Jit : public tierup_jit {
   void dropDeadReferences();
 
   /// Before a thread enters native code.
-  void noteRunning(lua_State* L) {
+  void trackThread(lua_State* L) {
     if (threads_.empty() || threads_.back() != L) {
       addThread(L);
     }

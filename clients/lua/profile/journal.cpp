@@ -148,8 +148,8 @@ class Describer {
     const OpCode op = GET_OPCODE(i_);
     if (op == OP_GETUPVAL || (op >= OP_GETTABUP && op <= OP_GETFIELD) || op == OP_SELF) {
       for (size_t leaf = 0; leaf < kLeafTypes.size(); ++leaf) {
-        addIf(contains(profile_.results, static_cast<Leaf>(leaf)), TIERUP_ASPECT_RESULT,
-              kLeafTypes[leaf].name);
+        addIf(contains(ResultTypes::of(profile_).types, static_cast<Leaf>(leaf)),
+              TIERUP_ASPECT_RESULT, kLeafTypes[leaf].name);
       }
     }
     addIf(saw(kSeenHit), TIERUP_ASPECT_CASE, "a key that is present");

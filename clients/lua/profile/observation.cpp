@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "clients/lua/bytecode.h"
-
 namespace tierup::lua {
 
 TypedRegisters typedRegistersOf(Instruction i, std::optional<Builtin> callee, int arguments) {

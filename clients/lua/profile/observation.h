@@ -2,15 +2,17 @@
 //
 //   types    the Signatures of the instruction's typed registers
 //   targets  callees, or the metatables and classes that a lookup or an operator went through
-//   results  the types that a lookup gave; the types of an equality's two sides, 16 bits each; or a
-//            bit for each number of open results taken
+//   results  ResultTypes, for a lookup; ComparedTypes, for an equality; OpenCounts, for an
+//            instruction that takes open results. Only these three types read or write it
 //   flags    the Seen bits
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 
+#include "clients/lua/bytecode.h"
 #include "clients/lua/profile/builtins.h"
 #include "clients/lua/types.h"
 
@@ -38,8 +40,52 @@ enum Seen : uint32_t {
   kSeenSeveralBytes = 1U << 12U,
 };
 
-/// The bit in `results` for more open results than a Place can count.
-inline constexpr uint32_t kManyResults = 1U << 15U;
+/// The types that a lookup gave.
+struct ResultTypes {
+  Types types = 0;
+
+  static ResultTypes of(const tierup_profile& profile) { return {profile.results}; }
+  [[nodiscard]] uint32_t bits() const { return types; }
+};
+
+/// The types that an equality had on each side.
+struct ComparedTypes {
+  static constexpr unsigned kSideBits = 16;
+  Types left = 0;
+  Types right = 0;
+
+  static ComparedTypes of(const tierup_profile& profile) {
+    return {profile.results % (1U << kSideBits), profile.results >> kSideBits};
+  }
+  [[nodiscard]] uint32_t bits() const { return left | (right << kSideBits); }
+};
+
+/// The numbers of open results that an instruction took.
+class OpenCounts {
+ public:
+  static OpenCounts of(const tierup_profile& profile) { return OpenCounts(profile.results); }
+  static OpenCounts just(int64_t count) {
+    return OpenCounts(count <= Place::kMaxCount ? 1U << count : kTooMany);
+  }
+  /// The count, if there is only one, and a Place can hold it.
+  [[nodiscard]] std::optional<int> only() const {
+    return std::has_single_bit(bits_) && bits_ != kTooMany ? std::optional(std::countr_zero(bits_))
+                                                           : std::nullopt;
+  }
+  [[nodiscard]] uint32_t bits() const { return bits_; }
+
+ private:
+  static constexpr uint32_t kTooMany = 1U << (Place::kMaxCount + 1);
+  explicit OpenCounts(uint32_t bits) : bits_(bits) {}
+
+  uint32_t bits_;
+};
+
+/// Adds ResultTypes, ComparedTypes or OpenCounts to those in a profile.
+template <typename Observed>
+void observe(tierup_function* function, tierup_profile& profile, Observed observed) {
+  tierup_observe_bits(function, &profile.results, observed.bits());
+}
 
 /// The registers whose types an instruction's translation is specialised on.
 struct TypedRegisters {

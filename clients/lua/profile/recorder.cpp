@@ -34,7 +34,7 @@ class Recorder {
     }
     if (takesOpenResults(i_)) {
       const int64_t count = L_->top.p - (ci_->func.p + localOf(firstOpenResult(code())));
-      observeBits(profile_.results, count <= Place::kMaxCount ? 1U << count : kManyResults);
+      observe(function_.handle, profile_, OpenCounts::just(count));
     }
     const OpCode op = GET_OPCODE(i_);
     if (op != OP_CALL && op != OP_TAILCALL) {
@@ -128,7 +128,7 @@ class Recorder {
       slot = recordInheritance(table->metatable, key, isField);
     }
     if (slot != nullptr) {
-      observeBits(profile_.results, isempty(slot) ? kNil : setOf(leafOf(slot)));
+      observe(function_.handle, profile_, ResultTypes{isempty(slot) ? kNil : setOf(leafOf(slot))});
     }
   }
 
@@ -174,7 +174,7 @@ class Recorder {
   }
 
   void recordEquality(const TValue* left, const TValue* right) {
-    observeBits(profile_.results, setOf(leafOf(left)) | (setOf(leafOf(right)) << 16U));
+    observe(function_.handle, profile_, ComparedTypes{setOf(leafOf(left)), setOf(leafOf(right))});
     if (GET_OPCODE(i_) == OP_EQ &&
         compareValues(L_, left->value_.i, rawtt(left), right->value_.i, rawtt(right)) ==
             static_cast<int64_t>(Comparison::NeedsHandler)) {
@@ -242,7 +242,7 @@ class Recorder {
     }
     switch (op) {
       case OP_GETUPVAL:
-        return observeBits(profile_.results, setOf(leafOf(recordUpvalue(b))));
+        return observe(function_.handle, profile_, ResultTypes{setOf(leafOf(recordUpvalue(b)))});
       case OP_SETUPVAL:
         recordUpvalue(b);
         return;

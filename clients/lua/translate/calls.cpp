@@ -1,6 +1,5 @@
 // Calls, returns and varargs.
 #include <algorithm>
-#include <bit>
 
 #include "clients/lua/translate/instructions.h"
 
@@ -92,14 +91,13 @@ void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
 
 std::optional<int> usualOpenCount(const Function& function, int pc) {
   const Instruction* code = function.proto->code + pc;
-  const uint32_t counts = function.profile(pc).results;
-  if (!takesOpenResults(*code) || !std::has_single_bit(counts) || counts == kManyResults ||
-      function.distrusted.contains(pc) || function.distrusted.contains(pc - 1)) {
+  if (!takesOpenResults(*code) || function.distrusted.contains(pc) ||
+      function.distrusted.contains(pc - 1)) {
     return std::nullopt;
   }
-  const int count = std::countr_zero(counts);
-  const bool fits = firstOpenResult(code) + count <= function.proto->maxstacksize + kSpareRegisters;
-  return fits ? std::optional(count) : std::nullopt;
+  const std::optional<int> count = OpenCounts::of(function.profile(pc)).only();
+  const int room = function.proto->maxstacksize + kSpareRegisters - firstOpenResult(code);
+  return count <= room ? count : std::nullopt;
 }
 
 Place guardOpenCount(Tracelet& t, int pc, int count) {

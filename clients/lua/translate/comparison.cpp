@@ -137,17 +137,18 @@ bool translateOrder(Tracelet& t) {
 }
 
 bool translateEquality(Tracelet& t) {
-  const uint32_t seen = t.function.distrusted.contains(t.pc()) ? 0 : t.profile().results;
+  const ComparedTypes seen =
+      t.function.distrusted.contains(t.pc()) ? ComparedTypes() : ComparedTypes::of(t.profile());
   if (t.opcode() == OP_EQ) {
     if (t.saw(kSeenHandler)) {
       return false;
     }
-    branchOn(t, equalsRegister(t, seen & UINT16_MAX, seen >> 16U));
+    branchOn(t, equalsRegister(t, seen.left, seen.right));
     return true;
   }
   const TValue constant = t.opcode() == OP_EQI ? makeValue(GETARG_sB(t.instruction()), LUA_VNUMINT)
                                                : t.function.proto->k[t.b()];
-  branchOn(t, equalsConstant(t, t.a(), constant, seen & UINT16_MAX));
+  branchOn(t, equalsConstant(t, t.a(), constant, seen.left));
   return true;
 }
 

@@ -68,7 +68,7 @@ class Lookup {
     const Val own = loadOwn();
     const bool seesMiss = t_.saw(kSeenPlainMiss | kSeenMetaMiss);
     if (!seesMiss) {
-      const Operand value = t_.hinted(own, t_.profile().results);
+      const Operand value = t_.hinted(own);
       return value.type != kAny ? value : Operand{t_.guardType(own, kPresent), kPresent};
     }
     if (t_.saw(kSeenHit)) {
@@ -82,7 +82,7 @@ class Lookup {
     }
     t_.write(result_, last.value);
     t_.place(done_);
-    return t_.hinted(t_.read(result_), t_.profile().results);
+    return t_.hinted(t_.read(result_));
   }
 
   Val loadOwn() {

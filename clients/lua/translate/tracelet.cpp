@@ -148,7 +148,8 @@ Operand Tracelet::assumed(const Assumed& assumed) {
   return operand;
 }
 
-Operand Tracelet::hinted(Val value, Types seenTypes) {
+Operand Tracelet::hinted(Val value) {
+  const Types seenTypes = ResultTypes::of(profile()).types;
   if (!std::has_single_bit(seenTypes) || !isSubset(seenTypes, kPresent & ~kBoolean & ~kString)) {
     return {value};
   }

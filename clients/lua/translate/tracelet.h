@@ -88,7 +88,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
     return addressOf(reinterpret_cast<GCObject*>(object));
   }
   /// Narrows a value to the types that the instruction gave before, if that is worth a guard.
-  Operand hinted(Val value, Types seenTypes);
+  Operand hinted(Val value);
 
   // Calls into the VM.
   /// The helper overwrites the registers from `first` up to, not including, `end`.
