@@ -18,7 +18,7 @@ struct Additions {
   /// Encoded.
   std::string helpers;
   /// A TaggedSlot stands for the description's own.
-  tierup::ValueLayout layout;
+  ValueLayout layout;
   std::optional<uint32_t> popFrame;
   std::vector<tierup_box> boxes;
   uint64_t owningClasses = 0;

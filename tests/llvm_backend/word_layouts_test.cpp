@@ -134,6 +134,35 @@ TEST_CASE("a pointer slot has the tag in its low bits, and an immortal object's 
         std::vector<uint64_t>{immortal | 1U, mortal, 1, immortal | 1U});
 }
 
+/// The instructions of a region of the pointer VM, up to its first return.
+std::string mnemonicsOf(const std::string& text) {
+  std::istringstream lines(
+      backend::Compiler(pointerVm())
+          .printAssembly(parseGraph(
+              "function f0 frame_size 8 position 2\nentry:\nx = context\n" + text, pointerVm())));
+  std::string mnemonics;
+  for (std::string word, rest; lines >> word && word != "retq"; std::getline(lines, rest)) {
+    const bool isInstruction =
+        !word.starts_with('.') && !word.starts_with('#') && !word.ends_with(':');
+    mnemonics += isInstruction ? word + ' ' : "";
+  }
+  return mnemonics;
+}
+
+TEST_CASE("pointer slots and `extern` take few instructions, and no branch") {
+  CHECK(mnemonicsOf("v = load_slot 3\n store_slot 9 0 v\n return x") == "movq movq movq ");
+  CHECK(mnemonicsOf("table = extern table\n n = load i64 cell 8 table\n return n") == "movq movq ");
+  CHECK_THAT(mnemonicsOf(R"(
+      a = load_slot 3
+      b = load_slot 4
+      f = frame
+      c = lt x, f
+      v = select c, a, b
+      store_slot 5 0 v
+      return x)"),
+             Catch::Contains("movzbl") && !Catch::Contains("j"));
+}
+
 TEST_CASE("a NaN box has its pattern, and no double turns into one") {
   WordThread thread(nanVm(), 0);
   CHECK(wordsOf(thread, nanVm(), R"(
