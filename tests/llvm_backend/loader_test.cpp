@@ -241,7 +241,7 @@ TEST_CASE("a blob with any one bit changed is loaded or refused in words") {
 
 TEST_CASE("bindings that lack what a blob needs are refused") {
   const std::vector<uint64_t> symbols{0};
-  const std::vector<void*> helpers = helperAddresses();
+  const std::vector<void*>& helpers = helperAddresses();
   const sdk::ExitHandler handler = [](void*, uint32_t, const sdk::MachineState&, void*, void*) {
     return int64_t{0};
   };

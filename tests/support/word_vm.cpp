@@ -41,7 +41,7 @@ struct WordHelpers {
 
   static constexpr uint32_t kFlagsOffset = offsetof(Object, flags);
   /// What `extern table` points to.
-  static constexpr std::array<int64_t, 2> kTable = {40, 44};
+  static inline std::array<int64_t, 2> table = {40, 44};
 
   static void savePosition(uint64_t* frame, uint64_t position, uint64_t offset) {
     frame[word_slot::kPosition] = position;
@@ -166,7 +166,7 @@ const std::vector<HelperEntry>& entries() {
       native(H::release, {"release", {kV}, Rep::Bool, Plain, kCount, kCount}),
       native(H::skippedAllocation, {"skipped_allocation", {kI}}),
       native(H::digest, {"digest", {kV}, kI}),
-      {{"table"}, std::bit_cast<void*>(H::kTable.data())},
+      {{"table"}, H::table.data()},
   };
   return kEntries;
 }
@@ -302,7 +302,7 @@ std::string WordThread::describe(uint64_t word) const {
     return '#' + to_string(offset / sizeof(Object)) + '+' + to_string(offset % sizeof(Object)) +
            '^' + to_string(word >> 48U);
   }
-  if ((word & kAddressMask & ~kTagMask) == wordOf(WordHelpers::kTable.data())) {
+  if ((word & kAddressMask & ~kTagMask) == wordOf(WordHelpers::table.data())) {
     return "table+" + to_string(word & kTagMask) + '^' + to_string(word >> 48U);
   }
   // Compilers do not keep the sign or the payload of a NaN.
