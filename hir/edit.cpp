@@ -51,6 +51,7 @@ TypeSet resultType(const Graph& graph, const Instr& instr) {
     case Opcode::GuardType:
       return graph[instr.operands[0]].type & imm::types(instr);
     case Opcode::CopyBox:
+    case Opcode::Rebox:
     case Opcode::Select:
     case Opcode::Phi: {
       TypeSet type = 0;
@@ -89,6 +90,12 @@ std::span<const ValueId> phis(const Graph& graph, BlockId block) {
   const std::vector<ValueId>& instrs = graph[block].instrs;
   return {instrs.begin(), std::ranges::find_if(
                               instrs, [&](ValueId id) { return graph[id].opcode != Opcode::Phi; })};
+}
+
+bool hasOp(const Graph& graph, std::initializer_list<Opcode> opcodes) {
+  return std::ranges::any_of(graph.instrs, [&](const Instr& instr) {
+    return instr.block != kNoBlock && std::ranges::count(opcodes, instr.opcode) != 0;
+  });
 }
 
 size_t predecessorIndex(const Graph& graph, BlockId from, BlockId to) {

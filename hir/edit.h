@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,8 @@ inline ValueId terminator(const Graph& graph, BlockId block) { return graph[bloc
 inline bool isRemoved(const Graph& graph, ValueId id) { return graph[id].block == kNoBlock; }
 /// The phis at the start of a block.
 std::span<const ValueId> phis(const Graph& graph, BlockId block);
+/// Whether the graph has an instruction with one of these opcodes.
+bool hasOp(const Graph& graph, std::initializer_list<Opcode> opcodes);
 /// The position of `from` among the predecessors of `to`, and so among its phis' operands.
 size_t predecessorIndex(const Graph& graph, BlockId from, BlockId to);
 /// The model value behind the refined copies that `guard_type` and `refine` make.

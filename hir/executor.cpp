@@ -202,6 +202,24 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
       return Datum{operands[0].tag};
     case Opcode::IsType:
       return truth(isType(operands[0], imm::types(op)));
+    case Opcode::Rebox:
+      return Datum{operands[1].bits, operands[0].tag};
+    case Opcode::NewBox:
+      return call(vm_.boxes()[imm::boxKind(op)].make,
+                  std::array{Datum{kUnmade}, operands[0], Datum{1}, Datum{}});
+    case Opcode::MakeBox:
+      return call(vm_.boxes()[imm::boxKind(op)].makeAtExit, operands);
+    case Opcode::IsBox:
+    case Opcode::OpenBox: {
+      const BoxKind& kind = vm_.boxes()[imm::boxKind(op)];
+      const Datum number = call(kind.open, std::array{operands[0], truth(false)});
+      return opcode == Opcode::OpenBox
+                 ? number
+                 : call(kind.test, std::array{operands[0], truth(false), number});
+    }
+    case Opcode::ReuseBox:
+      return Datum{};
+    case Opcode::CopyBox:
     case Opcode::Refine:
     case Opcode::Return:
       return operands[0];

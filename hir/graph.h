@@ -72,7 +72,8 @@ struct StateLayout {
   bool operator==(const StateLayout&) const = default;
 };
 
-/// One op of a recipe: `allocate`, `call` of a projecting helper, `box` or `store`.
+/// One op of a recipe: `allocate`, `make_box`, `call` of a projecting helper, `box`, `store` or
+/// `retain`.
 struct RecipeStep {
   Opcode opcode{};
   Immediates immediates{};

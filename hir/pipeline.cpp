@@ -36,6 +36,7 @@ constexpr Pass kRemoveDeadStores{"remove-dead-stores", removeDeadStores,
 constexpr Pass kNarrowStores{"narrow-stores", narrowStores, &Options::narrowStores};
 constexpr Pass kRemoveDeadCode{"remove-dead-code", removeDeadCode, &Options::removeDeadCode};
 constexpr Pass kPrunePops{"prune-pops", prunePops};
+constexpr Pass kPlaceBoxes{"place-boxes", placeBoxes};
 constexpr Pass kPruneReferences{"prune-references", pruneReferences};
 constexpr Pass kPlaceReferences{"place-references", placeReferences};
 constexpr Pass kDropKnown{"drop-known", dropKnown};
@@ -70,6 +71,11 @@ class Pipeline {
       rewrite();
       inferTypes();
       run(kRemoveBarriers);
+      tidy();
+    }
+    if (run(kPlaceBoxes)) {
+      rewrite();
+      inferTypes();
       tidy();
     }
     if (run(kHoistBounds)) {
@@ -145,7 +151,8 @@ std::span<const Pass> allPasses() {
       kThreadJumps,         kCleanCfg,        kForwardLoads,    kPeelLoops,
       kHoistBounds,         kRemoveBarriers,  kSinkAllocations, kRemoveDeadStores,
       kNarrowStores,        kRemoveDeadCode,  kDropKnown,       kLowerFrames,
-      kAddStressExits,      kPruneReferences, kPlaceReferences, kPrunePops};
+      kAddStressExits,      kPruneReferences, kPlaceReferences, kPrunePops,
+      kPlaceBoxes};
   return kPasses;
 }
 

@@ -114,8 +114,8 @@ class Run {
   /// A value of a state, with its removed objects made.
   Datum described(ValueId id) {
     const Instr& instr = graph_[id];
-    if (instr.opcode == Opcode::Box) {
-      return {described(instr.operands[0]).bits, valueOf(id).tag};
+    if (instr.opcode == Opcode::Box || instr.opcode == Opcode::Rebox) {
+      return {described(instr.operands.back()).bits, valueOf(id).tag};
     }
     if (instr.opcode != Opcode::Virtual) {
       return valueOf(id);

@@ -231,10 +231,11 @@ class Verifier {
     const auto position = static_cast<uint64_t>(imm::recipe.raw(instr));
     require(position < graph_.recipes.size(), "the recipe does not exist");
     const Recipe& recipe = graph_.recipes[position];
-    require(!recipe.empty() && recipe[0].opcode == Opcode::Allocate,
+    const bool makesBox = recipe.size() == 1 && recipe[0].opcode == Opcode::MakeBox;
+    require(makesBox || (!recipe.empty() && recipe[0].opcode == Opcode::Allocate),
             "a recipe must start with `allocate`");
     for (const RecipeStep& step : recipe) {
-      require(step.opcode == Opcode::Allocate || step.opcode == Opcode::Call ||
+      require(makesBox || step.opcode == Opcode::Allocate || step.opcode == Opcode::Call ||
                   step.opcode == Opcode::Box || step.opcode == Opcode::Store,
               "a recipe cannot hold this op");
       std::vector<Rep> operands;
@@ -274,6 +275,7 @@ class Verifier {
   void checkInstr() {
     const Instr& instr = graph_[instr_];
     checkResult(instr);
+    require(instr.opcode != Opcode::MakeBox, "only a recipe can hold this op");
     if (instr.opcode == Opcode::Box || instr.opcode == Opcode::Singleton) {
       require(instr.type == TypeSet{1} << imm::leaf(instr), "the result must have that leaf type");
     } else if (instr.opcode == Opcode::GuardType || instr.opcode == Opcode::Refine) {
@@ -305,7 +307,7 @@ class Verifier {
   /// Whether the op can be part of the description of an exit.
   static bool describes(const Instr& instr) {
     return instr.opcode == Opcode::Virtual || instr.opcode == Opcode::Box ||
-           instr.opcode == Opcode::State;
+           instr.opcode == Opcode::Rebox || instr.opcode == Opcode::State;
   }
   [[nodiscard]] bool usesVirtual(const Instr& instr) const {
     return std::ranges::any_of(instr.operands,

@@ -122,6 +122,20 @@ llvm::Value* Emitter::wordOf(const Operand& value) {
                          : words_.encode(std::countr_zero(value.type), integer(value));
 }
 
+Operand Emitter::rebox(const Operand& value, const Operand& payload) {
+  const bool isWord = needsWord(value.type);
+  if (isWord && payload.object == hir::kNoValue) {
+    return {.type = value.type,
+            .word = words_.withPayload(value.word, value.type, integer(payload))};
+  }
+  // An exit takes a pointer slot's tag out of the word itself.
+  const bool keepsWord = isWord && std::holds_alternative<PointerSlot>(vm.layout);
+  return {.bits = payload.bits,
+          .tag = keepsWord ? value.word : tagOf(value),
+          .type = value.type,
+          .object = payload.object};
+}
+
 llvm::Value* Emitter::isType(const Operand& value, TypeSet type) {
   if (value.tag == nullptr) {
     return words_.isType(value.word, value.type, type);

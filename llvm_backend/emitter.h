@@ -78,6 +78,7 @@ class Emitter {
   [[nodiscard]] bool needsWord(TypeSet type) const { return words_.areUsed() && needsTag(type); }
   llvm::Value* tagOf(const Operand& value);
   llvm::Value* wordOf(const Operand& value);
+  Operand rebox(const Operand& value, const Operand& payload);
   llvm::Value* isType(const Operand& value, TypeSet type);
 
   llvm::Value* load(const Access& access, Width width);

@@ -142,6 +142,12 @@ class StateRecorder {
     for (const uint32_t operand : step.operands) {
       record.add_operands(wireOf(known.at(operand).bits));
     }
+    const Places result{blob::place(Source::Step, static_cast<uint32_t>(exit_.steps_size() - 1))};
+    if (step.opcode == Opcode::MakeBox) {
+      record.set_action(Blob::Step::ACTION_MAKE_BOX);
+      record.set_number(emitter_.vm.boxes()[imm::boxKind(step)].makeAtExit);
+      return result;
+    }
     if (step.opcode != Opcode::Store) {
       if (step.operands.size() > blob::kMaxCallOperands) {
         throw std::runtime_error("helper '" + emitter_.vm.helpers[imm::helper(step)].name +
@@ -149,7 +155,7 @@ class StateRecorder {
       }
       record.set_action(Blob::Step::ACTION_CALL);
       record.set_number(imm::helper(step));
-      return {blob::place(Source::Step, static_cast<uint32_t>(exit_.steps_size() - 1))};
+      return result;
     }
     record.set_offset(imm::displacement(step));
     if (const Width width = imm::width(step); width == Width::Value) {

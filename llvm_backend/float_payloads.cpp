@@ -36,16 +36,6 @@ std::vector<bool> findUnboxedAs(const hir::Graph& graph, Rep rep) {
 
 }  // namespace
 
-TypeSet typesWithPayload(const Vm& vm, Rep rep) {
-  TypeSet types = 0;
-  for (size_t leaf = 0; leaf < vm.types.size(); ++leaf) {
-    if (vm.types[leaf].payload == rep) {
-      types |= TypeSet{1} << leaf;
-    }
-  }
-  return types;
-}
-
 std::vector<bool> findFloatPayloads(const hir::Graph& graph) {
   const TypeSet integers = typesWithPayload(*graph.vm, Rep::Int);
   const std::vector<bool> asInteger = findUnboxedAs(graph, Rep::Int);

@@ -11,8 +11,6 @@
 namespace tierup::backend {
 
 /// The leaf types whose payload has this Rep.
-TypeSet typesWithPayload(const Vm& vm, Rep rep);
-
 /// By ValueId. True if the value's type allows no integer payload, or if it is unboxed as a float
 /// and never as an integer, directly or through copies, selects and phis.
 std::vector<bool> findFloatPayloads(const hir::Graph& graph);

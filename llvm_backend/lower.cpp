@@ -129,6 +129,8 @@ class GraphLowering {
         return {.bits = operands[0].bits,
                 .type = TypeSet{1} << imm::leaf(instr),
                 .object = operands[0].object};
+      case Opcode::Rebox:
+        return emitter_.rebox(operands[0], operands[1]);
       case Opcode::Singleton:
         return {.type = TypeSet{1} << imm::leaf(instr)};
       case Opcode::Unbox:

@@ -20,6 +20,15 @@ llvm::Value* ValueWords::encode(size_t leaf, llvm::Value* payload) {
                       pattern.bits);
 }
 
+llvm::Value* ValueWords::withPayload(llvm::Value* word, TypeSet known, llvm::Value* payload) {
+  if (pointer_ != nullptr) {
+    return ir_.CreateOr(payload, ir_.CreateAnd(word, pointer_->tagMask));
+  }
+  return byLeaf(word, known, [&](size_t leaf) {
+    return vm_.types[leaf].payload == Rep::Int ? encode(leaf, payload) : word;
+  });
+}
+
 llvm::Value* ValueWords::marked(llvm::Value* word, TypeSet known) {
   if (pointer_ == nullptr || pointer_->immortalMask == 0) {
     return word;

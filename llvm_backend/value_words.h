@@ -25,6 +25,8 @@ class ValueWords {
 
   /// From an i64, which is 0 if the type has no payload.
   llvm::Value* encode(size_t leaf, llvm::Value* payload);
+  /// The word with another payload, if its type has one that is an integer.
+  llvm::Value* withPayload(llvm::Value* word, TypeSet known, llvm::Value* payload);
   /// The word as memory holds it, with the mark of an immortal object.
   llvm::Value* marked(llvm::Value* word, TypeSet known);
 

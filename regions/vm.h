@@ -124,4 +124,14 @@ struct Vm {
   }
 };
 
+inline TypeSet typesWithPayload(const Vm& vm, Rep rep) {
+  TypeSet types = 0;
+  for (size_t leaf = 0; leaf < vm.types.size(); ++leaf) {
+    if (vm.types[leaf].payload == rep) {
+      types |= TypeSet{1} << leaf;
+    }
+  }
+  return types;
+}
+
 }  // namespace tierup

@@ -17,8 +17,8 @@ endfunction()
 # Test code is slow to optimize and gains nothing from it.
 add_compile_options(-O0)
 
-foreach(part support regions hir passes llvm_backend decoders server clients sdk fleet lua python
-             install explain)
+foreach(part support regions hir passes llvm_backend counting decoders server clients sdk fleet lua
+             python install explain)
   add_subdirectory(${part})
 endforeach()
 add_subdirectory(deploy)

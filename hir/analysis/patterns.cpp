@@ -24,9 +24,35 @@ bool isConstant(const Graph& graph, ValueId id) {
   return isPureLeaf(instr.opcode == Opcode::Box ? graph[instr.operands[0]] : instr);
 }
 
+ValueId payloadSource(const Graph& graph, ValueId value) {
+  for (;;) {
+    value = modelValue(graph, value);
+    const Opcode opcode = graph[value].opcode;
+    if (opcode != Opcode::Box && opcode != Opcode::Unbox && opcode != Opcode::Rebox) {
+      return value;
+    }
+    value = graph[value].operands.back();
+  }
+}
+
+const Instr* newBoxBehind(const Graph& graph, ValueId value) {
+  const Instr* source = &graph[payloadSource(graph, value)];
+  while (source->opcode == Opcode::CopyBox) {
+    source = &graph[payloadSource(graph, source->operands[0])];
+  }
+  return source->opcode == Opcode::NewBox ? source : nullptr;
+}
+
+bool isNoNewBox(const Graph& graph, ValueId id) {
+  const Opcode opcode = graph[id].opcode;
+  return opcode == Opcode::Address || opcode == Opcode::Extern || literalOf(graph, id) == 0;
+}
+
 bool isSpeculatable(const Instr& instr) {
-  return info(instr.opcode).has(op_flags::PURE) && instr.opcode != Opcode::FloorDiv &&
-         instr.opcode != Opcode::FloorMod && instr.opcode != Opcode::UnsignedDiv;
+  using enum Opcode;
+  return info(instr.opcode).has(op_flags::PURE) && instr.opcode != FloorDiv &&
+         instr.opcode != FloorMod && instr.opcode != UnsignedDiv && instr.opcode != IsBox &&
+         instr.opcode != OpenBox;
 }
 
 bool hasReusableState(const Graph& graph, const Instr& instr) {

@@ -40,6 +40,13 @@ inline std::optional<int64_t> literalOf(const Graph& graph, ValueId id) {
 /// a pure op with no operand, or a box of one.
 bool isConstant(const Graph& graph, ValueId id);
 
+/// The integer or double behind boxing, unboxing and refined copies, or else the model value.
+ValueId payloadSource(const Graph& graph, ValueId value);
+/// The `new_box` that a pointer or a VM value has its number from, or null.
+const Instr* newBoxBehind(const Graph& graph, ValueId value);
+/// Whether an integer is a constant that no `new_box` is compared with as an equal.
+bool isNoNewBox(const Graph& graph, ValueId id);
+
 /// Whether an instruction can run where it did not before: it is pure and cannot trap.
 bool isSpeculatable(const Instr& instr);
 

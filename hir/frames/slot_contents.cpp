@@ -42,7 +42,9 @@ std::optional<Part> payloadPart(const Graph& graph, ValueId value) {
 }
 
 Part tagPart(const Graph& graph, ValueId value) {
-  return {Kind::TagOf, index(modelValue(graph, value))};
+  value = modelValue(graph, value);
+  return graph[value].opcode == Opcode::Rebox ? tagPart(graph, graph[value].operands[0])
+                                              : Part{Kind::TagOf, index(value)};
 }
 
 std::optional<Part> leafPart(TypeSet type) {
@@ -51,14 +53,6 @@ std::optional<Part> leafPart(TypeSet type) {
 }
 
 }  // namespace
-
-ValueId payloadSource(const Graph& graph, ValueId value) {
-  value = modelValue(graph, value);
-  while (graph[value].opcode == Opcode::Box || graph[value].opcode == Opcode::Unbox) {
-    value = modelValue(graph, graph[value].operands[0]);
-  }
-  return value;
-}
 
 bool haveSameContents(const Graph& graph, ValueId first, ValueId second) {
   return modelValue(graph, first) == modelValue(graph, second) ||

@@ -20,9 +20,6 @@ inline const StateLayout& layoutOf(const Graph& graph, ValueId state) {
   return graph.layouts[imm::layout(graph[state])];
 }
 
-/// The integer or double behind boxing, unboxing and refined copies, or else the model value.
-ValueId payloadSource(const Graph& graph, ValueId value);
-
 /// Whether two VM values are known to fill a slot in the same way.
 bool haveSameContents(const Graph& graph, ValueId first, ValueId second);
 

@@ -38,6 +38,11 @@ class Folder {
         return foldSelect();
       case Box:
         return foldBox();
+      case Rebox:
+        return foldRebox();
+      case IsBox:
+      case OpenBox:
+        return foldBoxQuestion();
       case Unbox:
       case TagOf:
       case IsType:
@@ -100,6 +105,34 @@ class Folder {
     return graph_[source].type == graph_[id_].type ? source : id_;
   }
 
+  /// It goes by the model value, so that all the states that list a slot still agree.
+  ValueId foldRebox() {
+    const ValueId model = modelValue(graph_, operand_);
+    const ValueId payload = graph_[id_].operands[1];
+    if (is(payload, Opcode::Unbox) && modelValue(graph_, graph_[payload].operands[0]) == model) {
+      return operand_;
+    }
+    const auto leaf = onlyLeaf(graph_[model].type);
+    if (!leaf) {
+      return id_;
+    }
+    return payloadOf(graph_, *leaf) == Rep::Int ? out_.emit(Opcode::Box, {*leaf}, {payload})
+                                                : operand_;
+  }
+
+  ValueId foldBoxQuestion() {
+    const Instr* box = newBoxBehind(graph_, operand_);
+    if (box == nullptr) {
+      return id_;
+    }
+    const bool isSameKind = imm::boxKind(*box) == imm::boxKind(graph_[id_]);
+    if (opcode_ == Opcode::IsBox) {
+      return out_.boolean(isSameKind);
+    }
+    return isSameKind ? box->operands[0]
+                      : out_.emit(graph_[id_].rep == Rep::Float ? Opcode::Float : Opcode::Int, {0});
+  }
+
   /// The result of this `unbox`, `tag_of` or `is_type` on a value, if it needs no instruction.
   ValueId inspect(ValueId value) {
     const TypeSet type = graph_[value].type;
@@ -112,9 +145,9 @@ class Folder {
       return leaf ? out_.integer(static_cast<int64_t>(graph_.vm->types[*leaf].tag)) : kNoValue;
     }
     const Instr& model = graph_[modelValue(graph_, value)];
-    const bool fits =
-        model.opcode == Opcode::Box && graph_[model.operands[0]].rep == graph_[id_].rep;
-    return fits ? model.operands[0] : kNoValue;
+    const bool fits = (model.opcode == Opcode::Box || model.opcode == Opcode::Rebox) &&
+                      graph_[model.operands.back()].rep == graph_[id_].rep;
+    return fits ? model.operands.back() : kNoValue;
   }
 
   ValueId foldInspection() {

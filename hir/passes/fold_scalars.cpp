@@ -184,6 +184,9 @@ class ScalarFolder {
     if (left_ == right_ || alwaysDiffer(graph_, left_, right_)) {
       return out_.boolean(left_ == right_);
     }
+    if (isNoNewBox(graph_, right_) && newBoxBehind(graph_, left_) != nullptr) {
+      return out_.boolean(false);
+    }
     if (is(left_, Opcode::Select) && isConstant(graph_, right_)) {
       const std::vector<ValueId> select = graph_[left_].operands;
       if (isConstant(graph_, select[1]) && isConstant(graph_, select[2])) {

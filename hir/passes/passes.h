@@ -36,6 +36,7 @@ bool sinkAllocations(Graph& graph, const Options& options);
 bool removeDeadStores(Graph& graph, const Options& options);
 bool narrowStores(Graph& graph, const Options& options);
 bool prunePops(Graph& graph, const Options& options);
+bool placeBoxes(Graph& graph, const Options& options);
 bool pruneReferences(Graph& graph, const Options& options);
 bool placeReferences(Graph& graph, const Options& options);
 bool dropKnown(Graph& graph, const Options& options);

@@ -99,11 +99,13 @@ class Appraiser {
       TypeSet type = 0;
       bool allocates = true;
       for (const BlockId latch : loop_->latches) {
-        const Instr& next =
-            graph_[graph_[phi].operands[predecessorIndex(graph_, latch, loop_->header)]];
+        const ValueId operand =
+            graph_[phi].operands[predecessorIndex(graph_, latch, loop_->header)];
+        const Instr& next = graph_[operand];
         const Instr& payload = next.opcode == Opcode::Box ? graph_[next.operands[0]] : next;
         type |= next.type;
-        allocates = allocates && payload.opcode == Opcode::Allocate;
+        allocates = allocates && (payload.opcode == Opcode::Allocate ||
+                                  newBoxBehind(graph_, operand) != nullptr);
       }
       return allocates || (onlyLeaf(type) && type != graph_[phi].type && isInspected(phi));
     });

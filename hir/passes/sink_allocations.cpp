@@ -362,12 +362,7 @@ void splitPhiEdges(Graph& graph, const Objects& objects) {
 }  // namespace
 
 bool sinkAllocations(Graph& graph, const Options& /*options*/) {
-  const auto has = [&](Opcode opcode) {
-    return std::ranges::any_of(graph.instrs, [&](const Instr& instr) {
-      return instr.opcode == opcode && instr.block != kNoBlock;
-    });
-  };
-  if (!has(Opcode::Allocate) || has(Opcode::Virtual)) {
+  if (!hasOp(graph, {Opcode::Allocate}) || hasOp(graph, {Opcode::Virtual})) {
     return false;
   }
   const Objects objects = findObjects(graph);

@@ -30,6 +30,8 @@ void checkPointerSlot(const Vm& vm, PointerSlot& slot) {
     require(type.payload != Rep::Float, "tag_mask: `{}` is REP_FLOAT, and has no bits to spare",
             type.name);
   }
+  require(vm.boxes().empty() || (slot.tagMask & kUnmade) == 0,
+          "tag_mask: it overlaps the pointer of a box that is not made yet");
   if (slot.immortalMask == 0) {
     return;
   }
@@ -73,6 +75,8 @@ void checkNanBox(const Vm& vm, NanBox& box) {
   withinEach("patterns", box.patterns, [&](NanPattern& pattern, size_t position) {
     const LeafType& type = vm.types[position];
     checkPattern(box, type, position);
+    require(vm.boxes().empty() || type.payload != Rep::Int || pattern.isSigned,
+            "is_signed: the payload must hold the pointer of a box that is not made yet");
     pattern.tag = static_cast<uint8_t>(type.tag);
     box.floatTag = type.payload == Rep::Float ? pattern.tag : box.floatTag;
   });

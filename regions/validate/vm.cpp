@@ -154,6 +154,8 @@ void checkBox(const Vm& vm, const BoxKind& box) {
   check("test", box.test, {Int, Bool, box.payload}, Bool, "an integer, a boolean and the payload");
   check("make", box.make, {Int, box.payload, Int, Int}, Int,
         "an integer, the payload and two integers");
+  require(vm.helpers[box.make].writes != 0, "make: `{}` must write a class",
+          vm.helpers[box.make].name);
   requireHelper(vm, "make_at_exit", box.makeAtExit, 3, Int);
   for (const auto& [field, index] : {std::pair("open", box.open), std::pair("test", box.test)}) {
     const Helper& helper = vm.helpers[index];

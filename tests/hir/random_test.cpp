@@ -1,6 +1,5 @@
 // Every stage must agree on random regions: exits, and what `call_vm` saw, included.
 #include <catch2/catch.hpp>
-#include <cstdlib>
 #include <set>
 #include <string>
 
@@ -14,6 +13,7 @@
 #include "regions/body_text.h"
 #include "regions/check.h"
 #include "tests/support/random_region.h"
+#include "tests/support/seeds.h"
 #include "tests/support/trial.h"
 
 namespace tierup::test {
@@ -21,20 +21,12 @@ namespace {
 
 constexpr uint32_t kInputs = 4;
 
-/// TIERUP_SEEDS=FIRST,END runs other seeds than the usual few.
 template <typename Check>
 void forEachRegion(uint32_t count, const Check& check) {
-  uint32_t seed = 0;
-  if (const char* range = std::getenv("TIERUP_SEEDS")) {
-    size_t comma = 0;
-    seed = static_cast<uint32_t>(std::stoul(range, &comma));
-    count = static_cast<uint32_t>(std::stoul(range + comma + 1));
-  }
-  for (; seed < count; ++seed) {
-    INFO("seed " << seed);
+  forEachSeed(count, [&](uint32_t seed) {
     const Region region = randomRegion(seed);
     check(region, hir::buildRegion(testVm(), region));
-  }
+  });
 }
 
 enum class Exits : uint8_t { Same, MayComeEarly };

@@ -6,6 +6,7 @@
 #include "hir/passes/passes.h"
 #include "hir/text.h"
 #include "hir/verifier.h"
+#include "tests/support/counting_vm.h"
 #include "tests/support/golden.h"
 #include "tests/support/test_vm.h"
 #include "tests/support/word_vm.h"
@@ -77,6 +78,9 @@ const Vm& vmFor(std::string_view pass) {
   if (pass == "prune-pops") {
     return pointerVm();
   }
+  if (pass == "place-boxes") {
+    return counting::vm();
+  }
   return pass.ends_with("-references") ? countingVm() : testVm();
 }
 
@@ -99,6 +103,12 @@ TEST_CASE("the passes that know of pointer slots treat them rightly") {
   const std::string name = GENERATE("forward-loads", "narrow-stores", "place-references");
   checkCases(*std::ranges::find(hir::allPasses(), name, &hir::Pass::name), pointerVm(),
              "passes/cases/pointer_slots/" + name);
+}
+
+TEST_CASE("the passes that know of boxes and counted objects treat them rightly") {
+  const std::string name = GENERATE("simplify", "peel-loops");
+  checkCases(*std::ranges::find(hir::allPasses(), name, &hir::Pass::name), counting::vm(),
+             "passes/cases/counted/" + name);
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ ExitStep decodeStep(pbf_reader message) {
     switch (message.tag()) {
       case 1:
         step.action =
-            enumerator(message, ExitStep::Action::Retain, "exits.steps.action is unknown");
+            enumerator(message, ExitStep::Action::MakeBox, "exits.steps.action is unknown");
         break;
       case 2:
         step.number = number(message);
@@ -325,6 +325,7 @@ class Checker {
     }
     switch (step.action) {
       case ExitStep::Action::Call:
+      case ExitStep::Action::MakeBox:
         require(isBound(step.number), "exits.steps.number is a helper with no C address");
         require(step.operands.size() <= blob::kMaxCallOperands,
                 "exits.steps.operands has too many for a call");
@@ -359,7 +360,7 @@ class Checker {
       case Source::Symbol:
         return require(number < bindings_.symbols.size(), "exits names an unbound symbol");
       case Source::Step:
-        return require(number < steps.size() && steps[number].action == ExitStep::Action::Call,
+        return require(number < steps.size() && steps[number].hasResult(),
                        "exits names a step that is not an earlier call");
       case Source::Helper:
         return require(isBound(number), "exits names a helper with no C address");

@@ -19,12 +19,14 @@ struct ExitFrame {
 };
 
 struct ExitStep {
-  enum class Action : uint8_t { Call, Store, StoreValue, Retain };
+  enum class Action : uint8_t { Call, Store, StoreValue, Retain, MakeBox };
 
   Action action{};
   uint32_t number = 0;
   int64_t offset = 0;
   std::vector<blob::Place> operands;
+
+  [[nodiscard]] bool hasResult() const { return action == Action::Call || action == Action::MakeBox; }
 };
 
 struct ExitSlot {

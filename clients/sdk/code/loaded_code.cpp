@@ -120,9 +120,10 @@ bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* fram
   bool isComplete = true;
   for (size_t i = 0; i < site.steps.size(); ++i) {
     const ExitStep& step = site.steps[i];
-    if (step.action == ExitStep::Action::Call) {
-      stepResults_[i] = call(step, state);
-      isComplete = isComplete && stepResults_[i] != 0;
+    if (step.hasResult()) {
+      const uint64_t word = call(step, state);
+      stepResults_[i] = {word, word == 0 && step.action == ExitStep::Action::Call};
+      isComplete = isComplete && !stepResults_[i].isLost;
     } else if (step.action == ExitStep::Action::Retain) {
       const TaggedValue value = valueAt(step.operands[0], step.operands[1], state);
       reinterpret_cast<void (*)(uint64_t, uint64_t)>(helpers_[step.number])(value.payload,
@@ -159,7 +160,7 @@ uint64_t LoadedCode::read(Place place, const MachineState& state) const {
     case Source::Symbol:
       return symbols_[number];
     case Source::Step:
-      return stepResults_[number];
+      return stepResults_[number].word;
     case Source::Helper:
       return addressOf(helpers_[number]);
   }
@@ -174,11 +175,13 @@ TaggedValue LoadedCode::valueAt(Place payload, Place tag, const MachineState& st
   if (tag == Place::None && !std::holds_alternative<TaggedSlot>(layout_.values)) {
     return readValue(layout_.values, reinterpret_cast<const std::byte*>(&word));
   }
-  return {word, static_cast<uint8_t>(read(tag, state))};
+  const auto* pointer = std::get_if<PointerSlot>(&layout_.values);
+  const uint64_t mask = pointer != nullptr ? pointer->tagMask : UINT8_MAX;
+  return {word, static_cast<uint8_t>(read(tag, state) & mask)};
 }
 
 bool LoadedCode::isLost(Place place) const {
-  return blob::sourceOf(place) == Source::Step && stepResults_[blob::numberOf(place)] == 0;
+  return blob::sourceOf(place) == Source::Step && stepResults_[blob::numberOf(place)].isLost;
 }
 
 uint64_t LoadedCode::call(const ExitStep& step, const MachineState& state) const {

@@ -65,6 +65,11 @@ class LoadedCode {
   [[nodiscard]] int64_t handleExit(const MachineState& state) const;
 
  private:
+  struct StepResult {
+    uint64_t word = 0;
+    bool isLost = false;
+  };
+
   [[nodiscard]] uint64_t read(blob::Place place, const MachineState& state) const;
   [[nodiscard]] TaggedValue valueAt(blob::Place payload, blob::Place tag,
                                     const MachineState& state) const;
@@ -85,7 +90,7 @@ class LoadedCode {
   ExitHandler onExit_;
   void* cookie_;
   /// Reserved at load, because an exit may be taken when memory has run out.
-  mutable std::vector<uint64_t> stepResults_;
+  mutable std::vector<StepResult> stepResults_;
 };
 
 }  // namespace tierup::sdk
