@@ -37,6 +37,11 @@ inline bool entersVm(const Instr& instr) {
 /// Whether a helper is one of the FrameProtocol's, which change memory that belongs to no class.
 bool changesFrames(const Vm& vm, uint32_t helper);
 
+inline bool changesCounts(const Instr& instr) {
+  return instr.opcode == Opcode::Retain || instr.opcode == Opcode::Release ||
+         instr.opcode == Opcode::Drop;
+}
+
 ClassSet constantClasses(const Vm& vm);
 ClassSet volatileClasses(const Vm& vm);
 

@@ -67,7 +67,7 @@ class Pipeline {
       tidy();
     }
     run(kRemoveBarriers);
-    if (graph_.vm->skippedAllocation && run(kSinkAllocations)) {
+    if (run(kSinkAllocations)) {
       rewrite();
       inferTypes();
       run(kRemoveBarriers);
@@ -146,13 +146,13 @@ class Pipeline {
 }  // namespace
 
 std::span<const Pass> allPasses() {
-  static constexpr std::array kPasses = {
-      kRemoveRedundantPhis, kSimplify,        kPropagateFacts,  kUnboxPhis,
-      kThreadJumps,         kCleanCfg,        kForwardLoads,    kPeelLoops,
-      kHoistBounds,         kRemoveBarriers,  kSinkAllocations, kRemoveDeadStores,
-      kNarrowStores,        kRemoveDeadCode,  kDropKnown,       kLowerFrames,
-      kAddStressExits,      kPruneReferences, kPlaceReferences, kPrunePops,
-      kPlaceBoxes};
+  static constexpr std::array kPasses = {kRemoveRedundantPhis, kSimplify,        kPropagateFacts,
+                                         kUnboxPhis,           kThreadJumps,     kCleanCfg,
+                                         kForwardLoads,        kPeelLoops,       kHoistBounds,
+                                         kRemoveBarriers,      kSinkAllocations, kRemoveDeadStores,
+                                         kNarrowStores,        kRemoveDeadCode,  kDropKnown,
+                                         kLowerFrames,         kAddStressExits,  kPruneReferences,
+                                         kPlaceReferences,     kPrunePops,       kPlaceBoxes};
   return kPasses;
 }
 

@@ -236,7 +236,8 @@ class Verifier {
             "a recipe must start with `allocate`");
     for (const RecipeStep& step : recipe) {
       require(makesBox || step.opcode == Opcode::Allocate || step.opcode == Opcode::Call ||
-                  step.opcode == Opcode::Box || step.opcode == Opcode::Store,
+                  step.opcode == Opcode::Box || step.opcode == Opcode::Store ||
+                  step.opcode == Opcode::Retain,
               "a recipe cannot hold this op");
       std::vector<Rep> operands;
       for (const uint32_t operand : step.operands) {

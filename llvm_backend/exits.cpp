@@ -53,12 +53,7 @@ class StateRecorder {
       exit_.add_slots(wireOf(places.tag));
     }
     for (const hir::ValueId operand : llvm::drop_begin(state.operands, layout.slots.size())) {
-      const Places places = placesOf(values_[index(operand)]);
-      Blob::Step& step = *exit_.add_steps();
-      step.set_action(Blob::Step::ACTION_RETAIN);
-      step.set_number(emitter_.vm.referenceCounts->retain);
-      step.add_operands(wireOf(places.bits));
-      step.add_operands(wireOf(places.tag));
+      addRetain(placesOf(values_[index(operand)]));
     }
     return std::move(exit_);
   }
@@ -133,7 +128,19 @@ class StateRecorder {
     return known.at(object.operands.size()).bits;
   }
 
+  void addRetain(const Places& value) {
+    Blob::Step& step = *exit_.add_steps();
+    step.set_action(Blob::Step::ACTION_RETAIN);
+    step.set_number(emitter_.vm.referenceCounts->retain);
+    step.add_operands(wireOf(value.bits));
+    step.add_operands(wireOf(value.tag));
+  }
+
   Places addStep(const hir::RecipeStep& step, const std::vector<Places>& known) {
+    if (step.opcode == Opcode::Retain) {
+      addRetain(known.at(step.operands[0]));
+      return {};
+    }
     if (step.opcode == Opcode::Box) {
       return {known.at(step.operands[0]).bits,
               blob_.constant(emitter_.vm.types[imm::leaf(step)].tag)};

@@ -31,6 +31,14 @@ struct Location {
   bool operator==(const Location&) const = default;
 };
 
+/// Whether an access with these immediates, in an object from `allocate`, is to a counted
+/// reference.
+inline bool isOwningField(const ReferenceCounts& policy, const Immediates& immediates) {
+  const OpHead access{Opcode::Store, immediates};
+  return imm::width(access) == Width::I64 &&
+         (policy.owningClasses >> imm::memoryClass(access) & 1U) != 0;
+}
+
 /// The bytes that an access spans.
 int64_t sizeOf(const Vm& vm, Width width);
 /// Whether two accesses would overlap if their bases were equal.

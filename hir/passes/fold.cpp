@@ -122,10 +122,10 @@ class Folder {
 
   ValueId foldBoxQuestion() {
     const Instr* box = newBoxBehind(graph_, operand_);
-    if (box == nullptr) {
+    if (box == nullptr && !is(operand_, Opcode::Allocate)) {
       return id_;
     }
-    const bool isSameKind = imm::boxKind(*box) == imm::boxKind(graph_[id_]);
+    const bool isSameKind = box != nullptr && imm::boxKind(*box) == imm::boxKind(graph_[id_]);
     if (opcode_ == Opcode::IsBox) {
       return out_.boolean(isSameKind);
     }

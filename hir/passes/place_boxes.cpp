@@ -363,8 +363,9 @@ class Placer {
     if (!state.mayBeMade || !roots_.owns(value)) {
       return kNoValue;
     }
-    return emit(Opcode::Select, {},
-                {isUnmade(root), emit(Opcode::Singleton, {graph_.vm->missingType}), current(value)});
+    return emit(
+        Opcode::Select, {},
+        {isUnmade(root), emit(Opcode::Singleton, {graph_.vm->missingType}), current(value)});
   }
 
   // States
@@ -446,8 +447,8 @@ void splitMergeEdges(Graph& graph) {
 }  // namespace
 
 bool placeBoxes(Graph& graph, const Options& /*options*/) {
-  if (!hasOp(graph, {Opcode::NewBox, Opcode::IsBox, Opcode::OpenBox, Opcode::CopyBox,
-                     Opcode::ReuseBox})) {
+  if (!hasOp(graph,
+             {Opcode::NewBox, Opcode::IsBox, Opcode::OpenBox, Opcode::CopyBox, Opcode::ReuseBox})) {
     return false;
   }
   splitMergeEdges(graph);

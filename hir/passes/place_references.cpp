@@ -13,6 +13,7 @@
 #include <tuple>
 #include <utility>
 
+#include "hir/analysis/aliases.h"
 #include "hir/analysis/order.h"
 #include "hir/edit.h"
 #include "hir/effects.h"
@@ -200,15 +201,27 @@ class Placement {
     std::erase_if(debts_, [](const auto& debt) { return debt.second == 0; });
   }
 
-  /// How many slots of a state hold each object.
+  /// How many slots of a state, and fields of its sunk objects, hold each object.
   [[nodiscard]] Debts holdersIn(ValueId state) const {
     Debts holders;
     for (const ValueId value : graph_[state].operands) {
       if (mayBeCounted(value)) {
-        ++holders[nameOf(value)];
+        addHolder(holders, nameOf(value));
       }
     }
     return holders;
+  }
+
+  void addHolder(Debts& holders, ValueId name) const {
+    const Instr& object = graph_[name];
+    if (++holders[name] > 1 || object.opcode != Opcode::Virtual) {
+      return;
+    }
+    for (const RecipeStep& step : graph_.recipes[imm::recipe(object)]) {
+      if (step.opcode == Opcode::Store && isOwningField(policy_, step.immediates)) {
+        addHolder(holders, nameOf(object.operands[step.operands[1]]));
+      }
+    }
   }
 
   void keepAlive(ValueId state) {

@@ -1,6 +1,7 @@
 // Drops values that are known to have no count from `retain`, `release` and `drop`, so that they
 // weigh on no later pass.
 #include "hir/edit.h"
+#include "hir/effects.h"
 #include "hir/passes/passes.h"
 
 namespace tierup::hir {
@@ -9,8 +10,7 @@ bool pruneReferences(Graph& graph, const Options& /*options*/) {
   const std::optional<ReferenceCounts>& policy = graph.vm->referenceCounts;
   return policy && removeIf(graph, [&](ValueId id) {
            Instr& instr = graph[id];
-           if (instr.opcode != Opcode::Retain && instr.opcode != Opcode::Release &&
-               instr.opcode != Opcode::Drop) {
+           if (!changesCounts(instr)) {
              return false;
            }
            std::erase_if(instr.operands, [&](ValueId value) {

@@ -5,9 +5,14 @@
 // however many slots and other objects refer to it. On a rare path where the object escapes, it is
 // made just in time. A phi of sunk objects of one shape is sunk too, which covers the objects that
 // a loop carries. sinking/objects.h finds the objects, and sinking/plan.h decides their fates.
+//
+// Under reference counts, a sunk object also has a count, which is a constant at each place. The
+// `release` that takes it to 0 releases its owning fields instead. An object whose count depends on
+// the path is only found while rewriting, which then starts again without it.
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -24,6 +29,10 @@
 namespace tierup::hir {
 namespace {
 
+constexpr int kMaxAttempts = 4;
+/// How far back from a store a sign is looked for that its value is not 0, in instructions.
+constexpr size_t kOwnerWindow = 48;
+
 /// A sunk object at one place.
 struct Contents {
   /// By field: the last value stored, or kNoValue.
@@ -31,12 +40,23 @@ struct Contents {
   /// Once it has been made: what stands for each of its aliases.
   bool isBorn = false;
   ValueMap real;
+  uint32_t count = 1;
+  /// A bit for each owning field that is known not to hold 0.
+  uint64_t filled = 0;
 };
 
 struct Place {
   std::map<uint32_t, Contents> objects;
   /// The last reusable state, with its virtuals.
   ValueId lastState = kNoValue;
+};
+
+/// What an object is taken to be after a merge, going by the edges seen so far.
+struct Premise {
+  BlockId block;
+  uint32_t object;
+  uint32_t count;
+  uint64_t filled;
 };
 
 struct FieldPhi {
@@ -49,6 +69,7 @@ class Sinker {
  public:
   Sinker(Graph& graph, const Objects& objects)
       : graph_(graph),
+        policy_(graph.vm->referenceCounts),
         objects_(objects),
         dominators_(graph),
         liveness_(graph, dominators_.order()),
@@ -71,12 +92,18 @@ class Sinker {
     for (const FieldPhi& phi : fieldPhis_) {
       fillIn(phi);
     }
+    for (const Premise& premise : premises_) {
+      check(premise);
+    }
     for (const ValueId id : dropped_) {
       remove(graph_, id);
     }
     loads_.apply(graph_);
     return true;
   }
+
+  /// The objects that `run` should not have sunk. If there are any, the graph is wrong.
+  [[nodiscard]] const std::vector<uint32_t>& failures() const { return failures_; }
 
  private:
   ValueId emit(Opcode opcode, Immediates immediates, std::vector<ValueId> operands = {},
@@ -103,13 +130,6 @@ class Sinker {
     return object == kNoObject ? id : here_.objects.at(object).real[id];
   }
 
-  [[nodiscard]] bool isNeeded(uint32_t object) const {
-    return std::ranges::any_of(objects_.all[object].aliases,
-                               [&](ValueId alias) { return liveness_.isLiveIn(block_, alias); }) ||
-           std::ranges::any_of(fates_[object].holders,
-                               [&](uint32_t holder) { return isNeeded(holder); });
-  }
-
   void rewriteBlock(BlockId block) {
     block_ = block;
     here_ = {};
@@ -119,10 +139,10 @@ class Sinker {
       const Place& above = atEnd_[index(dominators_.parent(block))];
       here_.lastState = above.lastState;
       for (const auto& [object, contents] : above.objects) {
-        if (isNeeded(object)) {
+        if (isNeededIn(block, object, objects_, fates_, liveness_)) {
           here_.objects.emplace(object, contents);
           if (!contents.isBorn && graph_[block].predecessors.size() > 1) {
-            addFieldPhis(object);
+            merge(object);
           }
         }
       }
@@ -149,6 +169,43 @@ class Sinker {
     }
   }
 
+  /// The object that an edge brings for one that is live after a merge.
+  [[nodiscard]] uint32_t sourceOf(uint32_t object, BlockId block, size_t edge) const {
+    const Instr& root = graph_[objects_.all[object].id];
+    const bool isRootHere = root.opcode == Opcode::Phi && root.block == block;
+    return isRootHere ? objects_.objectOf(root.operands[edge]) : object;
+  }
+
+  /// Null if that edge's block is yet to be rewritten.
+  [[nodiscard]] const Contents* arriving(uint32_t object, BlockId block, size_t edge) const {
+    const Place& place = atEnd_[index(graph_[block].predecessors[edge])];
+    const auto found = place.objects.find(sourceOf(object, block, edge));
+    return found == place.objects.end() ? nullptr : &found->second;
+  }
+
+  void merge(uint32_t object) {
+    addFieldPhis(object);
+    Contents& contents = here_.objects.at(object);
+    contents.filled = ~uint64_t{0};
+    for (size_t edge = 0; edge < graph_[block_].predecessors.size(); ++edge) {
+      if (const Contents* other = arriving(object, block_, edge)) {
+        contents.count = other->count;
+        contents.filled &= other->filled;
+      }
+    }
+    premises_.push_back({block_, object, contents.count, contents.filled});
+  }
+
+  void check(const Premise& premise) {
+    for (size_t edge = 0; edge < graph_[premise.block].predecessors.size(); ++edge) {
+      const Contents* other = arriving(premise.object, premise.block, edge);
+      if (other != nullptr &&
+          (other->count != premise.count || (premise.filled & ~other->filled) != 0)) {
+        failures_.push_back(premise.object);
+      }
+    }
+  }
+
   void addFieldPhis(uint32_t object) {
     const Shape& shape = objects_.shapeOf(object);
     for (uint32_t i = 0; i < shape.fields.size(); ++i) {
@@ -165,11 +222,9 @@ class Sinker {
 
   void fillIn(const FieldPhi& fieldPhi) {
     const BlockId block = graph_[fieldPhi.phi].block;
-    const Instr& root = graph_[objects_.all[fieldPhi.object].id];
-    const bool isRootHere = root.opcode == Opcode::Phi && root.block == block;
     const std::vector<BlockId>& predecessors = graph_[block].predecessors;
     for (size_t i = 0; i < predecessors.size(); ++i) {
-      const uint32_t source = isRootHere ? objects_.objectOf(root.operands[i]) : fieldPhi.object;
+      const uint32_t source = sourceOf(fieldPhi.object, block, i);
       const ValueId stored =
           atEnd_[index(predecessors[i])].objects.at(source).stored[fieldPhi.field];
       graph_[fieldPhi.phi].operands.push_back(
@@ -184,11 +239,13 @@ class Sinker {
       return !mentionsSunk(id);
     }
     if (const auto due = births_.find(id); due != births_.end()) {
-      const ValueId state =
-          isResumable(graph_, graph_[id]) ? describeState(graph_[id].state) : here_.lastState;
+      const bool hasState = isResumable(graph_, graph_[id]);
       for (const uint32_t object : due->second) {
-        giveBirth(object, state);
+        giveBirth(object, hasState ? describeState(graph_[id].state) : here_.lastState);
       }
+    }
+    if (changesCounts(graph_[id]) && !count(id)) {
+      return false;
     }
     if (graph_[id].state != kNoValue) {
       const ValueId state = describeState(graph_[id].state);
@@ -202,6 +259,9 @@ class Sinker {
     }
     if (isVirtual(object)) {
       return false;
+    }
+    if (opcode == Opcode::Allocate) {
+      noteAllocation();
     }
     if (const uint32_t subject = objects_.subjectOf(graph_, id); isVirtual(subject)) {
       access(id, subject);
@@ -217,12 +277,100 @@ class Sinker {
     return true;
   }
 
+  /// An exit through an earlier state would leak a counted object.
+  void noteAllocation() { here_.lastState = policy_ ? kNoValue : here_.lastState; }
+
+  /// Applies a `retain`, `release` or `drop` to sunk objects. Returns whether anything is left of
+  /// it.
+  bool count(ValueId id) {
+    std::vector<ValueId> others;
+    for (const ValueId value : std::vector(graph_[id].operands)) {
+      const uint32_t object = sunkObject(value);
+      if (!isVirtual(object)) {
+        others.push_back(real(value));
+      } else if (graph_[value].type != policy_->typeSet()) {
+        continue;
+      } else if (graph_[id].opcode == Opcode::Retain) {
+        ++here_.objects.at(object).count;
+        described_ = kNoValue;
+      } else {
+        release(object, others);
+      }
+    }
+    graph_[id].operands = std::move(others);
+    return !graph_[id].operands.empty();
+  }
+
+  /// Adds to `released` the values that the object's end lets go of.
+  void release(uint32_t object, std::vector<ValueId>& released) {
+    described_ = kNoValue;
+    Contents& contents = here_.objects.at(object);
+    if (contents.count == 0) {
+      failures_.push_back(object);
+      return;
+    }
+    if (--contents.count != 0) {
+      return;
+    }
+    for (const uint32_t field : objects_.shapeOf(object).releaseOrder) {
+      const ValueId pointer = contents.stored[field];
+      if (isVirtual(sunkObject(pointer))) {
+        release(sunkObject(pointer), released);
+      } else if (pointer != kNoValue) {
+        released.push_back(ownedValue(pointer, (contents.filled >> field & 1U) != 0));
+      }
+    }
+  }
+
+  ValueId ownedValue(ValueId pointer, bool isFilled) {
+    const ValueId value = emit(Opcode::Box, {policy_->type}, {pointer});
+    if (isFilled) {
+      return value;
+    }
+    const ValueId isNull = emit(Opcode::Eq, {}, {pointer, emit(Opcode::Int, {0})});
+    return emit(Opcode::Select, {},
+                {isNull, emit(Opcode::Singleton, {graph_.vm->missingType}), value});
+  }
+
+  /// Whether a pointer is plainly that of an object: it is new, or was just seen to be counted.
+  [[nodiscard]] bool isObject(ValueId pointer) const {
+    const ValueId source = payloadSource(graph_, pointer);
+    const Opcode opcode = graph_[source].opcode;
+    if (objects_.objectOf(source) != kNoObject || opcode == Opcode::Allocate ||
+        opcode == Opcode::NewBox || opcode == Opcode::Address) {
+      return true;
+    }
+    const auto isOwner = [&](ValueId value) {
+      return graph_[value].type == policy_->typeSet() && payloadSource(graph_, value) == source;
+    };
+    const auto showsOwner = [&](ValueId id) {
+      const Instr& instr = graph_[id];
+      const bool isSign = instr.opcode == Opcode::Retain ||
+                          (instr.opcode == Opcode::State && !imm::isConditional(instr));
+      return isSign && std::ranges::any_of(instr.operands, isOwner);
+    };
+    const std::span<const ValueId> earlier = graph_[block_].instrs;
+    return (graph_[pointer].opcode == Opcode::Unbox && isOwner(graph_[pointer].operands[0])) ||
+           std::ranges::any_of(earlier.last(std::min(earlier.size(), kOwnerWindow)), showsOwner);
+  }
+
+  /// The `settle` before a `reuse_box` goes with it.
+  void dropSettle() {
+    const std::vector<ValueId>& instrs = graph_[block_].instrs;
+    const auto last = std::find_if(instrs.rbegin(), instrs.rend(), [&](ValueId id) {
+      return !effectsOf(graph_, graph_[id]).isPure;
+    });
+    if (last != instrs.rend() && graph_[*last].opcode == Opcode::Settle) {
+      dropped_.push_back(*last);
+    }
+  }
+
   void define(uint32_t object) {
     here_.objects[object] = {.stored =
                                  std::vector(objects_.shapeOf(object).fields.size(), kNoValue)};
     if (graph_[objects_.all[object].id].opcode == Opcode::Phi) {
-      addFieldPhis(object);
-    } else {
+      merge(object);
+    } else if (!policy_) {
       emit(Opcode::Call, {*graph_.vm->skippedAllocation}, {emit(Opcode::Context, {})});
     }
   }
@@ -230,8 +378,17 @@ class Sinker {
   void access(ValueId id, uint32_t object) {
     const uint32_t number = objects_.fieldOf(id);
     if (graph_[id].opcode == Opcode::Store) {
-      here_.objects.at(object).stored[number] = real(graph_[id].operands[1]);
+      Contents& contents = here_.objects.at(object);
+      contents.stored[number] = real(graph_[id].operands[1]);
+      const uint64_t bit = uint64_t{1} << number;
+      const bool fills =
+          objects_.shapeOf(object).fields[number].isOwning && isObject(graph_[id].operands[1]);
+      contents.filled = fills ? contents.filled | bit : contents.filled & ~bit;
       described_ = kNoValue;
+    } else if (graph_[id].opcode == Opcode::ReuseBox) {
+      dropSettle();
+    } else if (graph_[id].rep == Rep::Bool) {
+      loads_.add(id, emit(Opcode::Bool, {0}));
     } else if (graph_[id].opcode == Opcode::Load) {
       const ValueId value =
           loaded(objects_.shapeOf(object).fields[number], here_.objects.at(object).stored[number]);
@@ -263,6 +420,10 @@ class Sinker {
   void giveBirth(uint32_t object, ValueId state) {
     const Shape& shape = objects_.shapeOf(object);
     Contents& contents = here_.objects.at(object);
+    if (state == kNoValue || contents.count == 0) {
+      failures_.push_back(object);
+    }
+    noteAllocation();
     const ValueId born = emit(Opcode::Allocate, graph_[shape.allocation].immediates,
                               graph_[shape.allocation].operands, state);
     for (size_t i = 0; i < shape.fields.size(); ++i) {
@@ -274,6 +435,9 @@ class Sinker {
       if (contents.stored[i] != kNoValue) {
         emit(Opcode::Store, field.location.immediates(), {base, contents.stored[i]});
       }
+    }
+    for (uint32_t i = 1; i < contents.count; ++i) {
+      emit(Opcode::Retain, {}, {emit(Opcode::Box, {policy_->type}, {born})});
     }
     const Object& source = objects_.all[object];
     for (const ValueId alias : source.aliases) {
@@ -314,6 +478,11 @@ class Sinker {
 
   ValueId makeVirtual(uint32_t object, ValueMap& descriptions) {
     const Shape& shape = objects_.shapeOf(object);
+    const uint32_t count = here_.objects.at(object).count;
+    if (count == 0) {
+      // Only the state of a `drop`, which never exits, can list what it has just freed.
+      return emit(Opcode::Int, {0});
+    }
     RecipeWriter recipe(graph_[shape.allocation]);
     for (size_t i = 0; i < shape.fields.size(); ++i) {
       if (const ValueId stored = here_.objects.at(object).stored[i]; stored != kNoValue) {
@@ -323,10 +492,14 @@ class Sinker {
                      field.location, value);
       }
     }
+    if (policy_) {
+      recipe.retain(policy_->type, count - 1);
+    }
     return append(graph_, block_, recipe.finish(graph_));
   }
 
   Graph& graph_;
+  const std::optional<ReferenceCounts>& policy_;
   const Objects& objects_;
   Dominators dominators_;
   Liveness liveness_;
@@ -335,6 +508,8 @@ class Sinker {
   std::unordered_map<ValueId, std::vector<uint32_t>> births_;
   std::vector<Place> atEnd_;
   std::vector<FieldPhi> fieldPhis_;
+  std::vector<Premise> premises_;
+  std::vector<uint32_t> failures_;
   std::vector<ValueId> dropped_;
   Replacements loads_;
   BlockId block_ = kNoBlock;
@@ -362,12 +537,29 @@ void splitPhiEdges(Graph& graph, const Objects& objects) {
 }  // namespace
 
 bool sinkAllocations(Graph& graph, const Options& /*options*/) {
-  if (!hasOp(graph, {Opcode::Allocate}) || hasOp(graph, {Opcode::Virtual})) {
+  const std::optional<ReferenceCounts>& policy = graph.vm->referenceCounts;
+  if ((policy && policy->owningClasses == 0) || !hasOp(graph, {Opcode::Allocate}) ||
+      hasOp(graph, {Opcode::Virtual})) {
     return false;
   }
-  const Objects objects = findObjects(graph);
+  Objects objects = findObjects(graph);
   splitPhiEdges(graph, objects);
-  return Sinker(graph, objects).run();
+  if (!policy) {
+    return Sinker(graph, objects).run();
+  }
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    Graph copy = graph;
+    Sinker sinker(copy, objects);
+    const bool changed = sinker.run();
+    if (sinker.failures().empty()) {
+      graph = std::move(copy);
+      return changed;
+    }
+    for (const uint32_t object : sinker.failures()) {
+      objects.all[object].isKept = true;
+    }
+  }
+  return false;
 }
 
 }  // namespace tierup::hir

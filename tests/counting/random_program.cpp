@@ -65,7 +65,8 @@ class Writer {
  private:
   ValueId emit(Opcode opcode, Immediates immediates = {}, std::vector<ValueId> operands = {},
                ValueId state = hir::kNoValue) {
-    return append(graph_, block_, makeInstr(graph_, opcode, immediates, std::move(operands), state));
+    return append(graph_, block_,
+                  makeInstr(graph_, opcode, immediates, std::move(operands), state));
   }
   ValueId integer(int64_t value) { return emit(Opcode::Int, {value}); }
   ValueId binary(Opcode opcode, ValueId left, int64_t right) {
@@ -104,10 +105,10 @@ class Writer {
   }
 
   void exitAt(size_t setting) {
-    const ValueId moment = emit(
-        Opcode::Load,
-        {id(Width::I64), id(Class::Settings), id(offsetof(Context, settings) + (setting * 8))},
-        {emit(Opcode::Context)});
+    const ValueId moment =
+        emit(Opcode::Load,
+             {id(Width::I64), id(Class::Settings), id(offsetof(Context, settings) + (setting * 8))},
+             {emit(Opcode::Context)});
     guard(emit(Opcode::Not, {}, {emit(Opcode::Eq, {}, {clock(), moment})}));
   }
 

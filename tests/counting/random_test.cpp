@@ -42,7 +42,8 @@ Runner nativeCodeOf(std::string blob) {
     const sdk::ExitSite& site = run.code->exits()[exit];
     run.outcome.exitKind = site.kind;
     run.outcome.frames = {{.offset = site.frames[0].offset}};
-    return run.code->writeSlots(exit, state, frame, static_cast<Heap*>(frame)->stack.data()) ? 1 : 0;
+    return run.code->writeSlots(exit, state, frame, static_cast<Heap*>(frame)->stack.data()) ? 1
+                                                                                             : 0;
   };
   return [blob = std::move(blob), onExit](Heap& heap, std::span<const int64_t> symbols) {
     static sdk::CodeArena arena;

@@ -203,7 +203,7 @@ TEST_CASE("a damaged blob is refused, and the error names the field") {
       {"earlier call", [](Blob& b) { setPayload(b, Source::Step, 1); }},
       {"earlier call", [](Blob& b) { exitOf(b).set_frame(wirePlace(Source::Step, 0)); }},
       {"earlier call", [](Blob& b) { stepOf(b, 0).set_operands(0, wirePlace(Source::Step, 0)); }},
-      {"steps.action", [](Blob& b) { stepOf(b, 0).set_action(Blob::Step::Action{4}); }},
+      {"steps.action", [](Blob& b) { stepOf(b, 0).set_action(Blob::Step::Action{5}); }},
       {"no C address", [](Blob& b) { stepOf(b, 0).set_number(1000); }},
       {"too many", [](Blob& b) { stepOf(b, 0).mutable_operands()->Resize(17, 0); }},
       {"size of a store", [](Blob& b) { stepOf(b, 1).set_number(16); }},

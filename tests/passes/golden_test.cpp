@@ -106,7 +106,7 @@ TEST_CASE("the passes that know of pointer slots treat them rightly") {
 }
 
 TEST_CASE("the passes that know of boxes and counted objects treat them rightly") {
-  const std::string name = GENERATE("simplify", "peel-loops");
+  const std::string name = GENERATE("simplify", "peel-loops", "sink-allocations");
   checkCases(*std::ranges::find(hir::allPasses(), name, &hir::Pass::name), counting::vm(),
              "passes/cases/counted/" + name);
 }

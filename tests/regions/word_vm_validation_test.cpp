@@ -41,6 +41,7 @@ wire::VmDescription boxingVm() {
   box.set_open(addHelper(message, "open", {REP_INT, REP_BOOL}, REP_FLOAT));
   box.set_test(addHelper(message, "test", {REP_INT, REP_BOOL, REP_FLOAT}, REP_BOOL));
   box.set_make(addHelper(message, "make", {REP_INT, REP_FLOAT, REP_INT, REP_INT}, REP_INT));
+  message.mutable_helpers(static_cast<int>(box.make()))->set_writes(1);
   box.set_make_at_exit(addHelper(message, "remake", {REP_INT, REP_INT, REP_INT}, REP_INT));
   return message;
 }
@@ -123,6 +124,8 @@ TEST_CASE("Bad boxes are refused") {
              "take an integer and a boolean and return an integer");
   CHECK_EDIT(good, box(m)->set_test(open), "a boolean and the payload and return a boolean");
   CHECK_EDIT(good, box(m)->set_make(999), "make: there is no helper 999");
+  CHECK_EDIT(good, m.mutable_helpers(open + 2)->set_writes(0), "`make` must write a class");
+  CHECK_EDIT(good, m.mutable_pointer_slot()->set_tag_mask(15), "a box that is not made yet");
   CHECK_EDIT(good, box(m)->set_make_at_exit(open), "make_at_exit: `open` must take 3 integers");
   CHECK_EDIT(good, m.mutable_helpers(open)->set_reads(1), "`open` must read and write no class");
   CHECK_EDIT(good, m.mutable_reference_counts()->set_owning_classes(8), "a bit is no memory class");

@@ -155,8 +155,8 @@ class Snapshot {
     if (object == nullptr) {
       return "null ";
     }
-    std::string text = std::to_string(static_cast<int>(object->kind)) + ':' +
-                       std::to_string(object->bits) + ' ';
+    std::string text =
+        std::to_string(static_cast<int>(object->kind)) + ':' + std::to_string(object->bits) + ' ';
     if (isBox(*object) && !showsBoxes_) {
       return text;
     }

@@ -26,7 +26,9 @@ struct ExitStep {
   int64_t offset = 0;
   std::vector<blob::Place> operands;
 
-  [[nodiscard]] bool hasResult() const { return action == Action::Call || action == Action::MakeBox; }
+  [[nodiscard]] bool hasResult() const {
+    return action == Action::Call || action == Action::MakeBox;
+  }
 };
 
 struct ExitSlot {

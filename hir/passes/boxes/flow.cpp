@@ -147,7 +147,8 @@ void BoxFlow::cross(BoxStates& states, BlockId from, BlockId to, const Maker& ma
       continue;
     }
     const uint32_t count = stateOf(states, source).count;
-    const bool countsDiffer = count != 0 && merged->second.count != 0 && count != merged->second.count;
+    const bool countsDiffer =
+        count != 0 && merged->second.count != 0 && count != merged->second.count;
     if (countsDiffer || (merged->second.mayBeMade && roots_[root].isSoonNeeded)) {
       make(states, source, maker);
     }

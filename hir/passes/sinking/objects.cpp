@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <span>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
@@ -42,6 +45,9 @@ class ObjectFinder {
     }
     for (Shape& shape : found_.shapes) {
       checkAgreement(shape);
+      if (graph_.vm->referenceCounts && shape.allocations != 0) {
+        orderReleases(shape);
+      }
     }
     for (const ValueId id : instrs_) {
       noteUses(id);
@@ -227,6 +233,40 @@ class ObjectFinder {
                     std::ranges::all_of(shape.fields, agrees);
   }
 
+  void orderReleases(Shape& shape) const {
+    const ReferenceCounts& policy = *graph_.vm->referenceCounts;
+    // The object's own fields, then its parts by name.
+    std::map<std::tuple<bool, int64_t, int64_t>, uint32_t> byPlace;
+    for (uint32_t i = 0; i < shape.fields.size(); ++i) {
+      Field& field = shape.fields[i];
+      // Nothing says who releases a whole VM value.
+      shape.isValid = shape.isValid && field.location.width != Width::Value;
+      field.isOwning = isOwningField(policy, field.location.immediates());
+      if (field.isOwning) {
+        const bool isPart = field.projection != kNoValue;
+        const bool isNamed = isPart && graph_[field.projection].operands.size() > 1;
+        const std::optional<int64_t> name =
+            isNamed ? literalOf(graph_, graph_[field.projection].operands[1]) : 0;
+        shape.isValid = shape.isValid && name &&
+                        byPlace.try_emplace({isPart, *name, field.location.offset}, i).second;
+      }
+    }
+    for (const auto& [place, field] : byPlace) {
+      shape.releaseOrder.push_back(field);
+    }
+    if (std::ranges::count(policy.backwardAllocators, imm::helper(graph_[shape.allocation])) != 0) {
+      std::ranges::reverse(shape.releaseOrder);
+    }
+  }
+
+  /// Whether a sunk container could keep what this instruction gives it.
+  [[nodiscard]] bool mayHold(ValueId id, uint32_t container) const {
+    const uint32_t number = found_.fieldOf(id);
+    return graph_[id].opcode != Opcode::Known &&
+           (!graph_.vm->referenceCounts || number == kNoField ||
+            found_.shapeOf(container).fields[number].isOwning);
+  }
+
   /// Whether the field has a value on every path to this access, or needs none.
   [[nodiscard]] bool isTracked(ValueId access) const {
     const Instr& instr = graph_[access];
@@ -246,7 +286,7 @@ class ObjectFinder {
       found_.fieldByAccess[index(id)] = kNoField;
     }
     const bool isDerived = found_.objectOf(id) != kNoObject && !isRoot(id);
-    if (instr.opcode == Opcode::State || isDerived) {
+    if (instr.opcode == Opcode::State || isDerived || changesCounts(instr)) {
       return;
     }
     const uint32_t subject = found_.subjectOf(graph_, id);
@@ -255,7 +295,7 @@ class ObjectFinder {
       ObjectUse use{.user = id, .position = i};
       if (instr.opcode == Opcode::Phi) {
         use.kind = ObjectUse::Kind::Phi;
-      } else if (subject != kNoObject && instr.opcode != Opcode::Known &&
+      } else if (subject != kNoObject && mayHold(id, subject) &&
                  graph_[operand].opcode != Opcode::Call) {
         use.kind = ObjectUse::Kind::Held;
         use.container = subject;
@@ -295,7 +335,10 @@ uint32_t Objects::subjectOf(const Graph& graph, ValueId id) const {
   if (fieldOf(id) != kNoField) {
     return objectOf(instr.operands[0]);
   }
-  if (instr.rep != Rep::None || !callsHelper(graph, instr, HelperRole::Barrier)) {
+  const bool isQuestion = instr.opcode == Opcode::IsBox ||
+                          (instr.opcode == Opcode::Eq && isNoNewBox(graph, instr.operands[1]));
+  const bool isBarrier = instr.rep == Rep::None && callsHelper(graph, instr, HelperRole::Barrier);
+  if (!isQuestion && !isBarrier && instr.opcode != Opcode::ReuseBox) {
     return kNoObject;
   }
   const uint32_t object = objectOf(instr.operands[0]);

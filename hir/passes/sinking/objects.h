@@ -27,6 +27,8 @@ struct Field {
   bool isStored = false;
   /// Paths can disagree on it, so it needs a phi where they merge.
   bool isVariable = false;
+  /// It holds a counted reference, or 0.
+  bool isOwning = false;
 };
 
 /// What the objects that phis link together have in common.
@@ -37,6 +39,8 @@ struct Shape {
   /// That of the hottest allocation.
   double weight = 0;
   std::vector<Field> fields;
+  /// The owning fields, in the order in which an object's end releases them.
+  std::vector<uint32_t> releaseOrder;
   bool hasPhi = false;
   /// False if the allocations disagree, or fields may overlap.
   bool isValid = true;
@@ -62,8 +66,10 @@ struct Object {
   uint32_t shape = 0;
   /// The object itself, then its boxes and its projections.
   std::vector<ValueId> aliases;
-  /// Accesses to fields, barriers, and the states of exits are not listed.
+  /// What it is the subject of, changes of its count, and the states of exits are not listed.
   std::vector<ObjectUse> uses;
+  /// An attempt to sink it has failed.
+  bool isKept = false;
 };
 
 struct Objects {
@@ -80,7 +86,8 @@ struct Objects {
     return index(id) < fieldByAccess.size() ? fieldByAccess[index(id)] : kNoField;
   }
   [[nodiscard]] const Shape& shapeOf(uint32_t object) const { return shapes[all[object].shape]; }
-  /// The object that an access to a field, or a barrier, works on; else kNoObject.
+  /// The object that an instruction works on, if that need not exist for it: an access to a field,
+  /// a barrier, a `reuse_box`, or a question that no new object answers with yes. Else kNoObject.
   [[nodiscard]] uint32_t subjectOf(const Graph& graph, ValueId id) const;
 };
 

@@ -39,7 +39,7 @@ class Planner {
       }
     }
     for (uint32_t object = 0; object < objects.all.size(); ++object) {
-      fates_.push_back({.isSunk = objects.shapeOf(object).isValid});
+      fates_.push_back({.isSunk = objects.shapeOf(object).isValid && !objects.all[object].isKept});
     }
     findNesting();
   }
@@ -84,8 +84,7 @@ class Planner {
   }
 
   [[nodiscard]] bool isLiveIn(BlockId block, uint32_t object) const {
-    return std::ranges::any_of(objects_.all[object].aliases,
-                               [&](ValueId alias) { return liveness_.isLiveIn(block, alias); });
+    return isNeededIn(block, object, objects_, fates_, liveness_);
   }
 
   [[nodiscard]] bool isSunkPhi(ValueId id) const {
@@ -106,8 +105,7 @@ class Planner {
                graph_[use.user].block == instr.block;
       };
       const Fate& fate = fates_[source];
-      if (!fate.isSunk || !fate.holders.empty() || isBornBy(fate, edgeEnd(phi, i)) ||
-          isLiveIn(instr.block, source) ||
+      if (!fate.isSunk || isBornBy(fate, edgeEnd(phi, i)) || isLiveIn(instr.block, source) ||
           std::ranges::any_of(objects_.all[source].uses, takesItToo)) {
         return false;
       }
@@ -134,9 +132,9 @@ class Planner {
     if (const uint32_t subject = objects_.subjectOf(graph_, id); subject != kNoObject) {
       return subject != object && (!fates_[subject].isSunk || isBornBy(fates_[subject], id));
     }
-    return instr.opcode != Opcode::Known &&
-           !info(instr.opcode).has(op_flags::ENDS | op_flags::EXITS) &&
-           !effectsOf(graph_, instr).isRemovable;
+    return changesCounts(instr) || (instr.opcode != Opcode::Known &&
+                                    !info(instr.opcode).has(op_flags::ENDS | op_flags::EXITS) &&
+                                    !effectsOf(graph_, instr).isRemovable);
   }
 
   /// An allocation can fail, so it needs a state. Gives the last place that has one, or kNoValue.
@@ -232,6 +230,15 @@ bool isResumable(const Graph& graph, const Instr& instr) {
   // `link` is called between two of the VM's instructions.
   return hasReusableState(graph, instr) ||
          (instr.opcode == Opcode::CallVm && imm::helper(instr) == graph.vm->frames.link);
+}
+
+bool isNeededIn(BlockId block, uint32_t object, const Objects& objects,
+                const std::vector<Fate>& fates, const Liveness& liveness) {
+  return std::ranges::any_of(objects.all[object].aliases,
+                             [&](ValueId alias) { return liveness.isLiveIn(block, alias); }) ||
+         std::ranges::any_of(fates[object].holders, [&](uint32_t holder) {
+           return isNeededIn(block, holder, objects, fates, liveness);
+         });
 }
 
 std::vector<Fate> planSinking(const Graph& graph, const Objects& objects,

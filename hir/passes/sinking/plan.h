@@ -26,6 +26,10 @@ struct Fate {
 /// Whether the interpreter can resume from the instruction's state, just before the instruction.
 bool isResumable(const Graph& graph, const Instr& instr);
 
+/// Whether the object, or a sunk one that holds it, may be used from the start of a block.
+bool isNeededIn(BlockId block, uint32_t object, const Objects& objects,
+                const std::vector<Fate>& fates, const Liveness& liveness);
+
 /// A fate for each object. No edge on which a phi takes an object may start at a branch.
 std::vector<Fate> planSinking(const Graph& graph, const Objects& objects,
                               const Dominators& dominators, const Liveness& liveness);

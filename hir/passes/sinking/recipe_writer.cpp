@@ -26,6 +26,13 @@ void RecipeWriter::store(const Instr* projection, const Location& location, Valu
   addStep(Opcode::Store, location.immediates(), {base}, {&value, 1});
 }
 
+void RecipeWriter::retain(uint32_t leaf, uint32_t times) {
+  const uint32_t value = times == 0 ? 0 : addStep(Opcode::Box, {leaf}, {kStep}, {});
+  for (; times > 0; --times) {
+    addStep(Opcode::Retain, {}, {value}, {});
+  }
+}
+
 uint32_t RecipeWriter::addStep(Opcode opcode, const Immediates& immediates,
                                std::vector<uint32_t> steps, std::span<const ValueId> values) {
   for (const ValueId value : values) {

@@ -17,6 +17,8 @@ class RecipeWriter {
   /// Stores in the part that a call like `projection` gives, or in the object if that is null. The
   /// location's base is not used.
   void store(const Instr* projection, const Location& location, ValueId value);
+  /// Takes more references to the object, as a value of this leaf type.
+  void retain(uint32_t leaf, uint32_t times);
   /// Adds the recipe to the graph. The instruction is for the caller to place.
   Instr finish(Graph& graph);
 
