@@ -13,18 +13,22 @@ add_link_options(-Wl,--build-id=sha1)
 tierup_add_proto(tierup_admin_proto admin.proto)
 tierup_add_proto(tierup_worker_proto worker.proto)
 
+add_library(tierup_private_file STATIC private_file.cpp)
+target_link_libraries(tierup_private_file PRIVATE tierup_ipc fmt::fmt)
+
 # What the three programs share. Each takes only the files that it uses.
 add_library(tierup_server STATIC client_model.cpp command_line.cpp compile_options.cpp
                                  failed_task.cpp worker_process.cpp)
 target_link_libraries(
   tierup_server
   PUBLIC tierup_hir tierup_regions_wire tierup_ipc tierup_admin_proto tierup_worker_proto fmt::fmt
+         tierup_private_file
   PRIVATE CLI11::CLI11)
 
 # SHA-256 comes from the libcrypto that gRPC brings.
 add_library(tierup_disk_cache STATIC cache/disk_cache.cpp cache/seal.cpp)
 target_link_libraries(tierup_disk_cache PUBLIC tierup_ipc_grpc fmt::fmt
-                      PRIVATE ${TIERUP_SQLITECPP} SQLite::SQLite3)
+                      PRIVATE tierup_private_file ${TIERUP_SQLITECPP} SQLite::SQLite3)
 
 add_library(tierup_job_queue STATIC daemon/job_queue.cpp)
 target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})

@@ -4,6 +4,8 @@
 #include <fstream>
 #include <map>
 
+#include "server/private_file.h"
+
 namespace tierup::server {
 namespace {
 
@@ -29,14 +31,15 @@ void dropOldest(const fs::path& folder) {
 std::optional<std::string> saveFailedTask(const std::string& cacheFolder, const std::string& name,
                                           const worker::Task& task) try {
   const fs::path folder = fs::path(cacheFolder) / "failures";
+  requireNoOtherWriter(cacheFolder);
+  requireNoOtherWriter(folder);
   fs::create_directory(folder);
   fs::permissions(folder, fs::perms::owner_all);
   dropOldest(folder);
   const std::string path = folder / (name + ".task");
-  std::ofstream file(path, std::ios::binary);
-  file << kMagic << task.SerializeAsString() << std::flush;
-  return file ? std::optional(path) : std::nullopt;
-} catch (const fs::filesystem_error&) {
+  writePrivateFile(path, std::string(kMagic) + task.SerializeAsString());
+  return path;
+} catch (const std::runtime_error&) {
   return std::nullopt;
 }
 

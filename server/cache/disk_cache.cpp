@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <filesystem>
 
@@ -13,6 +14,7 @@
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/process.h"
 #include "server/cache/seal.h"
+#include "server/private_file.h"
 
 namespace tierup::server {
 namespace {
@@ -20,6 +22,7 @@ namespace {
 constexpr int kFormatVersion = 1;
 /// For another process's write. A longer wait would cost more than the compile.
 constexpr int kBusyMilliseconds = 50;
+constexpr std::array kSuffixes{"", "-wal", "-shm", "-journal"};
 
 /// Creates a folder and its parents, private where they are new.
 std::error_code createFolder(const std::string& path) {
@@ -28,6 +31,17 @@ std::error_code createFolder(const std::string& path) {
   std::filesystem::create_directories(path, error);
   umask(mask);
   return error;
+}
+
+/// What is in the file gets run, so nobody else may write it, or a log that SQLite would replay.
+void requireTrusted(const std::filesystem::path& path) {
+  requireNoOtherWriter(path.parent_path());
+  // SQLite keeps its logs beside the target of a link.
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
+  requireNoOtherWriter(target.parent_path());
+  for (const char* suffix : kSuffixes) {
+    requireNoOtherWriter(target.string() + suffix);
+  }
 }
 
 int64_t now() { return std::chrono::system_clock::now().time_since_epoch().count(); }
@@ -64,6 +78,7 @@ template <typename Work>
 bool DiskCache::attempt(const Work& work) {
   const std::scoped_lock lock(mutex_);
   try {
+    requireTrusted(path_);
     if (!database_) {
       open();
     }
@@ -75,7 +90,7 @@ bool DiskCache::attempt(const Work& work) {
     if (const int code = fault.getErrorCode();
         code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
       database_.reset();
-      for (const char* suffix : {"", "-wal", "-shm"}) {
+      for (const char* suffix : kSuffixes) {
         unlink((path_ + suffix).c_str());
       }
     }
@@ -86,12 +101,7 @@ bool DiskCache::attempt(const Work& work) {
 }
 
 void DiskCache::open() {
-  // What is in the file gets run, so nobody else may have written it.
   mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
-  if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
-                            (status.st_uid != geteuid() || (status.st_mode & S_IWOTH) != 0)) {
-    throw std::runtime_error(path_ + " is not used, since another user can write to it");
-  }
   auto database =
       std::make_unique<SQLite::Database>(path_, SQLite::OPEN_READWRITE, kBusyMilliseconds);
   const int version = database->execAndGet("PRAGMA user_version").getInt();

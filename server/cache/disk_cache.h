@@ -16,7 +16,8 @@ namespace tierup::server {
 /// The absolute path of the chosen folder, or else of the default one. Creates it, or throws.
 std::string prepareCacheFolder(const std::string& chosen);
 
-/// Thread-safe. No call throws: an error is a miss, and a damaged file is replaced.
+/// Thread-safe. No call throws: an error is a miss, and a damaged file is replaced. One that
+/// another user could have written is neither read nor changed.
 class DiskCache {
  public:
   struct Usage {

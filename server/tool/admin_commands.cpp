@@ -160,6 +160,9 @@ int clearCache(const std::string& socket, const std::string& folder) {
   }
   fmt::print("Cleared the cache (entries: {}, size: {})\n", cache.entries(),
              formatBytes(cache.bytes()));
+  if (!cache.disk_problem().empty()) {
+    fmt::print("Its file had a problem, and may be as it was: {:?}\n", cache.disk_problem());
+  }
   return EXIT_SUCCESS;
 }
 

@@ -1,9 +1,12 @@
 """The cache file survives restarts and damage, and stays within its size."""
 
 import contextlib
+import os
 import resource
 import shutil
 import sqlite3
+import stat
+import unittest
 from pathlib import Path
 
 from tests.fleet.support import FleetTest, Replica
@@ -55,8 +58,9 @@ class CacheFile(FleetTest):
 
     def test_format_1_opens_whole(self) -> None:
         folder = self.sandbox.folder / "a" / "blobs"
-        folder.mkdir(parents=True)
+        folder.mkdir(0o700, parents=True)
         shutil.copy(Path(__file__).with_name("version_1.sqlite"), folder / "cache.sqlite")
+        (folder / "cache.sqlite").chmod(0o600)
         replica = self.start("a")
         self.assertIn("cache entries 1\n", self.tool(replica, "cache").stdout)
         self.assertEqual(self.hit_rate(replica), 0)
@@ -69,9 +73,59 @@ class CacheFile(FleetTest):
         self.assertIn("later version", replica.log)
         self.assertEqual(replica.cache_file.read_bytes(), before)
 
-    def test_file_that_others_can_write_is_not_used(self) -> None:
-        self.filled_and_killed().cache_file.chmod(0o666)
-        self.assertEqual(self.hit_rate(self.start("a")), 0)
+    def assert_refused(self, path: Path, reason: str) -> None:
+        """By the daemon and by the tool, which say why and leave every file as it is."""
+        folder = self.sandbox.folder / "a" / "blobs"
+        before = {file: file.read_bytes() for file in folder.iterdir()}
+        message = f"{path} is not used, since {reason}"
+        replica = self.start("a")
+        self.assertEqual((self.hit_rate(replica), self.hit_rate(replica)), (0, 1))
+        self.assertIn(message, replica.log)
+        self.assertIn(message, self.tool(replica, "status").stdout)
+        self.assertIn(message, self.tool(replica, "cache", "clear").stdout)
+        replica.kill()
+        cleared = self.sandbox.run([BIN / "tierup", "cache", "clear", "--cache-dir", folder])
+        self.assertEqual(cleared.status, 1)
+        self.assertIn(message, cleared.stderr)
+        self.assertEqual({file: file.read_bytes() for file in folder.iterdir()}, before)
+
+    def parts_of_a_cache(self) -> list[Path]:
+        file = self.filled_and_killed().cache_file
+        Path(f"{file}-journal").touch(0o600)
+        return [file.parent, *(Path(f"{file}{end}") for end in ("", "-wal", "-shm", "-journal"))]
+
+    def test_what_others_can_write_is_refused_until_they_cannot(self) -> None:
+        for path in self.parts_of_a_cache():
+            mode = path.stat().st_mode
+            for bit, who in ((stat.S_IWGRP, "its group"), (stat.S_IWOTH, "any user")):
+                with self.subTest(path=path.name, who=who):
+                    path.chmod(mode | bit)
+                    self.assert_refused(path, f"{who} can write to it")
+            path.chmod(mode | stat.S_IRGRP)
+        self.assertEqual(self.hit_rate(self.start("a")), 1)
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a file away")
+    def test_what_another_user_owns_is_refused(self) -> None:
+        for path in self.parts_of_a_cache():
+            with self.subTest(path.name):
+                os.chown(path, 4321, -1)
+                self.assert_refused(path, "another user (uid 4321) owns it")
+            os.chown(path, 0, -1)
+        self.assertEqual(self.hit_rate(self.start("a")), 1)
+
+    def test_link_into_a_shared_folder_is_refused(self) -> None:
+        file = self.filled_and_killed().cache_file
+        shared = file.parent.rename(self.sandbox.folder / "shared")
+        shared.chmod(0o770)
+        file.parent.mkdir(0o700)
+        file.symlink_to(shared / file.name)
+        self.assert_refused(shared, "its group can write to it")
+
+    def test_file_that_becomes_writable_is_no_longer_read(self) -> None:
+        replica = self.start("a", "--cache-memory=0")
+        self.assertEqual((self.hit_rate(replica), self.hit_rate(replica)), (0, 1))
+        replica.cache_file.chmod(0o660)
+        self.assertEqual(self.hit_rate(replica), 0)
 
     def test_least_recently_used_go_first(self) -> None:
         replica = self.start("a", "--cache-size=1", "--cache-memory=0")

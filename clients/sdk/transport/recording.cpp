@@ -40,14 +40,16 @@ void Recording::write(std::string_view message, ipc::FrameKind kind) {
 void Recording::open() {
   owner_ = getpid();
   constexpr int kFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-  ipc::Fd opened = ipc::Fd(::open(path_.c_str(), kFlags, DEFFILEMODE)).raised();
+  // It holds source. A file that was there before loses its mode with its content.
+  constexpr mode_t kPrivate = S_IRUSR | S_IWUSR;
+  ipc::Fd opened = ipc::Fd(::open(path_.c_str(), kFlags, kPrivate)).raised();
   struct stat file{};
   if (opened && fstat(opened.get(), &file) == 0 && !S_ISREG(file.st_mode)) {
     // A pipe could stall the VM, or raise SIGPIPE.
     fail("it is not a regular file");
   } else if (opened && flock(opened.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     fail("another VM is recording to it");
-  } else if (!opened || ftruncate(opened.get(), 0) != 0) {
+  } else if (!opened || fchmod(opened.get(), kPrivate) != 0 || ftruncate(opened.get(), 0) != 0) {
     fail(ipc::describeError(errno));
   } else {
     file_.emplace(std::move(opened));

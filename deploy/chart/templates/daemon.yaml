@@ -59,6 +59,9 @@ spec:
             {{- /* toJson, or a million would be 1e+06. */}}
             - {{ kindIs "string" $value | ternary $value (toJson $value) | printf "--%s=%s" $flag | quote }}
             {{- end }}
+          env:
+            # The volume's own folder is root's and anyone may write to it, which the daemon refuses.
+            - {name: TIERUP_CACHE_DIR, value: /var/cache/tierup/daemon}
           ports:
             - {name: grpc, containerPort: 7070}
             - {name: metrics, containerPort: 9090}

@@ -4,9 +4,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
-#include "clients/sdk/transport/ipc/error.h"
+#include "server/private_file.h"
 #include "server/tool/explain/page.h"
 #include "server/tool/explain/terminal.h"
 #include "server/tool/explain/words.h"
@@ -32,11 +31,7 @@ int run(const ExplainOptions& options) {
     return EXIT_SUCCESS;
   }
   if (!options.page.empty()) {
-    const std::string page = printPage(report, title, options);
-    std::ofstream file(options.page, std::ios::binary);
-    if (!(file << page).flush()) {
-      ipc::throwCannot("write " + options.page);
-    }
+    writePrivateFile(options.page, printPage(report, title, options));
   }
   fmt::print("{}", printReport(report, title, options.top));
   return EXIT_SUCCESS;
