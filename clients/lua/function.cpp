@@ -21,6 +21,9 @@ Function::Function(Jit& owner, Proto* prototype)
 void Function::release() {
   tierup_function_free(handle);
   tierup_symbol_kill(jit.vm(), position);
+  for (const auto& [key, symbol] : divisorSymbols_) {
+    tierup_symbol_kill(jit.vm(), symbol);
+  }
   for (const auto& [key, entry] : templates_) {
     tierup_symbol_kill(jit.vm(), entry.first);
   }
@@ -30,6 +33,14 @@ Place Function::entryAt(int pc) const {
   const bool pinsParameters =
       pc == entryPc() && (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
   return {pc, pinsParameters ? Place::kPrologue : Place::kStart};
+}
+
+uint32_t Function::divisorSymbol(uint64_t divisor, DivisorPart part, uint64_t value) {
+  uint32_t& symbol = divisorSymbols_[{divisor, part}];
+  if (symbol == 0) {
+    symbol = tierup_symbol_new(jit.vm(), value);
+  }
+  return symbol;
 }
 
 std::vector<Function::LoopInput>& Function::loopInputs(int header) {

@@ -24,6 +24,8 @@ class Function {
     Types seen;
   };
 
+  enum class DivisorPart : uint8_t { Reciprocal, Shift };
+
   Function(Jit& owner, Proto* prototype);
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
@@ -42,6 +44,8 @@ class Function {
   std::vector<LoopInput>& loopInputs(int header);
   /// The symbol for the TableTemplate of an OP_NEWTABLE, and the template.
   std::pair<uint32_t, const TableTemplate*> tableTemplate(int pc);
+  /// The symbol for a number that follows from a divisor.
+  uint32_t divisorSymbol(uint64_t divisor, DivisorPart part, uint64_t value);
 
   Jit& jit;
   Proto* const proto;
@@ -60,6 +64,7 @@ class Function {
   int lastRecorded = -1;
 
  private:
+  std::map<std::pair<uint64_t, DivisorPart>, uint32_t> divisorSymbols_;
   std::map<int, std::vector<LoopInput>> loopInputs_;
   /// By OP_NEWTABLE and later keys. Code may still use those of older profiles.
   std::map<std::pair<int, std::vector<uint32_t>>,

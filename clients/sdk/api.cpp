@@ -1,5 +1,6 @@
 // The C API, but for bodies and profiles, which body.cpp and function.cpp define.
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <mutex>
@@ -7,6 +8,7 @@
 #include "clients/sdk/hotness.h"
 #include "clients/sdk/settings.h"
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/vm.h"
 
 using namespace tierup::sdk;
@@ -212,6 +214,12 @@ void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation
 void tierup_add_point(tierup_vm* vm, uint32_t offset, const uint8_t* live, size_t liveBytes,
                       uint32_t stackDepth) {
   vm->encoder.addPoint(offset, {live, liveBytes}, stackDepth);
+}
+
+bool tierup_is_file(const char* path) {
+  const tierup::ipc::KeepErrno keep;
+  struct stat status{};
+  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 void tierup_end_function(tierup_vm* vm, const tierup_shape* shape) {

@@ -92,6 +92,8 @@ struct tierup_note {
 
 void tierup_note_number(tierup_note* note, uint32_t* number) { note->transfer(*number); }
 
+void tierup_note_key(tierup_note* note, uint32_t* key) { note->transferKey(*key); }
+
 void tierup_note_targets(tierup_note* note, tierup_distribution* targets) {
   note->transfer(*targets, true);
 }

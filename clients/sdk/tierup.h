@@ -139,7 +139,8 @@ typedef struct tierup_note tierup_note;
 
 /* For warm start, which hands profiles from one process to the next. A key is one of a profile's
  * `targets`, and its recipe is whatever finds the same thing in another process. `root` is the
- * function whose site or exit is asking for code. Functions are as given to tierup_function_new. */
+ * function whose site or exit is asking for code. Functions are as given to tierup_function_new.
+ * The daemon stores fingerprints and recipes, so neither may depend on the text of a string. */
 typedef struct tierup_warm_start {
   /* Equal in two processes only if the function has the same instructions. */
   uint64_t (*fingerprint)(void* function);
@@ -150,8 +151,9 @@ typedef struct tierup_warm_start {
   bool (*describe)(void* root, const uint32_t* keys, size_t count, tierup_note* note);
   /* False if the recipe finds nothing. */
   bool (*resolve)(void* root, const char* recipe, size_t size, uint32_t* key);
-  /* Passes what the VM has profiled besides the tierup_profiles to tierup_note_number and
-   * tierup_note_targets, which either write it to the note or replace it from there. */
+  /* Passes what the VM has profiled besides the tierup_profiles to tierup_note_number,
+   * tierup_note_key and tierup_note_targets, which write it to the note or replace it from there.
+   */
   void (*transfer)(void* function, tierup_note* note);
 } tierup_warm_start;
 
@@ -295,6 +297,8 @@ void tierup_observe_bits(tierup_function* function, uint32_t* set, uint32_t bits
 /* From the callbacks of tierup_warm_start. */
 void tierup_note_recipe(tierup_note* note, const char* bytes, size_t size);
 void tierup_note_number(tierup_note* note, uint32_t* number);
+/* One key, as in `targets`: it travels as its recipe. */
+void tierup_note_key(tierup_note* note, uint32_t* key);
 void tierup_note_targets(tierup_note* note, tierup_distribution* targets);
 
 /* ---- Entering native code ---- */
@@ -350,7 +354,12 @@ typedef struct tierup_translation {
   size_t call_count;
 } tierup_translation;
 
+/* Whether a path names a regular file. A program can often give its code any text as a file name,
+ * so only one that passes should reach a daemon. */
+bool tierup_is_file(const char* path);
+
 typedef struct tierup_shape {
+  /* The daemon logs it: the names of a file and a function, and nothing made at run time. */
   const char* name;
   uint32_t locals;
   uint32_t frame_size;

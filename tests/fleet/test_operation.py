@@ -56,7 +56,8 @@ class Operation(FleetTest):
 
     def test_json_log(self) -> None:
         replica = self.start("a", "--log-format=json", "--log-level=debug")
-        self.hit_rate(replica, f"load([[{HOT_LOOP}]], '=\"a\\\\\\nb')()")
+        self.sandbox.write('"a\\\nb', HOT_LOOP)
+        self.hit_rate(replica, r"""dofile('"a\\\nb')""")
         events = [json.loads(line) for line in replica.log.splitlines()]
         self.assertEqual({tuple(event) for event in events}, {("time", "level", "message")})
         self.assertTrue(any('\\"a' in event["message"] for event in events))
@@ -100,6 +101,7 @@ class Operation(FleetTest):
         self.assertRegex(self.tool(replica, "load", recording, "--repeat=2").stdout, r"failed +2\n")
         self.assertIn("in an earlier request", replica.log)
         [task] = (replica.folder / "blobs" / "failures").iterdir()
+        self.assertEqual(task.stat().st_mode & 0o777, 0o600)
         self.assertIn("ret", self.tool(replica, "compile", str(task), "--emit=llvm").stdout)
 
     def test_sigterm_lets_a_compile_finish(self) -> None:

@@ -55,21 +55,17 @@ std::vector<std::string> LaterFields::usualNames() const {
   return names;
 }
 
-void LaterFields::transfer(tierup_note* note) {
+void LaterFields::transfer(tierup_note* note,
+                           const std::function<void(std::optional<std::string>&)>& transferName) {
   const std::vector<std::string> before = usualNames();
-  std::vector<std::string> names = before;
-  const auto transferSize = [&](auto& list, uint32_t most) {
-    auto size = static_cast<uint32_t>(list.size());
-    tierup_note_number(note, &size);
-    list.resize(std::min(size, most));
-  };
-  transferSize(names, kMostNames);
-  for (std::string& name : names) {
-    transferSize(name, LUAI_MAXSHORTLEN);
-    for (char& character : name) {
-      uint32_t code = static_cast<uint8_t>(character);
-      tierup_note_number(note, &code);
-      character = static_cast<char>(code);
+  auto count = static_cast<uint32_t>(before.size());
+  tierup_note_number(note, &count);
+  std::vector<std::string> names;
+  for (size_t n = 0; n < std::min<size_t>(count, kMostNames); ++n) {
+    std::optional<std::string> name = n < before.size() ? std::optional(before[n]) : std::nullopt;
+    transferName(name);
+    if (name) {
+      names.push_back(*name);
     }
   }
   if (names != before) {

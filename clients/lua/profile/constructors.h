@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,9 @@ class LaterFields {
 
   /// The names that most of the tables got, in alphabetical order.
   [[nodiscard]] std::vector<std::string> usualNames() const;
-  /// Writes those to a note, or reads them.
-  void transfer(tierup_note* note);
+  /// Writes those to a note, or reads them. `transferName` does so with one, or empties it.
+  void transfer(tierup_note* note,
+                const std::function<void(std::optional<std::string>&)>& transferName);
 
  private:
   void count();

@@ -1,150 +1,47 @@
 #include "clients/lua/profile/recipes.h"
 
-#include <algorithm>
 #include <charconv>
 #include <span>
 #include <string>
-#include <unordered_map>
-#include <utility>
+#include <vector>
 
+#include "clients/lua/chunk_name.h"
 #include "clients/lua/jit.h"
 #include "clients/lua/profile/observation.h"
+#include "clients/lua/profile/ways.h"
+#include "clients/lua/runtime/strings.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::lua {
 namespace {
 
-/// A search gives up after this many objects, and looks this far into each table.
-constexpr size_t kMostObjects = 3000;
-constexpr int kMostNodes = 512;
-
-/// One step of a way. A recipe is a Target's kind, its object's type, and steps.
-struct Step {
-  enum Kind : char {
-    kRegister = 'r',
-    kRegistry = 'g',
-    kUpvalue = 'u',
-    kContent = 'c',
-    kPrototype = 'p',
-    kNested = 'n',
-    kMetatable = 'm',
-    kElement = 'e',
-    kField = 'f',
-  };
-  Kind kind;
-  int index = 0;
-  const TString* name = nullptr;
-
-  [[nodiscard]] std::string text() const {
-    std::string own = static_cast<char>(kind) +
-                      (name != nullptr ? std::string(getstr(name)) : std::to_string(index));
-    return own + '\0';
-  }
-};
-
-GCObject* objectIn(const TValue* value) { return iscollectable(value) ? gcvalue(value) : nullptr; }
-
-template <typename Visit>
-void forEachPartOf(const Table* table, const Visit& visit) {
-  constexpr int kFirstElements = 4;
-  visit({Step::kMetatable}, reinterpret_cast<GCObject*>(table->metatable));
-  for (int n = 0; n < std::min<int>(static_cast<int>(luaH_realasize(table)), kFirstElements); ++n) {
-    visit({Step::kElement, n}, objectIn(&table->array[n]));
-  }
-  for (int n = 0; n < std::min(sizenode(table), kMostNodes); ++n) {
-    const Node* node = gnode(table, n);
-    if (iscollectable(gval(node)) && keyisshrstr(node)) {
-      visit({Step::kField, 0, keystrval(node)}, gcvalue(gval(node)));
-    }
-  }
-}
-
-/// The start of every way, which is null, has the parts of the root's innermost frame.
-template <typename Visit>
-void forEachPart(const Function& root, GCObject* object, const Visit& visit) {
-  if (object == nullptr) {
-    const lua_State* L = root.jit.thread;
-    const CallInfo* ci = L->ci;
-    while (ci != nullptr && !(isLua(ci) && ci_func(ci)->p == root.proto)) {
-      ci = ci->previous;
-    }
-    for (int n = 0; ci != nullptr && ci->func.p + n < ci->top.p; ++n) {
-      if (n <= root.proto->numparams ||
-          luaF_getlocalname(root.proto, n, pcRel(ci->u.l.savedpc, root.proto)) != nullptr) {
-        visit({Step::kRegister, n}, objectIn(s2v(ci->func.p + n)));
-      }
-    }
-    visit({Step::kRegistry}, objectIn(&G(L)->l_registry));
-  } else if (object->tt == LUA_VLCL) {
-    LClosure* closure = gco2lcl(object);
-    visit({Step::kPrototype}, reinterpret_cast<GCObject*>(closure->p));
-    for (int n = 0; n < closure->nupvalues; ++n) {
-      visit({Step::kUpvalue, n}, reinterpret_cast<GCObject*>((&closure->upvals[0])[n]));
-    }
-  } else if (object->tt == LUA_VUPVAL) {
-    visit({Step::kContent}, objectIn(gco2upv(object)->v.p));
-  } else if (object->tt == LUA_VPROTO) {
-    for (int n = 0; n < gco2p(object)->sizep; ++n) {
-      visit({Step::kNested, n}, obj2gco(gco2p(object)->p[n]));
-    }
-  } else if (object->tt == LUA_VTABLE) {
-    forEachPartOf(gco2t(object), visit);
-  }
-}
-
-/// Whether a way may go through an object. A weak table may still hold one that is about to go.
-bool isPassable(const Function& root, const GCObject* object) {
-  return object != nullptr && novariant(object->tt) != LUA_TSTRING &&
-         !isdead(G(root.jit.mainThread()), object);
-}
-
-/// Breadth first, so that the ways are short.
-class Search {
- public:
-  explicit Search(const Function& root) : root_(root) {}
-
-  /// Nothing if the object is out of reach.
-  std::optional<std::string> wayTo(GCObject* goal) {
-    while (!reached_.contains(goal) && next_ < std::min(queue_.size(), kMostObjects)) {
-      GCObject* from = queue_[next_++];
-      forEachPart(root_, from, [&](Step step, GCObject* part) {
-        if (isPassable(root_, part) && reached_.try_emplace(part, from, step).second) {
-          queue_.push_back(part);
-        }
-      });
-    }
-    if (!reached_.contains(goal)) {
-      return std::nullopt;
-    }
-    std::string way;
-    for (GCObject* object = goal; object != nullptr; object = reached_.at(object).first) {
-      way.insert(0, reached_.at(object).second.text());
-    }
-    return way;
-  }
-
- private:
-  const Function& root_;
-  std::vector<GCObject*> queue_{nullptr};
-  size_t next_ = 0;
-  std::unordered_map<GCObject*, std::pair<GCObject*, Step>> reached_;
-};
+// A recipe is a Target's kind, its object's type, and a way. For a builtin, and for an object that
+// is gone, it is the key in decimal, which is the same in every process.
 
 bool describe(void* function, const uint32_t* keys, size_t count, tierup_note* note) {
   const auto& root = *static_cast<Function*>(function);
-  Search search(root);
+  std::vector<GCObject*> objects;
   for (const uint32_t key : std::span(keys, count)) {
     const Target target = Target::fromKey(key);
-    GCObject* object =
-        target.kind != Target::kBuiltin ? root.jit.heap().objectOf(target.id) : nullptr;
-    const std::optional<std::string> way = object != nullptr ? search.wayTo(object) : std::nullopt;
-    if (object != nullptr && !way) {
-      return false;
+    objects.push_back(target.kind != Target::kBuiltin ? root.jit.heap().objectOf(target.id)
+                                                      : nullptr);
+  }
+  WayFinder finder(root);
+  for (size_t n = 0; n < count; ++n) {
+    const Target::Kind kind = Target::fromKey(keys[n]).kind;
+    GCObject* object = objects[n];
+    std::optional<Way> way;
+    if (object != nullptr) {
+      // A field whose name is data has no recipe. Profiling again is how the next process gets it.
+      way = object->tt == LUA_VSHRSTR ? finder.wayToConstant(gco2ts(object), objects)
+                                      : finder.wayTo(object);
+      if (!way) {
+        return false;
+      }
     }
-    // A builtin, and an object that is gone, are the same key in every process.
     const std::string recipe =
-        way ? std::string{static_cast<char>(target.kind), static_cast<char>(object->tt)} + *way
-            : std::to_string(target.kind == Target::kBuiltin ? key : Target{target.kind, 0}.key());
+        way ? std::string{static_cast<char>(kind), static_cast<char>(object->tt)} + encodeWay(*way)
+            : std::to_string(kind == Target::kBuiltin ? keys[n] : Target{kind, 0}.key());
     tierup_note_recipe(note, recipe.data(), recipe.size());
   }
   return true;
@@ -152,42 +49,47 @@ bool describe(void* function, const uint32_t* keys, size_t count, tierup_note* n
 
 bool resolve(void* function, const char* bytes, size_t size, uint32_t* key) {
   const auto& root = *static_cast<Function*>(function);
-  if (size < 2 || bytes[size - 1] != '\0') {
+  if (size < 2 || static_cast<uint8_t>(bytes[0]) >= Target::kBuiltin) {
     return std::from_chars(bytes, bytes + size, *key).ec == std::errc();
   }
-  GCObject* object = nullptr;
-  for (std::string_view way(bytes + 2, size - 2); !way.empty();) {
-    const std::string_view wanted = way.substr(0, way.find('\0'));
-    way.remove_prefix(wanted.size() + 1);
-    forEachPart(root, std::exchange(object, nullptr), [&](Step step, GCObject* part) {
-      const bool isWanted = wanted.starts_with(step.kind) &&
-                            (step.name != nullptr ? wanted.substr(1) == getstr(step.name)
-                                                  : wanted.substr(1) == std::to_string(step.index));
-      object = isWanted ? part : object;
-    });
-    if (!isPassable(root, object)) {
-      return false;
-    }
-  }
-  if (object == nullptr || object->tt != static_cast<lu_byte>(bytes[1])) {
+  const auto type = static_cast<lu_byte>(bytes[1]);
+  GCObject* object = follow(root, decodeWay({bytes + 2, size - 2}), type);
+  if (object == nullptr) {
     return false;
   }
   *key = Target{static_cast<Target::Kind>(bytes[0]), root.jit.heap().symbolOf(object)}.key();
   return true;
 }
 
+/// It leaves out strings, since a hash would confirm a guess at one.
 uint64_t fingerprint(void* function) {
   const Proto* proto = static_cast<Function*>(function)->proto;
-  // A chunk that was loaded from a string has all of that as its name.
-  constexpr size_t kLongestName = 200;
-  const std::string_view source =
-      proto->source != nullptr
-          ? std::string_view(getstr(proto->source), std::min(tsslen(proto->source), kLongestName))
-          : "";
+  std::string numbers =
+      std::to_string(proto->linedefined) + ' ' + std::to_string(proto->sizeupvalues);
+  for (const TValue& constant : std::span(proto->k, proto->sizek)) {
+    if (ttisnumber(&constant)) {
+      numbers.append(reinterpret_cast<const char*>(&constant.value_), sizeof constant.value_);
+    }
+  }
   return sdk::fingerprintOf(
       {{reinterpret_cast<const char*>(proto->code), proto->sizecode * sizeof(Instruction)},
-       source,
-       std::to_string(proto->linedefined) + ' ' + std::to_string(proto->sizeupvalues)});
+       publicChunkName(proto),
+       numbers});
+}
+
+/// A name travels as a key, and so as a recipe.
+void transferName(Jit& jit, tierup_note* note, std::optional<std::string>& name) {
+  TString* own = name ? findString(G(jit.mainThread()), name->data(), name->size()) : nullptr;
+  const Target before{Target::kCallee, own != nullptr ? jit.heap().symbolOf(obj2gco(own)) : 0};
+  uint32_t key = before.key();
+  tierup_note_key(note, &key);
+  if (key != before.key()) {
+    name.reset();
+    if (GCObject* found = jit.heap().objectOf(Target::fromKey(key).id);
+        found != nullptr && found->tt == LUA_VSHRSTR) {
+      name.emplace(getstr(gco2ts(found)), gco2ts(found)->shrlen);
+    }
+  }
 }
 
 void transfer(void* own, tierup_note* note) {
@@ -212,7 +114,8 @@ void transfer(void* own, tierup_note* note) {
   }
   for (int pc = 0; pc < function.proto->sizecode; ++pc) {
     if (GET_OPCODE(function.proto->code[pc]) == OP_NEWTABLE && makesRecord(function.proto, pc)) {
-      function.laterFields[pc].transfer(note);
+      function.laterFields[pc].transfer(
+          note, [&](auto& name) { transferName(function.jit, note, name); });
     }
     if (function.flow.isLoopHeader(pc)) {
       for (Function::LoopInput& input : function.loopInputs(pc)) {

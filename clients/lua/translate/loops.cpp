@@ -25,7 +25,7 @@ void skipIf(Tracelet& t, Val skips) {
 void prepareIntegerLoop(Tracelet& t, const Operand& start, const Operand& end,
                         const Operand& step) {
   const Val first = start.payload();
-  const Val stride = step.constant ? t.integer(ivalue(&*step.constant)) : step.payload();
+  const Val stride = step.payload();
   t.guard(!equal(stride, 0));
   const Val isAscending = less(t.integer(0), stride);
   const Val last = end.is(kInt) ? end.payload() : integerLimit(t, end.payload(), isAscending);

@@ -79,6 +79,7 @@ Operand Tracelet::require(int reg, Types type, Types accepts) {
   if (!isPinned(reg)) {
     own.type = accepts;
     own.constant.reset();
+    own.privateInteger.reset();
   }
   return {value, accepts};
 }
@@ -87,7 +88,8 @@ Operand Tracelet::get(int reg) {
   if (isPinned(reg)) {
     return {load(field::kStackValue, slot(reg))};
   }
-  return {emit(Opcode::Get, {localOf(reg)}), fact(reg).type, fact(reg).constant};
+  return {emit(Opcode::Get, {localOf(reg)}), fact(reg).type, fact(reg).constant,
+          fact(reg).privateInteger};
 }
 
 bool Tracelet::isPinnedAfter(int reg) const {
@@ -98,7 +100,7 @@ bool Tracelet::isPinnedAfter(int reg) const {
 
 void Tracelet::set(int reg, const Operand& operand) {
   emit(Opcode::Set, {localOf(reg)}, {operand.value});
-  fact(reg) = {operand.type, operand.constant, true};
+  fact(reg) = {operand.type, operand.constant, operand.privateInteger, true};
   if (isPinnedAfter(reg)) {
     store(field::kStackValue, slot(reg), operand.value);
     fact(reg) = {.isChanged = true};
@@ -137,9 +139,15 @@ Operand Tracelet::assumed(const Assumed& assumed) {
     assume(symbol);
   }
   const TValue& value = assumed.value;
-  // An integer is often the program's input, so the code is shared between its values.
-  if (ttisinteger(&value) || ttislightuserdata(&value)) {
-    return {box(leafOf(&value), word(assumed.symbols.back())), setOf(leafOf(&value)), value};
+  // A number is often the program's input. It stays private, and all its values share the code.
+  if (ttisnumber(&value) || ttislightuserdata(&value)) {
+    const Val bits = word(assumed.symbols.back());
+    Operand number =
+        boxed(leafOf(&value), ttisfloat(&value) ? op(Opcode::BitsToFloat, bits) : bits);
+    if (ttisinteger(&value)) {
+      number.privateInteger = ivalue(&value);
+    }
+    return number;
   }
   const Operand operand = constant(value);
   if (ttisLclosure(&value)) {

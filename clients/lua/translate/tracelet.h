@@ -16,7 +16,10 @@ namespace tierup::lua {
 struct Operand {
   Val value;
   Types type = kAny;
+  /// A number is here only if it is written in the code: the daemon may learn no other.
   std::optional<TValue> constant;
+  /// The value of an assumed integer, which may go into symbols but not into ops.
+  std::optional<int64_t> privateInteger;
 
   [[nodiscard]] bool is(Types types) const { return isSubset(type, types); }
   [[nodiscard]] Val payload() const {
@@ -30,6 +33,7 @@ inline Operand boxed(Leaf leaf, Val payload) { return {box(leaf, payload), setOf
 struct Fact {
   Types type = kAny;
   std::optional<TValue> constant;
+  std::optional<int64_t> privateInteger;
   bool isChanged = false;
 };
 

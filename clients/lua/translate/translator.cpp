@@ -1,10 +1,10 @@
 #include "clients/lua/translate/translator.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <string>
 
+#include "clients/lua/chunk_name.h"
 #include "clients/lua/translate/instructions.h"
 #include "clients/sdk/translator.h"
 
@@ -316,11 +316,7 @@ bool translate(Function& function) {
     return false;
   }
   const Proto* proto = function.proto;
-  std::array<char, LUA_IDSIZE> source{'?'};
-  if (proto->source != nullptr) {
-    luaO_chunkid(source.data(), getstr(proto->source), tsslen(proto->source));
-  }
-  const std::string name = source.data() + (":" + std::to_string(proto->linedefined));
+  const std::string name = publicChunkName(proto) + ":" + std::to_string(proto->linedefined);
   const uint32_t locals = localOf(proto->maxstacksize + kSpareRegisters);
   Translator(function).run({name.c_str(), locals, proto->maxstacksize, function.position,
                             function.entryAt(function.entryPc()).offset()});
