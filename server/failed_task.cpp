@@ -36,7 +36,7 @@ std::optional<std::string> saveFailedTask(const std::string& cacheFolder, const 
   fs::create_directory(folder);
   fs::permissions(folder, fs::perms::owner_all);
   dropOldest(folder);
-  const std::string path = folder / (name + ".task");
+  std::string path = folder / (name + ".task");
   writePrivateFile(path, std::string(kMagic) + task.SerializeAsString());
   return path;
 } catch (const std::runtime_error&) {

@@ -164,7 +164,7 @@ constexpr size_t kStepSize = 1 + (2 * sizeof(uint32_t));
 std::string encodeWay(const Way& way) {
   std::string bytes;
   for (const Step& step : way) {
-    bytes += step.kind;
+    bytes += static_cast<char>(step.kind);
     for (const uint32_t& number : {step.index, step.mark}) {
       bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
     }
