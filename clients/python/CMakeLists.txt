@@ -32,9 +32,15 @@ set_target_properties(
   LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS ON
   INTERPROCEDURAL_OPTIMIZATION ON)
 
-add_library(tierup-preload MODULE launch/preload.c)
+file(GLOB preload_sources CONFIGURE_DEPENDS launch/*.c)
+add_library(tierup-preload MODULE ${preload_sources})
+target_include_directories(tierup-preload PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(tierup-preload SYSTEM PRIVATE ${include})
+# Binding at load, since a child of vfork must not run the loader.
+target_link_options(tierup-preload PRIVATE -Wl,-z,now)
 target_compile_definitions(tierup-preload PRIVATE TIERUP_MODULE="_tierup${suffix}")
-set_target_properties(tierup-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(tierup-preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+                      C_VISIBILITY_PRESET hidden)
 
 if(SKBUILD)
   return()

@@ -164,7 +164,7 @@ void Journal::write(uint32_t field, const Fill& fill) {
 }
 
 void Journal::open() {
-  if (std::exchange(hasTriedToOpen_, true)) {
+  if (!settings().records || std::exchange(hasTriedToOpen_, true)) {
     return;
   }
   runGuarded([&] {

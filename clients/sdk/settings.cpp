@@ -56,12 +56,14 @@ bool readSwitch(const char* name, bool usual) {
 
 Settings readSettings() {
   const Mode mode = readMode();
+  const char* recording = std::getenv("TIERUP_RECORD");
   return {mode,
           mode == Mode::Eager ? kEager : kNormal,
           readCodeLimit(),
           mode == Mode::Eager || readSwitch("TIERUP_WAIT", false),
           readSwitch("TIERUP_WARM_START", mode == Mode::On),
           readSwitch("TIERUP_PERF_MAP", false),
+          recording != nullptr && *recording != '\0',
           readSwitch("TIERUP_SAMPLE", true)};
 }
 

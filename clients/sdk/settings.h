@@ -31,6 +31,7 @@ struct Settings {
   bool waits;
   bool startsWarm;
   bool writesPerfMap;
+  bool records;
   /// Whether a recording has samples of CPU time.
   bool samples;
 };

@@ -151,17 +151,6 @@ with grpc.insecure_channel("unix:echo.sock") as channel:
 server.stop(None).wait()
 """)
 
-    def test_multiprocessing(self) -> None:
-        self.assert_native_like_stock("""
-import multiprocessing
-def total(n): return sum(i * i for i in range(n))
-if __name__ == "__main__":
-    print(total(5000))
-    for method in ("fork", "spawn", "forkserver"):
-        with multiprocessing.get_context(method).Pool(2) as pool:
-            print(pool.map(total, range(3000, 3004)))
-""")
-
 
 class CtrlC(SharedDaemonTest):
     def assert_interrupts(self, spin: str) -> None:

@@ -5,7 +5,8 @@ import sys
 from typing import Any
 
 FOLDER = "/usr/lib/python3/dist-packages"
-sys.path.append(FOLDER)
+# First, so that each interpreter gets the same versions, whatever it has installed.
+sys.path.insert(0, FOLDER)
 # The folder is not ours to write in.
 sys.dont_write_bytecode = True
 

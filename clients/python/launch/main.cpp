@@ -30,11 +30,11 @@ std::string findInterpreter(const fs::path& defaultLink) {
 
 void preload(std::string library) {
   if (library.find_first_of(": ") != std::string::npos) {
-    // LD_PRELOAD would split the path there. preload.c closes the descriptor.
+    // LD_PRELOAD would split the path there. handover.c closes the descriptor.
     library = "/proc/self/fd/" + std::to_string(open(library.c_str(), O_RDONLY));
   }
   const char* others = std::getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", (others != nullptr ? library + ":" + others : library).c_str(), 1);
+  setenv("LD_PRELOAD", (others != nullptr ? others + (":" + library) : library).c_str(), 1);
 }
 
 }  // namespace

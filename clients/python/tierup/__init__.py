@@ -10,17 +10,23 @@ def _perform(action: str) -> bool:
         native = __import__("tierup._tierup", fromlist=[action])
     except ImportError:
         return False
+    # Only the libraries that are loaded by now pass the JIT on, and this one starts most children.
+    __import__("_posixsubprocess")
+    __import__("tierup.libtierup-preload", fromlist=["*"]).follow_children(action == "enable")
     getattr(native, action)()
     return True
 
 
 def enable() -> None:
-    """Starts the JIT in this process. An unsupported interpreter gets one line on stderr."""
+    """Starts the JIT in this process, and in the Pythons that it starts from now on.
+
+    An unsupported interpreter gets one line on stderr.
+    """
     if not _perform("enable"):
         print("tierup: this Python is not a release build of 3.14 with the GIL; "
               "running without the JIT", file=sys.stderr)
 
 
 def disable() -> None:
-    """Leaves all code to the interpreter, until the next `enable()`."""
+    """Leaves all code, and that of new children, to the interpreter, until the next `enable()`."""
     _perform("disable")

@@ -11,11 +11,12 @@ def main() -> None:
     options = own[:-2 if own[-1] == "tierup" else -1] + ([last] if last != "-" else [])
     preload = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libtierup-preload.so")
     if " " in preload or ":" in preload:
-        # LD_PRELOAD would split the path there. preload.c closes the descriptor.
+        # LD_PRELOAD would split the path there. handover.c closes the descriptor.
         descriptor = os.open(preload, os.O_RDONLY)
         os.set_inheritable(descriptor, True)
         preload = f"/proc/self/fd/{descriptor}"
-    os.environ["LD_PRELOAD"] = ":".join(filter(None, [preload, os.environ.get("LD_PRELOAD")]))
+    others = os.environ.get("LD_PRELOAD")
+    os.environ["LD_PRELOAD"] = preload if others is None else f"{others}:{preload}"
     # Starting afresh keeps this module out of the program's tracebacks and its recursion depth.
     os.execv(sys.executable, [sys.executable, *options, *sys.argv[1:]])
 
