@@ -1,6 +1,7 @@
-"""Compares the whole-process wall time of each client, its stock interpreter and its peers."""
+"""Compares the speed of each client, its stock interpreter and its peers."""
 
 import argparse
+import dataclasses
 import itertools
 import shlex
 import statistics
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from bench.chart import Bar, Chart
 from bench.measure import Cell, Column, columns_of, measure, measure_start_up, stock_column
-from bench.suites import OWN_SUITE, Program, find_programs
+from bench.suites import CENSUS, OWN_SUITE, Program, find_programs
 from tools.languages import LANGUAGES, Language
 
 # Stock comes first.
@@ -40,7 +41,23 @@ def stock_of(row: Row) -> Cell:
 def speed_up(row: Row, column: Column) -> float | None:
     if stock_of(row).failure or row[column].failure:
         return None
+    if column.is_settled:
+        # Noise only ever adds to a CPU time.
+        return min(stock_of(row).settled_seconds) / min(row[column].settled_seconds)
     return statistics.median(stock_of(row).seconds) / statistics.median(row[column].seconds)
+
+
+def is_all_settled(columns: Sequence[Column]) -> bool:
+    return bool(columns) and all(column.is_settled for column in columns)
+
+
+def stock_text(stock: Cell, columns: Sequence[Column]) -> str:
+    if not is_all_settled(columns):
+        return f"{statistics.median(stock.seconds):.2f} s"
+    seconds = min(stock.settled_seconds)
+    unit, size = next(
+        (each for each in (("ms", 1e-3), ("us", 1e-6)) if seconds >= 10 * each[1]), ("ns", 1e-9))
+    return f"{seconds / size:.0f} {unit}"
 
 
 def speed_texts(row: Row, columns: Sequence[Column]) -> list[str]:
@@ -48,7 +65,7 @@ def speed_texts(row: Row, columns: Sequence[Column]) -> list[str]:
         return ["fails", *("" for _ in columns)]
     ratios = (speed_up(row, column) for column in columns)
     return [
-        f"{statistics.median(stock_of(row).seconds):.2f} s",
+        stock_text(stock_of(row), columns),
         *(f"{ratio:.2f}x" if ratio else "fails" for ratio in ratios),
     ]
 
@@ -62,28 +79,42 @@ def mean_of(rows: Sequence[Row], column: Column) -> Bar | None:
     return Bar(column.title, mean, text, is_ours=column.is_client)
 
 
+def ranking(rows: dict[Program, Row], column: Column) -> list[tuple[float, str]]:
+    """The ratio and name of each program that did not fail, from the worst to the best."""
+    return sorted((ratio, program.name) for program, row in rows.items()
+                  if (ratio := speed_up(row, column)))
+
+
 def report_speed(
     programs: Sequence[Program], columns: Sequence[Column], runs: int, chart: Chart
 ) -> dict[Program, Row]:
     families = list(dict.fromkeys(program.family for program in programs))
-    labels = [f"mean: {family}" for family in families]
+    labels = [f"worst: {family}" for family in families]
     language = programs[0].language
     stock = stock_column(language)
+    time, chosen_by = (
+        ("CPU time of one step", "best") if is_all_settled(columns) else ("Time", "median"))
     table = Table(
-        f"Time of {stock.title}, and how many times as fast the others are (median of {runs}).",
+        f"{time} of {stock.title}, and how many times as fast the others are "
+        f"({chosen_by} of {runs}).",
         [*labels, *(program.name for program in programs)], [stock, *columns])
     rows = {}
     for program in programs:
         rows[program] = measure(program, columns, runs)
         table.add([program.name, *speed_texts(rows[program], columns)])
     for family, label in zip(families, labels):
-        chosen = [row for program, row in rows.items() if program.family == family]
-        means = {column: mean_of(chosen, column) for column in columns}
-        table.add([label, "", *(mean.text if mean else "" for mean in means.values())])
+        chosen = {program: row for program, row in rows.items() if program.family == family}
+        means = {column: mean_of(list(chosen.values()), column) for column in columns}
+        table.add([f"mean: {family}", "", *(mean.text if mean else "" for mean in means.values())])
+        rankings = (ranking(chosen, column) for column in columns)
+        table.add([label, "", *(f"{each[0][0]:.2f}x" if each else "" for each in rankings)])
         chart.add(f"{language.name.title()}: {family}",
                   [mean for column, mean in means.items() if mean and column.mode != "off"])
     if any(cell.failure for row in rows.values() for cell in row.values()):
         print("\nA mean marked * leaves out the programs that fail.")
+    for column in (column for column in columns if column.is_settled):
+        slower = [f"{name} {ratio:.2f}x" for ratio, name in ranking(rows, column) if ratio < 1]
+        print(f"\nSlower than stock, {column.title}: {', '.join(slower) or 'none'}.")
     return rows
 
 
@@ -126,13 +157,19 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
     parser.add_argument("--language", choices=LANGUAGES, help="default: each that is built")
     parser.add_argument(
         "--suite", type=Path, action="append", metavar="DIR",
-        help="a checkout of Are-We-Fast-Yet, or a folder of programs; may be repeated "
-        "(default: bench/programs)")
+        help="a checkout of Are-We-Fast-Yet or pyperformance, or a folder of programs; may be "
+        "repeated (default: bench/programs)")
+    parser.add_argument(
+        "--census", action="append_const", const=CENSUS, dest="suite",
+        help="the suite with a loop for each of Python's constructs and builtin types")
+    parser.add_argument(
+        "--packages", type=Path, metavar="DIR",
+        help="the folder with the packages that pyperformance's programs import")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the means, as SVG")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     parser.add_argument(
-        "--columns", type=lambda text: text.split(","), default=titles, metavar="LIST",
-        help=f"default: {','.join(titles)}")
+        "--columns", type=lambda text: text.split(","), metavar="LIST",
+        help=f"default: {','.join(titles)}; for the census, settled")
     parser.add_argument(
         "--daemon", action="append", default=[], metavar="FLAGS",
         help="add a warm column whose daemon has these flags, written as "
@@ -141,10 +178,12 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
 
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    for title in set(options.columns) - {"", *titles}:
+    for title in set(options.columns or ()) - {"", *titles}:
         parser.error(f"no column is called {title}; there are {', '.join(titles)}")
     if options.chart and not options.chart.parent.is_dir():
         parser.error(f"{options.chart.parent} is not a folder")
+    if options.packages and not options.packages.is_dir():
+        parser.error(f"{options.packages} is not a folder")
     languages = [
         language for language in LANGUAGES.values()
         if language.is_built and options.language in (None, language.name)]
@@ -154,7 +193,8 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
             each for language in languages for each in find_programs(suite.resolve(), language)]
         if not found:
             parser.error(f"{suite} holds no programs")
-        programs += found
+        packages = options.packages and options.packages.resolve()
+        programs += [dataclasses.replace(each, packages=packages) for each in found]
     programs.sort(key=lambda program: program.language.name)
     known = {text.lower() for program in programs for text in (program.name, program.kind)}
     wanted = {name.lower() for name in options.names} or known
@@ -163,27 +203,37 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
     return [each for each in programs if {each.name.lower(), each.kind.lower()} & wanted], options
 
 
-def report(
-    language: Language, programs: Sequence[Program], options: argparse.Namespace, chart: Chart
-) -> bool:
-    """Whether something failed."""
-    columns = [column for column in columns_of(language) if column.title in options.columns] + [
+def choose_columns(program: Program, options: argparse.Namespace) -> list[Column]:
+    """The columns for this program, and for the others that are sliced as it is."""
+    language, slicing = program.language, program.slicing
+    is_loop = slicing is not None and not slicing.is_whole_program
+    titles = ["settled"] if is_loop and options.columns is None else options.columns
+    columns = [
+        column for column in columns_of(language)
+        if (titles is None or column.title in titles) and (slicing or not column.is_settled)
+    ] + [
         Column(flags.lstrip("-"), language.client, warm_daemon_flags=tuple(shlex.split(flags)))
         for flags in dict.fromkeys(options.daemon)
     ]
+    return [dataclasses.replace(each, is_settled=True) if is_loop else each for each in columns]
+
+
+def report(programs: Sequence[Program], options: argparse.Namespace, chart: Chart) -> bool:
+    """Whether something failed."""
+    language = programs[0].language
+    columns = choose_columns(programs[0], options)
     rows = report_speed(programs, columns, options.runs, chart)
-    report_memory(rows, [stock_column(language), *columns])
-    report_start_up(language, [stock_column(language), *columns])
+    if not is_all_settled(columns):
+        report_memory(rows, [stock_column(language), *columns])
+        report_start_up(language, [stock_column(language), *columns])
     return report_problems(rows)
 
 
 def main() -> int:
     programs, options = parse_arguments()
     chart = Chart()
-    failures = [
-        report(language, list(chosen), options, chart)
-        for language, chosen in itertools.groupby(programs, lambda program: program.language)
-    ]
+    tables = itertools.groupby(programs, lambda program: (program.language, program.slicing))
+    failures = [report(list(chosen), options, chart) for _, chosen in tables]
     if options.chart:
         options.chart.write_text(chart.svg(), encoding="utf-8")
     return 1 if any(failures) else 0

@@ -1,16 +1,18 @@
 """Times one program on each way of running it."""
 
 import dataclasses
+import json
 import os
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bench.suites import Program
 from tools.languages import LANGUAGES, LUA, Language
-from tools.sandbox import Result, Sandbox
+from tools.sandbox import ROOT, Result, Sandbox
 from tools.verdict import describe_status, difference, jit_fault
 
 TIMEOUT_SECONDS = 600
@@ -27,6 +29,9 @@ class Column:
     # each run has fresh folders, and starts a daemon itself if it wants one.
     warm_daemon_flags: tuple[str, ...] | None = None
     has_cpython_jit: bool = False
+    # Whether its figure is the CPU time of a program's last slices. The client then waits for each
+    # reply, so that it has all its code by then, however busy the machine is.
+    is_settled: bool = False
 
     @property
     def is_client(self) -> bool:
@@ -48,6 +53,7 @@ def columns_of(language: Language) -> list[Column]:
     return [
         Column("cold", language.client),
         Column("warm", language.client, warm_daemon_flags=()),
+        Column("settled", language.client, warm_daemon_flags=(), is_settled=True),
         Column("off", language.client, mode="off"),
         *peers,
     ]
@@ -57,6 +63,8 @@ def columns_of(language: Language) -> list[Column]:
 class Cell:
     """The runs of one program in one column."""
     seconds: list[float] = field(default_factory=list)
+    # Of a sliced program: the CPU seconds that one loop takes in its last slices.
+    settled_seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
     # Why the runs do not count.
     failure: str | None = None
@@ -64,14 +72,44 @@ class Cell:
     warning: str | None = None
 
 
-def _run(sandbox: Sandbox, program: Program, column: Column) -> tuple[Result, float]:
+class _Slices:
+    """The files through which bench/slices/pyperf.py gets its work and reports its times."""
+
+    def __init__(self, program: Program, folder: Path) -> None:
+        self._report = folder / "settled.json"
+        self.variables = {} if program.slicing is None else {
+            "BENCH_LOOPS": str(folder / "loops.json"),
+            "BENCH_SETTLED": str(self._report),
+            "BENCH_SLICES": str(program.slicing.count),
+            "BENCH_SLICE_SECONDS": str(program.slicing.seconds),
+            "PYTHONHASHSEED": "0",
+            "PYTHONPATH": ":".join(
+                str(each) for each in (ROOT / "bench" / "slices", program.packages) if each),
+        }
+
+    def take_settled_seconds(self) -> float:
+        """Of the last run; the mean, if the program has several benchmarks."""
+        seconds = statistics.geometric_mean(json.loads(self._report.read_text()).values())
+        self._report.unlink()
+        return seconds
+
+
+def _variables(column: Column, slices: _Slices) -> Mapping[str, str]:
+    waiting = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"} if column.is_settled else {}
+    return {"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit, **waiting,
+            **slices.variables}
+
+
+def _run(
+    sandbox: Sandbox, program: Program, column: Column, slices: _Slices
+) -> tuple[Result, float]:
     """The result and the peak memory in MiB."""
     # A process's peak includes that of its parent at the fork, and GNU time is a small parent.
     usage = sandbox.write("peak-memory", "0")
     result = sandbox.run(
         ["time", "--quiet", "--format=%M", f"--output={usage}", column.interpreter,
          *program.arguments],
-        environment={"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit},
+        environment=_variables(column, slices),
         cwd=program.folder, timeout=TIMEOUT_SECONDS)
     if program.unstable_output:
         stable = re.sub(program.unstable_output, "", result.stdout)
@@ -84,12 +122,18 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
     stock = stock_column(program.language)
     cells = {column: Cell() for column in (stock, *columns)}
     with ExitStack() as sandboxes:
+        home = sandboxes.enter_context(Sandbox())
+        slices = _Slices(program, home.folder)
+        if program.slicing:
+            # The first run sizes the work for the others.
+            _run(home, program, stock, slices)
         warm = {}
         for column in columns:
             if column.warm_daemon_flags is not None:
                 warm[column] = sandboxes.enter_context(Sandbox())
                 warm[column].start_daemon(column.warm_daemon_flags)
-                _run(warm[column], program, column)
+                if not column.is_settled:
+                    _run(warm[column], program, column, slices)
 
         expected = None
         for _ in range(runs):
@@ -97,7 +141,7 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
                 if cell.failure or cells[stock].failure:
                     continue
                 with Sandbox() as fresh:
-                    result, peak_mib = _run(warm.get(column, fresh), program, column)
+                    result, peak_mib = _run(warm.get(column, fresh), program, column, slices)
                 expected = expected or result
                 cell.seconds.append(result.seconds)
                 cell.peak_mib = max(cell.peak_mib, peak_mib)
@@ -105,6 +149,8 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
                     cell.failure = f"{describe_status(result.status)}\n{result.stderr.strip()}"
                 else:
                     cell.failure = difference(expected, result)
+                    if program.slicing:
+                        cell.settled_seconds.append(slices.take_settled_seconds())
                 if column.compiles and not cell.failure:
                     cell.warning = cell.warning or jit_fault(result)
     return cells

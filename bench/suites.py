@@ -1,11 +1,14 @@
 """Finds the programs of a benchmark suite."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.languages import Language
+from tools.languages import PYTHON, Language
+from tools.sandbox import ROOT
 
-OWN_SUITE = Path(__file__).resolve().parent / "programs"
+OWN_SUITE = ROOT / "bench" / "programs"
+CENSUS = ROOT / "bench" / "census"
 
 # Kind, outer and inner iterations. Several programs check their result only at certain inner
 # sizes, and Havlak has no size that is short.
@@ -26,6 +29,32 @@ ARE_WE_FAST_YET = {
     "Towers": ("micro", 1, 1000),
 }
 
+# A second word is the program's argument.
+PYPERFORMANCE = (
+    "argparse subparsers", "async_generators", "async_tree none", "barnes_hut", "btree", "chaos",
+    "comprehensions", "coroutines", "crypto_pyaes", "deepcopy", "deltablue", "django_template",
+    "dulwich_log", "fannkuch", "float", "generators", "genshi", "go", "hexiom", "html5lib",
+    "json_dumps", "logging", "meteor_contest", "nbody", "nqueens", "pathlib", "pprint", "pyflate",
+    "raytrace", "regex_compile", "richards", "richards_super", "scimark", "spectral_norm",
+    "sqlalchemy_declarative", "sqlglot_v2 optimize", "sqlglot_v2 parse", "sympy",
+    "typing_runtime_protocols", "xml_etree", "yaml",
+)
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """How a suite's programs divide their work, so that its last part can be timed alone."""
+    suite: str
+    count: int
+    # What a slice should take stock.
+    seconds: float
+    # Whether the time of the whole process means anything.
+    is_whole_program: bool
+
+
+CENSUS_SLICING = Slicing("census", 10, 0.02, is_whole_program=False)
+PYPERFORMANCE_SLICING = Slicing("pyperformance", 4, 0.375, is_whole_program=True)
+
 
 @dataclass(frozen=True)
 class Program:
@@ -36,18 +65,46 @@ class Program:
     arguments: tuple[str, ...]
     # A pattern for the parts of the output that change from run to run.
     unstable_output: str | None = None
+    slicing: Slicing | None = None
+    # A folder with the packages that it imports.
+    packages: Path | None = None
 
     @property
     def family(self) -> str:
         """The programs that a headline figure is the mean of."""
+        if self.slicing:
+            return self.slicing.suite
         if self.name in ARE_WE_FAST_YET:
             return "Are-We-Fast-Yet"
         return "numeric" if self.kind == "numeric" else "applications"
 
 
+def _census() -> list[Program]:
+    return [
+        Program(PYTHON, name, file.stem, ROOT, ("-m", "bench.slices.census_loop", file.stem, name),
+                slicing=CENSUS_SLICING)
+        for file in sorted(CENSUS.glob("[!_]*.py"))
+        for name in re.findall(r"^def ([a-z]\w*)\(n: int\)", file.read_text(), re.M)
+    ]
+
+
+def _pyperformance(benchmarks: Path) -> list[Program]:
+    return [
+        Program(PYTHON, "_".join(words), "pyperformance", folder, ("run_benchmark.py", *words[1:]),
+                slicing=PYPERFORMANCE_SLICING)
+        for words in map(str.split, PYPERFORMANCE)
+        if (folder := benchmarks / f"bm_{words[0]}").is_dir()
+    ]
+
+
 def find_programs(suite: Path, language: Language) -> list[Program]:
-    """Are-We-Fast-Yet's programs, or else each program in the folder and its direct subfolders,
-    whose names are the kinds. A name that starts with `_` is no program."""
+    """The programs of the census, of pyperformance or of Are-We-Fast-Yet, or else each program in
+    the folder and its direct subfolders, whose names are the kinds. A name that starts with `_` is
+    no program."""
+    if suite == CENSUS:
+        return _census() if language == PYTHON else []
+    if (benchmarks := suite / "pyperformance" / "data-files" / "benchmarks").is_dir():
+        return _pyperformance(benchmarks) if language == PYTHON else []
     suffix = language.suffix
     harness = f"harness{suffix}"
     for folder in (suite, suite / "benchmarks" / language.name.title()):
