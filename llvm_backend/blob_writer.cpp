@@ -137,6 +137,8 @@ uint64_t BlobWriter::addExit(Blob::Exit exit) {
 std::string BlobWriter::finish(const LinkedCode& code) {
   blob_.set_code(code.image);
   blob_.set_entry(code.entry);
+  blob_.set_eh_frame_offset(code.ehFrameOffset);
+  blob_.set_eh_frame_size(code.ehFrameSize);
   for (const LinkedCode::Import& import : code.imports) {
     const auto [kind, number] = identify(import.name);
     Blob::Import& record = *blob_.add_imports();

@@ -31,7 +31,7 @@ bool isNeedless(llvm::StringRef pass) {
       "post-inline-ee-instrument", "safe-stack", "x86-slh", "x86-lvi-load", "x86-lvi-ret",
       "x86-seses", "x86-return-thunks", "kcfi", "fentry-insert", "xray-instrumentation",
       "patchable-function", "machine-sanmd", "pseudo-probe-inserter", "regallocscoringpass",
-      "removeredundantdebugvalues", "livedebugvalues", "stack-frame-layout", "cfi-instr-inserter",
+      "removeredundantdebugvalues", "livedebugvalues", "stack-frame-layout",
       // Optimizations that do not apply to this target, or that later passes repeat
       "consthoist", "early-ifcvt", "machine-combiner", "lrshrink", "post-RA-sched"};
   return kNeedless.contains(pass);

@@ -57,6 +57,8 @@ struct Compiler::Parts {
     module.setDataLayout(machine->createDataLayout());
 
     lowerRegion(graph, routines, module, blob);
+    // A signal handler may unwind from any instruction.
+    module.getFunction(names::kRegion)->setUWTableKind(llvm::UWTableKind::Async);
     if (verifies) {
       llvm::raw_string_ostream stream(errors);
       llvm::verifyModule(module, &stream);

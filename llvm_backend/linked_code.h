@@ -31,6 +31,9 @@ struct LinkedCode {
 
   std::string image;
   uint32_t entry = 0;
+  /// The .eh_frame section, within the image.
+  uint32_t ehFrameOffset = 0;
+  uint32_t ehFrameSize = 0;
   /// Ascending by offset.
   std::vector<Import> imports;
   /// LLVM's stack map section; empty if no exit is left.

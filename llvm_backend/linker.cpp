@@ -81,7 +81,10 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
       defineImports(graph);
       return makeRelative(graph);
     });
-    config.PostAllocationPasses.emplace_back([this](jitlink::LinkGraph& /*graph*/) {
+    config.PostAllocationPasses.emplace_back([this](jitlink::LinkGraph& graph) {
+      const jitlink::SectionRange ehFrame(*graph.findSectionByName(".eh_frame"));
+      code_.ehFrameOffset = static_cast<uint32_t>(ehFrame.getStart() - kBase);
+      code_.ehFrameSize = static_cast<uint32_t>(ehFrame.getSize());
       for (LinkedCode::Import& import : code_.imports) {
         import.offset += static_cast<uint32_t>(table_->getAddress() - kBase);
       }
@@ -150,13 +153,17 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
         } else if (isImport && (kind == x86::RequestGOTAndTransformToPCRel32GOTLoadRelaxable ||
                                 kind == x86::RequestGOTAndTransformToPCRel32GOTLoadREXRelaxable)) {
           edge.setKind(x86::PCRel32);
-        } else if (kind != x86::Delta32 && (kind != x86::BranchPCRel32 || isImport)) {
+        } else if (!isPositionIndependent(kind) && (kind != x86::BranchPCRel32 || isImport)) {
           return failure(llvm::Twine("a blob cannot hold a relocation of kind ") +
                          graph.getEdgeKindName(kind));
         }
       }
     }
     return Error::success();
+  }
+
+  static bool isPositionIndependent(jitlink::Edge::Kind kind) {
+    return kind == x86::Delta32 || kind == x86::NegDelta32 || kind == jitlink::Edge::KeepAlive;
   }
 
   static bool isExit(const jitlink::Symbol& symbol) {

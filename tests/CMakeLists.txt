@@ -18,7 +18,7 @@ endfunction()
 add_compile_options(-O0)
 
 foreach(part support regions hir passes llvm_backend counting decoders server clients sdk fleet lua
-             python install explain)
+             python install explain guest)
   add_subdirectory(${part})
 endforeach()
 add_subdirectory(deploy)

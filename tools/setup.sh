@@ -16,7 +16,7 @@ library_packages=(
 test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
 test_packages+=(openssl redis-server)
 test_packages+=(python3-grpcio python3-protobuf)
-test_packages+=(chromium g++ graphviz)
+test_packages+=(chromium g++ gdb graphviz)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
 packaging_packages=(file)
 # Unpacked into .deps, since installing them would start a web server. Then what running them takes.

@@ -26,7 +26,7 @@ target_link_libraries(tierup_python PRIVATE tierup_sdk)
 target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt
                        $<$<COMPILE_LANGUAGE:CXX>:-Wno-invalid-offsetof>)
 target_link_options(tierup_python PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
-                    -Wl,--exclude-libs,ALL)
+                    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(
   tierup_python PROPERTIES OUTPUT_NAME _tierup PREFIX "" SUFFIX ${suffix}
   LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CXX_EXTENSIONS ON

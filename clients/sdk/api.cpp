@@ -1,45 +1,34 @@
 // The C API, but for bodies and profiles, which body.cpp and function.cpp define.
-#include <pthread.h>
 #include <sys/stat.h>
-
-#include <algorithm>
-#include <mutex>
+#include <unwind.h>
 
 #include "clients/sdk/hotness.h"
 #include "clients/sdk/settings.h"
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/relay_access.h"
 #include "clients/sdk/vm.h"
 
 using namespace tierup::sdk;
 
 namespace {
 
-/// Native recursion may use this much of a thread's stack, and at most a quarter of it.
-constexpr size_t kStackBudget = size_t{2} << 20U;
 /// Entries into native code between two looks for replies.
 constexpr uint32_t kEntriesPerPoll = 64;
+/// Hits between two looks at whether the program still traps floating-point exceptions.
+constexpr int32_t kHitsWhileTrapping = 4096;
 
-struct StackBounds {
-  uintptr_t limit = UINTPTR_MAX;
-  uintptr_t top = 0;
-};
-
-StackBounds findStackBounds() {
-  StackBounds bounds;
-  runGuarded([&] {
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
-      return;
-    }
-    void* bottom = nullptr;
-    size_t size = 0;
-    pthread_attr_getstack(&attributes, &bottom, &size);
-    pthread_attr_destroy(&attributes);
-    bounds.top = reinterpret_cast<uintptr_t>(bottom) + size;
-    bounds.limit = bounds.top - std::min(size / 4, kStackBudget);
-  });
-  return bounds;
+/// Once for the process, before the program has had its way with it.
+void start() {
+  tierup::ipc::freezeEnvironment();
+  writeStatsAtExit();
+  if (settings().mode != Mode::Off) {
+    startRelayBeforeReaperForks();
+    // The unwinder sets itself up on first use. That must not be in the sampler's signal handler,
+    // and a static copy must be ready when the host's own unwinder calls it for one of our frames.
+    _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
+  }
 }
 
 /// The session reports it, in place of the next request.
@@ -52,8 +41,7 @@ void noteMistake(tierup_vm& vm, const std::string& text) {
 }  // namespace
 
 bool tierup_init() {
-  static std::once_flag once;
-  std::call_once(once, writeStatsAtExit);
+  [[maybe_unused]] static const bool kIsStarted = (runGuarded(start), true);
   return settings().mode != Mode::Off;
 }
 
@@ -67,19 +55,16 @@ int32_t tierup_warmup(int32_t usual) {
   return settings().mode == Mode::Off ? INT32_MAX : kEager;
 }
 
-uintptr_t tierup_stack_limit() {
-  thread_local const StackBounds bounds = findStackBounds();
-  // On a fiber's stack there is no telling how much room is left.
-  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  return here < bounds.top ? bounds.limit : UINTPTR_MAX;
-}
-
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user) {
+  const KeepThreadState keep;
   return new tierup_vm{*description, *callbacks, user};
 }
 
-void tierup_vm_free(tierup_vm* vm) { delete vm; }
+void tierup_vm_free(tierup_vm* vm) {
+  const KeepThreadState keep;
+  delete vm;
+}
 
 const char* tierup_last_error(const tierup_vm* vm) {
   const std::string& error = vm->session.lastError();
@@ -148,6 +133,7 @@ uint64_t tierup_symbol_value(const tierup_vm* vm, uint32_t symbol) {
 
 tierup_function* tierup_function_new(tierup_vm* vm, void* user, uint32_t instructions,
                                      uint32_t entrySite, tierup_code* entryCell) {
+  const KeepThreadState keep;
   const uint32_t id = ++vm->lastFunction;
   auto function = std::make_unique<Function>(*vm, user, id, instructions);
   function->entrySite = entrySite;
@@ -183,6 +169,12 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
     vm.entriesSincePoll = 0;
     action = TIERUP_INTERPRET;
     runGuarded([&] {
+      // Native code may try an operation that the interpreter would have tested for first.
+      if (trapsFloatExceptions()) {
+        vm.regions.invalidateAll();
+        state.countdown = kHitsWhileTrapping;
+        return;
+      }
       vm.session.poll();
       vm.regions.tidy();
       action = state.code != nullptr ? TIERUP_RUN

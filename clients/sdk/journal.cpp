@@ -1,6 +1,7 @@
 #include "clients/sdk/journal.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <bit>
@@ -12,6 +13,7 @@
 
 #include "clients/sdk/sampler.h"
 #include "clients/sdk/settings.h"
+#include "clients/sdk/transport/process_lock.h"
 #include "clients/sdk/transport/recording.h"
 #include "clients/sdk/vm.h"
 
@@ -72,17 +74,16 @@ class Journal::File {
       warn(recording_.error());
     }
     if (isOpen()) {
-      static std::once_flag once;
-      std::call_once(once, [] { std::atexit(finishAll); });
-      const std::scoped_lock lock(all().mutex);
-      all().files.insert(this);
+      [[maybe_unused]] static const int kRegistered = std::atexit(finishAll);
+      const std::scoped_lock lock(processLock());
+      all().insert(this);
     }
   }
   ~File() {
     sampler.reset();
-    const std::scoped_lock lock(all().mutex);
+    const std::scoped_lock lock(processLock());
     writeFinalCounts();
-    all().files.erase(this);
+    all().erase(this);
   }
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -100,7 +101,7 @@ class Journal::File {
   }
 
   uint64_t countExit(uint64_t request, uint32_t exit) {
-    const std::scoped_lock lock(all().mutex);
+    const std::scoped_lock lock(processLock());
     return ++exitCounts_[{request, exit}];
   }
 
@@ -113,19 +114,15 @@ class Journal::File {
   std::optional<Sampler> sampler;
 
  private:
-  struct All {
-    std::mutex mutex;
-    std::set<File*> files;
-  };
   /// Never destroyed: a VM may be closed by another exit handler.
-  static All& all() {
-    static auto* instance = new All;
+  static std::set<File*>& all() {
+    static auto* instance = new std::set<File*>;
     return *instance;
   }
 
   static void finishAll() {
-    const std::scoped_lock lock(all().mutex);
-    for (File* file : all().files) {
+    const std::scoped_lock lock(processLock());
+    for (File* file : all()) {
       file->writeFinalCounts();
     }
   }
@@ -246,8 +243,7 @@ void Journal::noteInstalled(InstalledRegion& region, const Reply& reply) {
   write(kInstalled, [&](pbf_writer& out) {
     const LoadedCode& code = *region.code;
     out.add_uint64(1, reply.request);
-    out.add_uint64(2,
-                   reinterpret_cast<uintptr_t>(code.entry()) + code.sizeFromEntry() - code.size());
+    out.add_uint64(2, reinterpret_cast<uintptr_t>(code.start()));
     out.add_uint64(3, code.size());
     out.add_bool(4, reply.fromCache);
   });

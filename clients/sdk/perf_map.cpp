@@ -4,15 +4,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <string>
 
 #include "clients/sdk/settings.h"
-#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/guest_file.h"
 
 namespace tierup::sdk {
 
-void addToPerfMap(const void* code, size_t size, std::string_view name) {
+void addToPerfMap(std::span<const std::byte> code, std::string_view name) {
   if (!settings().writesPerfMap) {
     return;
   }
@@ -22,7 +23,10 @@ void addToPerfMap(const void* code, size_t size, std::string_view name) {
                           O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
                           S_IRUSR | S_IWUSR));
   if (struct stat status{}; file && fstat(file.get(), &status) == 0 && status.st_uid == geteuid()) {
-    dprintf(file.get(), "%p %zx %s\n", code, size, std::string(name).c_str());
+    std::array<char, 48> place{};
+    std::snprintf(place.data(), place.size(), "%p %zx ", static_cast<const void*>(code.data()),
+                  code.size());
+    writeQuietly(file.get(), std::string(place.data()).append(name) + '\n');
   }
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 namespace tierup::sdk {
 
 /// The name must be one line.
-void addToPerfMap(const void* code, size_t size, std::string_view name);
+void addToPerfMap(std::span<const std::byte> code, std::string_view name);
 
 }  // namespace tierup::sdk

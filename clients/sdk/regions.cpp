@@ -42,6 +42,8 @@ bool Regions::install(Site& site, const Reply& reply,
   region.symbols = reply.symbols;
   region.code.emplace(arena_, reply.blob,
                       Bindings{values, vm_.helpers, onExit, &region, region.functions.size()});
+  const std::string name = site.function->name + " at " + std::to_string(site.offset);
+  region.debuggerEntry.emplace(name, region.code->function(), region.code->ehFrame());
   region.exitCounts.resize(region.code->exits().size());
   for (const ExitSite& exit : region.code->exits()) {
     region.exitFrames.resize(std::max(region.exitFrames.size(), exit.frames.size()));
@@ -58,8 +60,7 @@ bool Regions::install(Site& site, const Reply& reply,
   region.site = &site;
   linkedBytes_ += region.code->size();
   relink(region);
-  addToPerfMap(region.code->entry(), region.code->sizeFromEntry(),
-               site.function->name + " at " + std::to_string(site.offset));
+  addToPerfMap(region.code->function(), name);
   vm_.journal.noteInstalled(region, reply);
   vm_.stats.add(Stat::RegionsInstalled);
   vm_.stats.add(Stat::CacheHits, reply.fromCache ? 1 : 0);
@@ -92,7 +93,27 @@ void Regions::invalidate(uint32_t symbol) {
       }
     }
   }
-  if (!dependents.empty() && vm_.callbacks.interrupt != nullptr) {
+  if (!dependents.empty()) {
+    interrupt();
+  }
+}
+
+void Regions::invalidateAll() {
+  if (linkedBytes_ == 0) {
+    return;
+  }
+  for (InstalledRegion& region : regions_) {
+    if (Site* site = region.site) {
+      retire(region);
+      startOver(*site);
+      vm_.stats.add(Stat::Invalidations);
+    }
+  }
+  interrupt();
+}
+
+void Regions::interrupt() const {
+  if (vm_.callbacks.interrupt != nullptr) {
     vm_.callbacks.interrupt(vm_.user);
   }
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "clients/sdk/code/code_arena.h"
+#include "clients/sdk/code/debugger_entry.h"
 #include "clients/sdk/code/loaded_code.h"
 #include "clients/sdk/function.h"
 
@@ -26,6 +27,7 @@ struct InstalledRegion {
   std::vector<FunctionVersion> functions;
   std::vector<uint32_t> symbols;
   std::optional<LoadedCode> code;
+  std::optional<DebuggerEntry> debuggerEntry;
   /// The id of the request that it answers.
   uint64_t request = 0;
   std::vector<uint32_t> exitCounts;
@@ -40,17 +42,21 @@ class Regions {
   explicit Regions(tierup_vm& vm);
 
   /// Loads a reply's code and links it in place of the site's. False if a function or a symbol
-  /// died meanwhile. Throws std::exception on a bad blob.
+  /// died meanwhile. Throws std::system_error if it gets no memory for code, and another
+  /// std::exception on a bad blob.
   bool install(Site& site, const Reply& reply, const std::vector<FunctionVersion>& requested);
   /// Links a region that was on probation.
   static void relink(InstalledRegion& region);
   void retire(InstalledRegion& region);
   /// Retires the regions that depend on a symbol, and makes their running frames exit.
   void invalidate(uint32_t symbol);
+  /// The same for every region.
+  void invalidateAll();
   /// Frees retired code, and evicts cold code, if enough has built up.
   void tidy();
 
  private:
+  void interrupt() const;
   void evictColdCode();
   void freeRetiredCode();
 

@@ -10,6 +10,7 @@
 #include <protozero/buffer_fixed.hpp>
 #include <utility>
 
+#include "clients/sdk/code/chunk_object.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/frames.h"
 
@@ -19,7 +20,8 @@ namespace tierup::sdk {
 namespace {
 
 /// The kernel fires a CPU timer at its next tick, so this asks for as many samples as it has.
-constexpr timespec kInterval{.tv_nsec = 1'000'000};
+/// It fires once and our handler sets it again, so it stops if the program takes the signal over.
+constexpr itimerspec kNextSample{.it_value = {.tv_nsec = 500'000}};
 constexpr int kDeepestWalk = 64;
 constexpr uint32_t kExitLandmark = 4;
 constexpr uint32_t kSampleField = 10;
@@ -59,13 +61,13 @@ struct Sampler::Walk {
     if (depth == 0 && !wasInterrupted) {
       return true;
     }
-    // It takes a return address, and so looks one byte back.
-    const void* function =
-        _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address + (wasInterrupted ? 1 : 0)));
-    if (function == nullptr) {
+    if (ChunkObject::anyHolds(reinterpret_cast<void*>(address))) {
       code = address;
       return false;
     }
+    // It takes a return address, and so looks one byte back.
+    const void* function =
+        _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(address + (wasInterrupted ? 1 : 0)));
     for (const auto& [start, kind] : sampler.landmarks_) {
       landmark = start == function ? kind : landmark;
     }
@@ -84,14 +86,13 @@ Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
   for (size_t i = 0; hooks != nullptr && i < hooks->landmark_count; ++i) {
     landmarks_.emplace_back(hooks->landmarks[i].function, hooks->landmarks[i].kind);
   }
-  // The unwinder sets itself up on first use, which must not be in the handler.
-  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
-
   struct sigaction action{};
   sigaction(kSignal, nullptr, &action);
+  sigset_t blocked{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   Sampler* none = nullptr;
   if ((action.sa_handler != SIG_DFL && action.sa_sigaction != onSignal) ||
-      !active.compare_exchange_strong(none, this)) {
+      sigismember(&blocked, kSignal) != 0 || !active.compare_exchange_strong(none, this)) {
     return;
   }
   action.sa_sigaction = onSignal;
@@ -105,8 +106,7 @@ Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
   event._sigev_un._tid = gettid();
   if (timer_t timer{}; timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0) {
     timer_ = timer;
-    const itimerspec period{kInterval, kInterval};
-    timer_settime(timer, 0, &period, nullptr);
+    timer_settime(timer, 0, &kNextSample, nullptr);
   }
 }
 
@@ -114,11 +114,11 @@ Sampler::~Sampler() {
   Sampler* self = this;
   // A forked child has no such timer, and may have given its id to another.
   if (active.compare_exchange_strong(self, nullptr) && timer_ && getpid() == owner_) {
-    timer_delete(*timer_);
     // A VM may be closed by another thread than the one that is sampled.
     while (runningHandlers != 0) {
       sched_yield();
     }
+    timer_delete(*timer_);
   }
 }
 
@@ -130,13 +130,13 @@ void Sampler::onSignal(int, siginfo_t* info, void*) {
   const ipc::KeepErrno keep;
   ++runningHandlers;
   if (Sampler* sampler = active;
-      sampler != nullptr && !sampler->hasFailed_ && sampler->file_.isStillOurs()) {
-    sampler->sample();
+      sampler != nullptr && sampler->timer_ && sampler->file_.isStillOurs() && sampler->sample()) {
+    timer_settime(*sampler->timer_, 0, &kNextSample, nullptr);
   }
   --runningHandlers;
 }
 
-void Sampler::sample() {
+bool Sampler::sample() {
   Walk walk{*this};
   _Unwind_Backtrace(Walk::visit, &walk);
   const tierup_position position =
@@ -164,7 +164,7 @@ void Sampler::sample() {
   }
   frame.front() = static_cast<char>(payload.size());
   frame[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
-  hasFailed_ = write(file_.get(), frame.data(), ipc::kFrameHeaderSize + payload.size()) < 0;
+  return writeQuietly(file_.get(), {frame.data(), ipc::kFrameHeaderSize + payload.size()});
 }
 
 }  // namespace tierup::sdk

@@ -28,10 +28,10 @@ class Sampler {
   struct Walk;
 
   static void onSignal(int signal, siginfo_t* info, void* context);
-  void sample();
+  /// False if the file takes no more.
+  bool sample();
 
   GuestFile file_;
-  bool hasFailed_ = false;
   const tierup_journal_hooks* hooks_;
   void* user_;
   /// The address of each function, and its Sample.Landmark.

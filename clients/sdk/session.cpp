@@ -1,13 +1,16 @@
 #include "clients/sdk/session.h"
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <random>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "clients/sdk/hotness.h"
 #include "clients/sdk/settings.h"
+#include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/vm.h"
 
 namespace tierup::sdk {
@@ -25,6 +28,12 @@ constexpr auto kPollInterval = 100us;
 constexpr auto kLongestSilence = 2s;
 constexpr auto kFirstReconnectDelay = 250ms;
 constexpr auto kLongestReconnectDelay = 30s;
+
+/// A daemon has answered some VM of this process, or of the one that it was forked from.
+std::atomic<bool> wasServed = false;
+
+/// Whether a fault in the set-up is the user's to mend, and not what the program made of it.
+bool isUsersFault() { return !wasServed && !ipc::hasConfinedItself(); }
 
 bool isEager() { return settings().mode == Mode::Eager; }
 
@@ -219,6 +228,7 @@ void Session::accept(std::string_view message) {
     disconnect("the daemon answered a request that was not made", false);
     return;
   }
+  wasServed = true;
   reconnectDelay_ = {};
   lastProgress_ = Clock::now();
   wakeIfRoom();
@@ -242,6 +252,14 @@ void Session::accept(std::string_view message) {
         startOver(*site);
       }
     }
+  } catch (const std::system_error& error) {
+    // The program has a sandbox or a limit. It keeps the code that it has, and seldom asks for
+    // more.
+    vm_.journal.noteRefused(reply.request, error.what(), false);
+    --site->compiles;
+    lastError_ = error.what();
+    dropConnection();
+    nextConnect_ = Clock::now() + kLongestReconnectDelay;
   } catch (const std::exception& error) {
     refuse(*site, reply.request, error.what());
   }
@@ -269,10 +287,12 @@ void Session::checkConnection() {
   if (!connection_ || !connection_->isLost()) {
     return;
   }
-  if (connection_->isInherited()) {
+  using Loss = Connection::Loss;
+  if (const Loss loss = connection_->loss(); loss == Loss::TakenAway) {
     dropConnection();
   } else {
-    disconnect(std::string(connection_->error()), connection_->isMisconfigured());
+    disconnect(std::string(connection_->error()),
+               loss == Loss::Refused || (loss == Loss::Misconfigured && isUsersFault()));
   }
 }
 

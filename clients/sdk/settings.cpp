@@ -2,11 +2,13 @@
 
 #include <strings.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include <charconv>
-#include <cstdio>
 #include <cstdlib>
 #include <string>
+
+#include "clients/sdk/transport/guest_file.h"
 
 namespace tierup::sdk {
 namespace {
@@ -75,7 +77,7 @@ const Settings& settings() {
 }
 
 void warn(std::string_view text) {
-  std::fprintf(stderr, "tierup: %.*s\n", static_cast<int>(text.size()), text.data());
+  writeQuietly(STDERR_FILENO, std::string("tierup: ").append(text) + '\n');
 }
 
 void fail(std::string_view text) {

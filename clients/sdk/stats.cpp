@@ -1,17 +1,19 @@
 #include "clients/sdk/stats.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <set>
 #include <string>
 
 #include "clients/sdk/settings.h"
+#include "clients/sdk/transport/guest_file.h"
+#include "clients/sdk/transport/ipc/environment.h"
+#include "clients/sdk/transport/process_lock.h"
+#include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::sdk {
 namespace {
@@ -23,7 +25,6 @@ constexpr std::array kNames{"regions_installed", "cache_hits", "native_entries",
 static_assert(kNames.size() == static_cast<size_t>(Stat::Count));
 
 struct Totals {
-  std::mutex mutex;
   std::set<const Stats*> living;
   std::array<uint64_t, kNames.size()> departed{};
   std::string path;
@@ -36,6 +37,21 @@ Totals& totals() {
   return *instance;
 }
 
+std::string totalsAsJson() {
+  const std::scoped_lock lock(processLock());
+  std::string json;
+  for (size_t stat = 0; stat < kNames.size(); ++stat) {
+    uint64_t sum = totals().departed[stat];
+    for (const Stats* stats : totals().living) {
+      sum += stats->get(stat);
+    }
+    json.append(stat == 0 ? "{\"" : ", \"")
+        .append(kNames[stat])
+        .append("\": " + std::to_string(sum));
+  }
+  return json + "}\n";
+}
+
 void writeStats() {
   Totals& all = totals();
   std::string path = all.path;
@@ -44,33 +60,22 @@ void writeStats() {
   } else if (getpid() != all.owner) {
     return;
   }
-  const std::scoped_lock lock(all.mutex);
-  std::FILE* file = std::fopen(path.c_str(), "we");
-  if (file != nullptr) {
-    for (size_t stat = 0; stat < kNames.size(); ++stat) {
-      uint64_t sum = all.departed[stat];
-      for (const Stats* stats : all.living) {
-        sum += stats->get(stat);
-      }
-      std::fprintf(file, "%s\"%s\": %" PRIu64, stat == 0 ? "{" : ", ", kNames[stat], sum);
-    }
-    std::fputs("}\n", file);
-  }
-  if (file == nullptr || std::fclose(file) != 0) {
-    warn("cannot write TIERUP_STATS to " + path + ": " + std::strerror(errno));
+  const ipc::Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE));
+  if (!file || !writeQuietly(file.get(), totalsAsJson())) {
+    warn("cannot write TIERUP_STATS to " + path + ": " + ipc::describeError(errno));
   }
 }
 
 }  // namespace
 
 Stats::Stats() {
-  const std::scoped_lock lock(totals().mutex);
+  const std::scoped_lock lock(processLock());
   totals().living.insert(this);
 }
 
 Stats::~Stats() {
   Totals& all = totals();
-  const std::scoped_lock lock(all.mutex);
+  const std::scoped_lock lock(processLock());
   all.living.erase(this);
   for (size_t stat = 0; stat < kNames.size(); ++stat) {
     all.departed[stat] += get(stat);
@@ -78,19 +83,12 @@ Stats::~Stats() {
 }
 
 void writeStatsAtExit() {
-  const char* path = std::getenv("TIERUP_STATS");
-  if (path == nullptr || *path == '\0') {
-    return;
+  const std::string path = ipc::environmentValue("TIERUP_STATS");
+  if (!path.empty()) {
+    totals().path = ipc::absolutePath(path);
+    totals().owner = getpid();
+    std::atexit([] { runGuarded(writeStats); });
   }
-  Totals& all = totals();
-  all.path = path;
-  // The program may change its directory before it exits.
-  if (char* directory = *path == '/' ? nullptr : getcwd(nullptr, 0)) {
-    all.path = std::string(directory) + "/" + path;
-    std::free(directory);
-  }
-  all.owner = getpid();
-  std::atexit(writeStats);
 }
 
 }  // namespace tierup::sdk

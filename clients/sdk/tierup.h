@@ -19,14 +19,16 @@ typedef struct tierup_body tierup_body;
 /* A region's code. The result is a status that only the VM reads. */
 typedef int64_t (*tierup_code)(void* context, void* frame, void* slots);
 
-/* Reads TIERUP_MODE and TIERUP_STATS, once per process. False if the JIT is off. */
+/* Reads the environment and the working folder, once per process, so call it when the VM starts.
+ * False if the JIT is off. */
 bool tierup_init(void);
 /* TIERUP_MODE is eager: a VM should run all the native code that it can, worthwhile or not. */
 bool tierup_is_eager(void);
 /* How many calls and loop iterations a function runs before it is worth a tierup_function:
  * `usual`, unless the mode says otherwise. The dearer a VM's profiling, the more it should ask. */
 int32_t tierup_warmup(int32_t usual);
-/* The lowest stack pointer at which the calling thread may still enter native code. */
+/* The lowest stack pointer at which the calling thread may still enter native code. It can
+ * come down as the stack grows, so ask again at each entry from the interpreter. */
 uintptr_t tierup_stack_limit(void);
 
 /* ---- Bodies ---- */

@@ -1,9 +1,7 @@
 // All that the SDK keeps for one VM.
 #pragma once
 
-#include <cerrno>
 #include <memory>
-#include <new>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -17,6 +15,7 @@
 #include "clients/sdk/stats.h"
 #include "clients/sdk/symbols.h"
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/transport/thread_state.h"
 
 struct tierup_vm {
   const tierup_description& description;
@@ -46,18 +45,3 @@ struct tierup_vm {
     return found == functions.end() ? nullptr : found->second.get();
   }
 };
-
-namespace tierup::sdk {
-
-/// For work that the program must not notice: it keeps errno, and is dropped if memory runs out.
-template <typename Work>
-void runGuarded(const Work& work) {
-  const int savedErrno = errno;
-  try {
-    work();
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on
-  }
-  errno = savedErrno;
-}
-
-}  // namespace tierup::sdk

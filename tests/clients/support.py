@@ -15,6 +15,8 @@ EAGER = {"TIERUP_MODE": "eager"}
 OFF = {"TIERUP_MODE": "off"}
 # The default thresholds, with nothing left to timing.
 WAITING = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"}
+# What every client exports, for GDB's JIT interface.
+GDB_SYMBOLS = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 
 
 def wait_until(condition: Callable[[], Any], what: str) -> Any:

@@ -5,7 +5,7 @@ import os
 import signal
 from pathlib import Path
 
-from tests.clients.support import EAGER, wait_until
+from tests.clients.support import EAGER, GDB_SYMBOLS, wait_until
 from tests.install.support import InstallTest
 from tools.lighttpd import SCRIPTS, Lighttpd
 
@@ -37,8 +37,9 @@ class DropIn(InstallTest):
         system = self.succeed(["cc", "-print-file-name=liblua5.4.so.0"]).stdout.strip()
         self.assertIn("lua_newstate@@LUA_5.4", self.exports(system))
         # Debian 12's Lua is older than this function.
+        added = {"lua_closethread", *GDB_SYMBOLS}
         self.assertEqual(self.exports(self.library),
-                         self.exports(system) | {"lua_closethread@@LUA_5.4"})
+                         self.exports(system) | {f"{name}@@LUA_5.4" for name in added})
 
     def test_it_brings_no_allocator_or_other_library(self) -> None:
         headers = self.succeed(["readelf", "--dynamic", self.library]).stdout

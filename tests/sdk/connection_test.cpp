@@ -18,11 +18,12 @@ namespace tierup::test {
 namespace {
 
 using Catch::Contains;
+using Loss = sdk::Connection::Loss;
 
 std::string misconfiguration() {
   Client client;
   std::string error = client.awaitLoss();
-  CHECK(client.connection.isMisconfigured());
+  CHECK(client.connection.loss() != Loss::Failed);
   return error;
 }
 
@@ -52,7 +53,7 @@ TEST_CASE_METHOD(Sandbox, "an absent daemon is no misconfiguration") {
   }
   Client client;
   CHECK_THAT(client.awaitLoss(), Contains("no daemon listens on unix:" + socket()));
-  CHECK_FALSE(client.connection.isMisconfigured());
+  CHECK(client.connection.loss() == Loss::Failed);
 
   startDaemon();
   client.ask();
@@ -67,7 +68,7 @@ TEST_CASE_METHOD(Sandbox, "a killed daemon or relay loses the session, and the n
   killAndWait(theProcess(victim));
   client.ask();
   CHECK_THAT(client.awaitLoss(), Contains(victim == "tierupd" ? "lost the daemon" : "the relay"));
-  CHECK_FALSE(client.connection.isMisconfigured());
+  CHECK(client.connection.loss() == Loss::Failed);
 
   const wire::Reply reply = Client().compile();
   CHECK(reply.has_blob());

@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tests.clients.support import EAGER, OFF
+from tests.clients.support import EAGER, GDB_SYMBOLS, OFF
 from tests.sdk.installation import CC, CXX, Installation, output_of
 from tools.sandbox import Result, Sandbox
 
@@ -40,7 +40,7 @@ class LibraryTest(InstalledTest):
         header = "".join(
             file.read_text() for file in installed.prefix.glob("include/tierup/tierup*.h"))
         declared = re.findall(r"^(?!typedef)\w.* (tierup_\w+)\(", header, re.MULTILINE)
-        self.assertEqual(self.exports("libtierup.so"), set(declared))
+        self.assertEqual(self.exports("libtierup.so"), set(declared) | GDB_SYMBOLS)
 
     def test_the_grpc_client_exports_only_its_classes(self) -> None:
         classes = {name.rpartition("(")[0].rpartition("::")[0]

@@ -72,6 +72,9 @@ Sandbox::Sandbox() {
   }
   folder_ = name;
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  // The services that a subreaper starts stay its descendants only if it has a child already.
+  siginfo_t zombie{};
+  waitid(P_PID, inChild([] { return true; }), &zombie, WEXITED | WNOWAIT);
   for (const char* variable : {"XDG_RUNTIME_DIR", "TMPDIR", "HOME"}) {
     setenv(variable, folder_.c_str(), 1);
   }

@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Sandbox, "a bad message ends its own session, and the status na
     CHECK_FALSE(connection.wait());
     CHECK(connection.isLost());
     // A smaller message may pass a limit, but a mistake stays one.
-    CHECK(connection.isMisconfigured() ==
+    CHECK((connection.loss() == sdk::Connection::Loss::Refused) ==
           (connection.error().find("INVALID_ARGUMENT") != std::string::npos));
     return connection.error();
   };
@@ -203,7 +203,7 @@ TEST_CASE_METHOD(Sandbox, "another version or CPU is refused in words, on both s
                        : description.mutable_description()->set_triple(words);
   Client client(description);
   CHECK_THAT(client.awaitLoss(), Contains(words));
-  CHECK(client.connection.isMisconfigured());
+  CHECK(client.connection.loss() == sdk::Connection::Loss::Refused);
   CHECK_THAT(daemonLog(), Contains(words));
 }
 

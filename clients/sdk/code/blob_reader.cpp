@@ -1,6 +1,7 @@
 #include "clients/sdk/code/blob_reader.h"
 
 #include <bit>
+#include <cstring>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
@@ -220,6 +221,12 @@ DecodedBlob decodeBlob(pbf_reader message) {
       case 10:
         blob.layout.missingTag = number(message);
         break;
+      case 11:
+        blob.ehFrameOffset = number(message);
+        break;
+      case 12:
+        blob.ehFrameSize = number(message);
+        break;
       case 20:
         words = decodePointerSlot(packedNumbers(message));
         break;
@@ -240,6 +247,14 @@ DecodedBlob decodeBlob(pbf_reader message) {
   }
   blob.layout.values = words.value_or(tagged);
   return blob;
+}
+
+/// A record of .eh_frame starts with the length of the rest.
+uint64_t endOfRecord(std::string_view code, uint64_t start) {
+  uint32_t length = 0;
+  require(start + sizeof(length) <= code.size(), "eh_frame_offset has a record outside the code");
+  std::memcpy(&length, &code[start], sizeof(length));
+  return start + sizeof(length) + length;
 }
 
 class Checker {
@@ -271,9 +286,18 @@ class Checker {
       previous = exit.returnOffset;
       checkExit(exit);
     }
+    checkEhFrame();
   }
 
  private:
+  void checkEhFrame() const {
+    const uint64_t end = uint64_t{blob_.ehFrameOffset} + blob_.ehFrameSize;
+    require(blob_.ehFrameSize > 0 && end <= blob_.code.size(), "eh_frame_size is outside the code");
+    require(blob_.ehFrameOffset > blob_.entry, "eh_frame_offset is not after the entry");
+    require(endOfRecord(blob_.code, endOfRecord(blob_.code, blob_.ehFrameOffset)) <= end,
+            "eh_frame_size does not cover a CIE and an FDE");
+  }
+
   static void checkLayout(const TaggedSlot& layout) {
     const uint64_t payloadEnd = layout.payloadOffset + sizeof(uint64_t);
     require(payloadEnd <= layout.size, "payload_offset is outside the slot");
@@ -373,6 +397,10 @@ class Checker {
 };
 
 }  // namespace
+
+uint32_t descriptionOffset(const DecodedBlob& blob) {
+  return static_cast<uint32_t>(endOfRecord(blob.code, blob.ehFrameOffset));
+}
 
 DecodedBlob readBlob(std::string_view bytes, const Bindings& bindings) {
   DecodedBlob blob;

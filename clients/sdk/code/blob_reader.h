@@ -28,9 +28,14 @@ struct DecodedBlob {
   std::vector<uint64_t> constants;
   uint32_t nativeFrameSize = 0;
   SlotLayout layout;
+  uint32_t ehFrameOffset = 0;
+  uint32_t ehFrameSize = 0;
   /// Refers to the serialized blob.
   std::string_view code;
 };
+
+/// Where the FDE of a checked blob starts, after its CIE.
+uint32_t descriptionOffset(const DecodedBlob& blob);
 
 /// Every number in the result is in range for the blob and for these bindings. Throws
 /// std::runtime_error, naming the field.

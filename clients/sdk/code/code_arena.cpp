@@ -1,7 +1,6 @@
 #include "clients/sdk/code/code_arena.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,35 +14,25 @@
 namespace tierup::sdk {
 namespace {
 
-constexpr size_t kChunkSize = size_t{1} << 20U;
-constexpr int kExecutable = PROT_READ | PROT_EXEC;
+/// Small, since a process may have many VMs, and may lock all that it maps.
+constexpr size_t kSmallestChunk = size_t{128} << 10U;
+/// The unit in which a chunk's pages are replaced. Each takes one of the process's mappings.
+constexpr size_t kWindow = size_t{32} << 10U;
 
 constexpr size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 size_t footprint(size_t size) { return roundUp(std::max<size_t>(size, 1), blob::kCodeAlignment); }
 
-void protect(std::byte* start, size_t size, int protection) {
-  const size_t intoPage = reinterpret_cast<uintptr_t>(start) % static_cast<size_t>(getpagesize());
-  if (mprotect(start - intoPage, size + intoPage, protection) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot protect code memory");
-  }
-}
-
 /// Branch predictors do better on near targets. Below the program is free, since its heap grows up.
-void* addressHint(size_t bytesMapped) {
-  constexpr size_t kProgramAllowance = 256 * kChunkSize;
-  const uintptr_t program = reinterpret_cast<uintptr_t>(&addressHint) / kChunkSize * kChunkSize;
-  const size_t distance = kProgramAllowance + bytesMapped;
-  return program > distance ? reinterpret_cast<void*>(program - distance) : nullptr;
+uintptr_t addressHint(size_t bytesMapped) {
+  constexpr size_t kProgramAllowance = size_t{256} << 20U;
+  const uintptr_t program = reinterpret_cast<uintptr_t>(&addressHint) / kWindow * kWindow;
+  // A chunk's object is larger than its code.
+  const size_t distance = kProgramAllowance + (2 * bytesMapped);
+  return program > distance ? program - distance : 0;
 }
 
 }  // namespace
-
-CodeArena::~CodeArena() {
-  for (const auto& [start, size] : chunks_) {
-    munmap(start, size);
-  }
-}
 
 std::span<std::byte> CodeArena::add(std::string_view code) {
   const size_t size = footprint(code.size());
@@ -51,10 +40,7 @@ std::span<std::byte> CodeArena::add(std::string_view code) {
     mapChunk(size);
   }
   const auto [gapSize, start] = *gapsBySize_.lower_bound({size, nullptr});
-
-  protect(start, size, PROT_READ | PROT_WRITE);
-  std::memcpy(start, code.data(), code.size());
-  protect(start, size, kExecutable);
+  write(start, code);
 
   if (gapSize > size) {
     addGap(start + size, gapSize - size);
@@ -64,13 +50,20 @@ std::span<std::byte> CodeArena::add(std::string_view code) {
   return {start, code.size()};
 }
 
+void CodeArena::describe(std::span<std::byte> code, const std::byte* function,
+                         const std::byte* description) {
+  chunkOf(code.data())->second.object.describe(code, function, description);
+}
+
 void CodeArena::remove(std::span<std::byte> code) noexcept {
   std::byte* start = code.data();
   std::byte* end = start + footprint(code.size());
   bytesInUse_ -= footprint(code.size());
 
-  const auto chunk = std::prev(chunks_.upper_bound(start));
-  const auto [chunkStart, chunkSize] = *chunk;
+  const auto chunk = chunkOf(start);
+  chunk->second.object.forget({start, end});
+  const std::byte* chunkStart = chunk->first;
+  const size_t chunkSize = chunk->second.object.code().size();
   if (const auto next = gaps_.find(end); next != gaps_.end() && end != chunkStart + chunkSize) {
     end += next->second;
     eraseGap(next);
@@ -84,7 +77,6 @@ void CodeArena::remove(std::span<std::byte> code) noexcept {
 
   const auto size = static_cast<size_t>(end - start);
   if (size == chunkSize) {
-    munmap(start, size);
     chunks_.erase(chunk);
     bytesMapped_ -= size;
     return;
@@ -97,15 +89,37 @@ void CodeArena::remove(std::span<std::byte> code) noexcept {
   }
 }
 
-void CodeArena::mapChunk(size_t atLeast) {
-  const size_t size = roundUp(atLeast, kChunkSize);
-  void* memory =
-      mmap(addressHint(bytesMapped_ + size), size, kExecutable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
+CodeArena::Chunks::iterator CodeArena::chunkOf(std::byte* address) {
+  return std::prev(chunks_.upper_bound(address));
+}
+
+// A page that was made writable might never be allowed to run again. So the new bytes go into a
+// copy of the pages around them, which takes their place in one step once it is executable.
+void CodeArena::write(std::byte* to, std::string_view code) {
+  auto& [start, chunk] = *chunkOf(to);
+  const auto offset = static_cast<size_t>(to - start);
+  const size_t first = offset / kWindow * kWindow;
+  const size_t size = roundUp(offset + footprint(code.size()), kWindow) - first;
+  void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (copy == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(), "cannot map code memory");
   }
-  auto* start = static_cast<std::byte*>(memory);
-  chunks_.emplace(start, size);
+  std::memcpy(copy, start + first, std::clamp(chunk.used, first, first + size) - first);
+  std::memcpy(static_cast<std::byte*>(copy) + (offset - first), code.data(), code.size());
+  if (mprotect(copy, size, PROT_READ | PROT_EXEC) != 0 ||
+      mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start + first) == MAP_FAILED) {
+    const int error = errno;
+    munmap(copy, size);
+    throw std::system_error(error, std::generic_category(), "cannot make code executable");
+  }
+  chunk.used = std::max(chunk.used, offset + code.size());
+}
+
+void CodeArena::mapChunk(size_t atLeast) {
+  const size_t size = roundUp(std::max({atLeast, kSmallestChunk, bytesMapped_ / 4}), kWindow);
+  ChunkObject object(size, addressHint(bytesMapped_ + size));
+  std::byte* start = object.code().data();
+  chunks_.emplace(start, Chunk{std::move(object)});
   bytesMapped_ += size;
   addGap(start, size);
 }

@@ -8,21 +8,24 @@
 #include <string_view>
 #include <utility>
 
+#include "clients/sdk/code/chunk_object.h"
+
 namespace tierup::sdk {
 
-/// Packs code into mapped chunks, near the process's own code if there is room. No page is ever
-/// writable and executable at once: the pages that `add` writes stop being executable meanwhile,
-/// so one thread at a time may use an arena or run its code. It must outlive its code.
+/// Packs code into chunks, near the process's own code if there is room. No page is ever writable
+/// and executable at once, and code stays executable whichever system call is refused. One thread
+/// at a time may use an arena, while any run its code. It must outlive its code.
 class CodeArena {
  public:
   CodeArena() = default;
   CodeArena(const CodeArena&) = delete;
   CodeArena& operator=(const CodeArena&) = delete;
-  ~CodeArena();
 
   /// An executable copy of some bytes, 64-byte aligned. Throws std::system_error if the system
   /// refuses the memory.
   std::span<std::byte> add(std::string_view code);
+  /// Has unwinders use an FDE for a function. Both lie in what `add` returned.
+  void describe(std::span<std::byte> code, const std::byte* function, const std::byte* description);
   /// Frees what `add` returned.
   void remove(std::span<std::byte> code) noexcept;
 
@@ -33,11 +36,20 @@ class CodeArena {
  private:
   using Ranges = std::map<std::byte*, size_t>;
 
+  struct Chunk {
+    ChunkObject object;
+    /// Nothing past this many bytes has ever been written.
+    size_t used = 0;
+  };
+  using Chunks = std::map<std::byte*, Chunk>;
+
+  Chunks::iterator chunkOf(std::byte* address);
+  void write(std::byte* to, std::string_view code);
   void mapChunk(size_t atLeast);
   void addGap(std::byte* start, size_t size);
   void eraseGap(Ranges::iterator gap);
 
-  Ranges chunks_;
+  Chunks chunks_;
   /// Free space. A gap lies within one chunk and touches no other gap there.
   Ranges gaps_;
   std::set<std::pair<size_t, std::byte*>> gapsBySize_;

@@ -95,6 +95,8 @@ LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& 
     std::memcpy(&image[import.offset], &word, sizeof word);
   }
   code_ = arena_.add(image);
+  ehFrame_ = code_.subspan(decoded.ehFrameOffset, decoded.ehFrameSize);
+  arena_.describe(code_, &code_[entryOffset_], &code_[descriptionOffset(decoded)]);
 }
 
 LoadedCode::~LoadedCode() { arena_.remove(code_); }

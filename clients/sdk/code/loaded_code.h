@@ -14,7 +14,7 @@
 namespace tierup::sdk {
 
 /// Called for each exit, on top of the region's native frame, with an index into
-/// LoadedCode::exits. Its result is the region's status. It may longjmp, but not throw.
+/// LoadedCode::exits. Its result is the region's status. It may longjmp or throw.
 using ExitHandler = int64_t (*)(void* cookie, uint32_t exit, const MachineState& state,
                                 void* context, void* frame);
 
@@ -40,7 +40,8 @@ struct SlotLayout {
 
 class LoadedCode {
  public:
-  /// Checks every bound, import and exit record, then maps the code. Throws std::runtime_error.
+  /// Checks every bound, import and exit record, then maps the code. Throws std::runtime_error,
+  /// which is a std::system_error if the blob is not at fault.
   LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& bindings);
   LoadedCode(const LoadedCode&) = delete;
   LoadedCode& operator=(const LoadedCode&) = delete;
@@ -50,8 +51,13 @@ class LoadedCode {
 
   /// `int64_t code(void* context, void* frame, void* slots)`
   [[nodiscard]] void* entry() const { return code_.data() + entryOffset_; }
+  [[nodiscard]] const void* start() const { return code_.data(); }
   [[nodiscard]] size_t size() const { return code_.size(); }
-  [[nodiscard]] size_t sizeFromEntry() const { return code_.size() - entryOffset_; }
+  /// From the entry on, with any constants that follow the instructions.
+  [[nodiscard]] std::span<const std::byte> function() const {
+    return {&code_[entryOffset_], ehFrame_.data()};
+  }
+  [[nodiscard]] std::span<const std::byte> ehFrame() const { return ehFrame_; }
   [[nodiscard]] bool contains(const void* address) const;
   [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
   [[nodiscard]] uint32_t slotsInFrame() const { return layout_.slotsInFrame; }
@@ -81,6 +87,7 @@ class LoadedCode {
 
   CodeArena& arena_;
   std::span<std::byte> code_;
+  std::span<const std::byte> ehFrame_;
   uint32_t entryOffset_ = 0;
   SlotLayout layout_;
   std::vector<ExitSite> exits_;

@@ -1,15 +1,16 @@
 #include "clients/sdk/transport/connection.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <deque>
 
-#include "clients/sdk/transport/ipc/address.h"
+#include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/frames.h"
-#include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/relay_access.h"
 
 namespace tierup::sdk {
 namespace {
@@ -17,32 +18,12 @@ namespace {
 /// A relay this far behind is stuck, and the VM's memory should not pay for that.
 constexpr size_t kMaxQueuedBytes = size_t{2} << 20;
 constexpr auto kWaitLimit = std::chrono::minutes(5);
+/// How long a wait trusts that no other thread has taken the socket's number.
+constexpr auto kWaitSlice = std::chrono::milliseconds(100);
 
-/// Empty if it should be tried again.
-ipc::Fd connectToRelay(const std::string& address) {
-  const std::string daemon = ipc::daemonSocket(address);
-  if (!address.empty() && !ipc::isRemote(daemon) && access(daemon.c_str(), F_OK) != 0 &&
-      errno == ENOENT) {
-    throw std::runtime_error("no daemon listens on unix:" + daemon);
-  }
-  const std::string relay = ipc::relaySocket(daemon);
-  ipc::Fd socket = ipc::connectOrStart(relay, [&] {
-    ipc::Launch launch{.program = ipc::requireProgram(ipc::kRelayProgram)};
-    launch.arguments = {launch.program, relay, daemon};
-    if (address.empty()) {
-      launch.arguments.push_back(ipc::requireProgram(ipc::kDaemonProgram));
-    } else if (ipc::isRemote(daemon)) {
-      const ipc::TlsFiles files = ipc::clientTlsFiles();
-      launch.arguments.insert(launch.arguments.end(),
-                              {files.certificate, files.key, files.authority});
-    }
-    return launch;
-  });
-  // What the kernel holds reaches the relay without another call from the VM.
-  constexpr int kSendBuffer = kMaxQueuedBytes;
-  setsockopt(socket.get(), SOL_SOCKET, SO_SNDBUF, &kSendBuffer, sizeof(kSendBuffer));
-  return socket;
-}
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 }  // namespace
 
@@ -67,8 +48,8 @@ class Connection::State {
     whileAlive([&] {
       largestQueued_ = std::max(relay_.queuedBytes() > 0 ? largestQueued_ : 0, message.size());
       relay_.queue(ipc::FrameKind::Message, message);
-      if (connect() && !relay_.flush()) {
-        // The relay has hung up, and its last frame says why.
+      if (connect() && !flush()) {
+        // Its last frame says why.
         acceptArrived();
       }
       if (relay_.queuedBytes() > kMaxQueuedBytes + largestQueued_) {
@@ -80,7 +61,7 @@ class Connection::State {
   std::optional<std::string> receive() {
     whileAlive([&] {
       if (replies_.empty() && connect()) {
-        relay_.flush();
+        flush();
         acceptArrived();
       }
     });
@@ -88,33 +69,32 @@ class Connection::State {
   }
 
   std::optional<std::string> wait() {
-    whileAlive([&] {
-      const auto deadline = ipc::Clock::now() + kWaitLimit;
-      while (replies_.empty() && relay_.queuedBytes() > 0 && !connect() &&
-             ipc::Clock::now() < deadline) {
-        constexpr useconds_t kPause = 500;
-        usleep(kPause);
-      }
-      if (replies_.empty() && !(relay_.socket() && accept(relay_.await(deadline)))) {
-        throw std::runtime_error("no reply came from the daemon");
-      }
-    });
-    return takeReply();
+    const auto deadline = ipc::Clock::now() + kWaitLimit;
+    std::optional<std::string> reply = receive();
+    while (!reply && error_.empty()) {
+      whileAlive([&] { pause(deadline); });
+      reply = receive();
+    }
+    return reply;
   }
 
   bool isLost() {
+    if (!error_.empty()) {
+      return true;
+    }
+    if (relay_.socket() && !identity_.isAt(relay_.socket().get())) {
+      relay_.disown();
+      lose(Loss::TakenAway, "the program closed the connection");
+    }
     if (owner_ != 0 && owner_ != getpid()) {
-      owner_ = 0;
-      isInherited_ = true;
       replies_.clear();
-      lose("the connection belongs to the process that this one was forked from");
+      lose(Loss::TakenAway, "the connection belongs to the process that this one was forked from");
     }
     return !error_.empty();
   }
 
   [[nodiscard]] const std::string& error() const { return error_; }
-  [[nodiscard]] bool isMisconfigured() const { return isMisconfigured_; }
-  [[nodiscard]] bool isInherited() const { return isInherited_; }
+  [[nodiscard]] Loss loss() const { return loss_; }
 
  private:
   /// Runs a step unless the session is lost. An exception loses it.
@@ -125,11 +105,12 @@ class Connection::State {
       if (!isLost()) {
         step();
       }
+    } catch (const Refusal& fault) {
+      lose(Loss::Refused, fault.what());
     } catch (const ipc::Misconfiguration& fault) {
-      isMisconfigured_ = true;
-      lose(fault.what());
+      lose(Loss::Misconfigured, fault.what());
     } catch (const std::exception& fault) {
-      lose(fault.what());
+      lose(Loss::Failed, fault.what());
     }
   }
 
@@ -137,9 +118,41 @@ class Connection::State {
   bool connect() {
     if (!relay_.socket() && relay_.queuedBytes() > 0) {
       owner_ = getpid();
-      relay_.attach(connectToRelay(address_));
+      relay_.attach(connectToRelay());
+      if (const int socket = relay_.socket().get(); socket >= 0) {
+        identity_ = FileIdentity(socket);
+        if (!identity_.isAt(socket)) {
+          ipc::throwCannot("mark the socket as ours");
+        }
+        // What the kernel holds reaches the relay without another call from the VM.
+        constexpr int kSendBuffer = kMaxQueuedBytes;
+        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &kSendBuffer, sizeof(kSendBuffer));
+      }
     }
     return static_cast<bool>(relay_.socket());
+  }
+
+  /// False if the relay has hung up.
+  bool flush() {
+    const bool isOpen = relay_.flush();
+    if (!isOpen && errno != EPIPE && errno != ECONNRESET) {
+      ipc::throwCannot("send to the relay");
+    }
+    return isOpen;
+  }
+
+  /// Returns when `receive` is worth another try.
+  void pause(ipc::Clock::time_point deadline) {
+    const ipc::Clock::time_point now = ipc::Clock::now();
+    const bool hasOutput = relay_.queuedBytes() > 0;
+    if (now > deadline || !(relay_.socket() || hasOutput)) {
+      throw std::runtime_error("no reply came from the daemon");
+    }
+    const auto end = now + (relay_.socket() ? kWaitSlice : std::chrono::milliseconds(1));
+    if (!ipc::waitFor(relay_.socket().get(), hasOutput ? POLLIN | POLLOUT : POLLIN, end) &&
+        ipc::Clock::now() < end) {
+      ipc::throwCannot("wait for the daemon");
+    }
   }
 
   void acceptArrived() {
@@ -156,7 +169,7 @@ class Connection::State {
       return false;
     }
     if (frame->kind == ipc::FrameKind::Refused) {
-      throw ipc::Misconfiguration(frame->payload);
+      throw Refusal(frame->payload);
     }
     if (frame->kind != ipc::FrameKind::Message) {
       throw std::runtime_error(frame->payload);
@@ -174,21 +187,21 @@ class Connection::State {
     return reply;
   }
 
-  void lose(std::string_view reason) {
-    error_ = reason.empty() ? "the session ended" : reason;
+  void lose(Loss loss, std::string_view reason) {
     relay_ = {};
+    loss_ = loss;
+    error_ = reason.empty() ? "the session ended" : reason;
   }
 
-  std::string address_ = ipc::environmentValue(ipc::kServerVariable);
   ipc::FrameSocket relay_;
+  FileIdentity identity_;
   std::deque<std::string> replies_;
   /// Of the messages since the queue was last empty. One large message is no sign of a backlog.
   size_t largestQueued_ = 0;
   /// The process that connected.
   pid_t owner_ = 0;
   std::string error_;
-  bool isMisconfigured_ = false;
-  bool isInherited_ = false;
+  Loss loss_ = Loss::Failed;
 };
 
 Connection::Connection() : state_(std::make_unique<State>()) {}
@@ -200,11 +213,10 @@ void Connection::send(std::string_view message) { state_->send(message); }
 std::optional<std::string> Connection::receive() { return state_->receive(); }
 std::optional<std::string> Connection::wait() { return state_->wait(); }
 bool Connection::isLost() const { return state_->isLost(); }
-bool Connection::isMisconfigured() const { return state_->isMisconfigured(); }
-bool Connection::isInherited() const { return state_->isInherited(); }
+Connection::Loss Connection::loss() const { return state_->loss(); }
 
 const std::string& Connection::error() const {
-  // Notices a fork.
+  // Notices a fork, or a closed socket.
   state_->isLost();
   return state_->error();
 }

@@ -4,6 +4,7 @@
 // time may use a Connection.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,18 @@ namespace tierup::sdk {
 
 class Connection {
  public:
-  /// Reads TIERUP_SERVER. The first `send` connects, and starts the relay if there is none.
+  enum class Loss : uint8_t {
+    /// Trying again later may help.
+    Failed,
+    /// The relay cannot be reached as things are set up.
+    Misconfigured,
+    /// The relay or the daemon will not serve this VM.
+    Refused,
+    /// The program has forked, or closed the socket. Nothing is wrong with the daemon.
+    TakenAway,
+  };
+
+  /// The first `send` connects, and starts the relay if there is none.
   Connection();
   /// Requests that were sent still reach the daemon, and fill its cache.
   ~Connection();
@@ -29,15 +41,11 @@ class Connection {
   /// Blocks until a Reply comes or the session is lost, which five minutes of silence count as.
   std::optional<std::string> wait();
 
-  /// The session has ended for good, or belongs to the process that this one was forked from. To
-  /// go on, make a new Connection and send everything again.
+  /// The session has ended for good. To go on, make a new Connection and send everything again.
   [[nodiscard]] bool isLost() const;
   /// Why the session is lost, in words.
   [[nodiscard]] const std::string& error() const;
-  /// The session is lost for a reason that the user must hear of: trying again will not help.
-  [[nodiscard]] bool isMisconfigured() const;
-  /// The session is lost only because this process is a fork.
-  [[nodiscard]] bool isInherited() const;
+  [[nodiscard]] Loss loss() const;
 
  private:
   class State;

@@ -1,7 +1,10 @@
+// Files and sockets that we use from inside a program. It may close descriptors that it did not
+// open, and get their numbers again. The number is then the program's, and we must not touch it.
 #pragma once
 
-#include <sys/stat.h>
+#include <sys/types.h>
 
+#include <string_view>
 #include <utility>
 
 #include "clients/sdk/transport/ipc/error.h"
@@ -9,11 +12,24 @@
 
 namespace tierup::sdk {
 
-/// A file that we hold open in a program, which may close descriptors that it did not open and get
-/// their numbers again. The number is then the program's, and is not closed.
+/// Tells an open file of ours from any that the program opens.
+class FileIdentity {
+ public:
+  FileIdentity() = default;
+  explicit FileIdentity(int fd);
+
+  /// Safe in a signal handler.
+  [[nodiscard]] bool isAt(int fd) const;
+
+ private:
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+/// A descriptor that is closed only if it is still ours.
 class GuestFile {
  public:
-  explicit GuestFile(ipc::Fd file) : file_(std::move(file)) { fstat(file_.get(), &identity_); }
+  explicit GuestFile(ipc::Fd file) : file_(std::move(file)), identity_(file_.get()) {}
   ~GuestFile() {
     if (!isStillOurs()) {
       file_.release();
@@ -23,18 +39,17 @@ class GuestFile {
   GuestFile& operator=(const GuestFile&) = delete;
 
   /// Safe in a signal handler.
-  [[nodiscard]] bool isStillOurs() const {
-    const ipc::KeepErrno keep;
-    struct stat now{};
-    return fstat(file_.get(), &now) == 0 && now.st_dev == identity_.st_dev &&
-           now.st_ino == identity_.st_ino;
-  }
+  [[nodiscard]] bool isStillOurs() const { return identity_.isAt(file_.get()); }
   [[nodiscard]] int get() const { return file_.get(); }
   [[nodiscard]] ipc::Fd copy() const { return file_.raised(); }
 
  private:
   ipc::Fd file_;
-  struct stat identity_{};
+  FileIdentity identity_;
 };
+
+/// Writes all the bytes, or sets errno and returns false. Raises neither SIGPIPE nor, past
+/// RLIMIT_FSIZE, SIGXFSZ. Safe in a signal handler, and no cancellation point.
+bool writeQuietly(int fd, std::string_view bytes);
 
 }  // namespace tierup::sdk

@@ -11,7 +11,7 @@
 
 namespace tierup::sdk {
 
-Recording::Recording() : Recording(ipc::environmentValue("TIERUP_RECORD")) {}
+Recording::Recording() : Recording(ipc::absolutePath(ipc::environmentValue("TIERUP_RECORD"))) {}
 
 Recording::Recording(const std::string& path) : path_(path) {
   if (!path.empty()) {
@@ -58,13 +58,8 @@ void Recording::open() {
 }
 
 void Recording::append(std::string_view bytes) {
-  while (file_ && !bytes.empty()) {
-    const ssize_t count = ::write(file_->get(), bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<size_t>(count));
-    } else if (errno != EINTR) {
-      fail(ipc::describeError(errno));
-    }
+  if (!writeQuietly(file_->get(), bytes)) {
+    fail(ipc::describeError(errno));
   }
 }
 

@@ -5,9 +5,7 @@
 
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <functional>
-#include <memory>
 
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/process.h"
@@ -30,16 +28,13 @@ std::string socketFor(std::string_view role, const std::string& identity) {
   return runtimeFolder().append("/").append(role).append("-").append(digits.data()) + ".sock";
 }
 
-std::string absolutePath(std::string_view path) {
-  if (path.starts_with('/')) {
-    // gRPC also writes unix:///PATH.
-    return std::string(path.substr(path.find_first_not_of('/') - 1));
+std::string requireAbsolute(std::string_view path) {
+  const std::string absolute = absolutePath(path);
+  if (!absolute.starts_with('/')) {
+    throw Misconfiguration("cannot find the current folder, which " + absolute + " is in");
   }
-  const std::unique_ptr<char, decltype(&free)> current(getcwd(nullptr, 0), free);
-  if (!current) {
-    throwCannot<Misconfiguration>("find the current folder");
-  }
-  return std::string(current.get()).append("/").append(path);
+  // gRPC also writes unix:///PATH.
+  return absolute.substr(absolute.find_first_not_of('/') - 1);
 }
 
 bool looksLikeTcp(std::string_view address) {
@@ -78,7 +73,7 @@ std::string daemonSocket(std::string_view address) {
     if (address == kScheme || address.ends_with('/')) {
       throw Misconfiguration(quoted + " names no socket: use unix:PATH");
     }
-    return absolutePath(address.substr(kScheme.size()));
+    return requireAbsolute(address.substr(kScheme.size()));
   }
   if (looksLikeTcp(address)) {
     return std::string(address);
@@ -92,7 +87,7 @@ TlsFiles clientTlsFiles() {
     if (path.empty()) {
       throw Misconfiguration(std::string("TCP needs mutual TLS, and ") + variable + " is not set");
     }
-    return absolutePath(path);
+    return requireAbsolute(path);
   };
   return {file("TIERUP_TLS_CERT"), file("TIERUP_TLS_KEY"), file("TIERUP_TLS_CA")};
 }

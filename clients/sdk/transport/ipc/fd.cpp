@@ -43,7 +43,7 @@ bool waitFor(int fd, int events, Clock::time_point deadline) {
   int ready = 0;
   do {
     ready = poll(&watched, 1, millisecondsUntil(deadline));
-  } while (ready < 0 && errno == EINTR);
+  } while (ready < 0 && errno == EINTR && Clock::now() < deadline);
   return ready > 0;
 }
 

@@ -64,7 +64,6 @@ bool FrameSocket::flush() {
     } else if (errno == EAGAIN || errno == ENOBUFS) {
       break;
     } else {
-      disownIfClosed();
       sent_ = output_.size();
       isOpen = false;
     }
@@ -117,17 +116,9 @@ bool FrameSocket::fill() {
   if (count == 0) {
     hasEnded_ = true;
   } else if (errno != EAGAIN) {
-    disownIfClosed();
     hasEnded_ = true;
   }
   return false;
-}
-
-// A program that closes every descriptor may have reused our number for a file of its own.
-void FrameSocket::disownIfClosed() {
-  if (errno == EBADF || errno == ENOTSOCK) {
-    socket_.release();
-  }
 }
 
 }  // namespace tierup::ipc

@@ -58,10 +58,13 @@ class FrameSocket {
 
   /// Frames can be queued before there is a socket.
   void attach(Fd socket) { socket_ = std::move(socket); }
+  /// Forgets the descriptor, and leaves it open.
+  void disown() { socket_.release(); }
   [[nodiscard]] const Fd& socket() const { return socket_; }
 
   void queue(FrameKind kind, std::string_view payload);
-  /// Sends as much as the socket takes. If the peer has gone, drops everything and returns false.
+  /// Sends as much as the socket takes. On an error, which errno has, drops everything and returns
+  /// false.
   bool flush();
   [[nodiscard]] size_t queuedBytes() const { return output_.size() - sent_; }
 
@@ -75,7 +78,6 @@ class FrameSocket {
  private:
   std::optional<Frame> takeBuffered();
   bool fill();
-  void disownIfClosed();
 
   Fd socket_;
   std::string input_;

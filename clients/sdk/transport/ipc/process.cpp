@@ -3,22 +3,19 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
-#include <sched.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <memory>
 
 #include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/spawner.h"
 
 namespace tierup::ipc {
 namespace {
@@ -29,7 +26,7 @@ std::optional<std::string> realPath(const std::string& path) {
 }
 
 std::optional<std::string> programIn(std::string_view folder, std::string_view name) {
-  const std::string path = std::string(folder).append("/").append(name);
+  const std::string path = absolutePath(folder).append("/").append(name);
   return !folder.empty() && access(path.c_str(), X_OK) == 0 ? realPath(path) : std::nullopt;
 }
 
@@ -50,128 +47,14 @@ std::string binFolderOfLibrary() {
       *library->l_name == '\0') {
     return "";
   }
-  std::string folder = realPath(library->l_name).value_or("");
+  std::string folder = realPath(absolutePath(library->l_name)).value_or("");
   while (!folder.empty() && !folder.ends_with("/lib") && !folder.ends_with("/lib64")) {
     folder.resize(folder.rfind('/'));
   }
   return folder.empty() ? "" : folder.substr(0, folder.rfind('/')) + "/bin";
 }
 
-// The services outlive the VM and serve others, so they get neither its secrets nor LD_PRELOAD.
-bool isPassedOn(std::string_view variable) {
-  constexpr std::array<std::string_view, 10> kPrefixes = {
-      "TIERUP_",          "XDG_",  "PATH=", "HOME=",  "TMPDIR=",
-      "LD_LIBRARY_PATH=", "ASAN_", "TSAN_", "UBSAN_", "TZ="};
-  return std::ranges::any_of(kPrefixes,
-                             [&](std::string_view prefix) { return variable.starts_with(prefix); });
-}
-
-/// A call of posix_spawn, prepared so that making it allocates nothing.
-class Spawner {
- public:
-  explicit Spawner(const Launch& launch) : launch_(launch), strings_(launch.arguments) {
-    for (std::string& argument : strings_) {
-      arguments_.push_back(argument.data());
-    }
-    arguments_.push_back(nullptr);
-    for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-      if (isPassedOn(*variable)) {
-        environment_.push_back(*variable);
-      }
-    }
-    environment_.push_back(nullptr);
-    prepareFiles();
-    prepareSignals();
-  }
-  ~Spawner() {
-    posix_spawn_file_actions_destroy(&files_);
-    posix_spawnattr_destroy(&attributes_);
-  }
-  Spawner(const Spawner&) = delete;
-  Spawner& operator=(const Spawner&) = delete;
-  Spawner(Spawner&&) = delete;
-  Spawner& operator=(Spawner&&) = delete;
-
-  void run() {
-    error_ = posix_spawn(&pid_, launch_.program.c_str(), &files_, &attributes_, arguments_.data(),
-                         environment_.data());
-  }
-
-  /// Runs it from a short-lived process that shares our memory, while this thread is suspended.
-  /// That process has no exit signal, so the program's own `wait` calls never see it.
-  void runInGoBetween() {
-    constexpr size_t kStackSize = size_t{64} << 10;
-    std::vector<char> stack(kStackSize);
-    const auto entry = [](void* self) {
-      static_cast<Spawner*>(self)->run();
-      return 0;
-    };
-    // The program's signal handlers must not run in the go-between.
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const pid_t goBetween =
-        clone(entry, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, this);
-    if (goBetween < 0) {
-      error_ = errno;
-    } else {
-      waitpid(goBetween, nullptr, __WALL);
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  }
-
-  [[nodiscard]] pid_t result() const {
-    if (error_ != 0) {
-      throwCannot("start " + launch_.arguments.front(), error_);
-    }
-    return pid_;
-  }
-
- private:
-  void prepareFiles() {
-    posix_spawn_file_actions_init(&files_);
-    posix_spawn_file_actions_addopen(&files_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files_, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    if (!launch_.errorLog.empty()) {
-      posix_spawn_file_actions_addopen(&files_, STDERR_FILENO, launch_.errorLog.c_str(),
-                                       O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, S_IRUSR | S_IWUSR);
-    }
-    int next = kFirstPassedFd;
-    for (const int fd : launch_.descriptors) {
-      posix_spawn_file_actions_adddup2(&files_, fd, next++);
-    }
-    posix_spawn_file_actions_addclosefrom_np(&files_, next);
-    posix_spawn_file_actions_addchdir_np(&files_, "/");
-  }
-
-  void prepareSignals() {
-    posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes_, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes_, &signals);
-    posix_spawnattr_setflags(&attributes_,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-
-  const Launch& launch_;
-  std::vector<std::string> strings_;
-  std::vector<char*> arguments_;
-  std::vector<char*> environment_;
-  posix_spawn_file_actions_t files_{};
-  posix_spawnattr_t attributes_{};
-  pid_t pid_ = 0;
-  int error_ = 0;
-};
-
 }  // namespace
-
-std::string environmentValue(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::optional<std::string> findProgram(std::string_view name) {
   // A library's own installation comes first: the executable is its host's.
@@ -206,15 +89,11 @@ std::string fileStamp(const std::string& path) {
 }
 
 pid_t spawn(const Launch& launch) {
-  Spawner spawner(launch);
-  spawner.run();
-  return spawner.result();
-}
-
-void spawnDetached(const Launch& launch) {
-  Spawner spawner(launch);
-  spawner.runInGoBetween();
-  static_cast<void>(spawner.result());
+  pid_t child = 0;
+  if (const int error = Spawner(launch).run(&child); error != 0) {
+    throwCannot("start " + launch.arguments.front(), error);
+  }
+  return child;
 }
 
 Fd becomeService() {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/transport/ipc/fd.h"
 
 namespace tierup::ipc {
@@ -18,9 +19,6 @@ inline constexpr std::string_view kWorkerProgram = "tierup-worker";
 
 /// The number that the first of Launch::descriptors has in the new process.
 inline constexpr int kFirstPassedFd = 3;
-
-/// An environment variable; empty if it is unset, or if the process is set-uid.
-std::string environmentValue(const char* name);
 
 /// The absolute path of a program: in the `bin` of the prefix that this library is installed under,
 /// or else beside the running executable, or else on PATH.
@@ -45,10 +43,6 @@ struct Launch {
 
 /// Starts a child.
 pid_t spawn(const Launch& launch);
-
-/// Starts a process that is not the caller's child: there is no SIGCHLD, and nothing to wait for.
-/// Copies no page tables, and returns before the program's libraries are loaded.
-void spawnDetached(const Launch& launch);
 
 /// For a service, before it starts threads: ignores SIGPIPE, raises the limit on descriptors, and
 /// returns a descriptor that becomes readable on SIGTERM, SIGINT or SIGHUP.

@@ -9,6 +9,7 @@
 
 #include <cstdio>
 
+#include "clients/sdk/transport/ipc/detach.h"
 #include "clients/sdk/transport/ipc/error.h"
 
 namespace tierup::ipc {

@@ -1,0 +1,69 @@
+#include "clients/sdk/transport/guest_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdint>
+
+namespace tierup::sdk {
+namespace {
+
+/// The inode alone is not enough: the program may open the same file, or a new one that got a
+/// deleted file's number. F_SETSIG stores a number in the open file, and without O_ASYNC does
+/// nothing else. This is a signal that the C library keeps from programs.
+constexpr int kMark = 32;
+
+/// Drops a signal that this thread has blocked and has just caused.
+void discard(int signal) {
+  const ipc::KeepErrno keep;
+  const uint64_t set = uint64_t{1} << (signal - 1);
+  const timespec noWait{};
+  syscall(SYS_rt_sigtimedwait, &set, nullptr, &noWait, sizeof(set));
+}
+
+}  // namespace
+
+FileIdentity::FileIdentity(int fd) {
+  if (struct stat file{}; fstat(fd, &file) == 0 && fcntl(fd, F_SETSIG, kMark) == 0) {
+    device_ = file.st_dev;
+    inode_ = file.st_ino;
+  }
+}
+
+bool FileIdentity::isAt(int fd) const {
+  const ipc::KeepErrno keep;
+  struct stat file{};
+  return fstat(fd, &file) == 0 && file.st_dev == device_ && file.st_ino == inode_ &&
+         fcntl(fd, F_GETSIG) == kMark;
+}
+
+bool writeQuietly(int fd, std::string_view bytes) {
+  sigset_t raised;
+  sigset_t previous;
+  sigset_t pending;
+  sigemptyset(&raised);
+  sigaddset(&raised, SIGPIPE);
+  sigaddset(&raised, SIGXFSZ);
+  sigemptyset(&pending);
+  if (const int error = pthread_sigmask(SIG_BLOCK, &raised, &previous); error != 0) {
+    errno = error;
+    return false;
+  }
+  sigpending(&pending);
+  ssize_t count = 0;
+  while (!bytes.empty() && (count = syscall(SYS_write, fd, bytes.data(), bytes.size())) > 0) {
+    bytes.remove_prefix(static_cast<size_t>(count));
+  }
+  if (count < 0 && (errno == EPIPE || errno == EFBIG)) {
+    if (const int signal = errno == EPIPE ? SIGPIPE : SIGXFSZ; sigismember(&pending, signal) == 0) {
+      discard(signal);
+    }
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  return bytes.empty();
+}
+
+}  // namespace tierup::sdk

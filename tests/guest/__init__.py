@@ -1,0 +1,1 @@
+"""What a client does to the process that hosts it: docs/host.md."""

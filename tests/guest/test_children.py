@@ -1,0 +1,108 @@
+"""A process that adopts orphans sees no child and no SIGCHLD of ours, and still gets code."""
+
+import signal
+import unittest
+
+from tests.clients.support import WAITING, wait_for_file, wait_until
+from tests.guest.support import GuestTest, succeeds
+from tools.sandbox import BIN, Process
+
+IN_NAMESPACE = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
+needs_namespaces = unittest.skipUnless(
+    succeeds([*IN_NAMESPACE, "true"]), "this user may not make a PID namespace")
+
+COUNT_SIGNALS = f"process.count_signal({signal.SIGCHLD.value})\n"
+REPORT = f'print("children", process.reap(), process.signals_counted({signal.SIGCHLD.value}))\n'
+
+
+class ReaperTests:
+    """The relay starts the daemon here, and leaves it an orphan too."""
+
+    uses_shared_daemon = False
+    launcher: list[str] = []
+    start = ""
+
+    def check_reaper(self, text: str, native: list[str]) -> None:
+        self.check(self.start + text, native, launcher=self.launcher)
+
+    def test_no_child(self) -> None:
+        self.check_reaper(COUNT_SIGNALS + 'run "loop"\n' + REPORT, ["loop"])
+
+    def test_orphans_of_its_own_still_come(self) -> None:
+        self.check_reaper("""
+            if process.fork() == 0 then os.exit(0) end
+            run "loop"
+            if process.fork() == 0 then process.fork(); os.exit(0) end
+            print(process.reap())
+            """, ["loop"])
+
+    def test_services_end_and_start_again(self) -> None:
+        self.check_reaper(COUNT_SIGNALS + f"""
+            run "first"
+            os.execute("{BIN}/tierup stop >/dev/null 2>&1; sleep 0.3")
+            process.close_descriptors()
+            run "second"
+            """ + REPORT, ["first", "second"])
+
+    def test_only_a_forked_worker_gets_hot(self) -> None:
+        self.check_reaper(COUNT_SIGNALS + """
+            if process.fork() == 0 then run "worker"; os.exit(0) end
+            process.reap(1)
+            """ + REPORT, ["worker"])
+
+
+@needs_namespaces
+class ProcessOne(ReaperTests, GuestTest):
+    launcher = IN_NAMESPACE
+
+
+class Subreaper(ReaperTests, GuestTest):
+    start = "process.become_subreaper()\n"
+
+
+class SubreaperWithChild(ReaperTests, GuestTest):
+    # No fork handler runs for this child, which stays until it is closed.
+    start = 'process.become_subreaper()\nlocal child = io.popen("cat", "w")\n'
+
+    def check_reaper(self, text: str, native: list[str]) -> None:
+        super().check_reaper(text.replace("process.reap()", "child:close(), process.reap()"), native)
+
+    def test_the_keeper_holds_nothing_of_the_programs_and_ends_with_it(self) -> None:
+        script = self.script(self.start + """
+            local ballast = ("x"):rep(1 << 26)
+            run "loop"
+            io.open("hot", "w"):close()
+            while not io.open("go-on") do end
+            print(#ballast)""")
+        keepers = []
+
+        def inspect(host: Process) -> None:
+            wait_for_file(host, self.sandbox.folder / "hot")
+            proc = self.sandbox.folder / "/proc"
+            children = (proc / f"{host.pid}/task/{host.pid}/children").read_text().split()
+            keepers.extend(proc / pid for pid in children
+                           if (proc / pid / "comm").read_text() == "tierup-keeper\n")
+            wait_until(lambda: (keepers[0] / "statm").read_text().startswith("1 "), "one page")
+            self.assertEqual(list((keepers[0] / "fd").iterdir()), [])
+            self.assertEqual(str((keepers[0] / "cwd").readlink()), "/")
+            self.sandbox.write("go-on", "")
+
+        self.assert_ran_natively(self.sandbox.run(
+            [self.language.client, script], environment=WAITING, meanwhile=inspect))
+        wait_until(lambda: "State:\tZ" in (keepers[0] / "status").read_text(), "the keeper's end")
+
+
+class Others(GuestTest):
+    def test_python(self) -> None:
+        self.check_python("reap_children.py")
+
+    @needs_namespaces
+    def test_the_first_process_of_a_new_namespace_is_the_programs(self) -> None:
+        self.check("""
+            run "before"
+            process.close_descriptors()
+            os.execute("rm -f tierup/relay-*.sock")
+            process.new_pid_namespace()
+            run "after"
+            os.execute("echo $$")
+            """, ["before"], launcher=["unshare", "--map-root-user"])
