@@ -19,8 +19,9 @@ endforeach()
 # A link, so that tierup-python itself holds no path of this machine.
 file(CREATE_LINK ${TIERUP_PYTHON} ${package}/../default-python SYMBOLIC)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp profile/*.cpp runtime/*.cpp translate/*.cpp)
-add_library(tierup_python MODULE opcodes.c ${sources})
+file(GLOB sources CONFIGURE_DEPENDS vm/*.cpp runtime/*.cpp runtime/generic/*.cpp profile/*.cpp
+     translate/*.cpp entry/*.cpp)
+add_library(tierup_python MODULE vm/opcodes.c ${sources})
 target_include_directories(tierup_python SYSTEM PRIVATE ${include})
 target_link_libraries(tierup_python PRIVATE tierup_sdk)
 target_compile_options(tierup_python PRIVATE -fno-strict-aliasing -fno-plt

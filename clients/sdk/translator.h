@@ -29,13 +29,13 @@ class Translator {
       }
     }
     while (const std::optional<uint32_t> offset = outline_.takeNext()) {
-      const Place place = Place::fromOffset(*offset);
+      const Place place = placeAt(*offset);
       if (isRequested(place.pc) || isWorthTranslating(place.pc)) {
         translateAt(place);
       }
     }
     endFunction(vm_, outline_, shape,
-                [&](uint32_t offset) { return pointAt(Place::fromOffset(offset)); });
+                [&](uint32_t offset) { return pointAt(placeAt(offset)); });
   }
 
  protected:
@@ -45,6 +45,8 @@ class Translator {
   /// Submits the translation that starts here, or a chain of them.
   virtual void translateAt(Place place) = 0;
   [[nodiscard]] virtual ResumePoint pointAt(Place place) const = 0;
+  /// For a VM whose offsets alone do not give the instruction.
+  [[nodiscard]] virtual Place placeAt(uint32_t offset) const { return Place::fromOffset(offset); }
   /// Where a region that is entered at this instruction's site starts.
   [[nodiscard]] virtual Place entryAt(int pc) const { return Place{pc}; }
   /// Whether a jump leads here.

@@ -1,78 +1,99 @@
 #include "clients/python/profile/builtins.h"
 
-#include <array>
-#include <string_view>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
 
 namespace tierup::python {
 namespace {
 
-struct Name {
-  std::string_view owner;
-  std::string_view name;
+enum class Home : uint8_t { Builtins, List, Dict, Set, Math };
+
+struct Definition {
+  Home home;
+  const char* name;
 };
 
-constexpr auto kNames = std::to_array<Name>({
-#define TIERUP_BUILTIN_ENTRY(name, ...) {__VA_ARGS__},
+constexpr auto kDefinitions = std::to_array<Definition>({
+#define TIERUP_BUILTIN_ENTRY(name, home, text) {Home::home, text},
     TIERUP_BUILTINS(TIERUP_BUILTIN_ENTRY)
 #undef TIERUP_BUILTIN_ENTRY
 });
 
-std::array<PyObject*, kNames.size()> callables{};
-
-bool isOwnType(const PyTypeObject* type) {
-  return (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0;
+/// Dictionaries that the program cannot change.
+PyObject* namesOf(Home home) {
+  switch (home) {
+    case Home::Builtins:
+      return interpreter().builtins_copy;
+    case Home::List:
+      return _PyType_GetDict(&PyList_Type);
+    case Home::Dict:
+      return _PyType_GetDict(&PyDict_Type);
+    case Home::Set:
+      return _PyType_GetDict(&PySet_Type);
+    case Home::Math:
+      break;
+  }
+  return nullptr;
 }
 
-Name entryOf(PyObject* callable) {
-  if (PyType_CheckExact(callable) && isOwnType(as<PyTypeObject>(callable))) {
-    return {"type", as<PyTypeObject>(callable)->tp_name};
+/// Whether the definition is in the interpreter's own file, or among its own extension modules.
+bool comesWithPython(const PyModuleDef* definition) {
+  Dl_info module{};
+  Dl_info core{};
+  if (dladdr(definition, &module) == 0 || dladdr(&PyFloat_Type, &core) == 0) {
+    return false;
   }
-  const std::string_view owner = ownerOf(callable);
-  if (owner.empty()) {
-    return {};
-  }
-  return {owner, PyCFunction_CheckExact(callable)
-                     ? as<PyCFunctionObject>(callable)->m_ml->ml_name
-                     : as<PyMethodDescrObject>(callable)->d_method->ml_name};
+  const PyConfig& config = interpreter().config;
+  std::error_code ignored;
+  return module.dli_fbase == core.dli_fbase ||
+         std::filesystem::equivalent(std::filesystem::path(module.dli_fname).parent_path(),
+                                     std::filesystem::path(config.base_exec_prefix) /
+                                         config.platlibdir / "python3.14/lib-dynload",
+                                     ignored);
+}
+
+bool isFromMath(PyObject* callable, std::string_view name) {
+  PyObject* module = PyCFunction_CheckExact(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
+  const PyModuleDef* definition =
+      module != nullptr && PyModule_CheckExact(module) ? PyModule_GetDef(module) : nullptr;
+  return definition != nullptr && as<PyCFunctionObject>(callable)->m_ml->ml_name == name &&
+         std::string_view(definition->m_name) == "math" && comesWithPython(definition);
 }
 
 }  // namespace
 
-const char* ownerOf(PyObject* callable) {
-  if (Py_IS_TYPE(callable, &PyMethodDescr_Type) && isOwnType(PyDescr_TYPE(callable))) {
-    return PyDescr_TYPE(callable)->tp_name;
+Builtins::Builtins() {
+  for (size_t n = 0; n < kDefinitions.size(); ++n) {
+    if (PyObject* names = namesOf(kDefinitions[n].home)) {
+      callables_[n] = PyDict_GetItemString(names, kDefinitions[n].name);
+    }
   }
-  PyObject* self = PyCFunction_CheckExact(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
-  const PyModuleDef* module =
-      self != nullptr && PyModule_CheckExact(self) ? PyModule_GetDef(self) : nullptr;
-  return module != nullptr ? module->m_name : "";
 }
 
-std::optional<Builtin> builtinOf(PyObject* callable) {
-  const Name entry = entryOf(callable);
-  for (size_t n = 0; n < kNames.size() && !entry.owner.empty(); ++n) {
-    if (kNames[n].name == entry.name && kNames[n].owner == entry.owner) {
-      callables[n] = callables[n] != nullptr ? callables[n] : Py_NewRef(callable);
-      return callables[n] == callable ? std::optional(static_cast<Builtin>(n)) : std::nullopt;
+std::optional<Builtin> Builtins::identify(PyObject* callable) {
+  for (size_t n = 0; n < kDefinitions.size(); ++n) {
+    if (callables_[n] == nullptr && isFromMath(callable, kDefinitions[n].name)) {
+      callables_[n] = Py_NewRef(callable);
+    }
+    if (callables_[n] == callable) {
+      return static_cast<Builtin>(n);
     }
   }
   return std::nullopt;
 }
 
-PyObject* callableOf(Builtin builtin) { return callables[static_cast<size_t>(builtin)]; }
-
-void findResumers() {
-  for (PyObject* callable : {PyDict_GetItemString(interpreter->builtins_copy, "next"),
-                             _PyType_Lookup(&PyGen_Type, &_Py_ID(send))}) {
-    if (callable != nullptr) {
-      builtinOf(callable);
+PyObject* Builtins::callableOf(Builtin builtin) {
+  const auto n = static_cast<size_t>(builtin);
+  PyObject* math =
+      callables_[n] == nullptr ? PyDict_GetItemString(PyImport_GetModuleDict(), "math") : nullptr;
+  if (math != nullptr && PyModule_CheckExact(math)) {
+    if (PyObject* found = PyDict_GetItemString(_PyModule_GetDict(math), kDefinitions[n].name)) {
+      identify(found);
     }
   }
-}
-
-std::string qualifiedNameOf(Builtin builtin) {
-  const Name& entry = kNames[static_cast<size_t>(builtin)];
-  return std::string(entry.owner).append("\n").append(entry.name);
+  return callables_[n];
 }
 
 }  // namespace tierup::python

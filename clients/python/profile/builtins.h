@@ -1,59 +1,57 @@
 // The built-in callables that translations do in place.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
 
-#include "clients/python/cpython.h"
+#include "clients/python/vm/cpython.h"
 
 namespace tierup::python {
 
-// Name, owner, and the name there.
-#define TIERUP_BUILTINS(X)                \
-  X(Abs, "builtins", "abs")               \
-  X(Chr, "builtins", "chr")               \
-  X(IsInstance, "builtins", "isinstance") \
-  X(Len, "builtins", "len")               \
-  X(Max, "builtins", "max")               \
-  X(Min, "builtins", "min")               \
-  X(Ord, "builtins", "ord")               \
-  X(Next, "builtins", "next")             \
-  X(Send, "generator", "send")            \
-  X(Float, "type", "float")               \
-  X(Int, "type", "int")                   \
-  X(Range, "type", "range")               \
-  X(Type, "type", "type")                 \
-  X(Append, "list", "append")             \
-  X(Pop, "list", "pop")                   \
-  X(Get, "dict", "get")                   \
-  X(Add, "set", "add")                    \
-  X(Ceil, "math", "ceil")                 \
-  X(Floor, "math", "floor")               \
-  X(Fabs, "math", "fabs")                 \
-  X(Sqrt, "math", "sqrt")                 \
-  X(Sin, "math", "sin")                   \
-  X(Cos, "math", "cos")                   \
-  X(Exp, "math", "exp")                   \
-  X(Log, "math", "log")
+// Name, where it is defined, and its name there.
+#define TIERUP_BUILTINS(X)              \
+  X(Abs, Builtins, "abs")               \
+  X(Bool, Builtins, "bool")             \
+  X(Chr, Builtins, "chr")               \
+  X(Float, Builtins, "float")           \
+  X(Int, Builtins, "int")               \
+  X(IsInstance, Builtins, "isinstance") \
+  X(Len, Builtins, "len")               \
+  X(Max, Builtins, "max")               \
+  X(Min, Builtins, "min")               \
+  X(Ord, Builtins, "ord")               \
+  X(Range, Builtins, "range")           \
+  X(Type, Builtins, "type")             \
+  X(Append, List, "append")             \
+  X(Pop, List, "pop")                   \
+  X(Get, Dict, "get")                   \
+  X(Add, Set, "add")                    \
+  X(Ceil, Math, "ceil")                 \
+  X(Floor, Math, "floor")               \
+  X(Fabs, Math, "fabs")                 \
+  X(Sqrt, Math, "sqrt")                 \
+  X(Sin, Math, "sin")                   \
+  X(Cos, Math, "cos")                   \
+  X(Exp, Math, "exp")                   \
+  X(Log, Math, "log")
 
 enum class Builtin : uint8_t {
 #define TIERUP_BUILTIN_NAME(name, ...) name,
   TIERUP_BUILTINS(TIERUP_BUILTIN_NAME)
 #undef TIERUP_BUILTIN_NAME
+      Count
 };
 
-/// It does not matter where the program keeps the callable. The first one found stays alive, and
-/// is the only one that counts.
-std::optional<Builtin> builtinOf(PyObject* callable);
-PyObject* callableOf(Builtin builtin);
-/// Makes `next` and `send` known, since no profile names them.
-void findResumers();
-/// Its owner and its name, on a line each.
-std::string qualifiedNameOf(Builtin builtin);
+/// Each is one object, which it keeps alive. Where the program has that object does not matter.
+class Builtins {
+ public:
+  Builtins();
 
-/// The name of the module that defines a built-in function, or of a method descriptor's class.
-/// Empty for anything else.
-const char* ownerOf(PyObject* callable);
+  std::optional<Builtin> identify(PyObject* callable);
+  /// Null for a function of `math` that the program has not imported.
+  PyObject* callableOf(Builtin builtin);
+
+ private:
+  std::array<PyObject*, static_cast<size_t>(Builtin::Count)> callables_{};
+};
 
 }  // namespace tierup::python

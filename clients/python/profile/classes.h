@@ -8,7 +8,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "clients/python/cpython.h"
+#include "clients/python/vm/cpython.h"
 
 namespace tierup::python {
 

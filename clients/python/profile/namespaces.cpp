@@ -2,9 +2,8 @@
 
 #include <new>
 
-#include "clients/python/function.h"
-#include "clients/python/jit.h"
-#include "clients/python/runtime/containers.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/runtime/tables.h"
 #include "clients/sdk/tierup_journal.h"
 
 namespace tierup::python {
@@ -39,8 +38,7 @@ std::optional<Binding> Namespaces::assume(PyObject* dict, PyObject* name) {
   PyObject* value = entry != nullptr ? *entry : nullptr;
   const auto [found, isNew] = dicts_[dict].try_emplace(name);
   if (isNew) {
-    const bool isInt = value != nullptr && PyLong_CheckExact(value);
-    found->second = tierup_symbol_new(vm_, isInt ? intOf(value) : 0);
+    found->second = tierup_symbol_new(vm_, value != nullptr ? exactIntOf(value) : 0);
     ++assumed_[hashOf(name)];
   }
   return found->second != 0 ? std::optional(Binding{value, found->second}) : std::nullopt;
@@ -89,8 +87,8 @@ void Namespaces::changed(PyObject* dict, PyObject* key, PyObject* value) {
 void Namespaces::freed(PyObject* dict) {
   changed(dict, nullptr, nullptr);
   dicts_.erase(dict);
-  jit().forgetAddress(dict);
-  for (Function* function : Function::all) {
+  program().forgetAddress(dict);
+  for (Function* function : *state.functions) {
     if (function != nullptr && (function->globals == dict || function->builtins == dict)) {
       function->globals = function->builtins = nullptr;
     }
@@ -99,9 +97,9 @@ void Namespaces::freed(PyObject* dict) {
 
 int Namespaces::onEvent(PyDict_WatchEvent event, PyObject* dict, PyObject* key, PyObject* value) {
   if (event == PyDict_EVENT_DEALLOCATED) {
-    jit().namespaces().freed(dict);
+    program().namespaces().freed(dict);
   } else {
-    jit().namespaces().changed(dict, key, value);
+    program().namespaces().changed(dict, key, value);
   }
   return 0;
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "clients/python/cpython.h"
+#include "clients/python/vm/cpython.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {

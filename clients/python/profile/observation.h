@@ -1,15 +1,15 @@
 // What the fields of a tierup_profile mean for Python's instructions.
 //
-//   types    the Signatures of its operands; for `super`, the classes that were its first argument
-//   targets  callees, or the classes that a lookup or an operator went through
-//   results  a bit for each Kind that it gave
+//   types    the Signatures of its operands
+//   targets  the Targets that it called, or looked something up through
 //   flags    the Seen bits
-//   note     where an attribute last was in its instance's dictionary
+//   results  a bit for each number of shared names that its owners' classes have had
+//   note     where its attribute last was in the instance's dictionary
 #pragma once
 
 #include <cstdint>
 
-#include "clients/python/value.h"
+#include "clients/python/vm/cpython.h"
 
 namespace tierup::python {
 
@@ -25,8 +25,10 @@ enum class Kind : uint8_t {
   Tuple,
   Dict,
   Set,
+  FrozenSet,
   ByteArray,
   Bytes,
+  Range,
   RangeIterator,
   ListIterator,
   TupleIterator,
@@ -40,12 +42,17 @@ enum class Kind : uint8_t {
   Zip,
 };
 
-constexpr uint32_t bitOf(Kind kind) { return 1U << static_cast<unsigned>(kind); }
+constexpr bool isNumber(Kind kind) {
+  return kind == Kind::Int || kind == Kind::Float || kind == Kind::Bool;
+}
 constexpr bool isSliceable(Kind kind) {
   return kind == Kind::Str || kind == Kind::List || kind == Kind::Tuple || kind == Kind::Bytes;
 }
+constexpr bool hasLength(Kind kind) { return kind >= Kind::Str && kind <= Kind::Bytes; }
 
-Kind kindOf(const Value& value);
+/// Other for null.
+Kind kindOf(PyObject* object);
+Kind kindOfInstances(const PyTypeObject* type);
 /// Null for Other.
 PyTypeObject* typeOf(Kind kind);
 
@@ -60,9 +67,9 @@ struct Signature {
 
 enum Seen : uint32_t {
   kSeenRaise = 1U << 0U,
-  /// The executor had to call code that may do anything.
-  kSeenOutside = 1U << 1U,
-  /// It dropped the last reference to something that takes the VM to free.
+  /// Its operands had the usual types, but their values took the generic translation.
+  kSeenHardCase = 1U << 1U,
+  /// It dropped the last reference to something that takes CPython to free.
   kSeenFinalizer = 1U << 2U,
   /// A call had a `self` operand, or had none.
   kSeenSelf = 1U << 3U,
@@ -70,15 +77,14 @@ enum Seen : uint32_t {
   kSeenNegative = 1U << 5U,
   /// An instance had a dictionary that mattered, or had none.
   kSeenInstanceDict = 1U << 6U,
-  kSeenPlainValues = 1U << 9U,
+  kSeenPlainValues = 1U << 7U,
   /// An attribute had no value yet, or had one.
-  kSeenUnset = 1U << 7U,
-  kSeenSet = 1U << 8U,
-  /// A call was inert, or ran a Python function in a native frame.
-  kSeenInert = 1U << 10U,
-  kSeenPythonCall = 1U << 11U,
-  /// A string was added to, and assigned to the local that it came from.
-  kSeenGrowth = 1U << 12U,
+  kSeenUnset = 1U << 8U,
+  kSeenSet = 1U << 9U,
+  /// It copied or stored an int or a float.
+  kSeenNumber = 1U << 10U,
+  /// The frame had a frame object when it returned.
+  kSeenFrameObject = 1U << 11U,
 };
 
 /// A key of `targets`.
@@ -92,15 +98,15 @@ struct Target {
     kClass,
     /// `id` is a Builtin.
     kBuiltin,
-    /// `id` is a Function's index; one of its generators was resumed.
-    kGenerator,
   };
   static constexpr uint32_t kSorts = 8;
+
   Sort sort;
   uint32_t id;
 
   static Target fromKey(uint32_t key) { return {static_cast<Sort>(key % kSorts), key / kSorts}; }
   [[nodiscard]] uint32_t key() const { return (id * kSorts) + sort; }
+  [[nodiscard]] bool namesClass() const { return sort == kInstance || sort == kClass; }
 };
 
 }  // namespace tierup::python

@@ -1,13 +1,22 @@
-// Records the instructions that the generic executor runs.
+// Profiles the interpreter as it steps through a function, an instruction at a time.
 #pragma once
 
-#include "clients/python/runtime/frame.h"
+#include <functional>
+
+#include "clients/python/profile/observation.h"
+#include "clients/python/runtime/function.h"
 
 namespace tierup::python {
 
-/// Before an instruction. False, and nothing is recorded, once the function's window is spent.
-bool recordOperands(Frame* frame, Function& function, int pc);
-/// After it. `flags` has Seen bits; `result` is null if it gave none.
-void recordOutcome(Function& function, int pc, uint32_t flags, bool hasJumped, const Value* result);
+/// Records what the frame's next instruction is about to do. `wantProfile` is told of each Python
+/// function that it will call.
+void record(PyFrame* frame, Function& function, int pc, tierup_profile& profile,
+            void (*wantProfile)(Function&));
+
+/// Records why native code left, where stepping would not show it.
+void recordExit(const PyThreadState* thread, const tierup_exit& exit);
+
+/// How often an instruction ran. The interpreter does not step through all of them.
+uint64_t countAt(const Function& function, int pc);
 
 }  // namespace tierup::python

@@ -1,273 +1,206 @@
-// The executor's calls, and calls from CPython.
 #include "clients/python/runtime/calls.h"
 
 #include <algorithm>
+#include <span>
 
-#include "clients/python/profile/builtins.h"
-#include "clients/python/runtime/arguments.h"
-#include "clients/python/runtime/attributes.h"
-#include "clients/python/runtime/containers.h"
-#include "clients/python/runtime/drive.h"
+#include <internal/pycore_opcode_metadata.h>
+
 #include "clients/python/runtime/generators.h"
-#include "clients/python/runtime/inert.h"
-#include "clients/python/runtime/step.h"
 
 namespace tierup::python {
 namespace {
 
-/// CPython does not export it.
-vectorcallfunc stockCall = nullptr;
+/// More arguments than this take CPython's own way from C.
+constexpr size_t kMostRoutedArguments = 12;
 
-bool isWorthRouting(Function* callee) {
-  return callee != nullptr && callee->entry != resumeInDriver && !callee->isGenerator &&
-         isWorthEntering(*callee, Entry::Call);
+/// Gives the function back to CPython, whose calls of it then take no C stack, and are specialised.
+void unroute(PyFunctionObject* function) {
+  function->vectorcall = state.stockVectorcall;
+  _PyFunction_SetVersion(function, as<PyCodeObject>(function->func_code)->co_version);
 }
 
-PyObject* callFromC(PyObject* callable, PyObject* const* arguments, size_t countAndFlag,
-                    PyObject* keywords) {
-  PyThreadState* thread = PyThreadState_GetUnchecked();
-  Function* callee = Function::behind(callable);
-  const auto count = static_cast<int>(PyVectorcall_NARGS(countAndFlag) +
-                                      (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
-  Segment* segment = isWorthRouting(callee) && !mustStandDown() ? Segment::acquire() : nullptr;
-  Frame* frame = segment != nullptr ? segment->first() : nullptr;
-  if (frame == nullptr || !hasRoom(thread, frame, depthOf(thread))) {
-    // The interpreter then calls it with no C stack, and its start routes it again.
-    auto* closure = as<PyFunctionObject>(callable);
-    closure->vectorcall = stockCall;
-    if (closure->func_version < FUNC_VERSION_FIRST_VALID) {
-      _PyFunction_SetVersion(closure, as<PyCodeObject>(closure->func_code)->co_version);
+/// That of the instruction in progress, as the compiler wrote it.
+int opcodeOf(PyFrame* frame) {
+  const int opcode = frame->instr_ptr->op.code;
+  return _PyOpcode_Deopt[opcode != INSTRUMENTED_INSTRUCTION
+                             ? opcode
+                             : _PyFrame_GetCode(frame)->_co_monitoring->per_instruction_opcodes
+                                   [frame->instr_ptr - _PyFrame_GetBytecode(frame)]];
+}
+
+// The interpreter moves its operands into the frame of a function that is not routed, so that an
+// argument dies when the callee drops it. For a routed one it keeps them, unless they are taken.
+
+/// The stack's last `oparg` arguments, if the interpreter is making this very call. A receiver is
+/// not among them: the interpreter has a copy of that.
+std::span<Ref> operandsOfCall(PyFrame* caller, PyObject* callable,
+                              std::span<PyObject* const> arguments) {
+  const int opcode = opcodeOf(caller);
+  const size_t count = caller->instr_ptr->op.arg;
+  if ((opcode != CALL && opcode != CALL_KW) || count > arguments.size()) {
+    return {};
+  }
+  Ref* first = caller->stackpointer - (opcode == CALL_KW ? 1 : 0) - count;
+  return first - 2 >= caller->localsplus && objectOf(first[-2]) == callable &&
+                 std::ranges::equal(std::span(first, count), arguments.last(count), {}, objectOf)
+             ? std::span(first, count)
+             : std::span<Ref>();
+}
+
+bool isOnlyReference(Ref reference) {
+  return PyStackRef_RefcountOnObject(reference) != 0 && Py_REFCNT(objectOf(reference)) == 1;
+}
+
+void replaceWithNone(std::span<PyObject* const> objects) {
+  for (PyObject* const& object : objects) {
+    Py_DECREF(std::exchange(const_cast<PyObject*&>(object), Py_None));
+  }
+}
+
+/// Empties what a call with stars was made from, if the interpreter is making this very call.
+[[gnu::cold]] void dropSpreadOperands(PyFrame* caller, PyObject* callable,
+                                      std::span<PyObject* const> arguments, bool hasKeywords) {
+  const Ref* top = caller->stackpointer;
+  if (opcodeOf(caller) != CALL_FUNCTION_EX || top - 4 < _PyFrame_Stackbase(caller) ||
+      objectOf(top[-4]) != callable || !PyTuple_CheckExact(objectOf(top[-2]))) {
+    return;
+  }
+  const std::span items(_PyTuple_ITEMS(objectOf(top[-2])), PyTuple_GET_SIZE(objectOf(top[-2])));
+  if (hasKeywords) {
+    // CPython has copied the arguments, with references of their own.
+    PyObject* named = objectOf(top[-1]);
+    if (named == nullptr || items.size() + PyDict_GET_SIZE(named) != arguments.size() ||
+        !std::ranges::equal(items, arguments.first(items.size()))) {
+      return;
     }
-  } else if (count <= kMostArguments) {
-    Value* copies = frame->locals();
-    std::transform(arguments, arguments + count, copies,
-                   [](PyObject* argument) { return Value::of(Py_NewRef(argument)); });
-    if (bindArguments(frame, *callee, callable, copies, count, keywords)) {
-      Py_INCREF(callable);
-      frame->open(nullptr, depthOf(thread), *callee, {0, Place::kPrologue});
-      PyObject* result = run(thread, frame, callee->entry) == kRaised ? nullptr : boxResult(frame);
-      segment->release();
-      return result;
-    }
-    std::for_each(arguments, arguments + count, [](PyObject* argument) { Py_DECREF(argument); });
-  }
-  if (segment != nullptr) {
-    segment->release();
-  }
-  return stockCall(callable, arguments, countAndFlag, keywords);
-}
-
-/// Nothing if CPython must make the call.
-std::optional<bool> construct(Step& step, PyTypeObject* type) {
-  PyObject* initializer = plainInitializerOf(type);
-  const Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
-  PyObject* instance = callee != nullptr && !callee->isGenerator ? newInstance(type) : nullptr;
-  if (instance == nullptr) {
-    return std::nullopt;
-  }
-  step.operands[1] = Value::of(instance);
-  if (!bindArguments(Frame::at(step.operands + 2), *callee, initializer, step.operands + 1,
-                     step.i.arg + 1, step.function.keywordsOf(step.i))) {
-    // CPython makes an instance of its own, so this one must go unnoticed.
-    if (PyType_IS_GC(type)) {
-      _PyGC_SET_FINALIZED(instance);
-    }
-    releaseQuietly(step.take(1));
-    return std::nullopt;
-  }
-  Py_INCREF(initializer);
-  Py_INCREF(instance);
-  if (!runBound(step, 2, *callee)) {
-    return false;
-  }
-  std::fill(step.operands + 3, step.operands + std::max(3, step.i.consumed), Value());
-  return completeConstruction(step);
-}
-
-/// The built-in calls whose translations ask a helper, and so must know when it cannot answer.
-/// Nothing if it is another call, or the helper cannot.
-std::optional<bool> callQuietly(Step& step, const Value* arguments, int count) {
-  PyObject* callable = step[0];
-  if (const std::optional<bool> isDone = resume(step)) {
-    return isDone;
-  }
-  if (callable == callableOf(Builtin::IsInstance) && count == 2 && arguments[1].isObject()) {
-    const int64_t answer = isInstance(arguments[0].bits, arguments[0].tag(), arguments[1].object());
-    return answer >= 0 ? std::optional(step.giveTruth(answer)) : std::nullopt;
-  }
-  if (callable == callableOf(Builtin::Get) && (count == 2 || count == 3) &&
-      arguments[0].type() == &PyDict_Type) {
-    const int64_t found = dictGet(arguments[0].object(), arguments[1].bits, arguments[1].tag());
-    const Value otherwise = count == 3 ? arguments[2] : Value::of(Py_None);
-    const Value result = found != 0 ? Value(found, Leaf::Object) : otherwise;
-    return found != kCannot ? std::optional(step.give({result.retained()})) : std::nullopt;
-  }
-  if (callable == callableOf(Builtin::Add) && count == 2 && arguments[0].type() == &PySet_Type &&
-      setAdd(arguments[0].object(), arguments[1].bits, arguments[1].tag())) {
-    return step.give(Py_None);
-  }
-  return std::nullopt;
-}
-
-/// So that `sys.getrefcount` gives what it would under CPython, which borrows from locals.
-[[gnu::cold]] PyObject* countReferences(Frame* frame, PyObject* callable, PyObject* object) {
-  const bool isBorrowed = (frame->function().bytecode[frame->point().pc].borrowed & 1U) != 0 &&
-                          !_Py_IsImmortal(object) && Py_REFCNT(object) > 1 &&
-                          !PyLong_CheckExact(object) && !PyFloat_CheckExact(object);
-  object->ob_refcnt -= isBorrowed ? 1 : 0;
-  PyObject* result = PyObject_CallOneArg(callable, object);
-  object->ob_refcnt += isBorrowed ? 1 : 0;
-  return result;
-}
-
-/// With the frame published. The operands stay as they are.
-[[gnu::always_inline]] inline PyObject* callObjects(PyThreadState* thread, Frame* frame,
-                                                    Value* operands, int64_t count,
-                                                    PyObject* keywords) {
-  // The objects fit in the segment's margin. The callee may use the word before its arguments.
-  auto* objects = as<PyObject*>(operands + count);
-  const int64_t first = operands[1].isNull() ? 2 : 1;
-  bool hasBoxes = false;
-  for (int64_t n = 0; n < count; ++n) {
-    objects[n] = operands[n].object();
-    if (operands[n].isUnboxed()) {
-      objects[n] = PyStackRef_AsPyObjectBorrow(referenceTo(operands[n]));
-      hasBoxes = true;
+    replaceWithNone(arguments);
+    if (isOnlyReference(top[-1])) {
+      PyDict_Clear(named);
     }
   }
-  PyObject* callable = objects[0];
-  const bool isBuiltin = Py_IS_TYPE(callable, &PyMethodDescr_Type) ||
-                         PyCFunction_CheckExact(callable) || PyCMethod_CheckExact(callable);
-  const vectorcallfunc own = isBuiltin ? _PyVectorcall_FunctionInline(callable) : nullptr;
-  const Py_ssize_t positional =
-      count - first - (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
-  PyObject* result =
-      callable == getReferenceCount && count == 3 && first == 2 && keywords == nullptr
-          ? countReferences(frame, callable, objects[2])
-          : (own != nullptr ? own : PyObject_Vectorcall)(
-                callable, objects + first, positional | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
-  if ((result == nullptr) == (thread->current_exception == nullptr)) [[unlikely]] {
-    result = _Py_CheckFunctionResult(thread, callable, result, nullptr);
+  if ((hasKeywords || items.data() == arguments.data()) && isOnlyReference(top[-2])) {
+    replaceWithNone(items);
   }
-  for (int64_t n = 0; hasBoxes && n < count; ++n) {
-    if (operands[n].isUnboxed()) {
-      releaseQuietly(objects[n]);
-    }
-  }
-  if (isInterrupted(thread) && result != nullptr && _Py_HandlePending(thread) != 0) [[unlikely]] {
-    Py_CLEAR(result);
-  }
-  return result;
 }
 
-bool callOutside(Step& step) {
-  return step.goOutside() &&
-         step.give(callObjects(step.thread, step.frame, step.operands, step.i.consumed,
-                               step.function.keywordsOf(step.i)));
+/// Whether it is a method that assigns to its first parameter.
+bool dropsReceiver(const Function& function) {
+  const std::string_view name = textOf(function.code->co_qualname);
+  const size_t dot = name.rfind('.');
+  return function.assignsParameter && dot != std::string_view::npos && name[dot - 1] != '>' &&
+         function.bytecode.assigns(0);
+}
+
+[[gnu::always_inline]] inline PyObject* runFunction(PyThreadState* thread, const Function& function,
+                                                    Ref callable, const Ref* arguments,
+                                                    size_t positional, PyObject* keywords,
+                                                    Arrival arrival) {
+  PyFrame* frame = nullptr;
+  if (keywords == nullptr && std::cmp_equal(positional, function.parameters) &&
+      function.parameters == function.code->co_argcount) {
+    frame = _PyFrame_PushUnchecked(thread, callable, function.locals, nullptr);
+    for (size_t n = 0; n < positional; ++n) {
+      frame->localsplus[n].bits = *static_cast<const volatile uintptr_t*>(&arguments[n].bits);
+    }
+  } else {
+    frame = _PyEvalFramePushAndInit(thread, callable, nullptr, arguments, positional, keywords,
+                                    thread->current_frame);
+    if (frame == nullptr) {
+      return nullptr;
+    }
+    // Comparing the keywords may have run anything.
+    noticeTools();
+    if (!state.isActive || _PyFrame_GetCode(frame) != function.code) {
+      return _PyEval_EvalFrame(thread, frame, 0);
+    }
+  }
+  link(thread, frame);
+  return arrival == kEntered ? enter(thread, frame, function.entry)
+                             : run(thread, frame, function.entry, arrival);
 }
 
 }  // namespace
 
-void routeCallsIfCompiled(PyObject* function) {
-  Function* callee = Function::behind(function);
+PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments, size_t positional,
+                       PyObject* keywords, Arrival arrival) {
+  const Function* function = Function::behind(objectOf(callable));
+  if (function != nullptr && !function->isGenerator && function->hasEntryCode() &&
+      mayRunNatively(thread)) {
+    if (const StackRoom room(thread, function->code->co_framesize); room) {
+      return runFunction(thread, *function, callable, arguments, positional, keywords, arrival);
+    }
+  }
+  const auto* closure = as<PyFunctionObject>(objectOf(callable));
+  const int flags = as<PyCodeObject>(closure->func_code)->co_flags;
+  PyObject* names = (flags & CO_OPTIMIZED) != 0 ? nullptr : Py_NewRef(closure->func_globals);
+  PyFrame* frame = _PyEvalFramePushAndInit(thread, callable, names, arguments, positional, keywords,
+                                           thread->current_frame);
+  if (frame == nullptr) {
+    return nullptr;
+  }
+  return (flags & kGeneratorFlags) != 0 && state.isActive ? makeGenerator(thread, frame)
+                                                          : _PyEval_EvalFrame(thread, frame, 0);
+}
+
+PyObject* callWithoutRoom(PyThreadState* thread, PyFrame* callee) {
+  const Ref callable = callee->f_funcobj;
+  const Function& function = *Function::behind(objectOf(callable));
+  const Ref* parameters = callee->localsplus;
+  const StackRoom room(thread, function.code->co_framesize);
+  if (!room) {
+    std::for_each_n(parameters, function.parameters, PyStackRef_CLOSE);
+    PyStackRef_CLOSE(callable);
+    return PyErr_NoMemory();
+  }
+  auto* frame = as<PyFrame>(thread->datastack_top);
+  frame->f_funcobj = callable;
+  std::copy_n(parameters, frame != callee ? function.parameters : 0, frame->localsplus);
+  const bool isNative = mayRunNatively(thread);
+  pushFrame(thread, frame);
+  return isNative ? run(thread, frame, function.entry, kCalledNatively)
+                  : finish(thread, frame, stoppedAt(Stage::Entry));
+}
+
+PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t count,
+                     PyObject* keywords) {
+  PyThreadState* thread = PyThreadState_GetUnchecked();
+  const size_t positional = PyVectorcall_NARGS(count);
+  const size_t total = positional + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+  if (thread->interp != &interpreter() || total > kMostRoutedArguments) {
+    return state.stockVectorcall(callable, arguments, count, keywords);
+  }
+  noticeTools();
+  const Function* function = Function::behind(callable);
+  if (function == nullptr || !function->hasEntryCode() || !state.isActive ||
+      !hasNativeStack(thread)) [[unlikely]] {
+    unroute(as<PyFunctionObject>(callable));
+  }
+  std::array<Ref, kMostRoutedArguments> owned;  // NOLINT(*-member-init)
+  PyFrame* caller = thread->current_frame;
+  const bool hasCaller = caller != nullptr && caller->owner < FRAME_OWNED_BY_INTERPRETER;
+  const std::span given(arguments, total);
+  const std::span<Ref> moved =
+      hasCaller ? operandsOfCall(caller, callable, given) : std::span<Ref>();
+  const size_t copied = total - moved.size();
+  for (size_t n = 0; n < total; ++n) {
+    owned[n] = n < copied ? PyStackRef_FromPyObjectNew(arguments[n])
+                          : std::exchange(moved[n - copied], PyStackRef_None);
+  }
+  if (hasCaller && function != nullptr && function->assignsParameter) {
+    dropSpreadOperands(caller, callable, given, keywords != nullptr);
+  }
+  return callFunction(thread, PyStackRef_FromPyObjectNew(callable), owned.data(), positional,
+                      keywords, kEntered);
+}
+
+void routeIfCompiled(PyObject* function) {
+  const Function* warm = Function::behind(function);
   auto* closure = as<PyFunctionObject>(function);
-  if (stockCall == nullptr) {
-    stockCall = as<PyFunctionObject>(placeholderFunction())->vectorcall;
+  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !dropsReceiver(*warm) &&
+      warm->parameters <= static_cast<int>(kMostRoutedArguments) &&
+      closure->vectorcall == state.stockVectorcall) {
+    PyFunction_SetVectorcall(closure, callRouted);
   }
-  if (isWorthRouting(callee) && closure->vectorcall == stockCall) {
-    PyFunction_SetVectorcall(closure, callFromC);
-  }
-}
-
-bool isRouted(PyObject* function) {
-  return as<PyFunctionObject>(function)->vectorcall == callFromC;
-}
-
-bool runBound(Step& step, int kept, const Function& callee) {
-  Frame* frame = Frame::at(step.operands + kept);
-  step.seen |= kSeenPythonCall;
-  if (callee.isGenerator) {
-    if (PyObject* generator = newGenerator(step.thread, &frame->callable, &callee)) {
-      frame->result() = Value::of(generator);
-      return true;
-    }
-    std::for_each_n(&frame->callable, callee.parameters + 1,
-                    [](const Value& value) { releaseQuietly(value); });
-    PyErr_NoMemory();
-  } else {
-    frame->open(step.frame, step.frame->depth, callee, {0, Place::kPrologue});
-    if (run(step.thread, frame, callee.entry) != kRaised) {
-      return true;
-    }
-  }
-  std::fill(step.operands + kept, step.operands + step.i.consumed, Value());
-  return false;
-}
-
-bool completeConstruction(Step& step) {
-  const Value result = step.take(2);
-  if (!result.is(Py_None)) {
-    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
-                 result.type()->tp_name);
-    releaseQuietly(result);
-    return false;
-  }
-  return step.give({step.take(1)});
-}
-
-bool call(Step& step) {
-  Value* operands = step.operands;
-  if (operands[1].isNull() && operands[0].type() == &PyMethod_Type) {
-    PyObject* method = step[0];
-    operands[0] = Value::of(Py_NewRef(PyMethod_GET_FUNCTION(method)));
-    operands[1] = Value::of(Py_NewRef(PyMethod_GET_SELF(method)));
-    releaseQuietly(method);
-  }
-  const int first = operands[1].isNull() ? 2 : 1;
-  const int count = step.i.consumed - first;
-  PyObject* callable = step[0];
-  std::optional<bool> isDone;
-  if (callable == nullptr) {
-    return callOutside(step);
-  }
-  if (!PyFunction_Check(callable) && !PyType_Check(callable)) {
-    isDone = step.i.keywords < 0 ? callQuietly(step, operands + first, count) : std::nullopt;
-  } else if (hasRoom(step.thread, operands, step.frame->depth)) {
-    const Function* callee = Function::behind(callable);
-    if (callee != nullptr && !tracksOrigins(step.thread, *callee) &&
-        bindArguments(Frame::at(operands), *callee, callable, operands + first, count,
-                      step.function.keywordsOf(step.i))) {
-      return runBound(step, 0, *callee);
-    }
-    isDone = PyType_Check(callable) && first == 2 ? construct(step, as<PyTypeObject>(callable))
-                                                  : std::nullopt;
-  }
-  if (isDone) {
-    return *isDone;
-  }
-  if (step.i.keywords < 0 && count <= kMostInertArguments && !PyFunction_Check(callable)) {
-    if (PyObject* result = callInert(callable, operands + first, count)) {
-      step.seen |= kSeenInert;
-      return step.give(result);
-    }
-  }
-  return callOutside(step);
-}
-
-void executeCall(PyThreadState* thread, Frame* frame) {
-  Step step(thread, frame);
-  step.settle(call(step));
-}
-
-PyObject* callOutsideNatively(PyThreadState* thread, Frame* frame, Value* operands, int64_t count,
-                              PyObject* keywords) {
-  publish(thread, frame);
-  PyObject* result = callObjects(thread, frame, operands, count, keywords);
-  if (result == nullptr) [[unlikely]] {
-    Step(thread, frame).settle(false);
-  }
-  recheck(thread, frame);
-  return result;
 }
 
 }  // namespace tierup::python

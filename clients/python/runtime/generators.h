@@ -1,45 +1,36 @@
-// Generators and coroutines: making them, and resuming them straight into native code.
-//
-// Resuming one is a call of its Function, whose prologue moves the locals and the stack out of the
-// generator; a yield moves them back. In between, the generator's slots mean nothing unless the
-// frame is published. The caller tells a yield from a return by the generator's state.
+// Making generators and coroutines, and running native code in their frames.
 #pragma once
 
-#include "clients/python/runtime/frame.h"
+#include "clients/python/runtime/frames.h"
 
 namespace tierup::python {
 
-inline bool hasFinished(PyObject* generator) {
-  return as<PyGenObject>(generator)->gi_frame_state >= FRAME_COMPLETED;
+inline bool isResumable(PyObject* generator) {
+  return as<PyGenObject>(generator)->gi_frame_state < FRAME_EXECUTING;
 }
 
-/// Whether making a coroutine looks at the frames, as in asyncio's debug mode.
-inline bool tracksOrigins(const PyThreadState* thread, const Function& callee) {
-  return callee.isGenerator && thread->coroutine_origin_tracking_depth != 0;
+/// Does the call of a generator function, whose frame has been pushed but not linked.
+PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
+
+/// Runs a resumable generator to its next yield or its end. It takes over what is sent.
+inline PyObject* resume(PyThreadState* thread, PyGenObject* generator, PyObject* sent,
+                        Arrival arrival) {
+  PyFrame* frame = &generator->gi_iframe;
+  _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));
+  generator->gi_frame_state = FRAME_EXECUTING;
+  generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
+  const Function* function = Function::running(frame);
+  if (function != nullptr && function->hasEntryCode() && mayRunNatively(thread)) {
+    if (const StackRoom room(thread, 0); room) {
+      link(thread, frame);
+      return arrival == kEntered ? enter(thread, frame, function->entry)
+                                 : run(thread, frame, function->entry, arrival);
+    }
+  }
+  return _PyEval_EvalFrame(thread, frame, 0);
 }
 
-/// The operand that a FOR_ITER, a SEND, or a call of `next` or `send` would resume; else null.
-PyObject* generatorResumedBy(const Instruction& i, const Value* operands);
-/// Null unless the generator can go on, and translations of its warm code are right for it.
-Function* resumableFunctionOf(PyObject* generator);
-
-/// A call of a generator's function. It takes over `values`: the function, then its parameters.
-/// Null, with no effect, if it cannot.
-PyObject* newGenerator(PyThreadState* thread, const Value* values, const Function* callee);
-/// The prologue, for the driver.
-void enterGenerator(PyThreadState* thread, Frame* frame);
-/// YIELD_VALUE, for the driver.
-void yieldValue(PyThreadState* thread, Frame* frame);
-
-// What native code calls.
-
-/// Makes a suspended generator own all of its stack. False if that holds a Position.
-bool ownStack(PyGenObject* generator);
-/// For a return: closes the generator, whose slots have moved out. Gives the reference to its
-/// function; or null, with no effect, if CPython must do it.
-PyObject* closeGenerator(PyThreadState* thread, PyGenObject* generator);
-
-/// Makes C code that iterates generators, or sends to them, come here first.
+/// From now on, C code that resumes a generator or a coroutine runs its native code.
 void routeGenerators();
 
 }  // namespace tierup::python

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "clients/python/value.h"
+#include "clients/python/runtime/numbers.h"
 
 namespace tierup::python {
 
@@ -14,16 +14,23 @@ namespace tierup::python {
 inline constexpr int64_t kCannot = -1;
 inline constexpr Py_hash_t kNoHash = -1;
 
-/// kNoHash unless the key is plain.
-Py_hash_t hashOfAny(const Value& key);
+Py_hash_t hashOfAny(PyObject* key, int depth);
 
-inline Py_hash_t hashOf(const Value& key) {
-  if (key.isObject() && PyUnicode_CheckExact(key.object()) &&
-      cachedHashOf(key.object()) != kNoHash) {
-    return cachedHashOf(key.object());
+inline Py_hash_t hashOf(int64_t number) {
+  if (static_cast<uint64_t>(number) < PyHASH_MODULUS) [[likely]] {
+    return number;
   }
-  const int64_t number = intOf(key);
-  return static_cast<uint64_t>(number) < PyHASH_MODULUS ? number : hashOfAny(key);
+  const int64_t hash = number % static_cast<int64_t>(PyHASH_MODULUS);
+  return hash == kNoHash ? -2 : hash;
+}
+
+/// kNoHash unless the key is plain.
+inline Py_hash_t hashOf(PyObject* key, int depth = 0) {
+  if (PyUnicode_CheckExact(key) && cachedHashOf(key) != kNoHash) {
+    return cachedHashOf(key);
+  }
+  const int64_t number = exactIntOf(key);
+  return number != kNoInt ? hashOf(number) : hashOfAny(key, depth);
 }
 
 inline bool stringsAreEqual(PyObject* left, PyObject* right) {
@@ -43,27 +50,26 @@ inline bool stringsAreEqual(PyObject* left, PyObject* right) {
   return length <= 3 ? x[1] == y[1] && x[2] == y[2] : std::memcmp(x, y, length) == 0;
 }
 
-int64_t matchesInGeneral(const Value& left, PyObject* right, int depth);
+/// `==`, as 1, 0 or kCannot.
+int64_t plainEquals(PyObject* left, PyObject* right, int64_t depth);
 
 /// Equality as containers see it, where an object equals itself: 1, 0 or kCannot.
-inline int64_t matches(const Value& left, PyObject* right, int depth = 0) {
-  if (left.is(right)) {
+inline int64_t matches(PyObject* left, PyObject* right, int depth = 0) {
+  if (left == right) {
     return 1;
   }
-  const PyTypeObject* type = left.type();
-  if (type == &PyUnicode_Type && Py_TYPE(right) == type) {
-    return stringsAreEqual(left.object(), right) ? 1 : 0;
+  if (PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right)) {
+    return stringsAreEqual(left, right) ? 1 : 0;
   }
-  if (type == &PyLong_Type && Py_TYPE(right) == type &&
-      _PyLong_IsCompact(as<PyLongObject>(right))) {
-    return intOf(left) == intOf(right) ? 1 : 0;
-  }
-  return matchesInGeneral(left, right, depth);
+  return plainEquals(left, right, depth);
 }
 
-/// `==`, as 1, 0 or kCannot. Each value is passed as its payload and its tag.
-int64_t plainEquals(int64_t left, int64_t leftTag, int64_t right, int64_t rightTag);
-/// `<` between numbers, strings, or tuples of plain keys: 1, 0 or kCannot.
-int64_t plainLess(PyObject* left, PyObject* right);
+/// The same, for an int that has no object.
+inline int64_t matches(int64_t left, PyObject* right) {
+  if (PyLong_CheckExact(right) && left != kNoInt) {
+    return left == intOf(right) ? 1 : 0;
+  }
+  return PyUnicode_CheckExact(right) || right == Py_None ? 0 : kCannot;
+}
 
 }  // namespace tierup::python

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <array>
-#include <cstring>
+#include <utility>
 
-#include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/shapes.h"
 
 namespace tierup::python {
 
-inline _Py_freelists& spares() { return interpreter->object_state.freelists; }
+inline _Py_freelists& spares() { return interpreter().object_state.freelists; }
 
 inline _Py_freelist& sparesOfIterators(bool isForList) {
   return isForList ? spares().list_iters : spares().tuple_iters;
@@ -39,13 +39,13 @@ inline bool giveSpare(_Py_freelist& list, PyObject* object, Py_ssize_t most) {
 
 inline void track(PyObject* object) {
   PyGC_Head* head = _Py_AS_GC(object);
-  PyGC_Head* youngest = interpreter->gc.generation0;
+  PyGC_Head* youngest = interpreter().gc.generation0;
   auto* last = reinterpret_cast<PyGC_Head*>(youngest->_gc_prev);
   _PyGCHead_SET_NEXT(last, head);
   _PyGCHead_SET_PREV(head, last);
   _PyGCHead_SET_NEXT(head, youngest);
   youngest->_gc_prev = reinterpret_cast<uintptr_t>(head);
-  ++interpreter->gc.heap_size;
+  ++interpreter().gc.heap_size;
 }
 
 inline void untrack(PyObject* object) {
@@ -55,7 +55,7 @@ inline void untrack(PyObject* object) {
     _PyGCHead_SET_PREV(_PyGCHead_NEXT(head), _PyGCHead_PREV(head));
     head->_gc_next = 0;
     head->_gc_prev &= _PyGC_PREV_MASK_FINALIZED;
-    --interpreter->gc.heap_size;
+    --interpreter().gc.heap_size;
   }
 }
 
@@ -82,7 +82,7 @@ inline SpareInstances& sparesOf(const Shape& shape) {
 /// Null if there is none, or if the allocation is the one that schedules a collection.
 inline PyObject* takeSpareInstance(PyTypeObject* type, const Shape& shape) {
   SpareInstances& spare = sparesOf(shape);
-  gc_generation& young = interpreter->gc.generations[0];
+  gc_generation& young = interpreter().gc.generations[0];
   PyObject* object = spare.version == shape.version && young.count < young.threshold
                          ? takeSpare(spare.list)
                          : nullptr;
@@ -105,7 +105,7 @@ inline bool giveSpareInstance(PyObject* object, const Shape& shape) {
     return false;
   }
   _Py_AS_GC(object)->_gc_prev = 0;
-  int& young = interpreter->gc.generations[0].count;
+  int& young = interpreter().gc.generations[0].count;
   young -= young > 0 ? 1 : 0;
   return true;
 }

@@ -1,116 +1,87 @@
 #include "clients/python/runtime/unwind.h"
 
-#include <array>
-
-#include "clients/python/runtime/objects.h"
-#include "clients/python/runtime/publish.h"
-
 namespace tierup::python {
 namespace {
 
-/// A RERAISE that lies in no `try` of this code. CPython takes its distance from the code, cut to
-/// 32 bits, as its offset, so there are two to choose from.
-_Py_CODEUNIT* reraiseOutside(PyCodeObject* code) {
-  static std::array<_Py_CODEUNIT, size_t{1} << 21U> units;
-  const bool isInside =
-      static_cast<uint32_t>(units.data() - _PyCode_CODE(code)) < static_cast<size_t>(Py_SIZE(code));
-  _Py_CODEUNIT* chosen = isInside ? &units.back() - 1 : units.data();
-  chosen->op = {RERAISE, 1};
-  return chosen;
+using Fire = int (*)(PyMonitoringState*, PyObject*, int32_t);
+
+/// A tool may have attached during the call that raised. False if its callback raises in turn.
+bool tellTools(int event, Fire fire, PyFrame* frame, int unit) {
+  PyMonitoringState tools{interpreter().monitors.tools[event], 0};
+  return tools.active == 0 || fire(&tools, as(_PyFrame_GetCode(frame)),
+                                   unit * static_cast<int>(sizeof(_Py_CODEUNIT))) == 0;
 }
 
-/// Whether the frame's stack has room for the operands of a RERAISE. One that has not is in no
-/// `try` anywhere, so the interpreter can simply be told of an error.
-bool canReraise(const Frame* frame) { return frame->function().code->co_stacksize >= 2; }
-
-/// `unit` is where the frame is said to be from here on.
-std::optional<Status> findHandler(PyThreadState* thread, Frame* frame, int pc, int depth,
-                                  int unit) {
-  const Function& function = frame->function();
-  const int index = function.bytecode[pc].handler;
-  Value* stack = frame->stack(function);
-  for (const int kept = index >= 0 ? function.bytecode.handler(index).depth : 0; depth > kept;) {
-    releaseQuietly(stack[--depth]);
+void addToTraceback(PyThreadState* thread, PyFrame* frame) {
+  if (thread->current_exception == nullptr) {
+    PyErr_SetString(PyExc_SystemError, "error return without exception set");
   }
-  PyFrame* shown = frame->shown;
-  _Py_CODEUNIT* position = shown->instr_ptr = _PyCode_CODE(function.code) + unit;
-  if (hasSetAside()) {
-    freeSetAside();
-    recheck(thread, frame);
+  if (!_PyFrame_IsIncomplete(frame)) {
+    // If there is no memory for the frame object, asking for it clears the exception.
+    PyObject* raised = PyErr_GetRaisedException();
+    PyFrameObject* object = PyEval_GetFrame();
+    PyErr_SetRaisedException(raised);
+    if (object != nullptr) {
+      PyTraceBack_Here(object);
+    }
   }
-  const bool isBorrowed = Segment::of(frame).borrowed == frame;
-  if (index < 0 && !isBorrowed) {
-    tearDown(thread, frame, position);
-    return kRaised;
-  }
-  if (index < 0 && !canReraise(frame)) {
-    surrender(frame, pc, 0);
-    shown->instr_ptr = position;
-    return kRaised;
-  }
-  if (index < 0 || function.bytecode.handler(index).pushesPosition) {
-    stack[depth++] = {unit, Leaf::Position};
-  }
-  stack[depth++] = Value::of(PyErr_GetRaisedException());
-  if (index < 0) {
-    surrender(frame, pc, depth);
-    shown->instr_ptr = reraiseOutside(function.code);
-    return kHandedBack;
-  }
-  frame->moveTo({function.bytecode.handler(index).pc});
-  return std::nullopt;
+  _PyEval_MonitorRaise(thread, frame, frame->instr_ptr);
 }
 
 }  // namespace
 
-std::optional<Status> unwind(PyThreadState* thread, Frame* frame, int pc, int depth) {
-  frame->moveTo({pc});
-  publish(thread, frame);
-  PyFrame* shown = frame->shown;
-  const bool isLeftToInterpreter = Segment::of(frame).borrowed == frame && !canReraise(frame);
-  if (!_PyFrame_IsIncomplete(shown) && !isLeftToInterpreter) {
-    if (PyFrameObject* object = PyEval_GetFrame()) {
-      PyTraceBack_Here(object);
-    } else {
-      PyErr_NoMemory();
+bool unwind(PyThreadState* thread, PyFrame* frame) {
+  const Stack stack{thread, frame};
+  const Function& function = *Function::of(stack.code());
+  int pc = function.pcOf(frame);
+  const int origin = std::exchange(state.reraisedFrom, State::kNewException);
+  state.isOutOfMemory = false;
+  if (origin == State::kNewException) {
+    addToTraceback(thread, frame);
+  } else {
+    frame->instr_ptr = origin >= 0 ? _PyFrame_GetBytecode(frame) + origin : frame->instr_ptr;
+    tellTools(PY_MONITORING_EVENT_RERAISE, _PyMonitoring_FireReraiseEvent, frame,
+              function.bytecode[pc].unit);
+  }
+  while (function.bytecode[pc].handler >= 0) {
+    const Handler& handler = function.bytecode.handler(function.bytecode[pc].handler);
+    pc = handler.pc;
+    stack.drop(stack.depth() - handler.depth);
+    if (handler.pushesPosition) {
+      stack.push(PyStackRef_TagInt(_PyInterpreterFrame_LASTI(frame)));
     }
-    if (mustStandDown()) {
-      _PyEval_MonitorRaise(thread, shown, shown->instr_ptr);
+    const int start = function.bytecode[pc].start;
+    if (tellTools(PY_MONITORING_EVENT_EXCEPTION_HANDLED, _PyMonitoring_FireExceptionHandledEvent,
+                  frame, start)) {
+      stack.push(PyErr_GetRaisedException());
+      frame->instr_ptr = _PyFrame_GetBytecode(frame) + start;
+      return true;
     }
   }
-  return findHandler(thread, frame, pc, depth, frame->function().bytecode[pc].unit);
+  stack.drop(stack.depth());
+  return false;
 }
 
-std::optional<Status> reraise(PyThreadState* thread, Frame* frame) {
-  const int pc = frame->place().pc;
-  const Instruction& i = frame->function().bytecode[pc];
-  const Value* exception = frame->stack(frame->function()) + i.base();
-  publish(thread, frame);
-  PyErr_SetRaisedException(exception->object());
-  return findHandler(thread, frame, pc, i.base(),
-                     i.arg != 0 ? static_cast<int>(exception[-i.arg].bits) : i.unit);
+void popAfterUnwinding(PyThreadState* thread, PyFrame* frame) {
+  tellTools(PY_MONITORING_EVENT_PY_UNWIND, _PyMonitoring_FirePyUnwindEvent, frame,
+            _PyInterpreterFrame_LASTI(frame));
+  unlink(thread, frame);
+  _PyEval_FrameClearAndPop(thread, frame);
 }
 
-Status handOver(PyThreadState* thread, Frame* frame) {
-  const int pc = frame->place().pc;
-  if (!frame->isLinked()) {
-    publish(thread, frame);
-  }
-  surrender(frame, pc, frame->function().bytecode[pc].depth);
-  if (Segment::of(frame).borrowed == frame) {
-    return kHandedBack;
-  }
-  PyFrame* shown = frame->shown;
-  leaveChain(thread, frame);
-  PyObject* result = _PyEval_EvalFrameDefault(thread, shown, 0);
-  if (frame->caller != nullptr) {
-    recheck(thread, frame->caller);
-  }
-  if (result == nullptr) {
-    return kRaised;
-  }
-  frame->result() = Value::of(result);
-  return kReturned;
+Outcome catchException(Stack stack) {
+  unwind(stack.thread, stack.frame);
+  return stack.goOn();
+}
+
+void propagateException(Stack stack) {
+  unwind(stack.thread, stack.frame);
+  // No frame stands for the native code that this returns to.
+  ++state.openEntries;
+  popAfterUnwinding(stack.thread, stack.frame);
+  --state.openEntries;
+  state.result = nullptr;
+  noticeTools();
 }
 
 }  // namespace tierup::python

@@ -1,19 +1,21 @@
-// The ways in which the driver gives a frame up: to a handler, to its caller, or to CPython.
+// An exception's way from the instruction that raised it to a handler, or out of the frame.
 #pragma once
 
-#include <optional>
-
-#include "clients/python/runtime/frame.h"
+#include "clients/python/runtime/stack.h"
 
 namespace tierup::python {
 
-/// For an exception that an instruction raised, with this much left of the stack. Nothing if the
-/// frame is now at a handler.
-std::optional<Status> unwind(PyThreadState* thread, Frame* frame, int pc, int depth);
-/// RERAISE.
-std::optional<Status> reraise(PyThreadState* thread, Frame* frame);
+/// Adds the frame to the traceback and empties its stack down to the handler's. If there is a
+/// handler, leaves the frame at its start with the exception on the stack, and gives true.
+bool unwind(PyThreadState* thread, PyFrame* frame);
 
-/// Lets CPython's interpreter go on from the start of the frame's instruction.
-Status handOver(PyThreadState* thread, Frame* frame);
+/// Pops a frame that had no handler.
+void popAfterUnwinding(PyThreadState* thread, PyFrame* frame);
+
+/// `unwind`, for an instruction that has a handler.
+Outcome catchException(Stack stack);
+
+/// `unwind`, for one that has none. The frame is popped.
+void propagateException(Stack stack);
 
 }  // namespace tierup::python

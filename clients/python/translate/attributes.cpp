@@ -1,7 +1,6 @@
 // Attributes and methods, by the version of the owner's class.
 #include "clients/python/runtime/attributes.h"
 
-#include "clients/python/runtime/lookup.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -30,41 +29,38 @@ void checkPlainValues(Tracelet& t, Val object, const PyTypeObject* type, bool is
 
 /// Leaves a value that is not bound to the owner.
 void giveUnbound(Tracelet& t, const Operand& value) {
-  std::vector results{t.retained(value), t.null()};
+  Operands results{value, t.null()};
   results.resize(t.i().produced);
   t.finish(results);
 }
 
 Plan planProperty(Tracelet& t, PyTypeObject* type, PyObject* property, bool isStore) {
   const auto* parts = as<Property>(property);
-  Function* callee = handlerOf(isStore ? parts->setter : parts->getter, isStore ? 2 : 1);
+  Function* callee = calleeTaking(isStore ? parts->setter : parts->getter, t.i().consumed);
   if (callee == nullptr || t.i().produced == 2) {
     return nullptr;
   }
   return [=, &t] {
     t.instanceOf(t.operand(isStore ? 1 : 0), type);
-    const Operand function = t.ofObject(
-        t.made(t.load(isStore ? kPropertySetter : kPropertyGetter, t.addressOf(property))));
+    const Val function =
+        t.nonNull(t.load(isStore ? kPropertySetter : kPropertyGetter, t.addressOf(property)));
     checkFunction(t, function, *callee);
-    invoke(t, *callee, t.retained(function), Tracelet::reversed(t.operands()), 0);
+    // The interpreter moves its operand into a getter, but C code calls a setter.
+    const auto shared = [&](int n) { return t.retained(t.pointerOf(t.operand(n))); };
+    invoke(t, *callee, t.retained(function),
+           isStore ? Operands{shared(1), shared(0)} : t.operands(), isStore ? 2 : 0);
   };
 }
 
-void checkWrapper(Tracelet& t, const Attribute& attribute) {
+/// Checks what the class's version does not cover.
+void checkHeld(Tracelet& t, const Attribute& attribute) {
   if (attribute.wrapper != nullptr) {
     t.check(equal(t.load(kWrappedFunction, t.addressOf(attribute.wrapper)),
                   t.addressOf(attribute.value)));
   }
-}
-
-/// The object, which is an instance of the class that the attribute was found for.
-Val checkOwner(Tracelet& t, const Operand& owner, PyTypeObject* type, const Attribute& attribute) {
-  const Val object = t.instanceOf(owner, type);
-  checkWrapper(t, attribute);
   if (attribute.unstable != nullptr) {
-    t.instanceOf(t.constant(attribute.unstable), Py_TYPE(attribute.unstable));
+    t.checkInstance(t.addressOf(attribute.unstable), Py_TYPE(attribute.unstable));
   }
-  return object;
 }
 
 /// Emits the way for an instance that has a dictionary, if any was seen. True if that is all.
@@ -74,14 +70,11 @@ bool branchOnDictionary(Tracelet& t, Val object, const PyTypeObject* type,
     return false;
   }
   const Val dict = dictOf(t, object, type);
-  if (!t.saw(kSeenPlainValues) || attribute.place == Attribute::kDictionary) {
-    body(t.made(dict));
+  if (!t.saw(kSeenPlainValues) || attribute.source == Attribute::kDictionary) {
+    body(t.nonNull(dict));
     return true;
   }
-  t.leaveIf(!equal(dict, 0), Likelihood::Unknown, [&] {
-    body(dict);
-    t.goTo(t.pc() + 1);
-  });
+  t.leaveIf(!equal(dict, 0), Likelihood::Unknown, [&] { body(dict); });
   return false;
 }
 
@@ -97,98 +90,114 @@ void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
     t.write(found, t.load(kEntryValue, entry));
     t.jump(done);
   });
-  t.write(found, t.call(Helper::DictGetName, {dict, t.addressOf(name)}));
+  t.write(found, t.call(Helper::DictGet, {dict, t.addressOf(name)}));
   t.check(less(t.integer(0), t.read(found)));
   t.place(done);
-  giveUnbound(t, t.ofObject(t.read(found)));
+  giveUnbound(t, t.retained(t.read(found)));
 }
 
-void giveHeld(Tracelet& t, Val object, PyTypeObject* type, const Attribute& attribute) {
-  if (attribute.place == Attribute::kMethod && t.i().produced == 1) {
-    t.finish({t.ofObject(
-        t.made(t.call(Helper::Bind, {t.addressOf(attribute.value) + kUnbound, object})))});
-  } else if (attribute.place == Attribute::kMethod) {
-    t.finish({t.retained(t.constant(attribute.value)), t.ofObject(object)}, {});
-  } else if (attribute.place == Attribute::kClassMethod) {
-    t.finish({t.retained(t.constant(attribute.value)), t.retained(t.constant(as(type)))});
+/// A class's number may be the program's input, so code is shared between its values.
+Operand heldConstant(Tracelet& t, PyObject* value) {
+  return PyLong_CheckExact(value) || PyFloat_CheckExact(value)
+             ? t.retained(t.word(program().symbolOf(value)))
+             : t.constant(value);
+}
+
+void giveHeld(Tracelet& t, PyTypeObject* type, const Attribute& attribute) {
+  const Operand owner = t.operand(0);
+  if (attribute.source == Attribute::kMethod && t.i().produced == 1) {
+    const Val method = t.allocate(Helper::NewMethod, &PyMethod_Type);
+    t.fill(kMethodFunction, method, t.constant(attribute.value));
+    t.fill(kMethodSelf, method, owner);
+    t.finish({t.owned(method)}, {});
+  } else if (attribute.source == Attribute::kMethod) {
+    t.finish({t.constant(attribute.value), owner}, {});
+  } else if (attribute.source == Attribute::kClassMethod) {
+    t.finish({t.constant(attribute.value), t.constant(as(type))});
   } else {
-    giveUnbound(t, t.constant(attribute.value));
+    giveUnbound(t, heldConstant(t, attribute.value));
   }
+}
+
+void loadFromInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribute, PyObject* name) {
+  const Val object = t.instanceOf(t.operand(0), type);
+  checkHeld(t, attribute);
+  const auto throughDictionary = [&](Val dict) {
+    if (attribute.value == nullptr) {
+      return loadFromDictionary(t, dict, name);
+    }
+    t.check(equal(t.call(Helper::DictGet, {dict, t.addressOf(name)}), 0));
+    giveHeld(t, type, attribute);
+  };
+  if (branchOnDictionary(t, object, type, attribute, throughDictionary)) {
+    return;
+  }
+  if (attribute.source == Attribute::kOwnClass) {
+    return giveUnbound(t, t.constant(as(type)));
+  }
+  if (attribute.source == Attribute::kTupleItem) {
+    const Val index = t.integer((attribute.offset - kTupleItem.offset) >> kPointerShift);
+    t.check(below(index, lengthOf(t, object, Kind::Tuple)));
+    return giveUnbound(t, t.retained(itemOf(t, object, Kind::Tuple, index)));
+  }
+  if (attribute.source != Attribute::kSlot) {
+    checkPlainValues(t, object, type, false);
+  }
+  if (attribute.offset != 0) {
+    return giveUnbound(
+        t, t.retained(t.nonNull(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)))));
+  }
+  if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
+    t.check(equal(t.load(kSharedNameCount, t.addressOf(shared)), shared->dk_nentries));
+  }
+  giveHeld(t, type, attribute);
 }
 
 Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
-  const Attribute attribute = findAttribute(type, name, false);
-  if (attribute.place == Attribute::kProperty) {
+  const Attribute attribute = findAttribute(type, name, Access::Load);
+  if (attribute.source == Attribute::kProperty) {
     return planProperty(t, type, attribute.value, false);
   }
-  if (attribute.place == Attribute::kElsewhere ||
-      (attribute.place == Attribute::kClassMethod && t.i().produced != 2) || type == &PyLong_Type ||
-      type == &PyFloat_Type ||
-      (attribute.place == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
+  const bool isBound =
+      t.i().produced == 1 &&
+      (attribute.source == Attribute::kClassMethod ||
+       (attribute.source == Attribute::kMethod && !PyFunction_Check(attribute.value)));
+  if (attribute.source == Attribute::kElsewhere || isBound ||
+      (attribute.source == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
     return nullptr;
   }
-  return [=, &t] {
-    const Val object = checkOwner(t, t.operand(0), type, attribute);
-    if (branchOnDictionary(t, object, type, attribute, [&](Val dict) {
-          if (attribute.value == nullptr) {
-            return loadFromDictionary(t, dict, name);
-          }
-          t.check(equal(t.call(Helper::DictGetName, {dict, t.addressOf(name)}), 0));
-          giveHeld(t, object, type, attribute);
-        })) {
-      return;
-    }
-    if (attribute.place == Attribute::kOwnClass) {
-      return giveUnbound(t, t.ofObject(t.load(kObjectType, object)));
-    }
-    if (attribute.place == Attribute::kTupleItem) {
-      const Val index = t.integer((attribute.offset - kTupleItem.offset) >> kPointerShift);
-      t.check(below(index, lengthOf(t, object, Kind::Tuple)));
-      return giveUnbound(t, t.ofObject(itemOf(t, object, Kind::Tuple, index)));
-    }
-    if (attribute.place != Attribute::kSlot) {
-      checkPlainValues(t, object, type, false);
-    }
-    if (attribute.offset != 0) {
-      return giveUnbound(
-          t, t.ofObject(t.made(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)))));
-    }
-    if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
-      t.check(equal(t.load(kSharedNameCount, t.addressOf(shared)), shared->dk_nentries));
-    }
-    giveHeld(t, object, type, attribute);
-  };
+  return [=, &t] { loadFromInstance(t, type, attribute, name); };
 }
 
 Plan planClassLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
-  const Attribute attribute = findClassAttribute(type, name);
-  const bool binds = attribute.place == Attribute::kClassMethod;
-  if (attribute.place == Attribute::kElsewhere || (binds && t.i().produced != 2)) {
+  const Attribute attribute = findAttribute(type, name, Access::LoadFromClass);
+  const bool binds = attribute.source == Attribute::kClassMethod;
+  if (attribute.source == Attribute::kElsewhere || (binds && t.i().produced != 2)) {
     return nullptr;
   }
   return [=, &t] {
     const Operand owner = t.operand(0);
-    checkClass(t, owner, type);
-    checkWrapper(t, attribute);
-    const Operand value = t.constant(attribute.value);
-    if ((Py_TYPE(attribute.value)->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
-      t.instanceOf(value, Py_TYPE(attribute.value));
+    t.checkClass(owner, type);
+    checkHeld(t, attribute);
+    if (binds) {
+      t.finish({t.constant(attribute.value), t.owned(t.steal(owner))}, {});
+    } else {
+      giveUnbound(t, heldConstant(t, attribute.value));
     }
-    binds ? t.finish({t.retained(value), owner}, {}) : giveUnbound(t, value);
   };
 }
 
-bool loadFromModule(Tracelet& t, PyObject* module, PyObject* name) {
-  if (module == nullptr || !PyModule_CheckExact(module) ||
-      _PyType_Lookup(&PyModule_Type, name) != nullptr) {
-    return false;
+Plan planModuleLoad(Tracelet& t, PyObject* module, PyObject* name) {
+  const bool isPlain = module != nullptr && PyModule_CheckExact(module) &&
+                       _PyType_Lookup(&PyModule_Type, name) == nullptr;
+  const auto load = isPlain ? planName(t, _PyModule_GetDict(module), name) : nullptr;
+  if (!load) {
+    return nullptr;
   }
-  const std::optional<Operand> value = loadName(t, _PyModule_GetDict(module), name);
-  if (value) {
+  return [=, &t] {
     t.check(equal(t.load(kObjectType, t.addressOf(module)), t.addressOf(&PyModule_Type)));
-    giveUnbound(t, *value);
-  }
-  return value.has_value();
+    giveUnbound(t, load());
+  };
 }
 
 void noteOrder(Tracelet& t, Val object, const PyTypeObject* type, int64_t offset) {
@@ -201,150 +210,141 @@ void noteOrder(Tracelet& t, Val object, const PyTypeObject* type, int64_t offset
   t.store(kValuesSize, sizeField, size + 1);
 }
 
-Plan planStore(Tracelet& t, PyTypeObject* type, PyObject* name) {
-  const Attribute attribute = findAttribute(type, name, true);
-  if (attribute.place == Attribute::kProperty) {
-    return planProperty(t, type, attribute.value, true);
+void storeInInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribute, PyObject* name) {
+  const Operand owner = t.operand(1);
+  const Val object = t.instanceOf(owner, type);
+  checkHeld(t, attribute);
+  const auto throughDictionary = [&](Val dict) {
+    t.check(equal(t.load(kDictWatchers, dict), 0));
+    const Val entry = t.nonNull(entryAtHint(t, dict, name));
+    const Val old = t.load(kEntryValue, entry);
+    t.replace(dict, kEntryValue, entry, old, t.operand(0));
+    t.finish({}, {owner, t.owned(old)});
+  };
+  if (branchOnDictionary(t, object, type, attribute, throughDictionary)) {
+    return;
   }
-  if (attribute.offset == 0 && !(attribute.mayBeOwn() && t.saw(kSeenInstanceDict))) {
-    return nullptr;
+  const bool isValue = attribute.source == Attribute::kInlineValue;
+  if (isValue) {
+    checkPlainValues(t, object, type, true);
   }
-  return [=, &t] {
-    const Operand owner = t.operand(1);
-    const Val object = checkOwner(t, owner, type, attribute);
-    if (branchOnDictionary(t, object, type, attribute, [&](Val dict) {
-          t.check(equal(t.load(kDictWatchers, dict), 0));
-          const Val entry = t.made(entryAtHint(t, dict, name));
-          t.finish({}, {owner, replaceReference(t, kEntryValue, entry, t.load(kEntryValue, entry),
-                                                false, t.operand(0))});
-        })) {
-      return;
-    }
-    const bool isValue = attribute.place == Attribute::kInlineValue;
+  const Val field = fieldOf(t, object, attribute.offset);
+  const Val old = t.load(kAttributeValue, field);
+  const auto add = [&] {
     if (isValue) {
-      checkPlainValues(t, object, type, true);
+      noteOrder(t, object, type, attribute.offset);
     }
-    const Val field = fieldOf(t, object, attribute.offset);
-    Val old = t.load(kAttributeValue, field);
-    const bool mayBeUnset = t.saw(kSeenUnset);
-    if (!mayBeUnset) {
-      t.made(old);
-    } else if (!t.saw(kSeenSet)) {
-      t.check(equal(old, 0));
-      old = t.integer(0);
-    }
-    const Operand released =
-        replaceReference(t, kAttributeValue, field, old, mayBeUnset, t.operand(0));
-    if (mayBeUnset && isValue) {
-      t.when(equal(old, 0), Likelihood::Unknown,
-             [&] { noteOrder(t, object, type, attribute.offset); });
-    }
-    t.finish({}, {owner, released});
+    t.fill(kAttributeValue, field, t.operand(0));
+    t.finish({}, {owner});
   };
-}
-
-/// For an owner of any class.
-void loadByLookup(Tracelet& t) {
-  const auto emit = [&] {
-    const Operand owner = t.operand(0);
-    const Val object = t.toObject(owner);
-    const Val found = t.call(Helper::FindAttribute, {object, t.addressOf(t.name(t.i().arg >> 1))});
-    t.check(less(t.integer(0), found));
-    t.leaveIf(hasBits(found, kUnbound), Likelihood::Unknown, [&] {
-      if (t.i().produced == 2) {
-        t.finish({t.retained(t.ofObject(found - kUnbound)), owner}, {});
-      } else {
-        t.finish({t.ofObject(t.made(t.call(Helper::Bind, {found, object})))});
-      }
-      t.goTo(t.pc() + 1);
-    });
-    giveUnbound(t, t.ofObject(found));
-  };
-  t.dispatch({{emit, 0.5}}, t.saw(kSeenOutside) ? translateGenerically : nullptr);
-}
-
-/// An instance with a dictionary, or an attribute that is missing, takes the generic way, so the
-/// others' checks must lead there too.
-bool dispatchOnClass(Tracelet& t, const std::function<Plan(PyTypeObject*, Target::Sort)>& plan) {
-  tierup_distribution seen = t.profile().targets;
-  const bool mayFail =
-      t.saw(kSeenInstanceDict | kSeenRaise) || (t.i().opcode == LOAD_ATTR && t.saw(kSeenUnset));
-  seen.other = std::max<uint16_t>(seen.other, mayFail ? 1 : 0);
-  return dispatchOnTargets(
-      t, seen,
-      [&](Target target) {
-        PyTypeObject* type = jit().classes().find(target.id);
-        return type != nullptr ? plan(type, target.sort) : nullptr;
-      },
-      t.i().opcode == LOAD_ATTR ? loadByLookup : translateGenerically);
+  if (!t.saw(kSeenSet)) {
+    t.check(equal(old, 0));
+    return add();
+  }
+  t.saw(kSeenUnset) ? t.leaveIf(equal(old, 0), Likelihood::Unknown, add) : t.check(!equal(old, 0));
+  t.replace(object, kAttributeValue, field, old, t.operand(0));
+  t.finish({}, {owner, t.owned(old)});
 }
 
 }  // namespace
 
-bool translateLoadAttribute(Tracelet& t) {
+void translateLoadAttribute(Tracelet& t) {
   PyObject* name = t.name(t.i().arg >> 1);
-  if (!loadFromModule(t, t.operand(0).constant, name) &&
-      !dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort sort) {
-        return sort == Target::kClass ? planClassLoad(t, type, name)
-                                      : planInstanceLoad(t, type, name);
-      })) {
-    loadByLookup(t);
+  if (const Plan plan = planModuleLoad(t, t.operand(0).constant, name)) {
+    return translateBy(t, plan);
   }
-  return true;
-}
-
-bool translateStoreAttribute(Tracelet& t) {
-  return dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort sort) {
-    return sort == Target::kInstance ? planStore(t, type, t.name(t.i().arg)) : nullptr;
+  Cases cases(t);
+  // An instance that lacks the attribute leaves it to its class.
+  cases.addUnknown(t.saw(kSeenUnset) ? 1 : 0);
+  cases.addTargets([&](Target target) {
+    PyTypeObject* type = program().classes().find(target.id);
+    return target.sort == Target::kClass ? planClassLoad(t, type, name)
+                                         : planInstanceLoad(t, type, name);
   });
+  cases.emit();
 }
 
-bool translateSuperAttribute(Tracelet& t) {
-  const tierup_distribution& starts = t.profile().types;
-  PyTypeObject* start =
-      starts.counts[1] == 0 ? jit().classes().find(Target::fromKey(starts.keys[0]).id) : nullptr;
-  return start != nullptr && t.i().produced == 2 &&
-         dispatchOnClass(t, [&](PyTypeObject* type, Target::Sort) -> Plan {
-           PyObject* method = findSuperMethod(start, type, t.name(t.i().arg >> 2));
-           if (method == nullptr || PyType_IsSubtype(type, &PyType_Type) != 0) {
-             return nullptr;
-           }
-           return [=, &t] {
-             const std::vector<Operand> operands = t.operands();
-             t.instanceOf(operands[2], type);
-             t.check(t.is(operands[0], as(&PySuper_Type)));
-             checkClass(t, operands[1], start);
-             t.finish({t.retained(t.constant(method)), operands[2]}, {operands[1], operands[0]});
-           };
-         });
+void translateStoreAttribute(Tracelet& t) {
+  PyObject* name = t.name(t.i().arg);
+  const auto plan = [&](PyTypeObject* type) -> Plan {
+    const Attribute attribute = findAttribute(type, name, Access::Store);
+    if (attribute.source == Attribute::kProperty) {
+      return planProperty(t, type, attribute.value, true);
+    }
+    if (attribute.offset == 0 && !(attribute.mayBeOwn() && t.saw(kSeenInstanceDict))) {
+      return nullptr;
+    }
+    return [=, &t] { storeInInstance(t, type, attribute, name); };
+  };
+  Cases(t).addClasses(plan).emit();
 }
 
-Val checkClass(Tracelet& t, const Operand& operand, PyTypeObject* type) {
-  const Val object = t.toObject(operand);
-  if (operand.constant == nullptr || !PyType_Check(operand.constant)) {
-    t.choose(hasBits(t.load(kTypeFlags, t.load(kObjectType, object)), Py_TPFLAGS_TYPE_SUBCLASS));
+void translateSuperAttribute(Tracelet& t) {
+  // The first target is the class that the search starts after.
+  const tierup_distribution& seen = t.profile().targets;
+  const Target first = Target::fromKey(seen.keys[0]);
+  PyTypeObject* start = first.sort == Target::kClass ? program().classes().find(first.id) : nullptr;
+  Cases cases(t);
+  cases.addUnknown(seen.other);
+  for (int n = 1; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    const Target target = Target::fromKey(seen.keys[n]);
+    PyTypeObject* type = program().classes().find(target.id);
+    const bool isPlain = start != nullptr && type != nullptr && target.sort == Target::kInstance &&
+                         t.i().produced == 2 && PyType_IsSubtype(type, &PyType_Type) == 0;
+    PyObject* method = isPlain ? findSuperMethod(start, type, t.name(t.i().arg >> 2)) : nullptr;
+    const Plan plan = [=, &t] {
+      const Operands operands = t.operands();
+      t.instanceOf(operands[2], type);
+      t.check(t.is(operands[0], as(&PySuper_Type)));
+      // The instance's class keeps its bases alive.
+      t.check(t.is(operands[1], as(start)));
+      t.finish({t.constant(method), operands[2]}, {operands[1], operands[0]});
+    };
+    cases.add(method != nullptr ? plan : nullptr, seen.counts[n]);
   }
-  t.checkVersion(object, type);
-  if (!PyType_CheckExact(type)) {
-    t.checkVersion(t.load(kObjectType, object), Py_TYPE(type));
-  }
-  return object;
+  cases.emit();
 }
 
-Val newInstanceOf(Tracelet& t, Val pointer, PyTypeObject* type) {
-  const Val object = t.made(t.call(Helper::NewInstance, {pointer}));
-  t.known(kObjectType, object, pointer);
-  int64_t first = sizeof(PyObject);
-  int64_t end = shapeOf(type).isPlain ? type->tp_basicsize : first;
-  if ((type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0) {
+void translateSpecialMethod(Tracelet& t) {
+  const auto plan = [&](PyTypeObject* type) -> Plan {
+    PyObject* method = _PyType_Lookup(type, _Py_SpecialMethods[t.i().arg].name);
+    if (method == nullptr || !isMethod(method)) {
+      return nullptr;
+    }
+    return [=, &t] {
+      t.instanceOf(t.operand(0), type);
+      t.finish({t.constant(method), t.operand(0)}, {});
+    };
+  };
+  Cases(t).addClasses(plan).emit();
+}
+
+Val allocateInstance(Tracelet& t, PyTypeObject* type) {
+  const Val pointer = t.addressOf(type);
+  // Only an object that is nothing but its fields can be removed.
+  if (!shapeOf(type).isPlain) {
+    const Val object = t.nonNull(t.call(Helper::NewOtherInstance, {pointer}));
+    t.known(kObjectType, object, pointer);
+    return object;
+  }
+  const Val object = t.allocate(Helper::NewInstance, type, {pointer});
+  const auto knowEmpty = [&](int64_t first, int64_t count) {
+    for (int64_t n = 0; n < count; ++n) {
+      t.known(kAttributeValue, fieldOf(t, object, first + (n << kPointerShift)), t.integer(0));
+    }
+  };
+  const int64_t start = type->tp_basicsize;
+  knowEmpty(sizeof(PyObject), (start - Emitter::raw(sizeof(PyObject))) >> kPointerShift);
+  if (const PyDictKeysObject* names = sharedNamesOf(type)) {
     t.known(shifted(kInstanceDict, dictOffsetOf(type)), object, t.integer(0));
-    t.known(shifted(kValuesValid, type->tp_basicsize), object, t.integer(1));
-    t.known(kValuesSize, fieldOf(t, object, type->tp_basicsize), t.integer(0));
-    first = type->tp_basicsize + kValuesOrder.offset;
-    end = first + (sharedNamesOf(type)->dk_nentries << kPointerShift);
-  }
-  for (int64_t offset = first; offset < end; offset += sizeof(PyObject*)) {
-    t.known(kAttributeValue, fieldOf(t, object, offset), t.integer(0));
+    t.known(shifted(kValuesValid, start), object, t.integer(1));
+    t.known(kValuesSize, fieldOf(t, object, start), t.integer(0));
+    knowEmpty(start + kValuesOrder.offset, names->dk_nentries);
+    // The first instances each get less room than the last, until there is one value to spare.
+    if (names->dk_usable <= 1) {
+      const int64_t capacity = names->dk_nentries + names->dk_usable;
+      t.known(shifted(kValuesCapacity, start), object, t.integer(capacity));
+    }
   }
   return object;
 }

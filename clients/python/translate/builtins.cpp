@@ -1,221 +1,210 @@
-// Built-in functions and methods done in place. Each covers the usual arguments.
-#include "clients/python/runtime/containers.h"
+// Built-in functions and methods done in place. Each covers the usual arguments. Where CPython
+// gives back an argument, so do these: a number has an identity.
+#include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
 namespace {
 
 using namespace field;
-using Arguments = std::vector<Operand>;
+
 /// Does the call, once the callable has been checked.
-using Expansion = std::function<void(const Arguments&)>;
+using Expansion = std::function<void(const Operands& arguments)>;
+
+void giveArgument(Tracelet& t, const Operand& argument) {
+  t.finish({t.retained(t.pointerOf(argument))});
+}
 
 /// Checks that a float is within what an int of ours holds.
 Operand truncated(Tracelet& t, Val number) {
   const Val whole = t.op(Opcode::FloatToInt, number);
   t.check(!equal(whole, INT64_MIN));
-  return t.ofInt(whole);
+  return t.newInt(whole);
+}
+
+Operand applyMath(Tracelet& t, Builtin builtin, Val x) {
+  const auto apply = [&](MathFunction function) {
+    return t.newFloat(
+        checkFinite(t, t.call(Helper::ApplyMath, {t.integer(Emitter::raw(function)), x, x})));
+  };
+  switch (builtin) {
+    case Builtin::Int:
+      return truncated(t, x);
+    case Builtin::Floor:
+      return truncated(t, t.op(Opcode::FFloor, x));
+    case Builtin::Ceil:
+      return truncated(t, t.op(Opcode::FCeil, x));
+    case Builtin::Float:
+      return t.newFloat(x);
+    case Builtin::Abs:
+    case Builtin::Fabs:
+      return t.newFloat(t.op(Opcode::FAbs, x));
+    case Builtin::Sqrt:
+      t.check(t.op(Opcode::FLe, t.number(0), x));
+      return t.newFloat(t.op(Opcode::FSqrt, x));
+    case Builtin::Sin:
+      return apply(MathFunction::Sin);
+    case Builtin::Cos:
+      return apply(MathFunction::Cos);
+    default:
+      return apply(builtin == Builtin::Exp ? MathFunction::Exp : MathFunction::Log);
+  }
 }
 
 Expansion expandMath(Tracelet& t, Builtin builtin, Kind kind) {
-  return [=, &t](const Arguments& arguments) {
-    const bool rounds = builtin == Builtin::Floor || builtin == Builtin::Ceil;
-    if ((rounds || builtin == Builtin::Int) && kind != Kind::Float) {
-      return t.finish({t.ofInt(t.toInt(arguments[0], kind))});
-    }
-    const Val x = t.toFloat(arguments[0], kind);
-    const auto apply = [&](MathFunction function) {
-      return t.ofFloat(
-          checkFinite(t, t.call(Helper::ApplyMath, {t.integer(Emitter::raw(function)), x, x})));
-    };
-    switch (builtin) {
-      case Builtin::Int:
-        return t.finish({truncated(t, x)});
-      case Builtin::Floor:
-      case Builtin::Ceil:
-        return t.finish(
-            {truncated(t, t.op(builtin == Builtin::Floor ? Opcode::FFloor : Opcode::FCeil, x))});
-      case Builtin::Float:
-        return t.finish({kind == Kind::Float ? t.retained(arguments[0]) : t.ofFloat(x)});
-      case Builtin::Fabs:
-        return t.finish({t.ofFloat(t.op(Opcode::FAbs, x))});
-      case Builtin::Sqrt:
-        t.check(t.op(Opcode::FLe, t.number(0), x));
-        return t.finish({t.ofFloat(t.op(Opcode::FSqrt, x))});
-      case Builtin::Sin:
-        return t.finish({apply(MathFunction::Sin)});
-      case Builtin::Cos:
-        return t.finish({apply(MathFunction::Cos)});
-      default:
-        return t.finish({apply(builtin == Builtin::Exp ? MathFunction::Exp : MathFunction::Log)});
-    }
-  };
-}
-
-Expansion expandAbs(Tracelet& t, Kind kind) {
-  return [=, &t](const Arguments& arguments) {
-    if (kind == Kind::Float) {
-      return t.finish({t.ofFloat(t.op(Opcode::FAbs, t.toFloat(arguments[0])))});
+  const bool givesInt = builtin == Builtin::Floor || builtin == Builtin::Ceil ||
+                        builtin == Builtin::Int || builtin == Builtin::Abs;
+  return [=, &t](const Operands& arguments) {
+    if (kind == Kind::Float || !givesInt) {
+      const Val x = t.toFloat(arguments[0], kind);
+      return builtin == Builtin::Float && kind == Kind::Float
+                 ? giveArgument(t, arguments[0])
+                 : t.finish({applyMath(t, builtin, x)});
     }
     const Val x = t.toInt(arguments[0], kind);
-    t.check(!equal(x, INT64_MIN));
-    t.finish({t.ofInt(t.select(less(x, 0), t.integer(0) - x, x))});
+    if (builtin == Builtin::Abs) {
+      t.check(!equal(x, INT64_MIN));
+      t.leaveIf(less(x, 0), Likelihood::Unknown, [&] { t.finish({t.newInt(t.integer(0) - x)}); });
+    }
+    kind == Kind::Bool ? t.finish({t.newInt(x)}) : giveArgument(t, arguments[0]);
   };
 }
 
-/// The result is one of the arguments, as it is.
-Expansion expandExtremum(Tracelet& t, int relation, Signature kinds, int count) {
-  for (int n = 0; n < count; ++n) {
-    if (!isNumber(kinds[n]) || (count > 2 && kinds[n] != kinds[0])) {
-      return nullptr;
-    }
+/// Gives the best of the arguments, knowing which is of those before `next`.
+void giveExtremum(Tracelet& t, int relation, const Operands& arguments, Signature kinds, int best,
+                  int next) {
+  if (next == std::ssize(arguments)) {
+    return giveArgument(t, arguments[best]);
   }
-  return [=, &t](const Arguments& arguments) {
-    Operand best = arguments[0];
-    for (int n = 1; n < count; ++n) {
-      const Val isBetter = compareNumbers(t, relation, arguments[n], kinds[n], best, kinds[0]);
-      if (kinds[0] == Kind::Int && kinds[n] == Kind::Int) {
-        best = t.ofInt(t.select(isBetter, t.toInt(arguments[n]), t.toInt(best)));
-      } else {
-        best = {t.select(isBetter, arguments[n].value, best.value),
-                arguments[n].leaves | best.leaves};
-      }
-    }
-    t.finish({t.retained(best)});
-  };
+  t.leaveIf(compareNumbers(t, relation, arguments[next], kinds[next], arguments[best], kinds[best]),
+            Likelihood::Unknown,
+            [&] { giveExtremum(t, relation, arguments, kinds, next, next + 1); });
+  giveExtremum(t, relation, arguments, kinds, best, next + 1);
 }
 
 /// CPython shrinks a list that would be less than half full.
 void popLast(Tracelet& t, Val list) {
   const Val size = t.load(kListSize, list) - 1;
-  t.check(atMost(t.load(kListCapacity, list) >> 1, size));
+  t.check(both(!less(size, 0), atMost(t.load(kListCapacity, list) >> 1, size)));
   const Val item = itemOf(t, list, Kind::List, size);
   t.store(kListSize, list, size);
-  t.finish({t.ofObject(item)});
+  t.finish({t.owned(item)});
 }
 
 Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (builtin == Builtin::Append && count == 2 && kinds[0] == Kind::List) {
-    return [&t](const Arguments& arguments) {
+    return [&t](const Operands& arguments) {
       appendTo(t, t.exact(arguments[0], Kind::List), arguments[1]);
-      t.finish({t.retained(t.constant(Py_None))}, {arguments[0], t.operand(0)});
+      t.finish({t.constant(Py_None)}, {arguments[0], t.operand(0)});
     };
   }
   if (builtin == Builtin::Pop && count == 1 && kinds[0] == Kind::List) {
-    return [&t](const Arguments& arguments) {
-      const Val list = t.exact(arguments[0], Kind::List);
-      t.check(!equal(t.load(kListSize, list), 0));
-      popLast(t, list);
-    };
-  }
-  if (t.saw(kSeenOutside)) {
-    return nullptr;
+    return [&t](const Operands& arguments) { popLast(t, t.exact(arguments[0], Kind::List)); };
   }
   if (builtin == Builtin::Add && count == 2 && kinds[0] == Kind::Set) {
-    return [&t](const Arguments& arguments) {
-      t.check(t.call(Helper::SetAdd, {t.exact(arguments[0], Kind::Set), arguments[1].value}));
-      t.finish({t.retained(t.constant(Py_None))});
+    return [&t](const Operands& arguments) {
+      t.check(
+          t.call(Helper::SetAdd, {t.exact(arguments[0], Kind::Set), t.pointerOf(arguments[1])}));
+      t.finish({t.constant(Py_None)});
     };
   }
   if (builtin != Builtin::Get || count < 2 || count > 3 || kinds[0] != Kind::Dict) {
     return nullptr;
   }
-  return [=, &t](const Arguments& arguments) {
-    const Val found =
-        t.call(Helper::DictGet, {t.exact(arguments[0], Kind::Dict), arguments[1].value});
-    t.check(!equal(found, kCannot));
-    const Operand otherwise = count == 3 ? arguments[2] : t.constant(Py_None);
-    t.finish({t.retained({t.select(equal(found, 0), otherwise.value, t.ofObject(found).value),
-                          otherwise.leaves | kObject})});
+  return [=, &t](const Operands& arguments) {
+    const Val found = findKey(t, t.exact(arguments[0], Kind::Dict), arguments[1], kinds[1]);
+    t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] {
+      count == 3 ? giveArgument(t, arguments[2]) : t.finish({t.constant(Py_None)});
+    });
+    t.finish({t.retained(found)});
   };
+}
+
+/// The class of an argument, without making a number's box.
+Val typeOfArgument(Tracelet& t, const Operand& argument, Kind kind) {
+  if (kind == Kind::Int || kind == Kind::Float) {
+    t.toFloat(argument, kind);
+    return t.addressOf(typeOf(kind));
+  }
+  return t.load(kObjectType, t.pointerOf(argument));
 }
 
 Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   if (builtin == Builtin::Len && hasLength(kind)) {
-    return [=, &t](const Arguments& arguments) {
-      t.finish({t.ofInt(lengthOf(t, t.exact(arguments[0], kind), kind))});
+    return [=, &t](const Operands& arguments) {
+      t.finish({t.newInt(lengthOf(t, t.exact(arguments[0], kind), kind))});
     };
   }
-  if (builtin == Builtin::Type && kind != Kind::Int && kind != Kind::Float) {
-    return [&t](const Arguments& arguments) {
-      t.finish({t.retained(t.ofObject(t.load(kObjectType, t.toObject(arguments[0]))))});
+  if (builtin == Builtin::Type) {
+    return [=, &t](const Operands& arguments) {
+      t.finish({t.retained(typeOfArgument(t, arguments[0], kind))});
     };
+  }
+  if (const auto truthOf =
+          builtin == Builtin::Bool && kind != Kind::Other ? planTruth(t, typeOf(kind)) : nullptr) {
+    return [=, &t](const Operands& arguments) { t.finish({t.ofBool(truthOf(arguments[0]))}); };
   }
   if (builtin == Builtin::Ord && kind == Kind::Str) {
-    return [&t](const Arguments& arguments) {
+    return [&t](const Operands& arguments) {
       const Val string = t.exact(arguments[0], Kind::Str);
       t.check(isAsciiCharacter(t, string));
-      t.finish({t.ofInt(t.load(kAsciiCharacter, string))});
+      t.finish({t.newInt(t.load(kAsciiCharacter, string))});
     };
   }
   if (builtin == Builtin::Chr && kind == Kind::Int) {
-    return [&t](const Arguments& arguments) {
+    return [&t](const Operands& arguments) {
       const Val code = t.toInt(arguments[0]);
       t.check(below(code, 128));
-      t.finish({t.retained(t.ofObject(asciiString(t, code)))});
+      t.finish({t.immortal(asciiString(t, code))});
     };
   }
-  if (!isNumber(kind)) {
-    return nullptr;
-  }
-  if (builtin == Builtin::Abs) {
-    return expandAbs(t, kind);
-  }
-  const bool isMath =
-      builtin >= Builtin::Ceil || builtin == Builtin::Int || builtin == Builtin::Float;
-  return isMath ? expandMath(t, builtin, kind) : nullptr;
+  const bool isMath = builtin >= Builtin::Ceil || builtin == Builtin::Int ||
+                      builtin == Builtin::Float || builtin == Builtin::Abs;
+  return isMath && isNumber(kind) ? expandMath(t, builtin, kind) : nullptr;
+}
+
+void testInstance(Tracelet& t, const Operands& arguments, Kind kind) {
+  const Val type = typeOfArgument(t, arguments[0], kind);
+  const Val classes = t.pointerOf(arguments[1]);
+  t.leaveIf(equal(type, classes), Likelihood::Unknown, [&] { t.finish({t.constant(Py_True)}); });
+  const Val answer = t.call(Helper::IsInstance, {type, classes});
+  t.check(!less(answer, 0));
+  t.finish({t.ofBool(equal(answer, 1))});
 }
 
 Expansion expand(Tracelet& t, Builtin builtin, Signature kinds, int count) {
-  if (count == 0 || count > Signature::kSize) {
+  if (count == 0 || count > 3) {
     return nullptr;
   }
   if (builtin >= Builtin::Append && builtin <= Builtin::Add) {
     return expandMethod(t, builtin, kinds, count);
   }
-  if (builtin == Builtin::Range) {
-    bool areInts = count <= 3;
-    for (int n = 0; n < count; ++n) {
-      areInts = areInts && kinds[n] == Kind::Int;
-    }
-    return areInts && t.canFuse(GET_ITER, 0)
-               ? Expansion([&t](const Arguments& all) { iterateRange(t, all); })
-               : nullptr;
+  bool areInts = true;
+  bool areNumbers = true;
+  for (int n = 0; n < count; ++n) {
+    areInts = areInts && kinds[n] == Kind::Int;
+    areNumbers = areNumbers && isNumber(kinds[n]);
   }
-  if ((builtin == Builtin::Min || builtin == Builtin::Max) && count > 1) {
-    return expandExtremum(t, builtin == Builtin::Min ? Py_LT : Py_GT, kinds, count);
+  if (builtin == Builtin::Range && areInts) {
+    return
+        [&t](const Operands& arguments) { t.finish({buildRange(t, arguments)}, {t.operand(0)}); };
+  }
+  if ((builtin == Builtin::Min || builtin == Builtin::Max) && count > 1 && areNumbers) {
+    return [=, &t](const Operands& arguments) {
+      giveExtremum(t, builtin == Builtin::Min ? Py_LT : Py_GT, arguments, kinds, 0, 1);
+    };
+  }
+  if (builtin == Builtin::IsInstance && count == 2) {
+    return [=, &t](const Operands& arguments) { testInstance(t, arguments, kinds[0]); };
   }
   return count == 1 ? expandUnary(t, builtin, kinds[0]) : nullptr;
 }
 
-Arguments checkCallable(Tracelet& t, Builtin builtin) {
-  const bool hasSelf = t.saw(kSeenSelf);
-  t.check(both(t.is(t.operand(0), callableOf(builtin)),
-               t.isType(t.operand(1).value, hasSelf ? kPresent : kNull)));
-  return t.operands(hasSelf ? 1 : 2);
-}
-
 }  // namespace
 
-bool translateBuiltin(Tracelet& t, Builtin builtin) {
-  const int count = t.i().arg + (t.saw(kSeenSelf) ? 1 : 0);
-  if (t.i().keywords >= 0) {
-    return false;
-  }
-  if (builtin == Builtin::IsInstance && count == 2 && !t.saw(kSeenOutside)) {
-    const Arguments arguments = checkCallable(t, builtin);
-    const Val answer = t.call(Helper::IsInstance, {arguments[0].value, t.toObject(arguments[1])});
-    t.check(!less(answer, 0));
-    t.finish({t.ofBool(equal(answer, 1))});
-    return true;
-  }
-  // Which calls of these the translation covers does not show in their arguments' types.
-  const bool hasTrouble = t.saw(kSeenRaise) || builtin == Builtin::Pop || builtin == Builtin::Ord ||
-                          builtin == Builtin::Chr;
-  return dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) -> Plan {
-    const Expansion expansion = expand(t, builtin, kinds, count);
-    return expansion ? Plan([=, &t] { expansion(checkCallable(t, builtin)); }) : nullptr;
-  });
+Plan planBuiltin(Tracelet& t, Builtin builtin, Signature kinds, bool hasSelf) {
+  const Expansion expansion = expand(t, builtin, kinds, t.i().arg + (hasSelf ? 1 : 0));
+  return expansion ? Plan([=, &t] { expansion(t.operands(hasSelf ? 1 : 2)); }) : nullptr;
 }
 
 }  // namespace tierup::python

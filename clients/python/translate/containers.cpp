@@ -1,8 +1,5 @@
 // Subscripts, membership, slices, displays and unpacking.
-#include "clients/python/runtime/containers.h"
-
-#include "clients/python/runtime/attributes.h"
-#include "clients/python/runtime/objects.h"
+#include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -10,7 +7,7 @@ namespace {
 
 using namespace field;
 
-/// Longer displays and unpackings are left to the executor.
+/// Longer displays and unpackings are generic.
 constexpr int kMostItems = 16;
 
 bool isSequence(Kind kind) { return kind == Kind::List || kind == Kind::Tuple; }
@@ -36,74 +33,73 @@ Val containerOf(Tracelet& t, const Operand& operand, Kind kind, PyTypeObject* su
   return subclass != nullptr ? t.instanceOf(operand, subclass) : t.exact(operand, kind);
 }
 
-Plan planUnpack(Tracelet& t, Kind kind, PyTypeObject* subclass) {
-  return [=, &t] {
-    const Val sequence = containerOf(t, t.operand(0), kind, subclass);
-    t.check(equal(lengthOf(t, sequence, kind), t.i().arg));
-    std::vector<Operand> items;
-    for (int n = t.i().arg; n-- > 0;) {
-      items.push_back(t.retained(t.ofObject(itemOf(t, sequence, kind, t.integer(n)))));
-    }
-    t.finish(items);
-  };
-}
-
 void giveSlice(Tracelet& t, Kind kind, Val start, Val stop) {
-  const Val slice = t.made(t.call(Helper::Slice, {t.exact(t.operand(0), kind), start, stop}));
+  const Val slice = t.nonNull(t.call(Helper::Slice, {t.exact(t.operand(0), kind), start, stop}));
   t.known(kBuiltinType, slice, t.addressOf(typeOf(kind)));
-  t.finish({t.ofObject(slice)});
+  t.finish({t.owned(slice)});
 }
 
-Plan planConstantSlice(Tracelet& t, Kind kind, const PySliceObject* slice) {
+Plan planConstantSlice(Tracelet& t, Kind kind, PyObject* key) {
+  const auto* slice = as<PySliceObject>(key);
   const auto isBound = [](PyObject* bound) {
-    return bound == Py_None || intOf(Value::of(bound)) != kNoInt;
+    return bound == Py_None || exactIntOf(bound) != kNoInt;
   };
   if (slice->step != Py_None || !isBound(slice->start) || !isBound(slice->stop)) {
     return nullptr;
   }
   return [=, &t] {
-    giveSlice(t, kind, t.integer(intOf(Value::of(slice->start))),
-              t.integer(intOf(Value::of(slice->stop))));
+    giveSlice(t, kind, t.integer(exactIntOf(slice->start)), t.integer(exactIntOf(slice->stop)));
   };
 }
 
-/// Does an `in` whose right side is a constant string, if its left side is an ASCII character.
-void testCharacter(Tracelet& t, PyObject* text) {
-  std::array<uint64_t, 2> members{};
-  for (Py_ssize_t n = 0; n < PyUnicode_GET_LENGTH(text); ++n) {
-    if (const Py_UCS4 code = PyUnicode_READ_CHAR(text, n); code < 128) {
-      members[code / 64] |= uint64_t{1} << (code % 64);
-    }
+void giveCharacter(Tracelet& t, Val string, Val index) {
+  const Val isAscii = equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits);
+  if (t.isUnreliable()) {
+    t.leaveIf(!isAscii, Likelihood::Unknown, [&] {
+      t.finish({t.owned(t.nonNull(t.call(Helper::CharacterAt, {string, index})))});
+    });
+  } else {
+    t.check(isAscii);
   }
-  const Val string = t.exact(t.operand(0), Kind::Str);
-  t.leaveIf(isAsciiCharacter(t, string), Likelihood::Usual, [&] {
-    const Val code = t.load(kAsciiCharacter, string);
-    const Val word = t.select(less(code, 64), t.integer(Emitter::raw(members[0])),
-                              t.integer(Emitter::raw(members[1])));
-    t.finish({t.ofBool(!equal((word >> code) & 1, t.i().arg))});
-    t.goTo(t.pc() + 1);
-  });
-  t.at({t.pc()});
+  t.finish({t.immortal(itemOf(t, string, Kind::Str, index))});
 }
 
-Operand characterOf(Tracelet& t, Val string, Val index) {
-  const Variable character = t.newVariable(Rep::Int);
-  const Label done = t.newLabel();
-  t.when(equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits),
-         Likelihood::Usual, [&] {
-           t.write(character, itemOf(t, string, Kind::Str, index));
-           t.retained(t.ofObject(t.read(character)));
-           t.jump(done);
-         });
-  t.write(character, t.made(t.call(Helper::CharacterAt, {string, index})));
-  t.place(done);
-  t.known(kBuiltinType, t.read(character), t.addressOf(&PyUnicode_Type));
-  return t.ofObject(t.read(character));
+/// Stores in a dictionary, which takes references of its own. Gives the old value, owned.
+Operand storeKey(Tracelet& t, Val dict, const Operand& key, const Operand& value) {
+  return t.ownedOrNull(
+      answered(t, t.call(Helper::DictSet, {dict, t.pointerOf(key), t.pointerOf(value)})));
+}
+
+/// 1 or 0. Empty if it takes the generic translation.
+std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind) {
+  const auto ask = [=, &t](Helper helper, Helper helperForInt) {
+    return [=, &t] {
+      const Val container = t.exact(t.operand(1), kind);
+      const bool isUnboxed = itemKind == Kind::Int && helperForInt != helper;
+      return answered(t, isUnboxed ? t.call(helperForInt, {container, t.toInt(t.operand(0))})
+                                   : t.call(helper, {container, t.pointerOf(t.operand(0))}));
+    };
+  };
+  if (kind == Kind::Str && itemKind == Kind::Str) {
+    return [&t] {
+      const Val text = t.exact(t.operand(1), Kind::Str);
+      return t.call(Helper::StringContains, {text, t.exact(t.operand(0), Kind::Str)});
+    };
+  }
+  if (kind == Kind::Set || kind == Kind::FrozenSet) {
+    return ask(Helper::SetContains, Helper::SetContainsInt);
+  }
+  if (kind == Kind::Dict) {
+    return ask(Helper::DictGet, Helper::DictGetInt);
+  }
+  // A long search that fails near its end would be done twice.
+  if (isSequence(kind) && !t.isUnreliable()) {
+    return ask(Helper::SequenceContains, Helper::SequenceContains);
+  }
+  return nullptr;
 }
 
 }  // namespace
-
-bool hasLength(Kind kind) { return kind >= Kind::Str && kind <= Kind::Bytes; }
 
 Val lengthOf(Tracelet& t, Val object, Kind kind) {
   switch (kind) {
@@ -115,6 +111,7 @@ Val lengthOf(Tracelet& t, Val object, Kind kind) {
     case Kind::Dict:
       return t.load(kDictSize, object);
     case Kind::Set:
+    case Kind::FrozenSet:
       return t.load(kSetSize, object);
     default:
       return t.load(kFixedSize, object);
@@ -128,7 +125,12 @@ Val isAsciiCharacter(Tracelet& t, Val string) {
 
 Val asciiString(Tracelet& t, Val code) {
   auto& strings = _Py_SINGLETON(strings).ascii;
-  return t.addressOf(&strings[0]) + (code * sizeof(strings[0]));
+  const Val string = t.addressOf(&strings[0]) + (code * sizeof(strings[0]));
+  t.known(kBuiltinType, string, t.addressOf(&PyUnicode_Type));
+  t.known(kStringLength, string, t.integer(1));
+  t.known(kStringState, string, t.integer(*as<uint8_t>(&strings[0]._ascii.state)));
+  t.known(kAsciiCharacter, string, code);
+  return string;
 }
 
 Val itemOf(Tracelet& t, Val sequence, Kind kind, Val index) {
@@ -148,44 +150,60 @@ void appendTo(Tracelet& t, Val list, const Operand& value) {
   const Val size = t.load(kListSize, list);
   t.when(!less(size, t.load(kListCapacity, list)), Likelihood::Rare,
          [&] { t.check(t.call(Helper::GrowList, {list})); });
-  replaceReference(t, kListItem, listSlot(t, list, size), t.integer(0), true, value);
+  t.fill(kListItem, listSlot(t, list, size), value);
   t.store(kListSize, list, size + 1);
 }
 
-Plan planSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
-  const Kind kind = signature[0];
-  const bool isIndexed =
-      isSequence(kind) || kind == Kind::Str || kind == Kind::Bytes || kind == Kind::ByteArray;
-  if (isIndexed && signature[1] == Kind::Int) {
+Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind) {
+  return answered(t, keyKind == Kind::Int ? t.call(Helper::DictGetInt, {dict, t.toInt(key)})
+                                          : t.call(Helper::DictGet, {dict, t.pointerOf(key)}));
+}
+
+Operand buildTuple(Tracelet& t, const Operands& items) {
+  if (items.empty()) {
+    return t.constant(as(&_Py_SINGLETON(tuple_empty)));
+  }
+  const Val size = t.integer(std::ssize(items));
+  const Val tuple = t.allocate(Helper::NewTuple, &PyTuple_Type, {size});
+  t.known(kFixedSize, tuple, size);
+  for (int64_t n = 0; n < std::ssize(items); ++n) {
+    t.store(shifted(kTupleItem, n << kPointerShift), tuple, t.pointerOf(items[n]));
+  }
+  for (const Operand& item : items) {
+    t.steal(item);
+  }
+  return t.owned(tuple);
+}
+
+Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
+  const Kind kind = kinds[0];
+  if ((isSliceable(kind) || kind == Kind::ByteArray) && kinds[1] == Kind::Int) {
     return [=, &t] {
       const Val sequence = containerOf(t, t.operand(0), kind, subclass);
       const Val index = checkedIndex(t, t.toInt(t.operand(1)), lengthOf(t, sequence, kind));
-      if (kind == Kind::Bytes || kind == Kind::ByteArray) {
-        t.finish({t.ofInt(byteOf(t, sequence, kind, index))});
+      if (kind == Kind::Str) {
+        giveCharacter(t, sequence, index);
       } else {
-        t.finish({kind == Kind::Str ? characterOf(t, sequence, index)
-                                    : t.retained(t.ofObject(itemOf(t, sequence, kind, index)))});
+        t.finish({isSequence(kind) ? t.retained(itemOf(t, sequence, kind, index))
+                                   : t.newInt(byteOf(t, sequence, kind, index))});
       }
     };
   }
   if (PyObject* key = t.operand(1).constant;
       key != nullptr && PySlice_Check(key) && isSliceable(kind)) {
-    return planConstantSlice(t, kind, as<PySliceObject>(key));
+    return planConstantSlice(t, kind, key);
   }
   if (kind != Kind::Dict) {
     return nullptr;
   }
   return [=, &t] {
-    const bool mayAdd = subclass != nullptr && isDefaultDict(subclass);
-    const Val found = t.call(mayAdd ? Helper::DictGetOrAdd : Helper::DictGet,
-                             {containerOf(t, t.operand(0), kind, subclass), t.operand(1).value});
-    t.check(less(t.integer(0), found));
-    t.finish({t.retained(t.ofObject(found))});
+    const Val dict = containerOf(t, t.operand(0), kind, subclass);
+    t.finish({t.retained(t.nonNull(findKey(t, dict, t.operand(1), kinds[1])))});
   };
 }
 
-Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass) {
-  if (signature[0] == Kind::ByteArray && signature[1] == Kind::Int) {
+Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
+  if (kinds[0] == Kind::ByteArray && kinds[1] == Kind::Int) {
     return [&t] {
       const Val array = t.exact(t.operand(1), Kind::ByteArray);
       const Val index = checkedIndex(t, t.toInt(t.operand(2)), t.load(kListSize, array));
@@ -195,44 +213,44 @@ Plan planStoreSubscript(Tracelet& t, Signature signature, PyTypeObject* subclass
       t.finish({});
     };
   }
-  if (signature[0] == Kind::List && signature[1] == Kind::Int) {
+  if (kinds[0] == Kind::List && kinds[1] == Kind::Int) {
     return [=, &t] {
-      const std::vector<Operand> operands = t.operands();
+      const Operands operands = t.operands();
       const Val list = containerOf(t, operands[1], Kind::List, subclass);
       const Val slot =
           listSlot(t, list, checkedIndex(t, t.toInt(operands[2]), t.load(kListSize, list)));
-      const Operand old =
-          replaceReference(t, kListItem, slot, t.load(kListItem, slot), false, operands[0]);
-      t.finish({}, {operands[2], operands[1], old});
+      const Val old = t.load(kListItem, slot);
+      t.replace(list, kListItem, slot, old, operands[0]);
+      t.finish({}, {operands[2], operands[1], t.owned(old)});
     };
   }
-  if (signature[0] != Kind::Dict) {
+  if (kinds[0] != Kind::Dict) {
     return nullptr;
   }
   return [=, &t] {
-    const std::vector<Operand> operands = t.operands();
-    const Val old =
-        answered(t, t.call(Helper::DictSet, {containerOf(t, operands[1], Kind::Dict, subclass),
-                                             operands[2].value, operands[0].value}));
-    t.finish({}, {t.ofObjectOrNull(old), operands[2], operands[1]});
+    const Operands operands = t.operands();
+    const Operand old =
+        storeKey(t, containerOf(t, operands[1], Kind::Dict, subclass), operands[2], operands[0]);
+    t.finish({}, {operands[0], old, operands[2], operands[1]});
   };
 }
 
-bool translateContains(Tracelet& t) {
-  if (t.saw(kSeenOutside)) {
-    return false;
-  }
-  if (PyObject* text = t.operand(1).constant; text != nullptr && PyUnicode_CheckExact(text)) {
-    testCharacter(t, text);
-  }
-  const Val answer =
-      answered(t, t.call(Helper::Contains, {t.toObject(t.operand(1)), t.operand(0).value}));
-  t.finish({t.ofBool(!equal(answer, t.i().arg))});
-  return true;
+void translateContains(Tracelet& t) {
+  const auto plan = [&](Signature kinds) -> Plan {
+    const std::function<Val()> ask = planMembership(t, kinds[0], kinds[1]);
+    if (!ask) {
+      return nullptr;
+    }
+    return [=, &t] {
+      const Val isAbsent = equal(ask(), 0);
+      t.finish({t.ofBool(t.i().arg != 0 ? isAbsent : !isAbsent)});
+    };
+  };
+  Cases(t).addSignatures(plan).emit();
 }
 
-bool translateSlice(Tracelet& t) {
-  return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
+void translateSlice(Tracelet& t) {
+  const auto plan = [&](Signature kinds) -> Plan {
     const auto isBound = [](Kind kind) { return kind == Kind::Int || kind == Kind::None; };
     if (!isSliceable(kinds[0]) || !isBound(kinds[1]) || !isBound(kinds[2])) {
       return nullptr;
@@ -250,96 +268,62 @@ bool translateSlice(Tracelet& t) {
       const Val start = bound(1);
       giveSlice(t, kinds[0], start, bound(2));
     };
+  };
+  Cases(t).addSignatures(plan).emit();
+}
+
+void translateDisplay(Tracelet& t) {
+  const Plan plan = [&] {
+    const Operands items = t.operands();
+    if (t.i().opcode == BUILD_TUPLE) {
+      return t.finish({buildTuple(t, items)}, {});
+    }
+    const Val size = t.integer(std::ssize(items));
+    const Val list = t.nonNull(t.call(Helper::NewList, {size}));
+    t.known(kBuiltinType, list, t.addressOf(&PyList_Type));
+    t.known(kListSize, list, size);
+    for (int n = 0; n < std::ssize(items); ++n) {
+      t.fill(kListItem, listSlot(t, list, t.integer(n)), items[n]);
+    }
+    t.finish({t.owned(list)}, {});
+  };
+  translateBy(t, t.i().arg <= kMostItems ? plan : nullptr);
+}
+
+void translateAddition(Tracelet& t) {
+  translateBy(t, [&] {
+    const Val container = t.pointerOf(t.operand(-t.i().arg));
+    if (t.i().opcode == LIST_APPEND) {
+      appendTo(t, container, t.operand(0));
+      t.finish({}, {});
+    } else if (t.i().opcode == SET_ADD) {
+      t.check(t.call(Helper::SetAdd, {container, t.pointerOf(t.operand(0))}));
+      t.finish({});
+    } else {
+      const Operand old = storeKey(t, container, t.operand(0), t.operand(1));
+      t.finish({}, {t.operand(1), old, t.operand(0)});
+    }
   });
 }
 
-bool translateBuild(Tracelet& t) {
-  const int count = t.i().arg;
-  const bool isTuple = t.i().opcode == BUILD_TUPLE;
-  if (count > (t.i().opcode == BUILD_MAP ? 0 : kMostItems)) {
-    return false;
-  }
-  if (t.i().opcode == BUILD_MAP || t.i().opcode == BUILD_STRING) {
-    const Val made = t.i().opcode == BUILD_MAP
-                         ? t.call(Helper::NewDict, {})
-                         : t.call(Helper::JoinStrings, {t.spill(t.operands()), t.integer(count)});
-    t.finish({t.ofObject(t.made(made))});
-    return true;
-  }
-  if (t.canFuse(UNPACK_SEQUENCE, count)) {
-    t.fuse();
-    t.finish(Tracelet::reversed(t.operands()), {});
-    return true;
-  }
-  if (isTuple) {
-    returnItemsIfInlined(t);
-  }
-  const Val made = t.made(t.call(isTuple ? Helper::NewTuple : Helper::NewList,
-                                 {t.spill(t.operands()), t.integer(count)}));
-  t.known(kBuiltinType, made, t.addressOf(isTuple ? &PyTuple_Type : &PyList_Type));
-  t.known(isTuple ? kFixedSize : kListSize, made, t.integer(count));
-  t.finish({t.ofObject(made)}, {});
-  return true;
-}
-
-bool translateIntrinsic(Tracelet& t) {
-  if (t.i().arg != INTRINSIC_LIST_TO_TUPLE) {
-    return false;
-  }
-  const Val tuple = t.made(t.call(Helper::TupleOf, {t.toObject(t.operand(0))}));
-  t.known(kBuiltinType, tuple, t.addressOf(&PyTuple_Type));
-  t.finish({t.ofObject(tuple)});
-  return true;
-}
-
-bool translateFormat(Tracelet& t) {
-  return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
-    if (kinds[0] == Kind::Str) {
-      return [&t] { t.exact(t.operand(0), Kind::Str); };
-    }
-    if (kinds[0] != Kind::Int) {
+void translateUnpack(Tracelet& t) {
+  const auto plan = [&](PyTypeObject* type) -> Plan {
+    const Kind kind = PyType_IsSubtype(type, &PyList_Type) != 0 ? Kind::List : Kind::Tuple;
+    if (t.i().arg > kMostItems || PyType_IsSubtype(type, typeOf(kind)) == 0 ||
+        type->tp_iter != typeOf(kind)->tp_iter) {
       return nullptr;
     }
-    return
-        [&t] { t.finish({t.ofObject(t.made(t.call(Helper::Decimal, {t.toInt(t.operand(0))})))}); };
-  });
-}
-
-bool translateUnpack(Tracelet& t) {
-  tierup_distribution seen = t.profile().targets;
-  seen.other = std::max<uint16_t>(seen.other, t.saw(kSeenRaise) ? 1 : 0);
-  return t.i().arg <= kMostItems && dispatchOnTargets(t, seen, [&](Target target) -> Plan {
-           PyTypeObject* type = jit().classes().find(target.id);
-           if (type == &PyList_Type) {
-             return planUnpack(t, Kind::List, nullptr);
-           }
-           const bool isTuple = (type->tp_flags & Py_TPFLAGS_TUPLE_SUBCLASS) != 0;
-           return isTuple && type->tp_iter == PyTuple_Type.tp_iter
-                      ? planUnpack(t, Kind::Tuple, type)
-                      : nullptr;
-         });
-}
-
-bool translateAdd(Tracelet& t) {
-  if (t.saw(kSeenOutside)) {
-    return false;
-  }
-  const Val container = t.unbox(t.operand(-t.i().arg).value);
-  if (t.i().opcode == LIST_APPEND) {
-    appendTo(t, container, t.operand(0));
-    t.finish({}, {});
-  } else if (t.i().opcode == LIST_EXTEND) {
-    t.check(t.call(Helper::ExtendList, {container, t.toObject(t.operand(0))}));
-    t.finish({});
-  } else if (t.i().opcode == MAP_ADD) {
-    const Val old =
-        answered(t, t.call(Helper::DictSet, {container, t.operand(0).value, t.operand(1).value}));
-    t.finish({}, {t.ofObjectOrNull(old), t.operand(0)});
-  } else {
-    t.check(t.call(Helper::SetAdd, {container, t.operand(0).value}));
-    t.finish({});
-  }
-  return true;
+    return [=, &t] {
+      const Val sequence = t.instanceOf(t.operand(0), type);
+      t.check(equal(lengthOf(t, sequence, kind), t.i().arg));
+      Operands items;
+      for (int n = t.i().arg; n-- > 0;) {
+        items.push_back(t.retained(itemOf(t, sequence, kind, t.integer(n))));
+      }
+      t.finish(items);
+    };
+  };
+  Cases(t).addClasses(plan).emit();
 }
 
 }  // namespace tierup::python

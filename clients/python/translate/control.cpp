@@ -1,208 +1,148 @@
-// Entering and leaving frames, branches, and the generic translation.
+// Entering and leaving a frame, and branches.
+#include "clients/python/profile/recorder.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/translate/routines.h"
 
 namespace tierup::python {
 namespace {
 
 using namespace field;
 
-/// The lowest slot that the executor may overwrite.
-int firstOverwritten(const Tracelet& t) {
-  const Instruction& i = t.i();
-  const Instruction& next =
-      t.function.bytecode[std::min(t.pc() + 1, t.function.bytecode.size() - 1)];
-  switch (i.opcode) {
-    case STORE_FAST:
-    case DELETE_FAST:
-    case MAKE_CELL:
-      return Frame::kFirstLocal + i.arg;
-    case COPY_FREE_VARS:
-      return stackSlot(t.function, -i.arg);
-    case BINARY_OP:
-      return next.opcode == STORE_FAST && (i.arg == NB_ADD || i.arg == NB_INPLACE_ADD)
-                 ? Frame::kFirstLocal + next.arg
-                 : t.operandSlot(0);
-    // These may box a number that stays on the stack.
-    case FOR_ITER:
-    case GET_ANEXT:
-    case IMPORT_FROM:
-      return t.operandSlot(-1);
-    case DICT_MERGE:
-      return t.operandSlot(-i.arg - 3);
-    default:
-      return t.operandSlot(0);
+Val positionOf(Tracelet& t, int unit) {
+  return t.word(t.function.position) + (unit * sizeof(_Py_CODEUNIT));
+}
+
+void resumeGenerator(Tracelet& t) {
+  const Function& function = t.function;
+  const Val position = t.load(kFramePosition, t.frame());
+  for (int pc = 0; pc < function.bytecode.size(); ++pc) {
+    if (function.bytecode[pc].isResumption && countAt(function, pc) > 0) {
+      t.leaveIf(equal(position, positionOf(t, function.bytecode[pc].start)), Likelihood::Unknown,
+                [&] { t.goTo(function.startOf(pc)); });
+    }
   }
+  t.exit(ExitKind::Unseen);
+  t.end();
 }
 
-bool canDropLocals(const Tracelet& t, int returnPc) {
-  return (t.function.profile(returnPc).flags & kSeenFinalizer) == 0 &&
-         !t.function.distrusted.contains(returnPc) &&
-         t.function.locals + 1 < static_cast<int>(Emitter::kMaxOperands);
-}
-
-/// All of the frame but its stack, in the order in which CPython drops it.
-std::vector<Operand> heldByFrame(Tracelet& t) {
-  std::vector<Operand> held;
-  for (int slot = stackSlot(t.function, 0) - 1; slot >= Frame::kCallableSlot; --slot) {
-    held.push_back(t.get(slot));
+bool hasLoop(const Bytecode& bytecode) {
+  for (int pc = 0; pc < bytecode.size(); ++pc) {
+    if (bytecode[pc].isLoopHeader) {
+      return true;
+    }
   }
-  return held;
+  return false;
 }
 
-double costOfPublishing(Tracelet& t) {
-  t.function.payoff.publications += t.runs();
-  return Payoff::kLostByShownLocal * t.function.locals;
+/// What a frame holds, in the order in which CPython drops it.
+Operands contentsOfFrame(Tracelet& t) {
+  Operands contents;
+  for (int n = t.function.locals + t.i().base(); n-- > 0;) {
+    contents.push_back(t.local(n));
+  }
+  contents.push_back(t.get(kFunctionSlot));
+  return contents;
 }
 
-/// The operands stay in native code's hands, which can often drop them with no change of a count.
-void callOutside(Tracelet& t) {
-  const Instruction& i = t.i();
-  t.save(-Payoff::kLostByOutsideCall - costOfPublishing(t));
-  PyObject* names = t.function.keywordsOf(i);
-  const Val keywords = names != nullptr ? t.addressOf(names) : t.integer(0);
-  const Operand result =
-      t.ofObject(t.callVm(Helper::CallOutside,
-                          {t.context(), t.slotAddress(0), t.slotAddress(t.operandSlot(0)),
-                           t.integer(i.consumed), keywords},
-                          t.operandSlot(i.consumed)));
-  t.set(t.operandSlot(i.consumed), result);
-  t.checkTrap({t.pc(), Place::kAnswered});
-  t.finish({result});
+/// The result as a slot of the caller must have it: counted, unless it is immortal.
+Operand takeResult(Tracelet& t) {
+  const Operand result = t.operand(0);
+  return result.ownership == Fact::kImmortal ? result : t.owned(t.steal(result));
+}
+
+void returnFromInlined(Tracelet& t) {
+  t.op(Opcode::PopFrame);
+  const Operands contents = contentsOfFrame(t);
+  t.set(t.operandSlot(0), takeResult(t));
+  t.reach(Stage::Leaving, 1);
+  t.release(contents);
+  t.op(Opcode::InlineReturn, t.operand(0).value);
+}
+
+void returnFromOwnFrame(Tracelet& t) {
+  const Val frame = t.frame();
+  // Only a loop takes over a running frame.
+  if (hasLoop(t.function.bytecode)) {
+    t.guard(!equal(t.load(kFrameArrival, frame), kLent), ExitKind::Interrupt);
+  }
+  t.guard(equal(t.load(kFrameObject, frame), 0));
+  Operands contents = contentsOfFrame(t);
+  contents.push_back(t.owned(t.load(kFrameCode, frame) & ~Py_TAG_REFCNT));
+  t.set(t.operandSlot(0), takeResult(t));
+  emitUnlink(t, t.context(), frame);
+  t.reach(Stage::Leaving, 1);
+  t.drop(contents);
+  const Val result = t.pointerOf(t.operand(0));
+  t.when(t.hasDeferred(), t.saw(kSeenFinalizer) ? Likelihood::Unknown : Likelihood::Rare,
+         [&] { t.callVm(Helper::RunFinalizersAfterReturn, {}, t.slotCount()); });
+  t.store(kDataStackTop, t.context(), frame);
+  t.returnValue(result);
 }
 
 }  // namespace
 
-void translateGenerically(Tracelet& t) {
-  const bool isCall = t.i().opcode == CALL;
-  if (isCall && t.saw(kSeenOutside) && !t.saw(kSeenPythonCall | kSeenFinalizer) &&
-      t.i().consumed <= static_cast<int>(Emitter::kMaxOperands) &&
-      !t.function.distrusted.contains(t.pc())) {
-    return callOutside(t);
+void translatePrologue(Tracelet& t) {
+  if (t.function.isGenerator) {
+    return resumeGenerator(t);
   }
-  t.save(-Payoff::kLostByExecutor - (t.saw(kSeenOutside) ? costOfPublishing(t) : 0));
-  Helper helper = isCall ? Helper::ExecuteCall : Helper::Execute;
-  helper = t.i().opcode == FOR_ITER ? Helper::ExecuteIteration : helper;
-  const Val jumps = t.callVm(helper, {t.context(), t.slotAddress(0)}, firstOverwritten(t));
-  if (t.i().jump >= 0) {
-    t.leaveIf(jumps, Likelihood::Unknown, [&] {
-      t.checkTrap({t.pc(), Place::kJumped});
-      t.goTo(t.i().jump, sdk::jumpShare(t.profile()));
-    });
-  }
-  t.checkTrap({t.pc(), Place::kDone});
-  if (!t.i().fallsThrough) {
-    t.exit(ExitKind::Interrupt);
-    t.end();
+  for (int n = t.function.parameters; n < t.function.locals; ++n) {
+    t.set(kFirstLocalSlot + n, t.null());
   }
 }
 
-void leaveToDriver(Tracelet& t) {
-  t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] { t.exit(ExitKind::Boundary); });
-  t.returnValue(t.callVm(Helper::Leave, {t.context(), t.slotAddress(0)}, 0));
-  t.end();
-}
-
-void unlinkOrLeave(Tracelet& t) {
+void translateResume(Tracelet& t) {
   t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-    t.when(!equal(t.load(kFrameShown, t.frame()), 0), Likelihood::Unknown, [&] {
-      t.leaveIf(!t.call(Helper::Unlink, {t.context(), t.frame()}), Likelihood::Rare,
-                [&] { leaveToDriver(t); });
-    });
+    // Profilers pass over a frame that is still being set up.
+    if (t.pc() > 0 && !t.function.isGenerator) {
+      t.store(kFramePosition, t.frame(), positionOf(t, t.i().unit));
+    }
+    if ((t.i().arg & RESUME_OPARG_LOCATION_MASK) < RESUME_AFTER_YIELD_FROM) {
+      t.op(Opcode::Poll);
+    }
   });
-  t.at({t.pc()});
-}
-
-void leaveWith(Tracelet& t, const Operand& result, const std::vector<Operand>& released) {
-  t.at({t.pc(), Place::kLeaving});
-  t.release(released);
-  t.emit(Opcode::InlineReturn, {}, {result.value});
-  t.store(kSlot, t.frame(), result.value);
-  t.returnValue(t.integer(kReturned));
-  t.end();
 }
 
 void translateBranch(Tracelet& t) {
   const int opcode = t.i().opcode;
+  const bool isOnNone = opcode == POP_JUMP_IF_NONE || opcode == POP_JUMP_IF_NOT_NONE;
   const Operand value = t.operand(0);
-  const bool isForNone = opcode == POP_JUMP_IF_NONE || opcode == POP_JUMP_IF_NOT_NONE;
-  const Val matches = isForNone
-                          ? t.is(value, Py_None)
-                          : equal(t.unbox(t.refine(value.value, kObject)), t.addressOf(Py_True));
-  const Label taken = t.newLabel();
-  t.jumpIf(opcode == POP_JUMP_IF_TRUE || opcode == POP_JUMP_IF_NONE ? matches : !matches, taken);
-  t.finish({}, {value});
-  t.goTo(t.pc() + 1, 1 - sdk::jumpShare(t.profile()));
-  t.place(taken);
-  t.finishByJump({value});
-}
-
-void translateHandledException(Tracelet& t) {
-  const Val record = t.load(kThreadHandled, t.context());
-  const Val old = t.load(kHandledException, record);
-  const Operand value = t.operand(0);
-  const Val object = t.toObject(value);
-  const Val none = t.addressOf(Py_None);
-  if (t.i().opcode == PUSH_EXC_INFO) {
-    t.save(-Payoff::kLostByException);
-    t.store(kHandledException, record, object);
-    t.finish({t.ofObject(t.select(equal(old, 0), none, old)), t.retained(value)}, {});
-  } else {
-    t.store(kHandledException, record, t.select(equal(object, none), t.integer(0), object));
-    t.finish({}, {t.ofObjectOrNull(old)});
-  }
-}
-
-void translatePrologue(Tracelet& t) {
-  const Function& function = t.function;
-  std::vector<Operand> kept;
-  std::vector<Operand> released;
-  for (int local = 0; local < function.locals; ++local) {
-    if (local >= function.parameters) {
-      kept.push_back(t.null());
-    } else if (function.leafOf(local) == Leaf::Object || function.distrusted.contains(0) ||
-               local >= static_cast<int>(Emitter::kMaxOperands)) {
-      kept.push_back(t.local(local));
-    } else {
-      released.push_back(t.local(local));
-      kept.push_back(asLocal(t, function, local, released.back()));
-    }
-  }
-  for (size_t local = 0; local < kept.size(); ++local) {
-    t.set(Frame::kFirstLocal + static_cast<int>(local), kept[local]);
-  }
-  t.at({0});
-  t.release(released);
-  t.goTo(0);
+  const Val matches = t.is(value, isOnNone ? Py_None : Py_True);
+  const bool jumpsOnMatch = opcode == POP_JUMP_IF_NONE || opcode == POP_JUMP_IF_TRUE;
+  // None and the booleans have no count.
+  const auto released = [&](bool hasMatched) {
+    return isOnNone && !hasMatched ? Operands{value} : Operands();
+  };
+  const double share = jumpShareOf(t);
+  t.leaveIf(jumpsOnMatch ? matches : !matches, Likelihood::Unknown,
+            [&] { t.finishByJump(released(jumpsOnMatch), share); });
+  t.finish({}, released(!jumpsOnMatch));
+  t.goTo(t.function.startOf(t.pc() + 1), 1 - share);
 }
 
 void translateReturn(Tracelet& t) {
-  if (!canDropLocals(t, t.pc())) {
-    return leaveToDriver(t);
+  const bool isGeneric = t.function.isGenerator || !t.function.isCallable ||
+                         t.saw(kSeenFrameObject) || t.function.distrusted.contains(t.pc());
+  const Label own = t.newLabel();
+  t.jumpIf(!t.op(Opcode::IsInlined), own);
+  if (!isGeneric && !t.saw(kSeenFinalizer) &&
+      t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
+    const Fact result = t.fact(t.operandSlot(0));
+    returnFromInlined(t);
+    t.fact(t.operandSlot(0)) = result;
   }
-  unlinkOrLeave(t);
-  std::vector<Operand> held = heldByFrame(t);
-  if (t.function.isGenerator) {
-    held.insert(held.end() - 1, translateClosing(t));
+  // A caller that was translated earlier may still offer to inline this.
+  t.exit();
+  t.place(own);
+  if (isGeneric) {
+    t.returnValue(t.callVm(Helper::ReturnValue, {t.context(), t.frame()}, 0));
+  } else {
+    returnFromOwnFrame(t);
   }
-  leaveWith(t, t.operand(0), held);
 }
 
-void returnItemsIfInlined(Tracelet& t) {
-  const Bytecode& bytecode = t.function.bytecode;
-  if (bytecode.returnedItems() > 0 && bytecode.isFollowedBy(t.pc(), RETURN_VALUE) &&
-      canDropLocals(t, t.pc() + 1)) {
-    t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-      const std::vector<Operand> held = heldByFrame(t);
-      std::vector<Val> items;
-      for (const Operand& operand : t.operands()) {
-        items.push_back(operand.value);
-      }
-      t.at({t.pc(), Place::kLeaving});
-      t.release(held);
-      t.emit(Opcode::InlineReturn, {}, items);
-      t.exit(ExitKind::Boundary);
-    });
-  }
+void translateYield(Tracelet& t) {
+  t.returnValue(t.callVm(Helper::YieldValue, {t.context(), t.frame(), t.integer(t.i().arg)}, 0));
+  t.end();
 }
 
 }  // namespace tierup::python

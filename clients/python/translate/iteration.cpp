@@ -1,6 +1,5 @@
-// `for` over the built-in iterators. Their objects are real, and their fields become loop-carried
-// registers like any others.
-#include "clients/python/runtime/containers.h"
+// `for` over the built-in iterators. Their fields become loop-carried registers like any others.
+#include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -8,20 +7,23 @@ namespace {
 
 using namespace field;
 
-/// A field of an iterator that changes.
+/// A number of an iterator that changes.
 class Cursor {
  public:
   Cursor(Tracelet& t, Val iterator, int64_t offset)
       : t_(t), address_(t.call(Helper::FieldAt, {iterator, t.integer(offset)})) {}
 
-  [[nodiscard]] Val get() const { return t_.load(kIteratorField, address_); }
-  void set(Val value) const { t_.store(kIteratorField, address_, value); }
-  void know(Val value) const { t_.known(kIteratorField, address_, value); }
+  [[nodiscard]] Val get() const { return t_.load(kIteratorNumber, address_); }
+  void set(Val value) const { t_.store(kIteratorNumber, address_, value); }
 
  private:
   Tracelet& t_;
   Val address_;
 };
+
+constexpr int64_t kRangePosition = offsetof(_PyRangeIterObject, start);
+constexpr int64_t kRangeItemsLeft = offsetof(_PyRangeIterObject, len);
+constexpr int64_t kSequencePosition = offsetof(SequenceIterator, index);
 
 std::optional<Kind> sequenceOf(Kind iterator) {
   switch (iterator) {
@@ -40,6 +42,14 @@ std::optional<Kind> sequenceOf(Kind iterator) {
   }
 }
 
+/// Checks that an int is so small that sums of a few do not overflow.
+Val toModestInt(Tracelet& t, const Operand& operand) {
+  constexpr int64_t kLargest = int64_t{1} << 61;
+  const Val number = t.toInt(operand);
+  t.check(below(number + kLargest, 2 * kLargest));
+  return number;
+}
+
 /// One step of an iterator over a range, a list, a tuple, an ASCII string or bytes. Making it
 /// checks.
 class Stepper {
@@ -50,30 +60,24 @@ class Stepper {
       : t_(t),
         kind_(sequenceOf(kind)),
         object_(t.exact(iterator, kind)),
-        position_(t, object_,
-                  kind_ ? offsetof(SequenceIterator, index) : offsetof(_PyRangeIterObject, start)),
-        extent_(t, object_,
-                kind_ ? offsetof(SequenceIterator, sequence) : offsetof(_PyRangeIterObject, len)) {
-    if (kind_) {
-      t.made(extent_.get());
-    }
-  }
+        position_(t, object_, kind_ ? kSequencePosition : kRangePosition),
+        extent_(kind_ ? t.nonNull(t.load(kIteratedSequence, object_))
+                      : Cursor(t, object_, kRangeItemsLeft).get()) {}
 
   /// Takes the instruction's jump if there is no item, after `before` has had its effects.
-  void stopIfOver(const std::function<std::vector<Operand>()>& before) const {
-    const Val extent = extent_.get();
+  void stopIfOver(const std::function<Operands()>& before = nullptr) const {
     const Val isOver =
-        kind_ ? !below(position_.get(), lengthOf(t_, extent, *kind_)) : atMost(extent, 0);
+        kind_ ? !below(position_.get(), lengthOf(t_, extent_, *kind_)) : atMost(extent_, 0);
     t_.leaveIf(isOver, Likelihood::Unknown, [&] {
-      std::vector<Operand> released = before ? before() : std::vector<Operand>();
+      Operands released = before ? before() : Operands();
       if (kind_) {
-        extent_.set(t_.integer(0));
-        released.insert(released.begin(), t_.ofObject(extent));
+        t_.store(kIteratedSequence, object_, t_.integer(0));
+        released.insert(released.begin(), t_.owned(extent_));
       }
       if (kind_ == Kind::List || kind_ == Kind::ByteArray) {
         position_.set(t_.integer(-1));
       }
-      t_.finishByJump(released);
+      t_.finishByJump(released, jumpShareOf(t_));
     });
   }
 
@@ -81,44 +85,78 @@ class Stepper {
   [[nodiscard]] Operand advance() const {
     const Val position = position_.get();
     if (!kind_) {
-      position_.set(position + t_.load(kRangeStep, object_));
-      extent_.set(extent_.get() - 1);
-      return t_.ofInt(position);
+      position_.set(position + t_.load(kIteratorStep, object_));
+      Cursor(t_, object_, kRangeItemsLeft).set(extent_ - 1);
+      return t_.newInt(position);
     }
     position_.set(position + 1);
     if (kind_ == Kind::Bytes || kind_ == Kind::ByteArray) {
-      return t_.ofInt(byteOf(t_, extent_.get(), *kind_, position));
+      return t_.newInt(byteOf(t_, extent_, *kind_, position));
     }
-    const Val item = itemOf(t_, extent_.get(), *kind_, position);
-    if (kind_ == Kind::Str) {
-      t_.known(kBuiltinType, item, t_.addressOf(&PyUnicode_Type));
-    }
-    return t_.retained(t_.ofObject(item));
+    const Val item = itemOf(t_, extent_, *kind_, position);
+    return kind_ == Kind::Str ? t_.immortal(item) : t_.retained(item);
   }
+
+  /// Whether its items may be objects whose lives a program can watch.
+  [[nodiscard]] bool givesObjects() const { return kind_ == Kind::List || kind_ == Kind::Tuple; }
 
  private:
   Tracelet& t_;
   std::optional<Kind> kind_;
   Val object_;
   Cursor position_;
-  Cursor extent_;
+  /// The sequence, or how many numbers are left.
+  Val extent_;
 };
 
-/// Completes the UNPACK_SEQUENCE that follows too, so that no tuple is made.
-void givePair(Tracelet& t, const Operand& first, const Operand& second) {
-  t.fuse();
-  t.finish({second, first}, {});
-}
+/// The tuple that an iterator fills again for each item. The loop unpacks it at once, so it is only
+/// kept up to date where that decides how long an item lives.
+class ReusedPair {
+ public:
+  ReusedPair(Tracelet& t, Val tuple) : t_(t), tuple_(tuple) {
+    t.check(equal(t.load(kCount, tuple), 1));
+  }
+
+  void keep(int position, const Operand& item) {
+    const Field field = shifted(kReusedItem, position << kPointerShift);
+    replaced_.push_back(t_.owned(t_.load(field, tuple_)));
+    t_.store(field, tuple_, t_.pointerOf(t_.copyOf(item)));
+  }
+
+  /// Completes the UNPACK_SEQUENCE that follows, too.
+  void give(const Operand& first, const Operand& second) {
+    if (!replaced_.empty()) {
+      t_.when(equal(t_.load(kNextTracked, tuple_), 0), Likelihood::Rare,
+              [&] { t_.call(Helper::TrackAgain, {tuple_}); });
+    }
+    t_.set(t_.operandSlot(0), second);
+    t_.set(t_.operandSlot(1), first);
+    const Place after = t_.function.startOf(t_.pc() + 2);
+    // The finalizers' place is the UNPACK_SEQUENCE's, which so learns of them.
+    t_.begin(t_.function.place(t_.pc() + 1, Stage::Done, t_.i().depth + 2), after);
+    t_.release(replaced_);
+  }
+
+ private:
+  Tracelet& t_;
+  Val tuple_;
+  Operands replaced_;
+};
 
 void stepEnumerate(Tracelet& t, Kind innerKind) {
   const Val iterator = t.exact(t.operand(-1), Kind::Enumerate);
-  const Stepper inner(t, t.ofObject(t.load(kEnumerateIterator, iterator)), innerKind);
+  const Stepper inner(t, t.borrowed(t.load(kEnumerateIterator, iterator)), innerKind);
   const Cursor index(t, iterator, offsetof(Enumerate, index));
   const Val number = index.get();
   t.check(!equal(number, PY_SSIZE_T_MAX));
-  inner.stopIfOver(nullptr);
+  ReusedPair pair(t, t.load(kEnumeratePair, iterator));
+  inner.stopIfOver();
   index.set(number + 1);
-  givePair(t, t.ofInt(number), inner.advance());
+  const Operand item = inner.advance();
+  if (inner.givesObjects()) {
+    pair.keep(1, item);
+  }
+  pair.give(t.newInt(number), item);
 }
 
 void stepZip(Tracelet& t, Signature kinds) {
@@ -128,46 +166,122 @@ void stepZip(Tracelet& t, Signature kinds) {
   const Val left = itemOf(t, parts, Kind::Tuple, t.integer(0));
   const Val right = itemOf(t, parts, Kind::Tuple, t.integer(1));
   t.check(!equal(left, right));
-  const Stepper first(t, t.ofObject(left), kinds[1]);
-  const Stepper second(t, t.ofObject(right), kinds[2]);
-  first.stopIfOver(nullptr);
-  second.stopIfOver([&] { return std::vector{first.advance()}; });
-  const Operand item = first.advance();
-  givePair(t, item, second.advance());
+  const Stepper first(t, t.borrowed(left), kinds[1]);
+  const Stepper second(t, t.borrowed(right), kinds[2]);
+  ReusedPair pair(t, t.load(kZipPair, iterator));
+  first.stopIfOver();
+  second.stopIfOver([&] { return Operands{first.advance()}; });
+  const std::array items{first.advance(), second.advance()};
+  for (const int n : {0, 1}) {
+    if ((n == 0 ? first : second).givesObjects()) {
+      pair.keep(n, items[n]);
+    }
+  }
+  pair.give(items[0], items[1]);
 }
 
 void stepDict(Tracelet& t, Kind kind) {
   const Val iterator = t.exact(t.operand(-1), kind);
+  std::optional<ReusedPair> pair;
+  if (kind == Kind::ItemIterator) {
+    pair.emplace(t, t.load(kDictIteratorPair, iterator));
+  }
   const Val entry = t.call(Helper::DictNext, {iterator});
   t.check(!equal(entry, kCannot));
   t.leaveIf(equal(entry, 0), Likelihood::Unknown, [&] {
-    const Cursor dict(t, iterator, offsetof(DictIterator, dict));
-    const Operand finished = t.ofObject(dict.get());
-    dict.set(t.integer(0));
-    t.finishByJump({finished});
+    const Operand dict = t.owned(t.load(kIteratedDict, iterator));
+    t.store(kIteratedDict, iterator, t.integer(0));
+    t.finishByJump({dict}, jumpShareOf(t));
   });
-  const auto key = [&] { return t.retained(t.ofObject(t.load(kEntryKey, entry))); };
+  const auto key = [&] { return t.retained(t.load(kEntryKey, entry)); };
   const auto value = [&] {
-    return t.retained(t.ofObject(t.load(shifted(kEntryValue, sizeof(PyObject*)), entry)));
+    return t.retained(t.load(shifted(kEntryValue, sizeof(PyObject*)), entry));
   };
-  if (kind == Kind::ItemIterator) {
-    const Operand first = key();
-    givePair(t, first, value());
-  } else {
-    t.finish({kind == Kind::KeyIterator ? key() : value()});
+  if (!pair) {
+    return t.finish({kind == Kind::KeyIterator ? key() : value()});
   }
+  const std::array items{key(), value()};
+  pair->keep(0, items[0]);
+  pair->keep(1, items[1]);
+  pair->give(items[0], items[1]);
 }
 
-bool stepBuiltin(Tracelet& t) {
-  const bool isUnpacked = t.canFuse(UNPACK_SEQUENCE, 2);
-  const tierup_distribution& generators = t.profile().targets;
-  const bool hasTrouble = t.saw(kSeenRaise) || generators.counts[0] != 0 || generators.other != 0;
-  return dispatchOnSignatures(t, hasTrouble, [&](Signature kinds) -> Plan {
+void iterateRange(Tracelet& t) {
+  const Val range = t.exact(t.operand(0), Kind::Range);
+  const auto part = [&](Field field) { return toModestInt(t, t.borrowed(t.load(field, range))); };
+  const Val start = part(kRangeStart);
+  part(kRangeStop);
+  const Val step = part(kRangeStep);
+  const Val length = t.toInt(t.borrowed(t.load(kRangeLength, range)));
+  const Val iterator = t.allocate(Helper::NewRangeIterator, &PyRangeIter_Type);
+  t.store(kIteratorStep, iterator, step);
+  Cursor(t, iterator, kRangePosition).set(start);
+  Cursor(t, iterator, kRangeItemsLeft).set(length);
+  t.finish({t.owned(iterator)});
+}
+
+void iterateSequence(Tracelet& t, Kind kind) {
+  t.exact(t.operand(0), kind);
+  const Val iterator = kind == Kind::List ? t.allocate(Helper::NewListIterator, &PyListIter_Type)
+                                          : t.allocate(Helper::NewTupleIterator, &PyTupleIter_Type);
+  Cursor(t, iterator, kSequencePosition).set(t.integer(0));
+  t.fill(kIteratedSequence, iterator, t.operand(0));
+  t.finish({t.owned(iterator)}, {});
+}
+
+}  // namespace
+
+Operand buildRange(Tracelet& t, const Operands& arguments) {
+  const bool hasStart = arguments.size() > 1;
+  const bool hasStep = arguments.size() > 2;
+  const Val start = hasStart ? toModestInt(t, arguments[0]) : t.integer(0);
+  const Val stop = toModestInt(t, arguments[hasStart ? 1 : 0]);
+  const Val step = hasStep ? toModestInt(t, arguments[2]) : t.integer(1);
+  t.check(!equal(step, 0));
+  const Val ascends = less(t.integer(0), step);
+  const Val distance = t.select(ascends, stop - start, start - stop);
+  const Val stride = t.select(ascends, step, t.integer(0) - step);
+  const Val length = t.select(less(t.integer(0), distance),
+                              t.op(Opcode::UnsignedDiv, distance - 1, stride) + 1, t.integer(0));
+  const Val range = t.allocate(Helper::NewRange, &PyRange_Type);
+  const Operands parts{hasStart ? arguments[0] : t.newInt(start), arguments[hasStart ? 1 : 0],
+                       hasStep ? arguments[2] : t.newInt(step), t.newInt(length)};
+  for (int64_t n = 0; n < std::ssize(parts); ++n) {
+    t.store(shifted(kRangeStart, n << kPointerShift), range, t.pointerOf(parts[n]));
+  }
+  for (const Operand& part : parts) {
+    t.steal(part);
+  }
+  return t.owned(range);
+}
+
+void translateGetIterator(Tracelet& t) {
+  const auto plan = [&](Signature kinds) -> Plan {
+    const Kind kind = kinds[0];
+    if (kind >= Kind::RangeIterator) {
+      return [=, &t] {
+        t.exact(t.operand(0), kind);
+        t.finish({t.owned(t.steal(t.operand(0)))}, {});
+      };
+    }
+    if (kind == Kind::List || kind == Kind::Tuple) {
+      return [=, &t] { iterateSequence(t, kind); };
+    }
+    return kind == Kind::Range ? Plan([&t] { iterateRange(t); }) : nullptr;
+  };
+  Cases(t).addSignatures(plan).emit();
+}
+
+void translateIterate(Tracelet& t) {
+  const Bytecode& bytecode = t.function.bytecode;
+  const bool isUnpacked =
+      bytecode.isFollowedBy(t.pc(), UNPACK_SEQUENCE) && bytecode[t.pc() + 1].arg == 2;
+  const auto plan = [&](Signature kinds) -> Plan {
     const Kind kind = kinds[0];
     if (Stepper::knows(kind)) {
       return [=, &t] {
         const Stepper stepper(t, t.operand(-1), kind);
-        stepper.stopIfOver(nullptr);
+        stepper.stopIfOver();
         t.finish({stepper.advance()});
       };
     }
@@ -182,67 +296,8 @@ bool stepBuiltin(Tracelet& t) {
       return [=, &t] { stepEnumerate(t, kinds[1]); };
     }
     return Stepper::knows(kinds[2]) ? Plan([=, &t] { stepZip(t, kinds); }) : nullptr;
-  });
-}
-
-}  // namespace
-
-bool translateGetIterator(Tracelet& t) {
-  return dispatchOnSignatures(t, false, [&](Signature kinds) -> Plan {
-    const Kind kind = kinds[0];
-    if (kind >= Kind::RangeIterator) {
-      return [=, &t] { t.exact(t.operand(0), kind); };
-    }
-    if (!hasLength(kind) && t.saw(kSeenOutside)) {
-      return nullptr;
-    }
-    return [=, &t] {
-      const Val container =
-          hasLength(kind) ? t.exact(t.operand(0), kind) : t.toObject(t.operand(0));
-      const Val iterator = t.made(t.call(Helper::NewIterator, {container}));
-      if (kind == Kind::List || kind == Kind::Tuple) {
-        t.known(kBuiltinType, iterator,
-                t.addressOf(kind == Kind::List ? &PyListIter_Type : &PyTupleIter_Type));
-        Cursor(t, iterator, offsetof(SequenceIterator, index)).know(t.integer(0));
-        Cursor(t, iterator, offsetof(SequenceIterator, sequence)).know(container);
-      }
-      t.finish({t.ofObject(iterator)});
-    };
-  });
-}
-
-void iterateRange(Tracelet& t, const std::vector<Operand>& arguments) {
-  const auto argument = [&](size_t n) {
-    constexpr int64_t kLargest = int64_t{1} << 61;
-    const Val number = t.toInt(arguments[n]);
-    t.check(below(number + kLargest, 2 * kLargest));
-    return number;
   };
-  const Val start = arguments.size() > 1 ? argument(0) : t.integer(0);
-  const Val stop = argument(arguments.size() > 1 ? 1 : 0);
-  const Val step = arguments.size() > 2 ? argument(2) : t.integer(1);
-  t.check(!equal(step, 0));
-  const Val ascends = less(t.integer(0), step);
-  const Val distance = t.select(ascends, stop - start, start - stop);
-  const Val stride = t.select(ascends, step, t.integer(0) - step);
-  const Val length = t.select(less(t.integer(0), distance),
-                              t.op(Opcode::UnsignedDiv, distance - 1, stride) + 1, t.integer(0));
-  const Val iterator = t.made(t.call(Helper::NewRangeIterator, {start, step, length}));
-  t.known(kBuiltinType, iterator, t.addressOf(&PyRangeIter_Type));
-  t.known(kRangeStep, iterator, step);
-  Cursor(t, iterator, offsetof(_PyRangeIterObject, start)).know(start);
-  Cursor(t, iterator, offsetof(_PyRangeIterObject, len)).know(length);
-  t.fuse();
-  t.finish({t.ofObject(iterator)});
-}
-
-bool translateIterate(Tracelet& t) {
-  const auto stepOthers = [](Tracelet& rest) {
-    if (!stepBuiltin(rest)) {
-      translateGenerically(rest);
-    }
-  };
-  return translateResumption(t, stepOthers) || stepBuiltin(t);
+  Cases(t).addSignatures(plan).emit();
 }
 
 }  // namespace tierup::python

@@ -1,90 +1,47 @@
 #include "clients/python/translate/tracelet.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "clients/python/translate/instructions.h"
+#include "clients/python/profile/recorder.h"
+#include "clients/python/runtime/numbers.h"
+#include "clients/python/runtime/stack.h"
 
 namespace tierup::python {
 
 using namespace field;
 
-namespace {
-
-/// Whether a Target is something that will not be seen again.
-bool isOutdated(uint32_t key) {
-  const Target target = Target::fromKey(key);
-  if (target.sort == Target::kInstance || target.sort == Target::kClass) {
-    return jit().classes().find(target.id) == nullptr;
-  }
-  return target.sort != Target::kBuiltin && Function::all[target.id] == nullptr;
-}
-
-bool dispatchOn(Tracelet& t, const tierup_distribution& seen,
-                const std::function<Plan(uint32_t key)>& plan, void (*otherwise)(Tracelet&)) {
-  const double total =
-      std::accumulate(seen.counts, seen.counts + TIERUP_DISTRIBUTION_SIZE, 1.0 * seen.other);
-  std::vector<Tracelet::Alternative> alternatives;
-  bool isComplete = seen.other == 0;
-  for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0; ++entry) {
-    if (Plan emit = plan(seen.keys[entry])) {
-      alternatives.push_back({std::move(emit), seen.counts[entry] / total});
-    } else {
-      isComplete = false;
-    }
-  }
-  if (!alternatives.empty()) {
-    t.dispatch(alternatives, isComplete ? nullptr : otherwise);
-  }
-  return !alternatives.empty();
-}
-
-}  // namespace
-
 Tracelet::Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count)
-    : Translation(jit().vm(), outline, start.offset(), count),
-      function(owner),
-      pc_(start.pc),
-      last_(start.pc),
-      facts_(slotCount(owner)) {}
+    : sdk::Tracelet<Place, Fact>(program().vm(), outline, start, count,
+                                 owner.code->co_framesize + kCalleeSlots),
+      function(owner) {}
 
-void Tracelet::begin(int instruction) {
-  pc_ = last_ = instruction;
-  at({pc_});
-}
-
-bool Tracelet::canFuse(int opcode, int arg) const {
-  return function.bytecode.isFollowedBy(pc_, opcode) && function.bytecode[pc_ + 1].arg == arg &&
-         !function.distrusted.contains(pc_ + 1);
-}
-
-Operand Tracelet::get(int slot) {
-  const Fact& fact = facts_[slot];
-  return {emit(Opcode::Get, {slot}), fact.leaves, fact.constant, fact.number, fact.isBool};
-}
+Operand Tracelet::get(int slot) { return {fact(slot), emit(Opcode::Get, {slot})}; }
 
 void Tracelet::set(int slot, const Operand& operand) {
   emit(Opcode::Set, {slot}, {operand.value});
-  facts_[slot] = {operand.leaves, operand.constant, operand.number, operand.isBool};
+  fact(slot) = operand;
 }
 
-std::vector<Operand> Tracelet::operands(int first) {
-  std::vector<Operand> values;
+Operands Tracelet::operands(int first) {
+  Operands values;
   for (int n = first; n < i().consumed; ++n) {
     values.push_back(operand(n));
   }
   return values;
 }
 
-Val Tracelet::spill(const std::vector<Operand>& values) {
-  const Val first = slotAddress(stackSlot(function, function.code->co_stacksize));
-  for (size_t n = 0; n < values.size(); ++n) {
-    store(shifted(kSlot, static_cast<int64_t>(n) * kSlotSize), first, values[n].value);
-  }
-  return first;
+Operand Tracelet::ownedOrNull(Val pointer) {
+  return {{}, select(equal(pointer, 0), null().value, owned(pointer).value)};
 }
 
-Operand Tracelet::constant(PyObject* object) {
+Operand Tracelet::copyOf(const Operand& operand) {
+  if (operand.mayBeOwned()) {
+    op(Opcode::Retain, operand.value);
+  }
+  return operand;
+}
+
+Val Tracelet::constantPointer(PyObject* object) {
   const Val pointer = addressOf(object);
   if ((Py_TYPE(object)->tp_flags & Py_TPFLAGS_HEAPTYPE) == 0 && !PyModule_Check(object)) {
     known(kBuiltinType, pointer, addressOf(Py_TYPE(object)));
@@ -93,238 +50,320 @@ Operand Tracelet::constant(PyObject* object) {
     known(kFunctionGlobals, pointer, addressOf(as<PyFunctionObject>(object)->func_globals));
     known(kFunctionBuiltins, pointer, addressOf(as<PyFunctionObject>(object)->func_builtins));
   }
-  Operand operand{box(Leaf::Object, pointer), kObject, object};
-  if (const int64_t number = intOf(Value::of(object)); number != kNoInt) {
-    operand.number = integer(number);
+  return pointer;
+}
+
+Operand Tracelet::constant(PyObject* object) {
+  const int64_t number = exactIntOf(object);
+  Operand operand;
+  if (number >= kLeastSmallInt && number <= kGreatestSmallInt) {
+    operand = newInt(integer(number));
+  } else {
+    const Val pointer = constantPointer(object);
+    // CPython borrows only what has the flag.
+    operand = (object->ob_flags & _Py_IMMORTAL_FLAGS) != 0 ? immortal(pointer) : retained(pointer);
   }
+  operand.constant = object;
+  operand.number = number != kNoInt ? std::optional(integer(number)) : std::nullopt;
   operand.isBool = PyBool_Check(object);
   return operand;
 }
 
-Operand Tracelet::ofObjectOrNull(Val pointer) {
-  return {select(equal(pointer, 0), singleton(Leaf::Null), box(Leaf::Object, pointer)),
-          kNull | kObject};
-}
-
 Operand Tracelet::ofBool(Val truth) {
-  Operand operand = ofObject(select(truth, addressOf(Py_True), addressOf(Py_False)));
+  Operand operand = immortal(select(truth, addressOf(Py_True), addressOf(Py_False)));
   operand.isBool = true;
-  return retained(operand);
-}
-
-Operand Tracelet::retained(const Operand& operand) {
-  if ((operand.leaves & kObject) != 0) {
-    op(Opcode::Retain, operand.value);
-  }
   return operand;
 }
 
-Val Tracelet::is(const Operand& operand, PyObject* object) {
-  return both(isType(operand.value, kObject), equal(unbox(operand.value), addressOf(object)));
+Val Tracelet::steal(const Operand& operand) {
+  const Val pointer = pointerOf(operand);
+  if (operand.ownership == Fact::kBorrowed) {
+    retained(pointer);
+  } else if (operand.ownership == Fact::kEither) {
+    when(!isType(operand.value, setOf(Leaf::Owned)), Likelihood::Unknown,
+         [&] { retained(pointer); });
+  }
+  return pointer;
 }
 
-void Tracelet::check(Val condition, Likelihood failure) {
-  if (orElse_) {
-    jumpIf(!condition, *orElse_, failure);
-  } else {
-    guard(condition);
-  }
+Val Tracelet::allocate(Helper helper, PyTypeObject* type, std::initializer_list<Val> arguments) {
+  const Val object = emit(Opcode::Allocate, {raw(helper)}, arguments);
+  known(kBuiltinType, object, addressOf(type));
+  known(kObjectType, object, addressOf(type));
+  return object;
 }
 
-Val Tracelet::toObject(const Operand& operand) {
-  if (!orElse_) {
-    return unbox(guardType(operand.value, kObject));
+void Tracelet::fill(Field field, Val address, const Operand& operand) {
+  store(field, address, pointerOf(operand));
+  steal(operand);
+}
+
+void Tracelet::replace(Val container, Field field, Val address, Val old, const Operand& operand) {
+  if (saw(kSeenNumber) && operand.constant == nullptr) {
+    op(Opcode::Settle);
+    op(Opcode::ReuseBox, container, pointerOf(operand), old);
   }
-  check(isType(operand.value, kObject));
-  return unbox(refine(operand.value, kObject));
+  fill(field, address, operand);
 }
 
 Val Tracelet::exact(const Operand& operand, Kind kind) {
-  const Val object = toObject(operand);
+  const Val object = pointerOf(operand);
   choose(equal(load(kBuiltinType, object), addressOf(typeOf(kind))));
   return object;
 }
 
-// With no branch, so that equal conversions are merged, and invariant ones leave loops.
+Val Tracelet::open(BoxKind kind, const Operand& operand) {
+  choose(emit(Opcode::IsBox, {raw(kind)}, {pointerOf(operand)}));
+  return emit(Opcode::OpenBox, {raw(kind)}, {pointerOf(operand)});
+}
+
 Val Tracelet::toInt(const Operand& operand, Kind kind) {
   if (kind == Kind::Bool) {
     const Val isTrue = is(operand, Py_True);
     choose(either(isTrue, is(operand, Py_False)));
     return select(isTrue, integer(1), integer(0));
   }
-  if (operand.number) {
-    return *operand.number;
-  }
-  if (operand.leaves == kInt) {
-    return unbox(operand.value);
-  }
-  const Val isUnboxed = isType(operand.value, kInt);
-  const Val boxed = call(Helper::IntOf, {operand.value, addressOf(&PyLong_Type)});
-  choose(either(isUnboxed, !equal(boxed, kNoInt)));
-  return select(isUnboxed, unbox(operand.value), boxed);
+  return operand.number ? *operand.number : open(BoxKind::Int, operand);
 }
 
 Val Tracelet::toFloat(const Operand& operand, Kind kind) {
   if (kind != Kind::Float) {
     return op(Opcode::IntToFloat, toInt(operand, kind));
   }
-  if (operand.constant != nullptr && PyFloat_CheckExact(operand.constant)) {
-    return number(PyFloat_AS_DOUBLE(operand.constant));
-  }
-  if (operand.leaves == kFloat) {
-    return unbox(operand.value, Rep::Float);
-  }
-  if (operand.leaves == kObject) {
-    return load(kFloatValue, exact(operand, Kind::Float));
-  }
-  const Val isUnboxed = isType(operand.value, kFloat);
-  choose(either(isUnboxed, call(Helper::IsFloat, {operand.value, addressOf(&PyFloat_Type)})));
-  return select(isUnboxed, unbox(operand.value, Rep::Float),
-                call(Helper::FloatOf, {operand.value}));
+  const bool isLiteral = operand.constant != nullptr && PyFloat_CheckExact(operand.constant);
+  return isLiteral ? number(PyFloat_AS_DOUBLE(operand.constant)) : open(BoxKind::Float, operand);
 }
 
 void Tracelet::checkVersion(Val type, PyTypeObject* expected) {
   // 0 is every class that has no version, and no class has the largest number.
-  const uint32_t version = jit().classes().versionOf(expected).value_or(UINT32_MAX);
-  choose(equal(load(kTypeVersion, type), word(jit().wordOf(version))));
+  const uint32_t version = program().classes().versionOf(expected).value_or(UINT32_MAX);
+  choose(equal(load(kTypeVersion, type), word(program().wordOf(version))));
 }
 
-Val Tracelet::instanceOf(const Operand& operand, PyTypeObject* type) {
-  const Val object = toObject(operand);
+void Tracelet::checkInstance(Val object, PyTypeObject* type) {
   if ((type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 && type != &PyModule_Type) {
     choose(equal(load(kBuiltinType, object), addressOf(type)));
   } else {
     checkVersion(load(kObjectType, object), type);
   }
-  return object;
 }
 
-Val Tracelet::made(Val pointer) {
+Val Tracelet::instanceOf(const Operand& operand, PyTypeObject* type) {
+  checkInstance(pointerOf(operand), type);
+  return pointerOf(operand);
+}
+
+void Tracelet::checkClass(const Operand& operand, PyTypeObject* type) {
+  const Val object = pointerOf(operand);
+  if (operand.constant == nullptr || !PyType_Check(operand.constant)) {
+    choose(hasBits(load(kTypeFlags, load(kObjectType, object)), Py_TPFLAGS_TYPE_SUBCLASS));
+  }
+  checkVersion(object, type);
+  if (!PyType_CheckExact(type)) {
+    checkVersion(load(kObjectType, object), Py_TYPE(type));
+  }
+}
+
+Val Tracelet::nonNull(Val pointer) {
   check(!equal(pointer, 0));
   return pointer;
 }
 
-std::vector<Operand> Tracelet::reversed(std::vector<Operand> values) {
-  std::ranges::reverse(values);
-  return values;
-}
-
-void Tracelet::release(const std::vector<Operand>& values) {
+bool Tracelet::emitOnCounted(Opcode opcode, const Operands& values) {
   std::vector<Val> counted;
   for (const Operand& operand : values) {
-    if ((operand.leaves & kObject) != 0) {
+    if (operand.mayBeOwned()) {
       counted.push_back(operand.value);
     }
   }
-  if (!counted.empty()) {
-    emit(Opcode::Release, {}, counted);
+  for (std::span<const Val> rest = counted; !rest.empty();) {
+    const size_t count = std::min(rest.size(), kMaxOperands);
+    // An exit may come only after the last.
+    emit(count == rest.size() ? opcode : Opcode::Drop, {}, rest.first(count));
+    rest = rest.subspan(count);
+  }
+  return !counted.empty();
+}
+
+bool Tracelet::drop(const Operands& values) { return emitOnCounted(Opcode::Drop, values); }
+
+Val Tracelet::hasDeferred() {
+  return !equal(load(kStateDeferredCount, external(*this, Helper::State)), 0);
+}
+
+void Tracelet::release(const Operands& values) {
+  if (!saw(kSeenFinalizer) && values.size() <= kMaxOperands) {
+    emitOnCounted(Opcode::Release, values);
+  } else if (drop(values)) {
+    when(hasDeferred(), Likelihood::Unknown, [&] {
+      const Val outcome = callVm(Helper::RunFinalizers, {context(), ownFrame()}, slotCount());
+      guard(!equal(outcome, kStop), ExitKind::Interrupt);
+    });
   }
 }
 
-void Tracelet::finish(const std::vector<Operand>& results, const std::vector<Operand>& released) {
-  for (size_t n = 0; n < results.size(); ++n) {
-    set(operandSlot(static_cast<int>(n)), results[n]);
+void Tracelet::finish(const Operands& results, const Operands& released) {
+  for (int n = 0; n < std::ssize(results); ++n) {
+    set(operandSlot(n), results[n]);
   }
-  if (std::ranges::any_of(released,
-                          [](const Operand& each) { return (each.leaves & kObject) != 0; })) {
-    at({last_, Place::kDone});
+  if (std::ranges::any_of(released, &Operand::mayBeOwned)) {
+    reach(Stage::Done, i().produced);
     release(released);
   }
 }
 
-void Tracelet::finish(const std::vector<Operand>& results) {
-  std::vector<Operand> released(i().consumed);
+void Tracelet::finish(const Operands& results) {
+  Operands released;
   for (int turn = 0; turn < i().consumed; ++turn) {
-    released[turn] = operand(i().droppedIn(turn));
+    released.push_back(operand(i().droppedIn(turn)));
   }
   finish(results, released);
 }
 
-void Tracelet::finishByJump(const std::vector<Operand>& released) {
-  at({pc_, Place::kJumped});
-  release(released);
-  goTo(i().jump, sdk::jumpShare(profile()));
+void Tracelet::finishByJump(const Operands& released, double part) {
+  if (std::ranges::any_of(released, &Operand::mayBeOwned)) {
+    reach(Stage::Jumped, i().depthAfterJump - i().base());
+    release(released);
+  }
+  goTo(function.startOf(i().jump), part);
 }
 
 Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int first) {
-  std::fill(facts_.begin() + first, facts_.end(), Fact());
-  return emit(Opcode::CallVm, {raw(helper), first, std::ssize(facts_)}, arguments);
+  setFacts(first, slotCount());
+  // A slot gives an immortal object back as borrowed.
+  for (int slot = 0; slot < first; ++slot) {
+    if (fact(slot).ownership == Fact::kOwned) {
+      fact(slot).ownership = Fact::kEither;
+    }
+  }
+  return emit(Opcode::CallVm, {raw(helper), first, slotCount()}, arguments);
 }
 
-void Tracelet::checkTrap(Place place) {
-  at(place);
-  guard(equal(load(kFrameTrap, slotAddress(0)), 0), ExitKind::Interrupt);
+void Tracelet::checkOutcome(Val outcome) {
+  if (saw(kSeenRaise)) {
+    leaveIf(equal(outcome, 0), Likelihood::Unknown, [&] {
+      guard(!equal(load(kThreadException, context()), 0), ExitKind::Interrupt);
+      raise();
+    });
+  } else {
+    guard(!equal(outcome, 0));
+  }
 }
 
-void Tracelet::goTo(int target, std::optional<double> part) {
-  goToOffset(Place{target}.offset(), part);
+void Tracelet::raise() {
+  if (i().handler >= 0) {
+    const Handler& handler = function.bytecode.handler(i().handler);
+    const Val outcome = callVm(Helper::Catch, {context(), ownFrame()},
+                               kFirstLocalSlot + function.locals + handler.depth);
+    at(function.startOf(handler.pc));
+    guard(!equal(outcome, kStop), ExitKind::Interrupt);
+    return goTo(function.startOf(handler.pc));
+  }
+  when(!op(Opcode::IsInlined), Likelihood::Unknown,
+       [&] { guard(!equal(load(kFrameArrival, frame()), kLent), ExitKind::Interrupt); });
+  callVm(Helper::Propagate, {context(), ownFrame()}, 0);
+  op(Opcode::InlineLeave);
+  returnValue(integer(kRaised));
   end();
 }
 
-void Tracelet::leaveIf(Val condition, Likelihood likelihood, const std::function<void()>& body) {
-  const std::vector<Fact> facts = facts_;
-  when(condition, likelihood, body);
-  facts_ = facts;
-  isOpen_ = true;
+void Cases::add(const Plan& plan, double count, bool isForNumber) {
+  total_ += count;
+  if (plan) {
+    cases_.push_back({plan, count, isForNumber});
+  } else if (count > 0) {
+    isComplete_ = false;
+  }
 }
 
-void Tracelet::dispatch(const std::vector<Alternative>& alternatives,
-                        void (*otherwise)(Tracelet&)) {
-  if (alternatives.size() == 1 && otherwise == nullptr) {
-    alternatives[0].emit();
-    return;
+Cases& Cases::addSignatures(const std::function<Plan(Signature)>& plan) {
+  const tierup_distribution& seen = t_.profile().types;
+  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    const Signature kinds{seen.keys[n]};
+    add(plan(kinds), seen.counts[n], isNumber(kinds[0]));
   }
-  const std::vector<Fact> facts = facts_;
-  const auto emitAndLeave = [&](const std::function<void()>& body) {
-    facts_ = facts;
-    last_ = pc_;
-    isOpen_ = true;
-    body();
-    if (const std::optional<int> target = next()) {
-      goTo(*target);
-    }
-  };
-  const double whole = share;
-  double rest = 1;
-  for (const Alternative& alternative : alternatives) {
-    const bool isLast = &alternative == &alternatives.back() && otherwise == nullptr;
-    const std::optional<Label> failed = isLast ? std::nullopt : std::optional(newLabel());
-    orElse_ = failed;
-    choiceFails_ = alternative.share > 0.9 * rest ? Likelihood::Rare : Likelihood::Unknown;
-    share = whole * alternative.share;
-    rest -= alternative.share;
-    emitAndLeave(alternative.emit);
-    if (failed) {
-      place(*failed);
-    }
-  }
-  orElse_.reset();
-  share = whole * std::max(rest, 0.0);
-  if (otherwise != nullptr) {
-    emitAndLeave([&] { otherwise(*this); });
-  }
-  share = whole;
+  addUnknown(seen.other);
+  return *this;
 }
 
-bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,
-                       const std::function<Plan(Target)>& plan, void (*otherwise)(Tracelet&)) {
-  tierup_distribution current{.other = seen.other};
-  for (int entry = 0, kept = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0;
-       ++entry) {
-    if (!isOutdated(seen.keys[entry])) {
-      current.keys[kept] = seen.keys[entry];
-      current.counts[kept++] = seen.counts[entry];
+Cases& Cases::addTargets(const std::function<Plan(Target)>& plan) {
+  const tierup_distribution& seen = t_.profile().targets;
+  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    const Target target = Target::fromKey(seen.keys[n]);
+    const PyTypeObject* type = target.namesClass() ? program().classes().find(target.id) : nullptr;
+    const bool isCurrent = target.namesClass() ? type != nullptr
+                                               : target.sort == Target::kBuiltin ||
+                                                     Function::numbered(target.id) != nullptr;
+    if (isCurrent) {
+      add(plan(target), seen.counts[n], type != nullptr && isNumber(kindOfInstances(type)));
     }
   }
-  return dispatchOn(
-      t, current, [&](uint32_t key) { return plan(Target::fromKey(key)); }, otherwise);
+  addUnknown(seen.other);
+  return *this;
 }
 
-bool dispatchOnSignatures(Tracelet& t, bool hasTrouble,
-                          const std::function<Plan(Signature)>& plan) {
-  tierup_distribution seen = t.profile().types;
-  seen.other = std::max<uint16_t>(seen.other, hasTrouble ? 1 : 0);
-  return dispatchOn(t, seen, [&](uint32_t key) { return plan({key}); }, translateGenerically);
+Cases& Cases::addClasses(const std::function<Plan(PyTypeObject*)>& plan) {
+  return addTargets([&](Target target) {
+    return target.sort == Target::kInstance ? plan(program().classes().find(target.id)) : nullptr;
+  });
+}
+
+void Cases::emit() {
+  std::ranges::sort(cases_, {},
+                    [](const Case& each) { return std::pair(!each.isForNumber, -each.count); });
+  // The generic translation takes some share of the runs, if only a small one.
+  const double total = total_ * (isComplete_ ? 1 : 1.05);
+  std::vector<Tracelet::Alternative> alternatives;
+  alternatives.reserve(cases_.size());
+  for (const Case& each : cases_) {
+    alternatives.push_back({each.plan, each.count / total});
+  }
+  const Plan generic = [&] { translateGenerically(t_); };
+  t_.dispatch(alternatives, isComplete_ && !alternatives.empty() ? nullptr : generic);
+}
+
+void translateBy(Tracelet& t, const Plan& plan) {
+  Cases cases(t);
+  cases.add(plan, 1);
+  cases.emit();
+}
+
+double jumpShareOf(const Tracelet& t) {
+  if (t.i().opcode != FOR_ITER && t.i().opcode != SEND) {
+    return sdk::jumpShare(t.profile());
+  }
+  const auto runs = static_cast<double>(std::max<uint64_t>(t.profile().count, 1));
+  return std::min(1.0, static_cast<double>(countAt(t.function, t.i().jump)) / runs);
+}
+
+void translateGenerically(Tracelet& t) {
+  const Instruction& i = t.i();
+  const int assigned = t.function.bytecode.localAssignedAfter(t.pc());
+  const bool mayGrowString = i.opcode == BINARY_OP && i.arg % NB_INPLACE_ADD == NB_ADD &&
+                             i.arg != NB_SUBSCR && assigned >= 0 &&
+                             Signature{t.profile().types.keys[0]}[0] == Kind::Str;
+  const Val arg = t.integer(i.arg);
+  const Val outcome =
+      mayGrowString
+          ? t.callVm(Helper::AddToLocal, {t.context(), t.ownFrame(), arg, t.integer(assigned)},
+                     kFirstLocalSlot + assigned)
+          : t.callVm(genericHelperOf(i.opcode).value(), {t.context(), t.ownFrame(), arg},
+                     i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(0));
+  t.reach(Stage::Ran, 0);
+  if (!i.fallsThrough) {
+    return t.raise();
+  }
+  t.checkOutcome(outcome);
+  if (i.jump >= 0) {
+    t.leaveIf(equal(outcome, kJump), Likelihood::Unknown,
+              [&] { t.finishByJump({}, jumpShareOf(t)); });
+  }
+  const bool givesBool = i.opcode == TO_BOOL || i.opcode == CONTAINS_OP ||
+                         i.opcode == CHECK_EXC_MATCH ||
+                         (i.opcode == COMPARE_OP && (i.arg & 16) != 0);
+  if (givesBool) {
+    t.fact(t.operandSlot(0)) = {Fact::kImmortal, true};
+  }
 }
 
 }  // namespace tierup::python

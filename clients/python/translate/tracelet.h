@@ -1,88 +1,111 @@
-// One translation in the making: its body, and what is known of the frame's slots so far.
+// One translation in the making, in the terms of CPython's frames and objects.
 //
 // The stack's height is known at each instruction, so its values are locals of the wire contract.
-// Each slot owns a reference. An instruction makes all its checks before its first effect, and
-// retaining is one; the optimizer removes most of what is retained and released here.
+// A translation counts references just where the interpreter does, and the optimizer removes most
+// of that. An instruction makes all its checks before its first effect, and retaining is one.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <vector>
 
-#include "clients/python/jit.h"
 #include "clients/python/profile/observation.h"
-#include "clients/python/runtime/description.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/translate/description.h"
+#include "clients/sdk/tracelet.h"
 
 namespace tierup::python {
 
-/// A VM value, and what is known of it without a test.
-struct Operand {
-  Val value;
-  Leaves leaves = kPresent;
+/// What is known of a value without a test.
+struct Fact {
+  enum Ownership : uint8_t { kEither, kOwned, kBorrowed, kImmortal };
+
+  Ownership ownership = kEither;
+  bool isBool = false;
   PyObject* constant = nullptr;
   /// For a constant int, its number.
   std::optional<Val> number;
-  bool isBool = false;
+
+  [[nodiscard]] bool mayBeOwned() const { return ownership <= kOwned; }
 };
 
-/// Slots past a function's own, for the start of an inlined callee's frame.
-inline constexpr int kMostInlinedParameters = 12;
-inline constexpr int kSpareSlots = Frame::kFirstLocal + kMostInlinedParameters + 3;
+struct Operand : Fact {
+  Val value;
+};
 
-inline int stackSlot(const Function& function, int position) {
-  return Frame::kFirstLocal + function.locals + position;
-}
-inline int slotCount(const Function& function) {
-  return stackSlot(function, function.code->co_stacksize) + kSpareSlots;
-}
+using Operands = std::vector<Operand>;
+/// What emits one way to do an instruction; empty if there is no special code for it.
+using Plan = std::function<void()>;
 
-class Tracelet : public sdk::Translation {
+/// The most parameters of a function that is called directly, or inlined.
+inline constexpr int kMostParameters = 16;
+/// Slots past a function's own, for the start of a callee's frame.
+inline constexpr int kCalleeSlots = kFirstLocalSlot + kMostParameters;
+static_assert(kCalleeSlots <= kLargestInlinedFrame);
+
+class Tracelet : public sdk::Tracelet<Place, Fact> {
  public:
   Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t count);
 
   // The instruction being translated.
-  void begin(int instruction);
-  [[nodiscard]] int pc() const { return pc_; }
-  [[nodiscard]] const Instruction& i() const { return function.bytecode[pc_]; }
-  [[nodiscard]] const tierup_profile& profile() const { return function.profile(pc_); }
+  [[nodiscard]] const Instruction& i() const { return function.bytecode[pc()]; }
+  [[nodiscard]] const tierup_profile& profile() const { return function.profile(pc()); }
   [[nodiscard]] bool saw(uint32_t flags) const { return (profile().flags & flags) != 0; }
+  /// Whether its checks must lead to the generic translation, since they fail too often to exit.
+  [[nodiscard]] bool isUnreliable() const {
+    return saw(kSeenRaise | kSeenHardCase) || function.distrusted.contains(pc());
+  }
   [[nodiscard]] PyObject* name(int index) const {
     return PyTuple_GET_ITEM(function.code->co_names, index);
   }
-  /// Whether the next instruction is this one, and may be done together with the present one.
-  [[nodiscard]] bool canFuse(int opcode, int arg) const;
-  /// From here on `finish` completes the next instruction.
-  void fuse() { last_ = pc_ + 1; }
+  /// From here on an exit resumes at this stage, with this many values above its first operand's
+  /// place.
+  void reach(Stage stage, int above) { at(function.place(pc(), stage, i().base() + above)); }
 
   // Slots. An operand is counted from the instruction's first; below 0, it stays on the stack.
-  [[nodiscard]] int operandSlot(int n) const { return stackSlot(function, i().base() + n); }
+  [[nodiscard]] int operandSlot(int n) const {
+    return kFirstLocalSlot + function.locals + i().base() + n;
+  }
   Operand get(int slot);
   void set(int slot, const Operand& operand);
   Operand operand(int n) { return get(operandSlot(n)); }
-  std::vector<Operand> operands(int first = 0);
-  Operand local(int n) { return get(Frame::kFirstLocal + n); }
-  Val slotAddress(int slot) { return emit(Opcode::SlotAddress, {slot}); }
-  /// Copies values to the slots above the frame, for a helper to read. Gives their address.
-  Val spill(const std::vector<Operand>& values);
+  Operands operands(int first = 0);
+  Operand local(int n) { return get(kFirstLocalSlot + n); }
+  /// The frame of this function, inlined or not.
+  Val ownFrame() { return emit(Opcode::SlotAddress, {0}); }
 
-  // Values. None of these retains.
-  Val addressOf(const void* object) { return address(jit().symbolOf(object)); }
+  // Values.
+  Val addressOf(const void* object) { return address(program().symbolOf(object)); }
+  Val pointerOf(const Operand& operand) { return unbox(operand.value); }
+  /// For a reference that is counted already.
+  Operand owned(Val pointer) { return {{Fact::kOwned}, box(Leaf::Owned, pointer)}; }
+  Operand ownedOrNull(Val pointer);
+  Operand borrowed(Val pointer) { return {{Fact::kBorrowed}, box(Leaf::Borrowed, pointer)}; }
+  Operand immortal(Val pointer) { return {{Fact::kImmortal}, box(Leaf::Borrowed, pointer)}; }
+  Operand null() { return immortal(integer(0)); }
+  /// Takes a new reference.
+  Operand retained(Val pointer) { return copyOf(owned(pointer)); }
+  /// Another reference of the same sort.
+  Operand copyOf(const Operand& operand);
+  /// Takes a new reference. Code must guard, or assume, whatever keeps the object alive.
   Operand constant(PyObject* object);
-  Operand null() { return {singleton(Leaf::Null), kNull}; }
-  Operand ofObject(Val pointer) { return {box(Leaf::Object, pointer), kObject}; }
-  Operand ofObjectOrNull(Val pointer);
-  Operand ofInt(Val number) { return {box(Leaf::Int, number), kInt}; }
-  Operand ofFloat(Val number) { return {box(Leaf::Float, number), kFloat}; }
+  /// The address, with what never changes about the object.
+  Val constantPointer(PyObject* object);
+  Operand newInt(Val number) { return owned(newBox(BoxKind::Int, number)); }
+  Operand newFloat(Val number) { return owned(newBox(BoxKind::Float, number)); }
   Operand ofBool(Val truth);
-  Operand retained(const Operand& operand);
+  /// Makes the operand's reference a counted one, for whatever takes it over.
+  Val steal(const Operand& operand);
   /// Whether the value is this object, which is no number.
-  Val is(const Operand& operand, PyObject* object);
+  Val is(const Operand& operand, const PyObject* object) {
+    return equal(pointerOf(operand), addressOf(object));
+  }
+  /// A new object of a built-in type. It exits if there is no memory.
+  Val allocate(Helper helper, PyTypeObject* type, std::initializer_list<Val> arguments = {});
+  /// Moves the operand into a field that holds nothing.
+  void fill(Field field, Val address, const Operand& operand);
+  /// Moves the operand into a field of `container` that holds `old`, which the caller must release.
+  void replace(Val container, Field field, Val address, Val old, const Operand& operand);
 
   // Checks. One that fails goes to the next alternative, or else exits.
-  void check(Val condition, Likelihood failure = Likelihood::Rare);
-  /// A check that tells this alternative from the others.
-  void choose(Val condition) { check(condition, choiceFails_); }
-  Val toObject(const Operand& operand);
   /// The object, which has exactly this built-in type.
   Val exact(const Operand& operand, Kind kind);
   Val toInt(const Operand& operand, Kind kind = Kind::Int);
@@ -91,79 +114,75 @@ class Tracelet : public sdk::Translation {
   /// Checks a class, given as a pointer, by its version.
   void checkVersion(Val type, PyTypeObject* expected);
   /// The object, which is an instance of this very class, as the class is now.
+  void checkInstance(Val object, PyTypeObject* type);
   Val instanceOf(const Operand& operand, PyTypeObject* type);
-  /// Checks that a helper did not give null.
-  Val made(Val pointer);
+  /// The same for the class itself.
+  void checkClass(const Operand& operand, PyTypeObject* type);
+  Val nonNull(Val pointer);
 
-  // Completing the instruction. Results are owned.
-  void finish(const std::vector<Operand>& results, const std::vector<Operand>& released);
+  // Completing the instruction.
+  void finish(const Operands& results, const Operands& released);
   /// Releases all the operands.
-  void finish(const std::vector<Operand>& results);
+  void finish(const Operands& results);
   /// Takes the instruction's jump, with its stack as it is.
-  void finishByJump(const std::vector<Operand>& released);
-  void release(const std::vector<Operand>& values);
-  static std::vector<Operand> reversed(std::vector<Operand> values);
+  void finishByJump(const Operands& released, double part);
+  /// Frees what needs CPython by an exit, or in place if the instruction has been seen to.
+  void release(const Operands& values);
+  /// Leaves what needs CPython deferred. False if none of the values has a count.
+  bool drop(const Operands& values);
+  Val hasDeferred();
 
-  // Calls into the VM.
   /// The helper overwrites the slots from `first` up.
   Val callVm(Helper helper, std::initializer_list<Val> arguments, int first);
-  /// What must follow `callVm`, on the way to a place.
-  void checkTrap(Place place);
-
-  // Control. Unless told otherwise, the translation goes on after the instruction.
-  void at(Place place) { atOffset(place.offset()); }
-  void goTo(int target, std::optional<double> part = std::nullopt);
-  void end() { isOpen_ = false; }
-  [[nodiscard]] std::optional<int> next() const {
-    return isOpen_ ? std::optional(last_ + 1) : std::nullopt;
-  }
-  /// Emits `body`, which must leave the translation, to run if the condition is true.
-  void leaveIf(Val condition, Likelihood likelihood, const std::function<void()>& body);
-
-  /// One way to do the instruction, and the share of its runs that took it.
-  struct Alternative {
-    std::function<void()> emit;
-    double share;
-  };
-  /// Tries each in turn, and then `otherwise` if there is one.
-  void dispatch(const std::vector<Alternative>& alternatives, void (*otherwise)(Tracelet&));
-
-  /// Adds to the function's Payoff, for each run of the alternative being emitted.
-  void save(double nanoseconds) const { function.payoff.saved += nanoseconds * runs(); }
-  [[nodiscard]] double runs() const { return share * profile().count; }
+  /// Follows a call that gives 0 if it raised or the epoch is over. It exits then, or takes the
+  /// exception to its handler if the instruction has been seen to raise.
+  void checkOutcome(Val outcome);
+  /// Takes the exception that is on its way to its handler, or out of the frame.
+  void raise();
 
   Function& function;
-  /// The share of the instruction's runs that reach the alternative being emitted.
-  double share = 1;
 
  private:
-  struct Fact {
-    Leaves leaves = kAny;
-    PyObject* constant = nullptr;
-    std::optional<Val> number;
-    bool isBool = false;
-  };
-
-  int pc_;
-  int last_;
-  bool isOpen_ = true;
-  std::optional<Label> orElse_;
-  Likelihood choiceFails_ = Likelihood::Rare;
-  std::vector<Fact> facts_;
+  Val newBox(BoxKind kind, Val number) { return emit(Opcode::NewBox, {raw(kind)}, {number}); }
+  Val open(BoxKind kind, const Operand& operand);
+  bool emitOnCounted(Opcode opcode, const Operands& values);
 };
 
-/// The executor runs the instruction.
+/// The ways in which an instruction was seen to run, each with its translation if it has one.
+class Cases {
+ public:
+  explicit Cases(Tracelet& t) : t_(t), isComplete_(!t.isUnreliable()) {}
+
+  /// The plan for a number goes first: any other's check would make its box.
+  void add(const Plan& plan, double count, bool isForNumber = false);
+  Cases& addSignatures(const std::function<Plan(Signature)>& plan);
+  /// Leaves out what will not be seen again.
+  Cases& addTargets(const std::function<Plan(Target)>& plan);
+  /// Each instance's class, as it is now.
+  Cases& addClasses(const std::function<Plan(PyTypeObject*)>& plan);
+  void addUnknown(double count) { add(nullptr, count); }
+  /// Emits the plans, then the generic translation if they leave anything out.
+  void emit();
+
+ private:
+  struct Case {
+    Plan plan;
+    double count;
+    bool isForNumber;
+  };
+
+  Tracelet& t_;
+  std::vector<Case> cases_;
+  double total_ = 0;
+  bool isComplete_;
+};
+
+/// The instruction as the interpreter does it.
 void translateGenerically(Tracelet& t);
+/// One plan whatever the profile says, with the generic translation behind it if that is needed.
+void translateBy(Tracelet& t, const Plan& plan);
 
-/// What emits an alternative; empty if there is no special code for it.
-using Plan = std::function<void()>;
-
-// These translate an instruction as an alternative for each entry of a distribution, and then
-// generically if that leaves anything out. False if there is no alternative at all.
-bool dispatchOnTargets(Tracelet& t, const tierup_distribution& seen,
-                       const std::function<Plan(Target)>& plan,
-                       void (*otherwise)(Tracelet&) = translateGenerically);
-/// `hasTrouble` says that an alternative's checks may fail often.
-bool dispatchOnSignatures(Tracelet& t, bool hasTrouble, const std::function<Plan(Signature)>& plan);
+/// The share of an instruction's runs that took its jump.
+double jumpShareOf(const Tracelet& t);
 
 }  // namespace tierup::python

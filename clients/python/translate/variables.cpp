@@ -1,6 +1,5 @@
 // Locals, cells and globals.
-#include "clients/python/runtime/containers.h"
-#include "clients/python/runtime/objects.h"
+#include "clients/python/runtime/tables.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -8,167 +7,215 @@ namespace {
 
 using namespace field;
 
-/// The address of a changing name's value.
-Val entryOf(Tracelet& t, PyObject* dict, PyObject* name) {
-  const int64_t position = std::max<int64_t>(positionOfName(dict, name), 0);
-  jit().namespaces().watch(dict);
-  return t.made(t.call(Helper::EntryAt,
-                       {t.addressOf(dict), t.addressOf(name), t.word(jit().wordOf(position))}));
+/// Whether the code names a way to read its own locals.
+bool inspectsLocals(const PyCodeObject* code) {
+  return std::ranges::any_of(std::span(_PyTuple_ITEMS(code->co_names), Py_SIZE(code->co_names)),
+                             [](PyObject* name) {
+                               const std::string_view text = textOf(name);
+                               return text == "locals" || text == "vars" || text == "eval" ||
+                                      text == "exec" || text == "f_locals";
+                             });
 }
 
-bool loadGlobal(Tracelet& t, PyObject* name) {
-  std::optional<Operand> value = loadName(t, t.function.globals, name);
-  if (const auto own = value ? std::nullopt : jit().namespaces().assume(t.function.globals, name)) {
-    t.assume(own->symbol);
-    value = loadName(t, t.function.builtins, name);
-  }
-  if (value) {
-    std::vector results{t.retained(*value), t.null()};
-    results.resize(t.i().produced);
-    t.finish(results);
-  }
-  return value.has_value();
-}
-
-bool storeGlobal(Tracelet& t, PyObject* name) {
-  PyObject* globals = t.function.globals;
-  if (!jit().namespaces().expectsChanges(globals, name)) {
-    return false;
-  }
-  const Val entry = entryOf(t, globals, name);
-  t.check(
-      !hasBits(t.load(kDictWatchers, t.addressOf(globals)), jit().namespaces().otherWatchers()));
-  t.finish({}, {replaceReference(t, kEntryValue, entry, t.load(kEntryValue, entry), false,
-                                 t.operand(0))});
-  return true;
-}
-
-void storeLocal(Tracelet& t, int local) {
-  Operand value = t.operand(0);
-  std::vector released{t.local(local)};
-  // What a comprehension puts back came from the local, and may be nothing.
-  if (t.function.leafOf(local) != Leaf::Object && !t.i().mayRestore) {
-    released.push_back(value);
-    value = asLocal(t, t.function, local, value);
-  }
-  t.set(Frame::kFirstLocal + local, value);
-  t.finish({}, released);
-}
-
-void copyFreeVariables(Tracelet& t) {
-  const Val closure = t.unbox(t.get(Frame::kCallableSlot).value);
-  const Val cells = t.load(kFunctionClosure, closure);
-  for (int n = 0; n < t.i().arg; ++n) {
-    t.set(stackSlot(t.function, n - t.i().arg),
-          t.retained(t.ofObject(itemOf(t, cells, Kind::Tuple, t.integer(n)))));
-  }
-}
-
-}  // namespace
-
-std::optional<Operand> loadName(Tracelet& t, PyObject* dict, PyObject* name) {
-  const std::optional<Binding> binding = jit().namespaces().assume(dict, name);
-  if (!binding) {
-    // A warm start may come before a module has assigned its variables.
-    const bool isVariable =
-        positionOfName(dict, name) >= 0 ||
-        (dict == t.function.globals && jit().namespaces().expectsChanges(dict, name) &&
-         positionOfName(t.function.builtins, name) < 0);
-    return isVariable ? std::optional(t.ofObject(t.load(kEntryValue, entryOf(t, dict, name))))
-                      : std::nullopt;
-  }
-  if (binding->value == nullptr) {
-    return std::nullopt;
-  }
-  t.assume(binding->symbol);
-  Operand value = t.constant(binding->value);
-  // An int is often the program's input, so the code is shared between its values.
-  if (value.number && !isSmallInt(binding->value)) {
-    value.number = t.word(binding->symbol);
+Operand copyLocal(Tracelet& t, int local) {
+  const Operand value = t.copyOf(t.local(local));
+  // Two slots that share a number across a loop would have to share its box.
+  if (t.saw(kSeenNumber) && !t.function.bytecode.isReadAfter(t.pc(), local) &&
+      !inspectsLocals(t.function.code)) {
+    t.set(kFirstLocalSlot + local, {{}, t.op(Opcode::CopyBox, value.value)});
   }
   return value;
 }
 
-Operand asLocal(Tracelet& t, const Function& function, int local, const Operand& value) {
-  return function.leafOf(local) == Leaf::Int ? t.ofInt(t.toInt(value))
-                                             : t.ofFloat(t.toFloat(value));
+Operand borrowLocal(Tracelet& t, int local) {
+  Operand value = t.local(local);
+  if (value.mayBeOwned()) {
+    value.value = t.borrowed(t.pointerOf(value)).value;
+    value.ownership = Fact::kBorrowed;
+  }
+  return value;
 }
 
-Operand replaceReference(Tracelet& t, Field field, Val address, Val old, bool mayBeNull,
-                         const Operand& value) {
-  const auto storeObject = [&] {
-    t.store(field, address, t.unbox(value.value));
-    return mayBeNull ? t.ofObjectOrNull(old) : t.ofObject(old);
-  };
-  if (value.leaves == kObject) {
-    return storeObject();
-  }
-  const Variable released = t.newVariable(Rep::Value);
-  const Label done = t.newLabel();
-  if ((value.leaves & kObject) != 0) {
-    t.when(t.isType(value.value, kObject), Likelihood::Unknown, [&] {
-      t.write(released, storeObject().value);
-      t.jump(done);
-    });
-  }
-  t.op(Opcode::Settle);
-  const Val number = t.refine(value.value, kInt | kFloat);
-  const Val made = t.made(
-      t.call(Helper::Rebox, {old, number, t.addressOf(&PyFloat_Type), t.addressOf(smallInt(0))}));
-  t.store(field, address, made);
-  if (value.leaves == kFloat) {
-    t.known(kBuiltinType, made, t.addressOf(&PyFloat_Type));
-    t.known(kFloatValue, made, t.unbox(number, Rep::Float));
-  }
-  t.write(released, t.null().value);
-  t.place(done);
-  return {t.read(released), kNull | (value.leaves & kObject)};
+/// Gives what the local held.
+Operand exchangeLocal(Tracelet& t, int local, const Operand& value) {
+  const Operand old = t.local(local);
+  t.set(kFirstLocalSlot + local, value);
+  return old;
 }
 
-bool translateVariable(Tracelet& t) {
+bool translateLocal(Tracelet& t) {
   const int n = t.i().arg;
-  const auto cell = [&] { return t.unbox(t.refine(t.local(n).value, kObject)); };
-  if (t.saw(kSeenRaise)) {
-    return false;
-  }
+  const int first = n >> 4;
+  const int second = n & 15;
   switch (t.i().opcode) {
-    case LOAD_FAST_CHECK:
-      t.finish({t.retained({t.guardType(t.local(n).value, kPresent)})});
-      return true;
+    case LOAD_FAST:
+      t.finish({copyLocal(t, n)});
+      break;
+    case LOAD_FAST_LOAD_FAST:
+      t.finish(
+          {first == second ? t.copyOf(t.local(first)) : copyLocal(t, first), copyLocal(t, second)});
+      break;
+    case LOAD_FAST_BORROW:
+      t.finish({borrowLocal(t, n)});
+      break;
+    case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
+      t.finish({borrowLocal(t, first), borrowLocal(t, second)});
+      break;
+    case LOAD_FAST_AND_CLEAR:
+      t.finish({exchangeLocal(t, n, t.null())});
+      break;
     case STORE_FAST:
-      storeLocal(t, n);
-      return true;
-    case DELETE_FAST: {
-      const Operand old{t.guardType(t.local(n).value, kPresent)};
-      t.set(Frame::kFirstLocal + n, t.null());
-      t.finish({}, {old});
-      return true;
+      t.finish({}, {exchangeLocal(t, n, t.operand(0))});
+      break;
+    case STORE_FAST_STORE_FAST:
+      t.finish({}, {exchangeLocal(t, first, t.operand(1)), exchangeLocal(t, second, t.operand(0))});
+      break;
+    case STORE_FAST_LOAD_FAST: {
+      const Operand old = exchangeLocal(t, first, t.operand(0));
+      t.finish({t.copyOf(t.local(second))}, {old});
+      break;
     }
-    case LOAD_DEREF:
-      t.finish({t.retained(t.ofObject(t.made(t.load(kCellContent, cell()))))});
-      return true;
-    case STORE_DEREF:
-      t.finish({}, {replaceReference(t, kCellContent, cell(), t.load(kCellContent, cell()), true,
-                                     t.operand(0))});
-      return true;
-    case MAKE_CELL:
-      t.set(Frame::kFirstLocal + n,
-            t.ofObject(t.made(t.call(Helper::NewCell, {t.local(n).value}))));
-      return true;
-    case COPY_FREE_VARS:
-      copyFreeVariables(t);
-      return true;
-    case LOAD_GLOBAL:
-      return loadGlobal(t, t.name(n >> 1));
-    case LOAD_NAME:
-      return t.function.namesAreGlobals && loadGlobal(t, t.name(n));
-    case STORE_NAME:
-      return t.function.namesAreGlobals && storeGlobal(t, t.name(n));
-    case STORE_GLOBAL:
-      return storeGlobal(t, t.name(n));
+    case LOAD_FAST_CHECK:
+    case DELETE_FAST:
+      translateBy(t, [&] {
+        t.nonNull(t.pointerOf(t.local(n)));
+        t.i().opcode == DELETE_FAST ? t.finish({}, {exchangeLocal(t, n, t.null())})
+                                    : t.finish({t.copyOf(t.local(n))});
+      });
+      break;
     default:
       return false;
   }
+  return true;
+}
+
+void makeCell(Tracelet& t, int local) {
+  const Val cell = t.allocate(Helper::NewCell, &PyCell_Type);
+  t.known(kCellContent, cell, t.integer(0));
+  const Operand content = t.local(local);
+  t.store(kCellContent, cell, t.pointerOf(content));
+  t.when(!equal(t.pointerOf(content), 0), Likelihood::Unknown, [&] { t.steal(content); });
+  t.set(kFirstLocalSlot + local, t.owned(cell));
+}
+
+bool translateCell(Tracelet& t) {
+  const int n = t.i().arg;
+  switch (t.i().opcode) {
+    case LOAD_DEREF:
+      translateBy(t, [&] {
+        t.finish({t.retained(t.nonNull(t.load(kCellContent, t.pointerOf(t.local(n)))))});
+      });
+      break;
+    case STORE_DEREF: {
+      const Val cell = t.pointerOf(t.local(n));
+      const Val old = t.load(kCellContent, cell);
+      t.replace(cell, kCellContent, cell, old, t.operand(0));
+      t.finish({}, {t.ownedOrNull(old)});
+      break;
+    }
+    case MAKE_CELL:
+      makeCell(t, n);
+      break;
+    case COPY_FREE_VARS: {
+      const Val cells = t.load(kFunctionClosure, t.pointerOf(t.get(kFunctionSlot)));
+      for (int each = 0; each < n; ++each) {
+        t.set(kFirstLocalSlot + t.function.locals - n + each,
+              t.retained(itemOf(t, cells, Kind::Tuple, t.integer(each))));
+      }
+      break;
+    }
+    default:
+      return false;
+  }
+  return true;
+}
+
+/// The address of a changing name's value.
+Val entryOf(Tracelet& t, PyObject* dict, PyObject* name) {
+  const int64_t position = std::max<int64_t>(positionOfName(dict, name), 0);
+  program().namespaces().watch(dict);
+  return t.nonNull(t.call(
+      Helper::EntryAt, {t.addressOf(dict), t.addressOf(name), t.word(program().wordOf(position))}));
+}
+
+Plan planGlobalLoad(Tracelet& t, PyObject* name) {
+  std::function<Operand()> load = planName(t, t.function.globals, name);
+  const std::optional<Binding> absence =
+      load ? std::nullopt : program().namespaces().assume(t.function.globals, name);
+  if (absence) {
+    load = planName(t, t.function.builtins, name);
+  }
+  if (!load) {
+    return nullptr;
+  }
+  return [=, &t] {
+    if (absence) {
+      t.assume(absence->symbol);
+    }
+    Operands results{load(), t.null()};
+    results.resize(t.i().produced);
+    t.finish(results);
+  };
+}
+
+Plan planGlobalStore(Tracelet& t, PyObject* name) {
+  PyObject* globals = t.function.globals;
+  if (!program().namespaces().expectsChanges(globals, name)) {
+    return nullptr;
+  }
+  return [=, &t] {
+    const Val dict = t.addressOf(globals);
+    const Val entry = entryOf(t, globals, name);
+    t.check(!hasBits(t.load(kDictWatchers, dict), program().namespaces().otherWatchers()));
+    const Val old = t.load(kEntryValue, entry);
+    t.replace(dict, kEntryValue, entry, old, t.operand(0));
+    t.finish({}, {t.owned(old)});
+  };
+}
+
+}  // namespace
+
+std::function<Operand()> planName(Tracelet& t, PyObject* dict, PyObject* name) {
+  const std::optional<Binding> binding = program().namespaces().assume(dict, name);
+  if (!binding) {
+    // A warm start may come before a module has assigned its variables.
+    const bool isVariable =
+        positionOfName(dict, name) >= 0 ||
+        (dict == t.function.globals && program().namespaces().expectsChanges(dict, name) &&
+         positionOfName(t.function.builtins, name) < 0);
+    if (!isVariable) {
+      return nullptr;
+    }
+    return [=, &t] { return t.retained(t.load(kEntryValue, entryOf(t, dict, name))); };
+  }
+  if (binding->value == nullptr) {
+    return nullptr;
+  }
+  return [=, &t] {
+    t.assume(binding->symbol);
+    const int64_t number = exactIntOf(binding->value);
+    const bool isSmall = number >= kLeastSmallInt && number <= kGreatestSmallInt;
+    if (isSmall || (number == kNoInt && !PyFloat_CheckExact(binding->value))) {
+      return t.constant(binding->value);
+    }
+    // A number may be the program's input, so code is shared between its values, and hides them.
+    Operand value = t.retained(t.constantPointer(binding->value));
+    value.number = number != kNoInt ? std::optional(t.word(binding->symbol)) : std::nullopt;
+    return value;
+  };
+}
+
+bool translateVariable(Tracelet& t) {
+  const int opcode = t.i().opcode;
+  const bool isGlobal =
+      opcode == LOAD_GLOBAL || opcode == STORE_GLOBAL ||
+      (t.function.namesAreGlobals && (opcode == LOAD_NAME || opcode == STORE_NAME));
+  if (!isGlobal) {
+    return translateLocal(t) || translateCell(t);
+  }
+  PyObject* name = t.name(opcode == LOAD_GLOBAL ? t.i().arg >> 1 : t.i().arg);
+  translateBy(t, t.i().produced > 0 ? planGlobalLoad(t, name) : planGlobalStore(t, name));
+  return true;
 }
 
 }  // namespace tierup::python

@@ -1,0 +1,54 @@
+#include "clients/python/entry/connection.h"
+
+#include "clients/python/entry/events.h"
+#include "clients/python/entry/journal.h"
+#include "clients/python/entry/recipes.h"
+#include "clients/python/entry/sites.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/runtime/frames.h"
+#include "clients/python/translate/description.h"
+#include "clients/python/translate/translator.h"
+
+namespace tierup::python {
+namespace {
+
+constexpr tierup_callbacks kCallbacks{
+    .translate = [](void* function) { return translate(*static_cast<Function*>(function)); },
+    .slots =
+        [](void* thread, void* frame) {
+          return inlineRoomOf(static_cast<PyThreadState*>(thread), static_cast<PyFrame*>(frame));
+        },
+    .resume =
+        [](void* thread, void* frame, const tierup_exit* exit) {
+          return resumeAfterExit(static_cast<PyThreadState*>(thread), static_cast<PyFrame*>(frame),
+                                 *exit);
+        },
+    .distrust =
+        [](void* own, uint32_t offset) {
+          auto& function = *static_cast<Function*>(own);
+          return function.distrusted.add(function.placeAt(offset).pc);
+        },
+    .interrupt = [](void*) { ++state.epoch; },
+    .list_running = [](void*) { program().listRunning(); },
+    .warm_start = &kWarmStart,
+    .wake = [](void*) { wakeFunctions(); },
+};
+
+bool makeProgram() try {
+  tierup_vm* vm = tierup_vm_new(&kDescription, &kCallbacks, nullptr);
+  describeRuntime(vm, linkAt);
+  tierup_set_journal_hooks(vm, &kJournalHooks);
+  new Program(vm);  // NOLINT(bugprone-unused-raii): it outlives the interpreter
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+}  // namespace
+
+bool connect() {
+  static const bool isMade = makeProgram();
+  return isMade;
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,31 @@
+// The client as a tool of sys.monitoring: which events come, and where.
+#pragma once
+
+#include "clients/python/runtime/function.h"
+
+namespace tierup::python {
+
+/// Takes the tool's id. False if it cannot be had.
+bool becomeTool();
+/// Has this C function called for an event, with nothing in between.
+bool listen(int event, vectorcallfunc callback);
+/// Turns the events that count calls and loops on or off, for all code.
+bool setCounting(bool isOn);
+/// Turns the event for each instruction on or off, for one function. It runs no Python code.
+void setStepping(Function& function, bool isOn);
+
+/// What a callback gives so that its event does not come again at this place.
+PyObject* silence();
+/// The same, until `wakeFunctions`.
+PyObject* rest(Function& function);
+/// The same for any code, until the other tools have gone.
+PyObject* standDown();
+
+/// Their events come again from their next calls on.
+void wakeFunctions();
+/// Wakes the functions if they have rested for long, since no wake may ever come.
+void wakeIfOverdue();
+/// For when a tool of sys.monitoring has come or gone.
+void onToolsChanged();
+
+}  // namespace tierup::python

@@ -1,0 +1,10 @@
+// What running native code must learn of at once, and CPython announces to no one: a tool that has
+// only local events, and an assignment through `frame.f_locals`.
+#pragma once
+
+namespace tierup::python {
+
+/// Puts the client in front of the C functions that do these.
+void interceptUnannounced();
+
+}  // namespace tierup::python

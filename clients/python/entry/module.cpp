@@ -1,0 +1,33 @@
+// The extension module `tierup._tierup`, and the way in for preload.c.
+#include "clients/python/entry/monitor.h"
+#include "clients/python/vm/cpython.h"
+
+namespace {
+
+template <void (*Action)()>
+PyObject* perform(PyObject*, PyObject*) {
+  Action();
+  return Py_None;
+}
+
+PyMethodDef methods[] = {{"enable", perform<tierup::python::enable>, METH_NOARGS, nullptr},
+                         {"disable", perform<tierup::python::disable>, METH_NOARGS, nullptr},
+                         {}};
+PyModuleDef definition{PyModuleDef_HEAD_INIT, "_tierup", nullptr, -1, methods};
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): CPython's name
+PyMODINIT_FUNC PyInit__tierup() { return PyModule_Create(&definition); }
+
+/// Enables the JIT from inside an audit hook, and removes that hook, which slows every audit.
+extern "C" Py_EXPORTED_SYMBOL void tierup_python_start(Py_AuditHookFunction hook) {
+  tierup::python::enable();
+  _Py_AuditHookEntry*& first = _PyRuntime.audit_hooks.head;
+  if (!tierup::python::hasExpectedLayout()) {
+    return;
+  }
+  if (first != nullptr && first->hookCFunction == hook) {
+    first = first->next;
+  }
+}

@@ -1,0 +1,77 @@
+#include "clients/python/entry/monitor.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "clients/python/entry/events.h"
+#include "clients/python/entry/intercepts.h"
+#include "clients/python/entry/sites.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/runtime/spares.h"
+
+namespace tierup::python {
+namespace {
+
+bool findStockVectorcall() {
+  PyObject* code = as(PyCode_NewEmpty("", "", 0));
+  PyObject* globals = PyDict_New();
+  PyObject* function =
+      withoutError(code != nullptr && globals != nullptr ? PyFunction_New(code, globals) : nullptr);
+  state.stockVectorcall =
+      function != nullptr ? as<PyFunctionObject>(function)->vectorcall : nullptr;
+  Py_XDECREF(function);
+  Py_XDECREF(globals);
+  Py_XDECREF(code);
+  return state.stockVectorcall != nullptr;
+}
+
+/// Null on success.
+const char* attach() {
+  if (!hasExpectedLayout() || PyInterpreterState_Get() != &interpreter()) {
+    return "this build of Python is not supported";
+  }
+  if (interpreter().jit) {
+    return "Python's own JIT is on";
+  }
+  // The watchers go before the last finalizers run.
+  const auto atExit = [](void*) { disable(); };
+  if (!findStockVectorcall() || PyUnstable_AtExit(&interpreter(), atExit, nullptr) != 0 ||
+      !becomeTool() || !listen(PY_MONITORING_EVENT_PY_START, onStart) ||
+      !listen(PY_MONITORING_EVENT_JUMP, onJump) ||
+      !listen(PY_MONITORING_EVENT_INSTRUCTION, onInstruction)) {
+    return "sys.monitoring's optimizer slot is taken";
+  }
+  interceptUnannounced();
+  return nullptr;
+}
+
+}  // namespace
+
+void enable() {
+  if (state.isEnabled || !tierup_init()) {
+    return;
+  }
+  static const char* const problem = attach();
+  state.isEnabled = problem == nullptr && setCounting(true);
+  if (!state.isEnabled) {
+    PyErr_Clear();
+    std::fprintf(stderr, "tierup: %s; running without the JIT\n",
+                 problem != nullptr ? problem : "sys.monitoring refused");
+    return;
+  }
+  reconsiderTools();
+}
+
+void disable() {
+  if (!std::exchange(state.isEnabled, false)) {
+    return;
+  }
+  setCounting(false);
+  reconsiderTools();
+  std::ranges::for_each(spareInstances, &SpareInstances::clear);
+  if (state.functions != nullptr) {
+    program().classes().clear();
+  }
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,243 @@
+#include "clients/python/entry/recipes.h"
+
+#include <charconv>
+#include <span>
+#include <string>
+
+#include "clients/python/profile/observation.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/shapes.h"
+
+namespace tierup::python {
+namespace {
+
+/// Takes a recipe's next word.
+std::string_view take(std::string_view& words, char separator = '\n') {
+  const std::string_view word = words.substr(0, words.find(separator));
+  words.remove_prefix(std::min(word.size() + 1, words.size()));
+  return word;
+}
+
+uint64_t numberIn(std::string_view word) {
+  uint64_t number = 0;
+  std::from_chars(word.begin(), word.end(), number);
+  return number;
+}
+
+/// Borrowed. By comparing, since a lookup could run a key's `__eq__`.
+PyObject* valueNamed(PyObject* dict, std::string_view name) {
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; dict != nullptr && PyDict_Next(dict, &at, &key, &value) != 0;) {
+    if (textOf(key) == name) {
+      return value;
+    }
+  }
+  return nullptr;
+}
+
+PyObject* memberOf(PyObject* owner, std::string_view name) {
+  if (owner != nullptr && PyModule_Check(owner)) {
+    return valueNamed(_PyModule_GetDict(owner), name);
+  }
+  return owner != nullptr && PyType_Check(owner)
+             ? valueNamed(_PyType_GetDict(as<PyTypeObject>(owner)), name)
+             : nullptr;
+}
+
+PyObject* moduleNamed(std::string_view name) { return valueNamed(PyImport_GetModuleDict(), name); }
+
+// A class is the number of its instances' attributes, and the names on the way to it from
+// `object`. Until it has as many attributes, its translations would not be the same.
+
+uint64_t attributesOf(PyTypeObject* type) {
+  return sharedNamesOf(type) != nullptr ? sharedNamesOf(type)->dk_nentries : 0;
+}
+
+std::string nameOf(PyTypeObject* type) {
+  const bool isOwn = (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0;
+  return std::string(type->tp_name) + ' ' +
+         std::string(isOwn ? textOf(memberOf(as(type), "__module__")) : "");
+}
+
+std::string recipeOf(PyTypeObject* type) {
+  std::string way;
+  for (PyTypeObject* each = type; each->tp_base != nullptr; each = each->tp_base) {
+    way.insert(0, nameOf(each) + '\n');
+  }
+  return std::to_string(attributesOf(type)) + '\n' + way;
+}
+
+/// The newest of that name.
+PyTypeObject* subclassNamed(PyTypeObject* base, std::string_view name) {
+  PyObject* subclasses = PyObject_CallMethod(as(&PyType_Type), "__subclasses__", "O", base);
+  PyTypeObject* found = nullptr;
+  for (Py_ssize_t n = 0; subclasses != nullptr && n < PyList_GET_SIZE(subclasses); ++n) {
+    auto* each = as<PyTypeObject>(PyList_GET_ITEM(subclasses, n));
+    found = name.starts_with(each->tp_name) && nameOf(each) == name ? each : found;
+  }
+  Py_XDECREF(subclasses);
+  return found;
+}
+
+std::optional<uint32_t> findClass(std::string_view recipe) {
+  static std::unordered_map<std::string, uint32_t> versions;
+  const uint64_t attributes = numberIn(take(recipe));
+  uint32_t& version = versions[std::string(recipe)];
+  if (program().classes().find(version) == nullptr) {
+    PyTypeObject* type = &PyBaseObject_Type;
+    while (type != nullptr && !recipe.empty()) {
+      type = subclassNamed(type, take(recipe));
+    }
+    version = type != nullptr ? program().classes().versionOf(type).value_or(0) : 0;
+  }
+  PyTypeObject* type =
+      version <= UINT32_MAX / Target::kSorts ? program().classes().find(version) : nullptr;
+  return type != nullptr && attributesOf(type) >= attributes ? std::optional(version)
+                                                             : std::nullopt;
+}
+
+// A function is its fingerprint, its module and its qualified name.
+
+PyCodeObject* codeWithin(PyCodeObject* code, uint64_t fingerprint) {
+  PyCodeObject* found = fingerprintOf(code) == fingerprint ? code : nullptr;
+  for (Py_ssize_t n = 0; found == nullptr && n < PyTuple_GET_SIZE(code->co_consts); ++n) {
+    PyObject* constant = PyTuple_GET_ITEM(code->co_consts, n);
+    found = PyCode_Check(constant) ? codeWithin(as<PyCodeObject>(constant), fingerprint) : nullptr;
+  }
+  return found;
+}
+
+/// Looks into what wraps a function: a property, a static or class method, a decorator's cells.
+const Function* functionWithin(PyObject* object, uint64_t fingerprint, int depth = 0) {
+  constexpr int kDeepest = 3;
+  std::vector<PyObject*> parts;
+  if (object == nullptr || depth > kDeepest) {
+    return nullptr;
+  }
+  if (PyFunction_Check(object)) {
+    auto* closure = as<PyFunctionObject>(object);
+    if (PyCodeObject* code = codeWithin(as<PyCodeObject>(closure->func_code), fingerprint)) {
+      return program().warm(closure, code, nullptr);
+    }
+    for (Py_ssize_t n = 0; closure->func_closure != nullptr && n < Py_SIZE(closure->func_closure);
+         ++n) {
+      parts.push_back(PyCell_GET(PyTuple_GET_ITEM(closure->func_closure, n)));
+    }
+  } else if (Py_IS_TYPE(object, &PyProperty_Type)) {
+    parts = {as<Property>(object)->getter, as<Property>(object)->setter};
+  } else if (Py_IS_TYPE(object, &PyStaticMethod_Type) || Py_IS_TYPE(object, &PyClassMethod_Type)) {
+    parts = {as<MethodWrapper>(object)->callable};
+  }
+  for (PyObject* part : parts) {
+    if (const Function* function = functionWithin(part, fingerprint, depth + 1)) {
+      return function;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<uint32_t> findFunction(const Function& root, std::string_view recipe) {
+  const uint64_t fingerprint = numberIn(take(recipe));
+  const Function* found = root.fingerprint == fingerprint ? &root : nullptr;
+  for (const Function* function : *state.functions) {
+    found = found == nullptr && function != nullptr && function->fingerprint == fingerprint
+                ? function
+                : found;
+  }
+  if (found == nullptr) {
+    PyObject* object = moduleNamed(take(recipe));
+    while (object != nullptr && !recipe.empty() && !recipe.starts_with('<')) {
+      object = memberOf(object, take(recipe, '.'));
+    }
+    found = functionWithin(object, fingerprint);
+  }
+  return found != nullptr ? std::optional(found->index) : std::nullopt;
+}
+
+std::optional<uint32_t> findBuiltin(std::string_view recipe) {
+  const uint64_t number = numberIn(recipe);
+  return number < static_cast<uint64_t>(Builtin::Count) &&
+                 program().builtins().callableOf(static_cast<Builtin>(number)) != nullptr
+             ? std::optional<uint32_t>(number)
+             : std::nullopt;
+}
+
+/// Empty for what is gone.
+std::string recipeOf(Target target) {
+  const char sort = static_cast<char>(target.sort);
+  if (target.sort == Target::kBuiltin) {
+    return sort + std::to_string(target.id);
+  }
+  if (target.namesClass()) {
+    PyTypeObject* type = program().classes().find(target.id);
+    return type != nullptr ? sort + recipeOf(type) : "";
+  }
+  const Function* function = Function::numbered(target.id);
+  return function != nullptr ? sort + std::to_string(function->fingerprint) + '\n' + function->path
+                             : "";
+}
+
+bool resolve(void* root, const char* bytes, size_t size, uint32_t* key) {
+  if (size == 0) {
+    *key = Target{Target::kInstance, 0}.key();
+    return true;
+  }
+  // An exit may ask for code while its exception is on its way.
+  PyObject* raised = PyErr_GetRaisedException();
+  const auto sort = static_cast<Target::Sort>(bytes[0]);
+  const std::string_view recipe(bytes + 1, size - 1);
+  std::optional<uint32_t> id;
+  if (sort == Target::kInstance || sort == Target::kClass) {
+    id = findClass(recipe);
+  } else {
+    id = sort == Target::kBuiltin ? findBuiltin(recipe)
+                                  : findFunction(*static_cast<Function*>(root), recipe);
+  }
+  PyErr_SetRaisedException(raised);
+  *key = Target{sort, id.value_or(0)}.key();
+  return id.has_value();
+}
+
+void transfer(void* own, tierup_note* note) {
+  auto& function = *static_cast<Function*>(own);
+  function.distrusted.transfer(note);
+  for (int pc = 0; pc < function.bytecode.size() && function.globals != nullptr; ++pc) {
+    const Instruction& i = function.bytecode[pc];
+    if (function.profile(pc).count > 0 &&
+        (i.opcode == STORE_GLOBAL || (i.opcode == STORE_NAME && function.namesAreGlobals))) {
+      program().namespaces().expectChanges(function.globals,
+                                           PyTuple_GET_ITEM(function.code->co_names, i.arg));
+    }
+  }
+}
+
+}  // namespace
+
+const tierup_warm_start kWarmStart{
+    .fingerprint = [](void* function) { return static_cast<Function*>(function)->fingerprint; },
+    .key_of =
+        [](void* function) {
+          return Target{Target::kFunction, static_cast<Function*>(function)->index}.key();
+        },
+    .function_of =
+        [](void*, uint32_t key) {
+          const Target target = Target::fromKey(key);
+          const Function* function =
+              target.sort == Target::kFunction ? Function::numbered(target.id) : nullptr;
+          return function != nullptr && function->globals != nullptr ? function->handle : nullptr;
+        },
+    .describe =
+        [](void*, const uint32_t* keys, size_t count, tierup_note* note) {
+          for (const uint32_t key : std::span(keys, count)) {
+            const std::string recipe = recipeOf(Target::fromKey(key));
+            tierup_note_recipe(note, recipe.data(), recipe.size());
+          }
+          return true;
+        },
+    .resolve = resolve,
+    .transfer = transfer,
+};
+
+}  // namespace tierup::python

@@ -1,0 +1,252 @@
+#include "clients/python/entry/sites.h"
+
+#include <algorithm>
+#include <span>
+
+#include "clients/python/entry/connection.h"
+#include "clients/python/entry/events.h"
+#include "clients/python/profile/program.h"
+#include "clients/python/profile/recorder.h"
+#include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/numbers.h"
+
+namespace tierup::python {
+namespace {
+
+/// A woken site that has these first, and so is the hottest, gets the turn to ask for code.
+constexpr int32_t kHitsAfterRest = 63;
+/// A site rests after this many hits that could not start the native code that it has.
+constexpr uint32_t kMostWastedHits = 2000;
+/// How many calls of a short callee are profiled for its caller's sake.
+constexpr uint64_t kCalleeSamples = 24;
+constexpr int kLongestProfiledCallee = 200;
+
+/// By a hash of the code's address, so that cold code needs no memory of its own.
+std::array<uint16_t, 8192> coldCounts;
+
+int unitOf(PyObject* byteOffset) {
+  return static_cast<int>(intOf(byteOffset) / static_cast<int64_t>(sizeof(_Py_CODEUNIT)));
+}
+
+/// Counts a hit, and calls `reach` if the code is warm. Gives what the callback gives.
+template <typename Reach>
+PyObject* countHit(const Reach& reach) {
+  PyThreadState* thread = PyThreadState_GetUnchecked();
+  PyFrame* frame = thread->current_frame;
+  PyCodeObject* code = _PyFrame_GetCode(frame);
+  noticeTools();
+  if (!state.isActive) {
+    return standDown();
+  }
+  if (Function::of(code) == nullptr) {
+    static const int32_t warmup = tierup_warmup(kWarmup);
+    uint16_t& count = coldCounts[(reinterpret_cast<uintptr_t>(code) >> 6U) % coldCounts.size()];
+    if (++count < warmup) {
+      return Py_None;
+    }
+    count = 0;
+    if (connect()) {
+      program().warm(_PyFrame_GetFunction(frame), code, frame->f_locals);
+    }
+  }
+  Function* function = Function::running(frame);
+  return function != nullptr ? reach(thread, *function) : silence();
+}
+
+tierup_action reachSite(Function& function, int site, bool isContinuation = false) {
+  if (--function.handle->sites[site].countdown >= 0) {
+    return TIERUP_INTERPRET;
+  }
+  const Place place = site == 0 ? function.entryPlace() : function.startOf(site);
+  const tierup_action action =
+      tierup_site_reached(function.handle, site, place.offset(), isContinuation);
+  if (action == TIERUP_RECORD) {
+    setStepping(function, true);
+  }
+  return action;
+}
+
+PyObject* wasteHit(Function& function) {
+  return ++function.wastedHits % kMostWastedHits == 0 ? rest(function) : Py_None;
+}
+
+/// What the callback gives for a site that has just been told to go on interpreting.
+PyObject* keepWaiting(Function& function, int site) {
+  if (function.handle->sites[site].countdown == INT32_MAX) {
+    return silence();
+  }
+  return tierup_is_stalled(program().vm()) ? rest(function) : Py_None;
+}
+
+bool isRecursion(const PyFrame* frame) {
+  constexpr int kLongestCycle = 32;
+  const PyFrame* caller = frame->previous;
+  for (int depth = 0; depth < kLongestCycle && caller != nullptr; ++depth) {
+    if (objectOf(caller->f_executable) == objectOf(frame->f_executable)) {
+      return true;
+    }
+    caller = caller->previous;
+  }
+  return false;
+}
+
+/// The frame at hand stays interpreted. Later calls and resumptions go to native code themselves.
+PyObject* reachEntry(PyThreadState* thread, Function& function, bool isCall) {
+  tierup_site& site = function.handle->sites[0];
+  if (site.countdown > 0) {
+    --site.countdown;
+    return Py_None;
+  }
+  const tierup_action action = reachSite(function, 0);
+  if (action == TIERUP_RUN) {
+    if (hasNativeStack(thread)) {
+      routeIfCompiled(objectOf(thread->current_frame->f_funcobj));
+    }
+    return wasteHit(function);
+  }
+  if (action == TIERUP_RECORD) {
+    return Py_None;
+  }
+  // Loops and recursions go on counting: they may be all that is left to look for replies.
+  function.hasRecursed = function.hasRecursed || isRecursion(thread->current_frame);
+  if (isCall && !function.hasRecursed && tierup_may_rest(function.handle, 0)) {
+    site.countdown = kHitsAfterRest;
+    return rest(function);
+  }
+  return keepWaiting(function, 0);
+}
+
+/// The share of a loop's iterations that yield; nothing if it has no way to.
+std::optional<double> yieldShareOf(const Function& function, int header) {
+  std::optional<double> yields;
+  for (int pc = header, end = function.bytecode.endOfLoop(header); pc < end; ++pc) {
+    if (function.bytecode[pc].opcode == YIELD_VALUE) {
+      yields = yields.value_or(0) + function.profile(pc).count;
+    }
+  }
+  return yields ? std::optional(*yields / std::max(function.profile(header).count, 1U)) : yields;
+}
+
+/// Whether native code would give the frame back too soon to be worth entering, or might.
+bool isLeftToResumption(Function& function, int header) {
+  constexpr double kMostYields = 0.25;
+  if (!function.isGenerator) {
+    return false;
+  }
+  const std::optional<double> share = yieldShareOf(function, header);
+  return share && (!function.hasEntryCode() || *share > kMostYields);
+}
+
+PyObject* reachLoop(PyThreadState* thread, Function& function, int header) {
+  tierup_site& site = function.handle->sites[header];
+  if (site.countdown > 0) {
+    --site.countdown;
+    return Py_None;
+  }
+  if (site.code == nullptr && isLeftToResumption(function, header)) {
+    const bool isAsynchronous = (function.code->co_flags & CO_ASYNC_GENERATOR) != 0;
+    return isAsynchronous ? silence() : reachEntry(thread, function, false);
+  }
+  const tierup_action action = reachSite(function, header);
+  if (action != TIERUP_RUN) {
+    return action == TIERUP_RECORD ? Py_None : keepWaiting(function, header);
+  }
+  if (!mayRunNatively(thread)) {
+    return wasteHit(function);
+  }
+  // Inside a callback, no events come from the code that this runs.
+  --thread->tracing;
+  const int event = std::exchange(thread->what_event, -1);
+  borrow(thread, thread->current_frame, site.code);
+  thread->what_event = event;
+  ++thread->tracing;
+  return Py_None;
+}
+
+void profileCallee(Function& callee) {
+  constexpr int32_t kShortestWindow = 64;
+  if (callee.bytecode.size() <= kLongestProfiledCallee && countAt(callee, 0) < kCalleeSamples) {
+    callee.handle->window =
+        std::max({callee.handle->window, kShortestWindow, 4 * callee.bytecode.size()});
+    setStepping(callee, true);
+  }
+}
+
+int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
+
+}  // namespace
+
+PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
+  return countHit([](PyThreadState* thread, Function& function) {
+    const bool isAsynchronous = (function.code->co_flags & CO_ASYNC_GENERATOR) != 0;
+    return function.isCallable && !isAsynchronous ? reachEntry(thread, function, true) : silence();
+  });
+}
+
+PyObject* onJump(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
+  const int target = unitOf(arguments[2]);
+  if (target > unitOf(arguments[1])) {
+    return silence();
+  }
+  static uint8_t jumps = 0;
+  if (++jumps == 0) {
+    wakeIfOverdue();
+  }
+  return countHit([&](PyThreadState* thread, Function& function) {
+    const int header = function.bytecode.pcAt(target);
+    return function.bytecode[header].isLoopHeader ? reachLoop(thread, function, header) : silence();
+  });
+}
+
+PyObject* onInstruction(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
+  PyFrame* frame = PyThreadState_GetUnchecked()->current_frame;
+  Function* function = Function::of(_PyFrame_GetCode(frame));
+  if (function == nullptr) {
+    return silence();
+  }
+  const int unit = unitOf(arguments[1]);
+  const int pc = function->bytecode.pcAt(unit);
+  if (function->bytecode[pc].unit != unit) {
+    return Py_None;
+  }
+  noticeTools();
+  tierup_profile* profile = state.isActive && Function::running(frame) != nullptr
+                                ? tierup_record(function->handle, pc)
+                                : nullptr;
+  if (profile != nullptr) {
+    record(frame, *function, pc, *profile, profileCallee);
+  } else {
+    setStepping(*function, false);
+  }
+  return Py_None;
+}
+
+tierup_code linkAt(PyThreadState* thread, int64_t offset) {
+  PyFrame* frame = thread->current_frame;
+  Function& function = *Function::of(_PyFrame_GetCode(frame));
+  const Place place = function.placeAt(offset);
+  moveTo(frame, place);
+  // The first site starts with the prologue, and a loop could go through links for ever.
+  if (place.pc == 0 || (thread->eval_breaker & _PY_EVAL_EVENTS_MASK) != 0) {
+    return stopAtStart;
+  }
+  const tierup_site& site = function.handle->sites[place.pc];
+  if (site.code == nullptr) {
+    reachSite(function, place.pc, true);
+  }
+  return site.code != nullptr && epochOf(frame) == state.epoch ? site.code : stopAtStart;
+}
+
+int64_t resumeAfterExit(PyThreadState* thread, PyFrame* root, const tierup_exit& exit) {
+  state.isOutOfMemory = state.isOutOfMemory || exit.out_of_memory;
+  // The end of an epoch says nothing about the profile.
+  if (exit.record && epochOf(root) == state.epoch) {
+    recordExit(thread, exit);
+    for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
+      setStepping(*static_cast<Function*>(frame.function), true);
+    }
+  }
+  return completeFrames(thread, root, exit);
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,22 @@
+// New objects for native code, which fills in their fields. Each of these gives null, and raises
+// nothing, if there is no memory. None runs Python code or the collector.
+#pragma once
+
+#include "clients/python/vm/cpython.h"
+
+namespace tierup::python {
+
+PyObject* newTuple(int64_t size);
+PyObject* newList(int64_t size);
+PyObject* newCell();
+PyObject* newMethod();
+PyObject* newInstance(PyTypeObject* type);
+PyObject* newRange();
+PyObject* newRangeIterator();
+PyObject* newListIterator();
+PyObject* newTupleIterator();
+
+/// For a tuple that an iterator uses again.
+void trackAgain(PyObject* tuple);
+
+}  // namespace tierup::python

@@ -1,0 +1,66 @@
+#include "clients/python/runtime/function.h"
+
+#include <bit>
+
+#include "clients/sdk/translation.h"
+
+namespace tierup::python {
+namespace {
+
+/// Whether a generator's code makes nothing but cells before it makes the generator.
+bool hasUsualStart(const PyCodeObject* code, const Bytecode& bytecode) {
+  int pc = 0;
+  while (bytecode[pc].opcode == MAKE_CELL || bytecode[pc].opcode == COPY_FREE_VARS) {
+    ++pc;
+  }
+  return (bytecode[pc].opcode == RETURN_GENERATOR) == ((code->co_flags & kGeneratorFlags) != 0);
+}
+
+int parametersOf(const PyCodeObject* code) {
+  return code->co_argcount + code->co_kwonlyargcount +
+         std::popcount(static_cast<unsigned>(code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)));
+}
+
+}  // namespace
+
+uint64_t fingerprintOf(PyCodeObject* code) {
+  PyObject* bytes = withoutError(PyCode_GetCode(code));
+  const uint64_t fingerprint = sdk::fingerprintOf(
+      {bytes != nullptr ? std::string_view(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)) : "",
+       textOf(code->co_filename), textOf(code->co_qualname),
+       std::to_string(code->co_firstlineno) + ' ' + std::to_string(code->co_nlocalsplus)});
+  Py_XDECREF(bytes);
+  return fingerprint;
+}
+
+Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* codeObject,
+                   bool hasGlobalNames)
+    : code(codeObject),
+      globals(first->func_globals),
+      builtins(first->func_builtins),
+      namesAreGlobals(hasGlobalNames),
+      isGenerator((code->co_flags & kGeneratorFlags) != 0),
+      locals(code->co_nlocalsplus),
+      parameters(parametersOf(code)),
+      index(state.functions->size()),
+      bytecode(code),
+      position(tierup_symbol_new(owner, reinterpret_cast<uintptr_t>(_PyCode_CODE(code)))),
+      fingerprint(fingerprintOf(code)),
+      path(std::string(textOf(first->func_module))
+               .append("\n")
+               .append(textOf(first->func_qualname))) {
+  isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode);
+  for (int n = 0; n < parameters && !assignsParameter; ++n) {
+    assignsParameter = bytecode.assigns(n);
+  }
+  state.functions->push_back(nullptr);
+  handle = tierup_function_new(owner, this, bytecode.size(), 0, &entry);
+  state.functions->back() = this;
+  spareWordOf(code) = index;
+}
+
+Function::~Function() { tierup_function_free(handle); }
+
+int64_t Function::interpretedEntry(void*, void*, void*) { return stoppedAt(Stage::Entry); }
+
+}  // namespace tierup::python

@@ -1,0 +1,131 @@
+// What the client keeps for a code object that got warm.
+#pragma once
+
+#include <string>
+
+#include "clients/python/runtime/state.h"
+#include "clients/python/vm/place.h"
+#include "clients/sdk/distrusted.h"
+#include "clients/sdk/tierup.h"
+
+namespace tierup::python {
+
+/// What native code gives: an owned object, or one of these.
+inline constexpr int64_t kRaised = 0;
+/// The frames are still there, and the interpreter must go on from this stage of the innermost.
+constexpr int64_t stoppedAt(Stage stage) { return 1 + static_cast<int64_t>(stage); }
+inline constexpr int64_t kLowestObject = 64;
+
+/// Profiling a function costs about as much as counting this many of its calls ten times over.
+inline constexpr int32_t kWarmup = 4000;
+
+/// The same in every process. It runs no Python code.
+uint64_t fingerprintOf(PyCodeObject* code);
+
+class Function {
+ public:
+  /// Throws std::bad_alloc.
+  Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* codeObject,
+           bool hasGlobalNames);
+  ~Function();
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+
+  /// Null if the code is not warm.
+  static Function* of(PyCodeObject* code) {
+    const auto index = static_cast<size_t>(spareWordOf(code));
+    Function* function = state.functions != nullptr && index < state.functions->size()
+                             ? (*state.functions)[index]
+                             : nullptr;
+    return function != nullptr && function->code == code ? function : nullptr;
+  }
+  /// Null if it has been freed.
+  static Function* numbered(uint32_t index) { return (*state.functions)[index]; }
+  /// Null unless this is a Python function that the translations of its warm code are right for.
+  static Function* behind(PyObject* callable) {
+    if (!PyFunction_Check(callable)) {
+      return nullptr;
+    }
+    const auto* closure = as<PyFunctionObject>(callable);
+    Function* function = of(as<PyCodeObject>(closure->func_code));
+    return function != nullptr && function->isCallable &&
+                   function->globals == closure->func_globals &&
+                   function->builtins == closure->func_builtins
+               ? function
+               : nullptr;
+  }
+  /// Null unless the frame's code is warm, and its translations are right for the frame.
+  static Function* running(PyFrame* frame) {
+    Function* function = of(_PyFrame_GetCode(frame));
+    return function != nullptr && function->globals == frame->f_globals &&
+                   function->builtins == frame->f_builtins &&
+                   function->namesAreGlobals == (frame->f_locals == frame->f_globals)
+               ? function
+               : nullptr;
+  }
+  /// Whether offsets can name all of its places.
+  static bool fits(const PyCodeObject* code) {
+    return Py_SIZE(code) <= Place::kMostUnits && code->co_framesize <= Place::kMostHeight;
+  }
+
+  [[nodiscard]] bool hasEntryCode() const { return entry != interpretedEntry; }
+  [[nodiscard]] tierup_profile& profile(int pc) const { return handle->profile[pc]; }
+  /// The instruction that a frame is at.
+  [[nodiscard]] int pcOf(const PyFrame* frame) const {
+    return bytecode.pcAt(static_cast<int>(frame->instr_ptr - _PyCode_CODE(code)));
+  }
+  /// `depth` is the height of the operand stack.
+  [[nodiscard]] Place place(int pc, Stage stage, int depth) const {
+    return {pc, stage, locals + depth, bytecode[pc].unit};
+  }
+  [[nodiscard]] Place startOf(int pc) const { return place(pc, Stage::Start, bytecode[pc].depth); }
+  [[nodiscard]] Place entryPlace() const { return place(0, Stage::Entry, 0); }
+  [[nodiscard]] Place placeAt(uint32_t offset) const {
+    Place found = Place::fromOffset(offset);
+    found.pc = bytecode.pcAt(found.unit);
+    return found;
+  }
+  /// The names of a call's keyword arguments; null if it has none, or they are not constant.
+  [[nodiscard]] PyObject* keywordsOf(int pc) const {
+    return bytecode[pc].opcode == CALL_KW && bytecode[pc - 1].opcode == LOAD_CONST &&
+                   !bytecode[pc].isLeader
+               ? PyTuple_GET_ITEM(code->co_consts, bytecode[pc - 1].arg)
+               : nullptr;
+  }
+
+  /// What native code calls. For a generator, it resumes one.
+  tierup_code entry = interpretedEntry;
+  PyCodeObject* const code;
+  /// Borrowed. Null once either dictionary is freed.
+  PyObject* globals;
+  PyObject* builtins;
+  /// Its frames look names up in their globals, as a module's do.
+  const bool namesAreGlobals;
+  /// It has fast locals only, as the code of a `def` or a `lambda` has, and is set up as usual.
+  bool isCallable = false;
+  const bool isGenerator;
+  bool assignsParameter = false;
+  /// How many locals it has, with its cells.
+  const int locals;
+  const int parameters;
+  const uint32_t index;
+  const Bytecode bytecode;
+  /// The symbol for the address of its code units.
+  const uint32_t position;
+  const uint64_t fingerprint;
+  /// The module and the qualified name of the first function that ran it, on a line each.
+  const std::string path;
+  tierup_function* handle = nullptr;
+  /// Instructions whose checks lead to their generic translation, whatever the profile says.
+  sdk::Distrusted distrusted;
+  /// The interpreter reports each of its instructions, to be profiled.
+  bool isStepping = false;
+  bool hasRecursed = false;
+  /// Events that found native code, and could not start it.
+  uint32_t wastedHits = 0;
+
+ private:
+  static int64_t interpretedEntry(void* thread, void* frame, void* slots);
+};
+
+}  // namespace tierup::python

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "clients/python/runtime/stack.h"
+
+namespace tierup::python::generic {
+
+#define TIERUP_GENERIC(opcode, function) Outcome function(Stack s, int64_t arg);
+#include "clients/python/runtime/generic.def"
+#undef TIERUP_GENERIC
+
+/// A `+` or `+=` whose result goes to this local. If that is the left operand and a string, it is
+/// unbound meanwhile, so that the string can grow in place.
+Outcome addToLocal(Stack s, int64_t arg, int64_t local);
+
+/// Hands a frame's result to its caller. These give native code's status.
+int64_t returnValue(Stack s);
+int64_t yieldValue(Stack s, int64_t arg);
+
+}  // namespace tierup::python::generic

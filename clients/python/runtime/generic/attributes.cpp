@@ -1,0 +1,149 @@
+// Attributes of any class's instances, through the cache of attributes.h.
+#include "clients/python/runtime/attributes.h"
+
+#include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/tables.h"
+
+namespace tierup::python::generic {
+namespace {
+
+/// Replaces the operands with a value that is not bound to any, and a null if a call wants one.
+Outcome giveUnbound(Stack s, int64_t consumed, PyObject* value, bool isForCall) {
+  s.drop(consumed);
+  if (value == nullptr) {
+    return kStop;
+  }
+  s.push(value);
+  if (isForCall) {
+    s.push(PyStackRef_NULL);
+  }
+  return s.goOn();
+}
+
+/// Puts a method under its owner.
+Outcome giveMethod(Stack s, PyObject* method) {
+  s.push(std::exchange(*s.at(1), PyStackRef_FromPyObjectSteal(method)));
+  return s.goOn();
+}
+
+/// What the instance has under the name: borrowed, 0 or kCannot.
+int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* name) {
+  const bool isInPlace =
+      attribute.source == Attribute::kSlot || !attribute.mayBeOwn() || hasPlainValues(owner, false);
+  if (!isInPlace) {
+    PyObject* dict = instanceDictOf(owner);
+    return dict != nullptr && PyDict_CheckExact(dict) ? dictGet(dict, name) : kCannot;
+  }
+  const bool isThere = attribute.offset != 0 &&
+                       (attribute.source != Attribute::kTupleItem ||
+                        attribute.offset < Py_TYPE(owner)->tp_basicsize +
+                                               (Py_SIZE(owner) * Py_TYPE(owner)->tp_itemsize));
+  return isThere ? reinterpret_cast<int64_t>(fieldAt(owner, attribute.offset)) : 0;
+}
+
+[[gnu::noinline]] Outcome loadSlowly(Stack s, PyObject* name, bool isForCall) {
+  if (!isForCall) {
+    return s.give(1, PyObject_GetAttr(s.peek(1), name));
+  }
+  PyObject* found = nullptr;
+  const bool isUnbound = _PyObject_GetMethod(s.peek(1), name, &found) != 0;
+  return isUnbound ? giveMethod(s, found) : giveUnbound(s, 1, found, true);
+}
+
+}  // namespace
+
+Outcome loadAttribute(Stack s, int64_t arg) {
+  PyObject* owner = s.peek(1);
+  PyObject* name = s.name(arg >> 1);
+  const bool isForCall = (arg & 1) != 0;
+  const bool isClass = PyType_Check(owner);
+  PyTypeObject* type = isClass ? as<PyTypeObject>(owner) : Py_TYPE(owner);
+  const Attribute& attribute =
+      findAttribute(type, name, isClass ? Access::LoadFromClass : Access::Load);
+  if (const int64_t own = isClass ? 0 : findOwn(owner, attribute, name)) {
+    return own == kCannot
+               ? loadSlowly(s, name, isForCall)
+               : giveUnbound(s, 1, Py_NewRef(reinterpret_cast<PyObject*>(own)), isForCall);
+  }
+  if (attribute.source == Attribute::kConstant || attribute.source == Attribute::kOwnClass) {
+    return giveUnbound(s, 1, Py_NewRef(attribute.value), isForCall);
+  }
+  if (attribute.source == Attribute::kMethod && isForCall) {
+    return giveMethod(s, Py_NewRef(attribute.value));
+  }
+  if (attribute.source == Attribute::kClassMethod && isForCall) {
+    PyObject* function = Py_NewRef(attribute.value);
+    Py_INCREF(type);
+    s.drop(1);
+    s.push(as(type));
+    return giveMethod(s, function);
+  }
+  PyObject* getter =
+      attribute.source == Attribute::kProperty ? as<Property>(attribute.value)->getter : nullptr;
+  if (getter != nullptr && isCalledInPlace(getter)) {
+    s.forget(1);
+    return giveUnbound(s, 0, callFunction(s.thread, PyStackRef_FromPyObjectNew(getter), s.at(0), 1),
+                       isForCall);
+  }
+  return loadSlowly(s, name, isForCall);
+}
+
+Outcome storeAttribute(Stack s, int64_t arg) {
+  PyObject* owner = s.peek(1);
+  const Attribute& attribute = findAttribute(Py_TYPE(owner), s.name(arg), Access::Store);
+  const bool isInline = attribute.source == Attribute::kInlineValue && hasPlainValues(owner, true);
+  if (!isInline && attribute.source != Attribute::kSlot) {
+    return s.done(2, PyObject_SetAttr(owner, s.name(arg), s.peek(2)));
+  }
+  PyObject*& field = fieldAt(owner, attribute.offset);
+  std::swap(*s.at(1), *s.at(2));
+  PyObject* old = std::exchange(field, s.take());
+  if (isInline && old == nullptr) {
+    PyDictValues* values = _PyObject_InlineValues(owner);
+    _PyDictValues_AddToInsertionOrder(values, &field - values->values);
+  }
+  s.drop(1);
+  Py_XDECREF(old);
+  return s.goOn();
+}
+
+Outcome deleteAttribute(Stack s, int64_t arg) {
+  return s.done(1, PyObject_DelAttr(s.peek(1), s.name(arg)));
+}
+
+Outcome loadSuperAttribute(Stack s, int64_t arg) {
+  PyObject* name = s.name(arg >> 2);
+  const bool isForCall = (arg & 1) != 0;
+  if (s.peek(3) != as(&PySuper_Type) || !PyType_Check(s.peek(2))) {
+    const std::array arguments{s.peek(2), s.peek(1)};
+    PyObject* proxy = PyObject_Vectorcall(s.peek(3), arguments.data(), arg & 2, nullptr);
+    s.drop(3);
+    PyObject* found = proxy != nullptr ? PyObject_GetAttr(proxy, name) : nullptr;
+    Py_XDECREF(proxy);
+    return giveUnbound(s, 0, found, isForCall);
+  }
+  int isUnbound = 0;
+  const bool takesUnbound = isForCall && Py_TYPE(s.peek(1))->tp_getattro == PyObject_GenericGetAttr;
+  PyObject* found = _PySuper_Lookup(as<PyTypeObject>(s.peek(2)), s.peek(1), name,
+                                    takesUnbound ? &isUnbound : nullptr);
+  if (found == nullptr || isUnbound == 0) {
+    return giveUnbound(s, 3, found, isForCall);
+  }
+  std::swap(*s.at(1), *s.at(3));
+  s.drop(2);
+  return giveMethod(s, found);
+}
+
+Outcome loadSpecialMethod(Stack s, int64_t arg) {
+  const _Py_SpecialMethod& special = _Py_SpecialMethods[arg];
+  s.push(std::exchange(*s.at(1), PyStackRef_NULL));
+  const int status = _PyObject_LookupSpecialMethod(special.name, s.at(2));
+  if (status == 0) {
+    const bool suggests = _PyEval_SpecialMethodCanSuggest(s.peek(1), static_cast<int>(arg)) != 0;
+    PyErr_Format(PyExc_TypeError, suggests ? special.error_suggestion : special.error, s.peek(1));
+  }
+  return status <= 0 ? s.fail(2) : s.goOn();
+}
+
+}  // namespace tierup::python::generic

@@ -1,0 +1,112 @@
+// Operators, formatting and patterns.
+#include "clients/python/runtime/generic.h"
+
+namespace tierup::python::generic {
+namespace {
+
+/// Of the two values on top, which it takes.
+PyObject* takeSlice(Stack s) {
+  PyObject* slice = PySlice_New(s.peek(2), s.peek(1), nullptr);
+  s.drop(2);
+  return slice;
+}
+
+}  // namespace
+
+Outcome binaryOperation(Stack s, int64_t arg) {
+  PyObject* result = _PyEval_BinaryOps[arg](s.peek(2), s.peek(1));
+  // The interpreter drops the left operand first, unless it raises or indexes.
+  if (result != nullptr && arg != NB_SUBSCR) {
+    std::swap(*s.at(1), *s.at(2));
+  }
+  return s.give(2, result);
+}
+
+Outcome addToLocal(Stack s, int64_t arg, int64_t local) {
+  Ref& slot = s.frame->localsplus[local];
+  if (objectOf(slot) != s.peek(2) || !PyUnicode_CheckExact(s.peek(2)) ||
+      !PyUnicode_CheckExact(s.peek(1))) {
+    return binaryOperation(s, arg);
+  }
+  std::swap(*s.at(1), *s.at(2));
+  s.drop(1);
+  PyObject* text = PyStackRef_AsPyObjectSteal(std::exchange(slot, PyStackRef_NULL));
+  PyObject* tail = s.take();
+  PyUnicode_Append(&text, tail);
+  Py_DECREF(tail);
+  return s.give(0, text);
+}
+
+Outcome compare(Stack s, int64_t arg) {
+  PyObject* result = PyObject_RichCompare(s.peek(2), s.peek(1), static_cast<int>(arg >> 5));
+  if (result == nullptr || (arg & 16) == 0 || PyBool_Check(result)) {
+    return s.give(2, result);
+  }
+  s.drop(2);
+  const int truth = PyObject_IsTrue(result);
+  Py_DECREF(result);
+  return s.giveTruth(0, truth);
+}
+
+Outcome testMembership(Stack s, int64_t arg) {
+  const int truth = PySequence_Contains(s.peek(1), s.peek(2));
+  return s.giveTruth(2, truth < 0 ? truth : truth ^ static_cast<int>(arg));
+}
+
+Outcome negate(Stack s, int64_t) { return s.give(1, PyNumber_Negative(s.peek(1))); }
+Outcome invert(Stack s, int64_t) { return s.give(1, PyNumber_Invert(s.peek(1))); }
+Outcome testTruth(Stack s, int64_t) { return s.giveTruth(1, PyObject_IsTrue(s.peek(1))); }
+
+Outcome loadSlice(Stack s, int64_t) {
+  PyObject* slice = takeSlice(s);
+  PyObject* result = slice != nullptr ? PyObject_GetItem(s.peek(1), slice) : nullptr;
+  Py_XDECREF(slice);
+  return s.give(1, result);
+}
+
+Outcome storeSlice(Stack s, int64_t) {
+  PyObject* slice = takeSlice(s);
+  const int status = slice != nullptr ? PyObject_SetItem(s.peek(1), slice, s.peek(2)) : -1;
+  Py_XDECREF(slice);
+  return s.done(2, status);
+}
+
+Outcome storeItem(Stack s, int64_t) {
+  return s.done(3, PyObject_SetItem(s.peek(2), s.peek(1), s.peek(3)));
+}
+
+Outcome deleteItem(Stack s, int64_t) { return s.done(2, PyObject_DelItem(s.peek(2), s.peek(1))); }
+
+Outcome applyUnaryIntrinsic(Stack s, int64_t arg) {
+  return s.give(1, _PyIntrinsics_UnaryFunctions[arg].func(s.thread, s.peek(1)));
+}
+
+Outcome applyBinaryIntrinsic(Stack s, int64_t arg) {
+  return s.give(2, _PyIntrinsics_BinaryFunctions[arg].func(s.thread, s.peek(2), s.peek(1)));
+}
+
+Outcome convert(Stack s, int64_t arg) { return s.give(1, _PyEval_ConversionFuncs[arg](s.peek(1))); }
+
+Outcome formatSimply(Stack s, int64_t) {
+  return PyUnicode_CheckExact(s.peek(1)) ? kGoOn : s.give(1, PyObject_Format(s.peek(1), nullptr));
+}
+
+Outcome formatWithSpecification(Stack s, int64_t) {
+  return s.give(2, PyObject_Format(s.peek(2), s.peek(1)));
+}
+
+Outcome pushLength(Stack s, int64_t) {
+  const Py_ssize_t length = PyObject_Length(s.peek(1));
+  return s.give(0, length >= 0 ? PyLong_FromSsize_t(length) : nullptr);
+}
+
+Outcome matchClass(Stack s, int64_t arg) {
+  PyObject* found = _PyEval_MatchClass(s.thread, s.peek(3), s.peek(2), arg, s.peek(1));
+  return s.give(3, found != nullptr || s.thread->current_exception != nullptr ? found : Py_None);
+}
+
+Outcome matchKeys(Stack s, int64_t) {
+  return s.give(0, _PyEval_MatchKeys(s.thread, s.peek(2), s.peek(1)));
+}
+
+}  // namespace tierup::python::generic

@@ -1,0 +1,16 @@
+// CPython's tables of built-in methods, where the client puts itself in front of a few.
+#pragma once
+
+#include "clients/python/vm/cpython.h"
+
+namespace tierup::python {
+
+/// The table must have it.
+inline PyMethodDef& methodNamed(PyMethodDef* table, std::string_view name) {
+  while (table->ml_name != name) {
+    ++table;
+  }
+  return *table;
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,134 @@
+#include "clients/python/runtime/numbers.h"
+
+#include <cmath>
+
+#include "clients/python/runtime/spares.h"
+#include "clients/python/runtime/state.h"
+
+namespace tierup::python {
+namespace {
+
+/// Room for a float, or for an int of 64 bits.
+struct ReservedNumber {
+  PyLongObject head;
+  std::array<digit, 2> moreDigits;
+};
+
+/// The reserve keeps one reference to each, so that none is ever freed. It is free to be used again
+/// when that is the last.
+std::array<ReservedNumber, 8192> reserve;
+
+[[gnu::cold]] PyObject* takeFromReserve(PyTypeObject* type) {
+  PyErr_Clear();
+  state.isOutOfMemory = true;
+  ++state.epoch;
+  // That stops a loop that calls nothing. There are no pending calls, and CPython clears the bit.
+  _Py_set_eval_breaker_bit(PyThreadState_Get(), _PY_CALLS_TO_DO_BIT);
+  for (ReservedNumber& each : reserve) {
+    if (PyObject* object = as(&each); object->ob_refcnt <= 1) {
+      object->ob_refcnt = 2;
+      Py_SET_TYPE(object, type);
+      return object;
+    }
+  }
+  Py_FatalError("tierup: the program has kept too many numbers that were made with no memory left");
+}
+
+void setDigits(PyObject* object, int64_t number) {
+  _PyLongValue& value = as<PyLongObject>(object)->long_value;
+  digit* digits = value.ob_digit;
+  uintptr_t count = 0;
+  for (uint64_t rest = number < 0 ? 0 - static_cast<uint64_t>(number) : number; rest != 0;
+       rest >>= PyLong_SHIFT) {
+    digits[count++] = rest & PyLong_MASK;
+  }
+  value.lv_tag = (count << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
+}
+
+PyObject* newInt(int64_t number) {
+  PyObject* object = PyLong_FromLong(number);
+  if (object == nullptr) [[unlikely]] {
+    object = takeFromReserve(&PyLong_Type);
+    setDigits(object, number);
+  }
+  return object;
+}
+
+/// The quotient is rounded down, and the remainder has the divisor's sign.
+double divide(double x, double y, bool wantsRemainder) {
+  const double rest = std::fmod(x, y);
+  const bool overshoots = rest != 0 && (y < 0) != (rest < 0);
+  if (wantsRemainder) {
+    return rest == 0 ? std::copysign(0.0, y) : rest + (overshoots ? y : 0.0);
+  }
+  const double quotient = ((x - rest) / y) - (overshoots ? 1 : 0);
+  if (quotient == 0) {
+    return std::copysign(0.0, x / y);
+  }
+  const double whole = std::floor(quotient);
+  return quotient - whole > 0.5 ? whole + 1 : whole;
+}
+
+}  // namespace
+
+int64_t wideIntOf(PyObject* number) {
+  const _PyLongValue& value = as<PyLongObject>(number)->long_value;
+  const Py_ssize_t digits = _PyLong_DigitCount(as<PyLongObject>(number));
+  const digit* parts = value.ob_digit;
+  if (digits > 3 || (digits == 3 && (parts[2] >> (63 - (2 * PyLong_SHIFT))) != 0)) {
+    return kNoInt;
+  }
+  int64_t magnitude = 0;
+  for (Py_ssize_t n = digits; n-- > 0;) {
+    magnitude = (magnitude << PyLong_SHIFT) | parts[n];
+  }
+  return _PyLong_IsNegative(as<PyLongObject>(number)) ? -magnitude : magnitude;
+}
+
+PyObject* makeInt(int64_t number, int64_t count, PyObject* donor) {
+  if (number >= kLeastSmallInt && number <= kGreatestSmallInt) {
+    return smallInt(number);
+  }
+  PyObject* object = nullptr;
+  if (number > -static_cast<int64_t>(PyLong_BASE) && number < PyLong_BASE) {
+    const bool isReused = donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor);
+    object = isReused ? Py_NewRef(donor) : takeSpare(spares().ints);
+  }
+  if (object != nullptr) {
+    _PyLongValue& value = as<PyLongObject>(object)->long_value;
+    value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
+    value.ob_digit[0] = static_cast<digit>(std::abs(number));
+  } else {
+    object = newInt(number);
+  }
+  object->ob_refcnt += count - 1;
+  return object;
+}
+
+PyObject* makeFloat(double number, int64_t count) {
+  PyObject* object = takeSpare(spares().floats);
+  object = object != nullptr ? object : PyFloat_FromDouble(number);
+  object = object != nullptr ? object : takeFromReserve(&PyFloat_Type);
+  as<PyFloatObject>(object)->ob_fval = number;
+  object->ob_refcnt += count - 1;
+  return object;
+}
+
+double applyMath(int64_t function, double x, double y) {
+  switch (static_cast<MathFunction>(function)) {
+    case MathFunction::Sin:
+      return std::sin(x);
+    case MathFunction::Cos:
+      return std::cos(x);
+    case MathFunction::Exp:
+      return std::exp(x);
+    case MathFunction::Log:
+      return std::log(x);
+    case MathFunction::Power:
+      return std::pow(x, y);
+    default:
+      return divide(x, y, static_cast<MathFunction>(function) == MathFunction::Modulo);
+  }
+}
+
+}  // namespace tierup::python

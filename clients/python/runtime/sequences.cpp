@@ -1,0 +1,69 @@
+#include "clients/python/runtime/sequences.h"
+
+#include <algorithm>
+#include <span>
+
+namespace tierup::python {
+
+int64_t stringContains(PyObject* text, PyObject* part) {
+  constexpr Py_ssize_t kLongestScan = 16;
+  const Py_ssize_t length = PyUnicode_GET_LENGTH(text);
+  if (PyUnicode_GET_LENGTH(part) != 1 || length > kLongestScan ||
+      !PyUnicode_IS_COMPACT_ASCII(text) || !PyUnicode_IS_COMPACT_ASCII(part)) {
+    return PyUnicode_Contains(text, part);
+  }
+  const auto* characters = as<char>(as<PyASCIIObject>(text) + 1);
+  const char wanted = *as<char>(as<PyASCIIObject>(part) + 1);
+  return std::count(characters, characters + length, wanted) != 0 ? 1 : 0;
+}
+
+int64_t sequenceContains(PyObject* sequence, PyObject* item) {
+  for (PyObject* each : std::span(PySequence_Fast_ITEMS(sequence), Py_SIZE(sequence))) {
+    if (const int64_t answer = matches(each, item)) {
+      return answer;
+    }
+  }
+  return 0;
+}
+
+bool growList(PyObject* list) {
+  if (_PyList_AppendTakeRefListResize(as<PyListObject>(list), Py_None) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  Py_SET_SIZE(list, Py_SIZE(list) - 1);
+  return true;
+}
+
+PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop) {
+  const bool isString = PyUnicode_CheckExact(sequence);
+  Py_ssize_t first = start == kNoInt ? 0 : start;
+  Py_ssize_t end = stop == kNoInt ? PY_SSIZE_T_MAX : stop;
+  PySlice_AdjustIndices(isString ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence), &first, &end,
+                        1);
+  if (isString) {
+    return withoutError(PyUnicode_Substring(sequence, first, end));
+  }
+  if (PyBytes_CheckExact(sequence)) {
+    return end - first == Py_SIZE(sequence)
+               ? Py_NewRef(sequence)
+               : withoutError(PyBytes_FromStringAndSize(PyBytes_AS_STRING(sequence) + first,
+                                                        std::max<Py_ssize_t>(end - first, 0)));
+  }
+  return withoutError(PyList_CheckExact(sequence) ? PyList_GetSlice(sequence, first, end)
+                                                  : PyTuple_GetSlice(sequence, first, end));
+}
+
+PyObject* concatenate(PyObject* left, PyObject* right) {
+  return withoutError(Py_TYPE(left)->tp_as_sequence->sq_concat(left, right));
+}
+
+PyObject* repeat(PyObject* sequence, int64_t times) {
+  return withoutError(Py_TYPE(sequence)->tp_as_sequence->sq_repeat(sequence, times));
+}
+
+PyObject* characterAt(PyObject* string, int64_t index) {
+  return withoutError(PyUnicode_FromOrdinal(static_cast<int>(PyUnicode_READ_CHAR(string, index))));
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,103 @@
+// A frame's operand stack, for the helpers that do an instruction as the interpreter does.
+#pragma once
+
+#include "clients/python/runtime/frames.h"
+
+namespace tierup::python {
+
+/// What a generic instruction tells native code. If it raises, it has dropped its operands.
+enum Outcome : int64_t {
+  /// It raised, or the frame's epoch is over.
+  kStop,
+  kGoOn,
+  kJump,
+};
+
+/// Native code passes it as two arguments.
+struct Stack {
+  PyThreadState* thread;
+  PyFrame* frame;
+
+  [[nodiscard]] PyCodeObject* code() const { return _PyFrame_GetCode(frame); }
+  [[nodiscard]] PyObject* name(int64_t index) const {
+    return PyTuple_GET_ITEM(code()->co_names, index);
+  }
+  [[nodiscard]] int depth() const {
+    return static_cast<int>(frame->stackpointer - _PyFrame_Stackbase(frame));
+  }
+  /// The top is 1.
+  [[nodiscard]] Ref* at(int64_t n) const { return frame->stackpointer - n; }
+  [[nodiscard]] PyObject* peek(int64_t n) const { return objectOf(*at(n)); }
+  /// Pops an owned reference.
+  [[nodiscard]] PyObject* take() const {
+    return PyStackRef_AsPyObjectSteal(*--frame->stackpointer);
+  }
+  /// For operands whose references have gone elsewhere.
+  void forget(int64_t count) const { frame->stackpointer -= count; }
+  /// Takes the reference over.
+  void push(PyObject* object) const { push(PyStackRef_FromPyObjectSteal(object)); }
+  void push(Ref reference) const { *frame->stackpointer++ = reference; }
+  void drop(int64_t count) const {
+    // A finalizer that collects must not find the dying object on the stack.
+    for (; count > 0; --count) {
+      PyStackRef_XCLOSE(*--frame->stackpointer);
+    }
+  }
+
+  [[nodiscard]] Outcome goOn() const { return isCurrent(frame) ? kGoOn : kStop; }
+  /// For an instruction that gives nothing. `status` is negative if it raised.
+  [[nodiscard]] Outcome done(int64_t consumed, int status) const {
+    drop(consumed);
+    return status < 0 ? kStop : goOn();
+  }
+  [[nodiscard]] Outcome fail(int64_t consumed) const { return done(consumed, -1); }
+  /// Replaces the operands with a result, which is null if the instruction raised.
+  [[nodiscard]] Outcome give(int64_t consumed, PyObject* result) const {
+    drop(consumed);
+    if (result == nullptr) {
+      return kStop;
+    }
+    push(result);
+    return goOn();
+  }
+  /// The same, for a C function's truth: negative if it raised.
+  [[nodiscard]] Outcome giveTruth(int64_t consumed, int truth) const {
+    PyObject* result = truth != 0 ? Py_True : Py_False;
+    return give(consumed, truth < 0 ? nullptr : result);
+  }
+};
+
+/// The objects of some slots, as C functions take them, with a spare place in front.
+class Objects {
+ public:
+  Objects(const Ref* first, int64_t count)
+      : objects_(count < kFew ? few_ : PyMem_New(PyObject*, count + 1)) {
+    if (objects_ == nullptr) [[unlikely]] {
+      PyErr_NoMemory();
+      return;
+    }
+    // They have just been stored one by one, so a vector load would stall.
+#pragma GCC unroll 1
+    for (int64_t n = 0; n < count; ++n) {
+      objects_[n + 1] = objectOf({*static_cast<const volatile uintptr_t*>(&first[n].bits)});
+    }
+  }
+  ~Objects() {
+    if (objects_ != few_) [[unlikely]] {
+      PyMem_Free(static_cast<void*>(objects_));
+    }
+  }
+  Objects(const Objects&) = delete;
+  Objects& operator=(const Objects&) = delete;
+
+  /// False after a MemoryError.
+  explicit operator bool() const { return objects_ != nullptr; }
+  [[nodiscard]] PyObject** data() const { return objects_ + 1; }
+
+ private:
+  static constexpr int kFew = 11;
+  PyObject* few_[kFew];  // NOLINT(*-avoid-c-arrays, *-member-init)
+  PyObject** objects_;
+};
+
+}  // namespace tierup::python

@@ -1,0 +1,70 @@
+// What native code and its helpers share in the main interpreter. The GIL protects it.
+#pragma once
+
+#include <vector>
+
+#include "clients/python/vm/cpython.h"
+
+namespace tierup::python {
+
+class Function;
+
+/// The sys.monitoring tool that counts calls and loops, and records profiles.
+inline constexpr int kToolId = 5;
+
+struct State {
+  static constexpr int kNewException = -2;
+  static constexpr int kReraisedInPlace = -1;
+
+  /// Changes when something happens that running native code must not go on from: code is
+  /// invalidated, a frame is edited or a tool attaches. A frame has the epoch that it started in.
+  uint32_t epoch = 0;
+  /// How many objects wait for a place where their finalizers may run.
+  uint32_t deferredCount = 0;
+  /// Native code calls `freeOrDefer` to drop a reference if the object has no more than this many.
+  /// While objects wait, every drop must: they may hold the same object, and go first.
+  int32_t lastCount = 1;
+  /// What the latest direct call gave.
+  PyObject* result = nullptr;
+  /// `toolSignature()`, as of the last look.
+  uintptr_t knownTools = 0;
+  /// The JIT is on, and no debugger, profiler or the like is watching.
+  bool isActive = false;
+  bool isEnabled = false;
+  /// Whether the latest generic FOR_ITER or SEND took its jump.
+  bool hasJumped = false;
+  /// A number had to be made from the reserve, and no MemoryError has said so yet.
+  bool isOutOfMemory = false;
+  /// For the exception on its way: one of the constants, or the code unit that first raised it.
+  int reraisedFrom = kNewException;
+  /// Entries from CPython into native code that have not returned.
+  int openEntries = 0;
+  /// The `vectorcall` of Python functions, which CPython does not export.
+  vectorcallfunc stockVectorcall = nullptr;
+  /// By Function::index; null once freed.
+  std::vector<Function*>* functions = nullptr;
+};
+
+inline constinit State state;
+
+/// Changes when a tool attaches or leaves, unless it only has local events.
+inline uintptr_t toolSignature() {
+  return interpreter().ceval.instrumentation_version ^
+         reinterpret_cast<uintptr_t>(interpreter().eval_frame) ^
+         reinterpret_cast<uintptr_t>(_PyRuntime.ref_tracer.tracer_func);
+}
+
+/// Whether a tool of sys.monitoring has taken an id.
+bool hasOtherTool();
+
+/// Sets `isActive`, and starts a new epoch.
+void reconsiderTools();
+
+/// For after anything that may have run other people's code.
+inline void noticeTools() {
+  if (toolSignature() != state.knownTools) [[unlikely]] {
+    reconsiderTools();
+  }
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,212 @@
+#include "clients/python/runtime/tables.h"
+
+#include <utility>
+
+namespace tierup::python {
+namespace {
+
+constexpr int kPerturbShift = 5;
+
+// A Key is an object, or an int that has none.
+
+bool isSame(PyObject* key, PyObject* other) { return key == other; }
+bool isSame(int64_t /*key*/, PyObject* /*other*/) { return false; }
+
+/// With no branch on the width, which each caller has another of. Entries follow the last index.
+Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
+  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
+  const unsigned spare = 64 - (8U << logWidth);
+  uint64_t word = 0;
+  std::memcpy(&word, keys->dk_indices + (slot << logWidth), sizeof word);
+  return static_cast<int64_t>(word << spare) >> spare;
+}
+
+/// The address of an entry's key, which its value follows.
+PyObject** keyAt(PyDictKeysObject* keys, Py_ssize_t index) {
+  return DK_IS_UNICODE(keys) ? &DK_UNICODE_ENTRIES(keys)[index].me_key
+                             : &DK_ENTRIES(keys)[index].me_key;
+}
+
+struct Probe {
+  /// The entry's; DKIX_EMPTY if there is none, or DKIX_ERROR if it takes Python code to tell.
+  Py_ssize_t index;
+  /// Where the search ended.
+  size_t slot;
+};
+
+template <typename Entry, typename Key>
+[[gnu::always_inline]] inline Probe probe(const PyDictKeysObject* keys, const Entry* entries,
+                                          Key key, Py_hash_t hash) {
+  const size_t mask = DK_SIZE(keys) - 1;
+  auto perturb = static_cast<size_t>(hash);
+  for (size_t slot = perturb & mask;; slot = ((slot * 5) + perturb + 1) & mask) {
+    const Py_ssize_t index = indexAt(keys, slot);
+    if (index >= 0) {
+      PyObject* other = entries[index].me_key;
+      if (isSame(key, other)) {
+        return {index, slot};
+      }
+      Py_hash_t otherHash = 0;
+      if constexpr (std::is_same_v<Entry, PyDictKeyEntry>) {
+        otherHash = entries[index].me_hash;
+      } else {
+        otherHash = cachedHashOf(other);
+      }
+      if (const int64_t answer = otherHash == hash ? matches(key, other) : 0) {
+        return {answer == 1 ? index : DKIX_ERROR, slot};
+      }
+    } else if (index == DKIX_EMPTY) {
+      return {index, slot};
+    }
+    perturb >>= kPerturbShift;
+  }
+}
+
+template <typename Key>
+[[gnu::always_inline]] inline Probe probe(PyDictKeysObject* keys, Key key, Py_hash_t hash) {
+  if (hash == kNoHash) [[unlikely]] {
+    return {DKIX_ERROR, 0};
+  }
+  return DK_IS_UNICODE(keys) ? probe(keys, DK_UNICODE_ENTRIES(keys), key, hash)
+                             : probe(keys, DK_ENTRIES(keys), key, hash);
+}
+
+template <typename Key>
+[[gnu::always_inline]] inline int64_t find(PyObject* dict, Key key) {
+  const auto* table = as<PyDictObject>(dict);
+  const Py_ssize_t index = probe(table->ma_keys, key, hashOf(key)).index;
+  if (index < 0) {
+    return index == DKIX_EMPTY ? 0 : kCannot;
+  }
+  return reinterpret_cast<int64_t>(table->ma_values != nullptr ? *(table->ma_values->values + index)
+                                                               : keyAt(table->ma_keys, index)[1]);
+}
+
+/// Takes over the key and the value, for a table that has room and has never lost a key.
+void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, PyObject* value) {
+  PyDictKeysObject* keys = table->ma_keys;
+  const Py_ssize_t index = keys->dk_nentries++;
+  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
+  char* place = keys->dk_indices + (slot << logWidth);
+  uint64_t word = 0;
+  std::memcpy(&word, place, sizeof word);
+  // The empty slot is all ones.
+  word ^= ~index & (UINT64_MAX >> (64 - (8U << logWidth)));
+  std::memcpy(place, &word, sizeof word);
+  if (DK_IS_UNICODE(keys)) {
+    DK_UNICODE_ENTRIES(keys)[index] = {key, value};
+  } else {
+    DK_ENTRIES(keys)[index] = {hash, key, value};
+  }
+  keys->dk_version = 0;
+  --keys->dk_usable;
+  ++table->ma_used;
+}
+
+/// The entry that holds the item, or the empty one where the search ended; null if it cannot tell.
+template <typename Key>
+[[gnu::always_inline]] inline setentry* probe(const PySetObject* set, Key item, Py_hash_t hash) {
+  constexpr size_t kLinearProbes = 9;
+  const auto mask = static_cast<size_t>(set->mask);
+  auto perturb = static_cast<size_t>(hash);
+  for (size_t slot = perturb & mask; hash != kNoHash; slot = ((slot * 5) + 1 + perturb) & mask) {
+    const size_t last = slot + kLinearProbes <= mask ? slot + kLinearProbes : slot;
+    for (setentry* entry = &set->table[slot]; entry <= &set->table[last]; ++entry) {
+      if (entry->key == nullptr) {
+        return entry;
+      }
+      if (const int64_t answer = entry->hash == hash ? matches(item, entry->key) : 0) {
+        return answer == 1 ? entry : nullptr;
+      }
+    }
+    perturb >>= kPerturbShift;
+  }
+  return nullptr;
+}
+
+template <typename Key>
+int64_t isInSet(PyObject* set, Key item) {
+  const setentry* entry = probe(as<PySetObject>(set), item, hashOf(item));
+  return entry == nullptr ? kCannot : static_cast<int64_t>(entry->key != nullptr);
+}
+
+bool succeeds(int status) {
+  if (status != 0) {
+    PyErr_Clear();
+  }
+  return status == 0;
+}
+
+}  // namespace
+
+int64_t positionOfName(PyObject* dict, PyObject* name) {
+  PyDictKeysObject* keys = as<PyDictObject>(dict)->ma_keys;
+  return keys->dk_kind == DICT_KEYS_UNICODE ? probe(keys, name, hashOf(name)).index : -1;
+}
+
+PyObject** findName(PyObject* dict, PyObject* name) {
+  const int64_t index = positionOfName(dict, name);
+  return index >= 0 ? keyAt(as<PyDictObject>(dict)->ma_keys, index) + 1 : nullptr;
+}
+
+int64_t dictGet(PyObject* dict, PyObject* key) { return find(dict, key); }
+int64_t dictGetInt(PyObject* dict, int64_t key) { return find(dict, key); }
+
+int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
+  auto* table = as<PyDictObject>(dict);
+  PyDictKeysObject* keys = table->ma_keys;
+  const Py_hash_t hash = hashOf(key);
+  const auto [index, slot] = probe(keys, key, hash);
+  if (table->ma_values != nullptr || isWatched(dict) || index == DKIX_ERROR) {
+    return kCannot;
+  }
+  if (index >= 0) {
+    return reinterpret_cast<int64_t>(std::exchange(keyAt(keys, index)[1], Py_NewRef(value)));
+  }
+  if (keys->dk_usable > 0 && table->ma_used + keys->dk_usable == DK_SIZE(keys) * 2 / 3 &&
+      (!DK_IS_UNICODE(keys) || PyUnicode_CheckExact(key))) {
+    addEntry(table, slot, Py_NewRef(key), hash, Py_NewRef(value));
+    return 0;
+  }
+  // It makes the same comparisons again.
+  return succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : kCannot;
+}
+
+int64_t dictNext(DictIterator* iterator) {
+  const PyDictObject* dict = iterator->dict;
+  if (dict == nullptr || dict->ma_used != iterator->used || dict->ma_values != nullptr) {
+    return kCannot;
+  }
+  for (Py_ssize_t index = iterator->position; index < dict->ma_keys->dk_nentries; ++index) {
+    if (PyObject** entry = keyAt(dict->ma_keys, index); entry[1] != nullptr) {
+      if (iterator->left == 0) {
+        return kCannot;
+      }
+      iterator->position = index + 1;
+      --iterator->left;
+      return reinterpret_cast<int64_t>(entry);
+    }
+  }
+  return 0;
+}
+
+int64_t setContains(PyObject* set, PyObject* item) { return isInSet(set, item); }
+int64_t setContainsInt(PyObject* set, int64_t item) { return isInSet(set, item); }
+
+bool setAdd(PyObject* set, PyObject* item) {
+  auto* table = as<PySetObject>(set);
+  const Py_hash_t hash = hashOf(item);
+  setentry* entry = probe(table, item, hash);
+  if (entry == nullptr || entry->key != nullptr) {
+    return entry != nullptr;
+  }
+  // CPython reuses the entries of removed items, and grows a table that is three fifths full.
+  if (table->fill != table->used || (table->fill + 1) * 5 >= table->mask * 3) {
+    return succeeds(PySet_Add(set, item));
+  }
+  *entry = {Py_NewRef(item), hash};
+  table->fill = ++table->used;
+  return true;
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,31 @@
+// Dictionaries and sets with plain keys. Nothing here runs Python code, raises or drops a
+// reference.
+#pragma once
+
+#include "clients/python/runtime/keys.h"
+
+namespace tierup::python {
+
+inline bool isWatched(PyObject* dict) {
+  return (as<PyDictObject>(dict)->_ma_watcher_tag & DICT_WATCHER_MASK) != 0;
+}
+
+/// The name's position in a table of its own that has only strings; else negative.
+int64_t positionOfName(PyObject* dict, PyObject* name);
+/// The address of its value there; else null.
+PyObject** findName(PyObject* dict, PyObject* name);
+
+/// The value, borrowed; 0 if there is none; or kCannot.
+int64_t dictGet(PyObject* dict, PyObject* key);
+int64_t dictGetInt(PyObject* dict, int64_t key);
+/// The old value, owned; 0 if there was none; or kCannot.
+int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value);
+/// Steps past the next entry, and gives the address of its key; 0 at the end; or kCannot.
+int64_t dictNext(DictIterator* iterator);
+
+/// 1, 0 or kCannot.
+int64_t setContains(PyObject* set, PyObject* item);
+int64_t setContainsInt(PyObject* set, int64_t item);
+bool setAdd(PyObject* set, PyObject* item);
+
+}  // namespace tierup::python

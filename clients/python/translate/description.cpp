@@ -1,0 +1,153 @@
+#include "clients/python/translate/description.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "clients/python/runtime/allocate.h"
+#include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/release.h"
+#include "clients/python/runtime/sequences.h"
+#include "clients/python/runtime/shapes.h"
+#include "clients/python/runtime/tables.h"
+#include "clients/python/runtime/unwind.h"
+#include "clients/python/translate/routines.h"
+
+namespace tierup::python {
+namespace {
+
+using namespace memory;
+using enum sdk::Role;
+
+constexpr uint64_t kNone = 0;
+
+constexpr tierup_type leafType(const char* name, Rep payload, Leaf leaf) {
+  return {name, static_cast<uint32_t>(payload), static_cast<uint64_t>(leaf), leaf == Leaf::Owned};
+}
+
+constexpr std::array kLeafTypes{
+    leafType("owned", Rep::Int, Leaf::Owned), leafType("borrowed", Rep::Int, Leaf::Borrowed),
+    leafType("missing", Rep::None, Leaf::Missing), leafType("position", Rep::Int, Leaf::Position)};
+static_assert(static_cast<int>(Leaf::Borrowed) == Py_TAG_REFCNT &&
+              static_cast<int>(Leaf::Position) == Py_INT_TAG);
+
+/// In the order of memory::Class.
+constexpr auto kClasses = std::to_array<tierup_memory_class>({
+    {"constant", true, false},
+    {"constant_part", true, false},
+    {"signal", false, true},
+    {"frames"},
+    {"heap"},
+    {"type"},
+    {"attribute"},
+    {"order"},
+    {"cell"},
+    {"list_shape"},
+    {"item"},
+    {"keys"},
+    {"entry"},
+    {"iterator"},
+    {"iterated"},
+});
+static_assert(kClasses.size() == kIterated + 1);
+
+struct Generic {
+  int opcode;
+  const char* name;
+  Outcome (*function)(Stack, int64_t);
+};
+
+constexpr auto kGenerics = std::to_array<Generic>({
+#define TIERUP_GENERIC(opcode, function) {opcode, "generic_" #opcode, generic::function},
+#include "clients/python/runtime/generic.def"
+#undef TIERUP_GENERIC
+});
+
+constexpr uint32_t number(Helper helper) { return static_cast<uint32_t>(helper); }
+
+// What exits call in place of routines.
+
+void retainValue(PyObject* object, int64_t tag) {
+  if (tag == static_cast<int64_t>(Leaf::Owned)) {
+    Py_INCREF(object);
+  }
+}
+
+PyObject* makeIntAtExit(intptr_t pointer, int64_t number, int64_t count) {
+  return pointer == TIERUP_UNMADE ? makeInt(number, count, nullptr)
+                                  : reinterpret_cast<PyObject*>(pointer);
+}
+
+PyObject* makeFloatAtExit(intptr_t pointer, int64_t bits, int64_t count) {
+  return pointer == TIERUP_UNMADE ? makeFloat(std::bit_cast<double>(bits), count)
+                                  : reinterpret_cast<PyObject*>(pointer);
+}
+
+char* fieldAddress(char* object, int64_t offset) { return object + offset; }
+
+int64_t compareStrings(PyObject* left, PyObject* right) { return PyUnicode_Compare(left, right); }
+
+void addHelpers(tierup_vm* vm, tierup_code (*link)(PyThreadState*, int64_t)) {
+#define TIERUP_DATA(name, text, address) \
+  sdk::addHelper(vm, {text, "", '-', kPlain, kNone, kNone, address});
+#define TIERUP_C(name, text, parameters, result, role, reads, writes, isCold, function) \
+  sdk::addHelper(                                                                       \
+      vm, {text, parameters, result, role, reads, writes, sdk::addressOf(function), isCold});
+#define TIERUP_ROUTINE(name, text, parameters, result, role, reads, writes, body, twin) \
+  sdk::addHelper(vm, {text, parameters, result, role, reads, writes, sdk::addressOf(twin)}, body);
+#include "clients/python/translate/helpers.def"
+#undef TIERUP_DATA
+#undef TIERUP_C
+#undef TIERUP_ROUTINE
+  for (const Generic& each : kGenerics) {
+    sdk::addHelper(
+        vm, {each.name, "iii", 'i', kNeedsFrames, kNone, kNone, sdk::addressOf(each.function)});
+  }
+}
+
+}  // namespace
+
+std::optional<Helper> genericHelperOf(int opcode) {
+  const auto* const found = std::ranges::find(kGenerics, opcode, &Generic::opcode);
+  return found != kGenerics.end()
+             ? std::optional(Helper(number(Helper::FirstGeneric) + (found - kGenerics.begin())))
+             : std::nullopt;
+}
+
+const tierup_description kDescription{
+    .name = "CPython 3.14",
+    .types = kLeafTypes.data(),
+    .type_count = kLeafTypes.size(),
+    .missing_type = static_cast<uint32_t>(Leaf::Missing),
+    .classes = kClasses.data(),
+    .class_count = kClasses.size(),
+    .save_position = number(Helper::SavePosition),
+    .push_frame = number(Helper::PushFrame),
+    .link = number(Helper::Link),
+    .interrupt_offset = offsetof(PyThreadState, eval_breaker),
+    .interrupt_mask = _PY_EVAL_EVENTS_MASK,
+    .counts_references = true,
+    .retain = number(Helper::Retain),
+    .release = number(Helper::Release),
+};
+
+void describeRuntime(tierup_vm* vm, tierup_code (*link)(PyThreadState*, int64_t)) {
+  addHelpers(vm, link);
+  tierup_use_pointer_slots(vm, Py_TAG_BITS, offsetof(PyObject, ob_flags), _Py_IMMORTAL_FLAGS);
+  tierup_keep_inlined_frames(vm, number(Helper::PopFrame));
+  // In the order of BoxKind.
+  for (const tierup_box& box :
+       {tierup_box{TIERUP_REP_INT, number(Helper::OpenInt), number(Helper::TestInt),
+                   number(Helper::MakeInt), number(Helper::MakeIntAtExit), kLeastSmallInt,
+                   kGreatestSmallInt},
+        tierup_box{TIERUP_REP_FLOAT, number(Helper::OpenFloat), number(Helper::TestFloat),
+                   number(Helper::MakeFloat), number(Helper::MakeFloatAtExit), 1, 0}}) {
+    tierup_add_box(vm, &box);
+  }
+  for (const Class owning : {kConstantPart, kAttribute, kCell, kIterated}) {
+    tierup_own_class(vm, owning);
+  }
+  tierup_releases_backwards(vm, number(Helper::NewTuple));
+}
+
+}  // namespace tierup::python

@@ -1,0 +1,35 @@
+// The helpers that are written in micro-ops, and compiled in place of each call.
+#pragma once
+
+#include "clients/python/translate/description.h"
+
+namespace tierup::python {
+
+// FrameProtocol of tierup.proto.
+void emitSavePosition(Emitter& e);
+void emitPushFrame(Emitter& e);
+void emitPopFrame(Emitter& e);
+/// (thread, caller's frame, callee's frame, its Function, its size in slots): calls the function
+/// whose parameters are in place. Gives the result; or 0 if it raised, or the caller's epoch is
+/// over. State::result has it in any case.
+void emitCallPython(Emitter& e);
+/// As `unlink` of frames.h.
+void emitUnlink(Emitter& e, Val thread, Val frame);
+
+// ReferenceCounts and Box of tierup.proto.
+void emitRetain(Emitter& e);
+void emitRelease(Emitter& e);
+void emitOpenInt(Emitter& e);
+void emitTestInt(Emitter& e);
+void emitMakeInt(Emitter& e);
+void emitOpenFloat(Emitter& e);
+void emitTestFloat(Emitter& e);
+void emitMakeFloat(Emitter& e);
+
+/// (object, offset): the address there. Different offsets do not overlap.
+void emitFieldAt(Emitter& e);
+/// (dictionary, name, a guess at its position): as `findName`.
+void emitEntryAt(Emitter& e);
+void emitStringsEqual(Emitter& e);
+
+}  // namespace tierup::python

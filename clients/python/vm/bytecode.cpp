@@ -1,0 +1,234 @@
+#include "clients/python/vm/bytecode.h"
+
+#include <algorithm>
+#include <new>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include <internal/pycore_opcode_metadata.h>
+
+namespace tierup::python {
+namespace {
+
+/// CPython's table counts the operands that an instruction only looks at, too.
+int consumedBy(int opcode, int arg) {
+  switch (opcode) {
+      // clang-format off
+    case COPY: case FOR_ITER: case GET_LEN: case MATCH_MAPPING: case MATCH_SEQUENCE:
+    case MATCH_KEYS: case GET_ANEXT: case IMPORT_FROM: case WITH_EXCEPT_START:
+      return 0;
+    case SEND: case LIST_APPEND: case LIST_EXTEND: case SET_ADD: case SET_UPDATE: case DICT_MERGE:
+    case DICT_UPDATE: case CHECK_EXC_MATCH: case RERAISE:
+      return 1;
+    // clang-format on
+    case MAP_ADD:
+      return 2;
+    case SWAP:
+      return arg;
+    default:
+      return _PyOpcode_num_popped(opcode, arg);
+  }
+}
+
+int plainOpcode(int opcode) {
+  switch (opcode) {
+    case POP_ITER:
+    case END_FOR:
+      return POP_TOP;
+    case NOT_TAKEN:
+      return NOP;
+    case JUMP_BACKWARD:
+    case JUMP_BACKWARD_NO_INTERRUPT:
+      return JUMP_FORWARD;
+    default:
+      return opcode;
+  }
+}
+
+Instruction describe(int opcode, int arg, int unit, int start) {
+  Instruction i{.opcode = plainOpcode(opcode), .arg = arg, .unit = unit, .start = start};
+  i.consumed = consumedBy(opcode, arg);
+  i.produced = i.consumed + _PyOpcode_num_pushed(opcode, arg) - _PyOpcode_num_popped(opcode, arg);
+  i.fallsThrough = i.opcode != JUMP_FORWARD && opcode != RETURN_VALUE && opcode != RAISE_VARARGS &&
+                   opcode != RERAISE;
+  if (OPCODE_HAS_JUMP(opcode) && opcode != END_ASYNC_FOR) {
+    const bool isBackward = opcode == JUMP_BACKWARD || opcode == JUMP_BACKWARD_NO_INTERRUPT;
+    // A finished FOR_ITER skips the END_FOR that it names. Until it is resolved, this is a unit.
+    i.jump = unit + 1 + _PyOpcode_Caches[opcode] + (isBackward ? -arg : arg) +
+             (opcode == FOR_ITER ? 1 : 0);
+  }
+  return i;
+}
+
+enum class Use : uint8_t { None, Read, Assign };
+
+/// What the instruction does first with a local.
+Use useOf(const Instruction& i, int local) {
+  const bool isFirst = i.arg >> 4 == local;
+  const bool isSecond = (i.arg & 15) == local;
+  switch (i.opcode) {
+    case LOAD_FAST:
+    case LOAD_FAST_BORROW:
+    case LOAD_FAST_CHECK:
+    case LOAD_FAST_AND_CLEAR:
+      return i.arg == local ? Use::Read : Use::None;
+    case LOAD_FAST_LOAD_FAST:
+    case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
+      return isFirst || isSecond ? Use::Read : Use::None;
+    case STORE_FAST:
+    case DELETE_FAST:
+      return i.arg == local ? Use::Assign : Use::None;
+    case STORE_FAST_STORE_FAST:
+      return isFirst || isSecond ? Use::Assign : Use::None;
+    case STORE_FAST_LOAD_FAST:
+      if (isFirst) {
+        return Use::Assign;
+      }
+      return isSecond ? Use::Read : Use::None;
+    default:
+      return Use::None;
+  }
+}
+
+}  // namespace
+
+Bytecode::Bytecode(PyCodeObject* code) {
+  decode(code);
+  for (int pc = 0; pc < size(); ++pc) {
+    Instruction& i = instructions_[pc];
+    if (i.jump >= 0) {
+      i.jump = pcAt(i.jump);
+      instructions_[i.jump].isLeader = true;
+      instructions_[i.jump].isLoopHeader |= i.jump <= pc;
+    }
+    if (i.opcode == YIELD_VALUE || i.opcode == RETURN_GENERATOR) {
+      instructions_[pc + 1].isLeader = instructions_[pc + 1].isResumption = true;
+    }
+  }
+  readHandlers(code);
+  findDepths();
+}
+
+bool Bytecode::assigns(int local) const {
+  return std::ranges::any_of(instructions_, [&](const Instruction& i) {
+    return useOf(i, local) == Use::Assign ||
+           ((i.opcode == STORE_DEREF || i.opcode == DELETE_DEREF) && i.arg == local);
+  });
+}
+
+void Bytecode::decode(PyCodeObject* code) {
+  PyObject* bytes = PyCode_GetCode(code);
+  if (bytes == nullptr) {
+    PyErr_Clear();
+    throw std::bad_alloc();
+  }
+  // The code object keeps it.
+  Py_DECREF(bytes);
+  const std::span units(as<_Py_CODEUNIT>(PyBytes_AS_STRING(bytes)), PyBytes_GET_SIZE(bytes) / 2);
+  for (int unit = 0; unit < std::ssize(units);) {
+    const int start = unit;
+    int arg = units[unit].op.arg;
+    while (units[unit].op.code == EXTENDED_ARG) {
+      arg = (arg << 8) | units[++unit].op.arg;
+    }
+    const int opcode = units[unit].op.code;
+    instructions_.push_back(describe(opcode, arg, unit, start));
+    unit += 1 + _PyOpcode_Caches[opcode];
+  }
+  for (int pc = 0; pc < size(); ++pc) {
+    pcs_.resize(instructions_[pc].unit + 1, pc);
+  }
+  pcs_.resize(units.size() + 1, size());
+  firstPc_ = pcAt(code->_co_firsttraceable);
+}
+
+void Bytecode::readHandlers(PyCodeObject* code) {
+  auto* next = as<unsigned char>(PyBytes_AS_STRING(code->co_exceptiontable));
+  const unsigned char* end = next + PyBytes_GET_SIZE(code->co_exceptiontable);
+  const auto read = [&] {
+    int number = 0;
+    next = parse_varint(next, &number);
+    return number;
+  };
+  while (next < end) {
+    const int first = read();
+    const int last = first + read();
+    const int target = pcAt(read());
+    const int depthAndFlag = read();
+    for (int pc = pcAt(first); pc < pcAt(last); ++pc) {
+      instructions_[pc].handler = static_cast<int>(handlers_.size());
+    }
+    handlers_.push_back({target, depthAndFlag >> 1, (depthAndFlag & 1) != 0});
+    instructions_[target].isLeader = instructions_[target].isHandler = true;
+  }
+}
+
+void Bytecode::findDepths() {
+  std::vector<int> work;
+  const auto reach = [&](int pc, int depth) {
+    if (pc < size() && std::exchange(instructions_[pc].depth, depth) < 0) {
+      work.push_back(pc);
+    }
+  };
+  reach(0, 0);
+  for (const Handler& handler : handlers_) {
+    reach(handler.pc, handler.depth + (handler.pushesPosition ? 2 : 1));
+  }
+  while (!work.empty()) {
+    const int pc = work.back();
+    work.pop_back();
+    Instruction& i = instructions_[pc];
+    if (i.fallsThrough) {
+      reach(pc + 1, i.base() + i.produced);
+    }
+    if (i.jump >= 0) {
+      i.depthAfterJump = i.base() + (i.opcode == FOR_ITER ? 0 : i.produced);
+      reach(i.jump, i.depthAfterJump);
+    }
+  }
+}
+
+int Bytecode::localAssignedAfter(int pc) const {
+  if (isFollowedBy(pc, STORE_FAST)) {
+    return instructions_[pc + 1].arg;
+  }
+  return isFollowedBy(pc, STORE_FAST_LOAD_FAST) ? instructions_[pc + 1].arg >> 4 : -1;
+}
+
+bool Bytecode::isReadAfter(int pc, int local) const {
+  std::vector<bool> isReached(size());
+  std::vector<int> work;
+  const auto reach = [&](int next) {
+    if (next >= 0 && !isReached[next]) {
+      isReached[next] = true;
+      work.push_back(next);
+    }
+  };
+  reach(pc + 1);
+  while (!work.empty()) {
+    const int at = work.back();
+    work.pop_back();
+    const Instruction& i = instructions_[at];
+    const Use use = useOf(i, local);
+    if (use == Use::Read) {
+      return true;
+    }
+    reach(i.handler >= 0 ? handlers_[i.handler].pc : -1);
+    if (use == Use::None) {
+      reach(i.fallsThrough ? at + 1 : -1);
+      reach(i.jump);
+    }
+  }
+  return false;
+}
+
+int Bytecode::endOfLoop(int header) const {
+  int pc = size() - 1;
+  while (instructions_[pc].jump != header) {
+    --pc;
+  }
+  return pc;
+}
+
+}  // namespace tierup::python

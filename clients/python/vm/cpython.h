@@ -1,0 +1,167 @@
+// CPython's internal headers, and the layouts that they keep private. With bytecode.cpp, this is
+// what a new version of CPython changes.
+#pragma once
+
+#define Py_BUILD_CORE_MODULE 1  // NOLINT(readability-identifier-naming)
+#include <Python.h>
+
+#include <internal/pycore_audit.h>
+#include <internal/pycore_call.h>
+#include <internal/pycore_ceval.h>
+#include <internal/pycore_dict.h>
+#include <internal/pycore_frame.h>
+#include <internal/pycore_function.h>
+#include <internal/pycore_genobject.h>
+#include <internal/pycore_interpframe.h>
+#include <internal/pycore_interpolation.h>
+#include <internal/pycore_intrinsics.h>
+#include <internal/pycore_list.h>
+#include <internal/pycore_long.h>
+#include <internal/pycore_moduleobject.h>
+#include <internal/pycore_object.h>
+#include <internal/pycore_opcode_utils.h>
+#include <internal/pycore_range.h>
+#include <internal/pycore_runtime.h>
+#include <internal/pycore_setobject.h>
+#include <internal/pycore_template.h>
+#include <internal/pycore_tuple.h>
+#include <internal/pycore_unicodeobject.h>
+#include <opcode.h>
+
+#include <array>
+#include <string_view>
+
+#if PY_MINOR_VERSION != 14 || defined(Py_GIL_DISABLED) || defined(Py_DEBUG)
+#error "the client mirrors the release build of CPython 3.14, with the GIL"
+#endif
+
+namespace tierup::python {
+
+using PyFrame = _PyInterpreterFrame;
+/// What a frame's slot holds: an object, with a bit that says that the reference is not counted.
+using Ref = _PyStackRef;
+
+struct Range {
+  PyObject head;
+  PyObject* start;
+  PyObject* stop;
+  PyObject* step;
+  PyObject* length;
+};
+
+/// Of a list, a tuple, a string, a bytes object or a byte array.
+struct SequenceIterator {
+  PyObject head;
+  Py_ssize_t index;
+  PyObject* sequence;
+};
+
+struct DictIterator {
+  PyObject head;
+  PyDictObject* dict;
+  Py_ssize_t used;
+  Py_ssize_t position;
+  PyObject* result;
+  Py_ssize_t left;
+};
+
+struct Enumerate {
+  PyObject head;
+  Py_ssize_t index;
+  PyObject* iterator;
+  PyObject* result;
+  PyObject* longIndex;
+  PyObject* one;
+};
+
+struct Zip {
+  PyObject head;
+  Py_ssize_t size;
+  PyObject* iterators;
+  PyObject* result;
+  int isStrict;
+};
+
+/// The start of a `property`.
+struct Property {
+  PyObject head;
+  PyObject* getter;
+  PyObject* setter;
+};
+
+/// The start of a `staticmethod` or a `classmethod`.
+struct MethodWrapper {
+  PyObject head;
+  PyObject* callable;
+};
+
+/// The start of a named tuple's field.
+struct TupleGetter {
+  PyObject head;
+  Py_ssize_t index;
+};
+
+template <typename To = PyObject, typename From>
+To* as(From* object) {
+  return reinterpret_cast<To*>(object);
+}
+
+/// -1 until the string has been hashed.
+inline Py_hash_t cachedHashOf(PyObject* string) { return as<PyASCIIObject>(string)->hash; }
+
+/// Empty for anything but an ASCII string, null too.
+inline std::string_view textOf(PyObject* string) {
+  return string != nullptr && PyUnicode_Check(string) && PyUnicode_IS_ASCII(string)
+             ? std::string_view(static_cast<const char*>(PyUnicode_DATA(string)),
+                                PyUnicode_GET_LENGTH(string))
+             : "";
+}
+
+/// The main interpreter, which is the only one that runs native code.
+inline PyInterpreterState& interpreter() { return _PyRuntime._main_interpreter; }
+
+inline PyObject* objectOf(Ref reference) { return PyStackRef_AsPyObjectBorrow(reference); }
+
+inline PyObject*& fieldAt(PyObject* object, Py_ssize_t offset) {
+  return *as<PyObject*>(as<char>(object) + offset);
+}
+
+/// For a failure that the interpreter will meet again, and report.
+template <typename Object>
+Object* withoutError(Object* made) {
+  if (made == nullptr) {
+    PyErr_Clear();
+  }
+  return made;
+}
+
+/// The padding of a frame's header, which CPython neither reads nor sets.
+inline constexpr size_t kFramePaddingOffset = offsetof(PyFrame, visited) + 1;
+static_assert(kFramePaddingOffset + sizeof(uint32_t) == offsetof(PyFrame, localsplus));
+
+/// A word of a code object that only the free-threaded build uses. It starts with any value.
+/// `co_extra` would do too, but code that has it cannot be sent to a subinterpreter.
+inline Py_ssize_t& spareWordOf(PyCodeObject* code) { return code->_co_unique_id; }
+
+/// `sys.monitoring.restart_events` for one code object, when it is next entered. It works by making
+/// the code older than the last restart, so there must have been one.
+inline void restartEventsOf(PyCodeObject* code) { code->_co_instrumentation_version = 0; }
+
+/// Whether the running interpreter's structures are those of the headers.
+inline bool hasExpectedLayout() {
+  const _Py_DebugOffsets& offsets = _PyRuntime.debug_offsets;
+  return offsets.free_threaded == 0 && offsets.runtime_state.size == sizeof(_PyRuntimeState) &&
+         offsets.interpreter_state.size == sizeof(PyInterpreterState) &&
+         offsets.interpreter_state.gc == offsetof(PyInterpreterState, gc) &&
+         offsets.thread_state.size == sizeof(PyThreadState) &&
+         offsets.interpreter_frame.size == sizeof(PyFrame) &&
+         offsets.code_object.size == sizeof(PyCodeObject) &&
+         PyListIter_Type.tp_basicsize == sizeof(SequenceIterator) &&
+         PyDictIterItem_Type.tp_basicsize == sizeof(DictIterator) &&
+         PyEnum_Type.tp_basicsize == sizeof(Enumerate) && PyZip_Type.tp_basicsize == sizeof(Zip) &&
+         PyRange_Type.tp_basicsize == sizeof(Range) &&
+         PyInterpreterState_Main() == &interpreter() &&
+         interpreter().gc.generation0 == &interpreter().gc.generations[0].head;
+}
+
+}  // namespace tierup::python
