@@ -273,7 +273,7 @@ class Placer {
       enterMerge(std::span(instrs).first(phiCount));
     } else if (block != kEntryBlock) {
       here_ = atEnd_[index(graph_[block].predecessors[0])];
-      flow_.prune(here_, block);
+      flow_.enter(here_, block);
     }
     described_ = kNoValue;
     for (const ValueId id : std::span(instrs).subspan(phiCount)) {

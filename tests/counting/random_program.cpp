@@ -45,6 +45,7 @@ class Writer {
         stopsAnywhere_(stopsAnywhere),
         copiesBoxes_(dice_.oneIn(5)),
         escapeOdds_(dice_.among({1U, 4U, 30U})),
+        favorite_(dice_.among({Sort::Int, Sort::Float, Sort::Record, Sort::Record})),
         allocator_(dice_.among({HelperId::NewRecord, HelperId::NewTuple})) {
     graph_.vm = &vm;
     graph_.functions.emplace_back();
@@ -117,7 +118,7 @@ class Writer {
     if (stopsAnywhere_) {
       exitAt(kStopAt);
     }
-    if (dice_.oneIn(5)) {
+    if (dice_.oneIn(2)) {
       exitAt(kFailAt);
     }
   }
@@ -223,7 +224,15 @@ class Writer {
 
   void loadLocal(Sort sort) {
     begin();
-    const ValueId pointer = pointerOf(slots_[pickLocal(sort)]);
+    const ValueId local = slots_[pickLocal(sort)];
+    const ValueId pointer = pointerOf(local);
+    if (sort != Sort::Any && dice_.oneIn(4)) {
+      // A second reference of the same kind, whichever that is.
+      emit(Opcode::Retain, {}, {local});
+      slots_.push_back(local);
+      end();
+      return;
+    }
     if (sort != Sort::Any) {
       push(pointer);
       return;
@@ -271,10 +280,18 @@ class Writer {
 
   /// Makes the top of the stack a reference that can be stored.
   void own() {
-    if (graph_[slots_.back()].type != TypeSet{1} << id(Type::Owned)) {
-      const ValueId value = pop();
-      slots_.push_back(retained(pointerOf(value)));
+    if (graph_[slots_.back()].type == TypeSet{1} << id(Type::Owned)) {
+      return;
+    }
+    const ValueId value = pop();
+    slots_.push_back(owned(pointerOf(value)));
+    const auto retain = [&] { retained(pointerOf(value)); };
+    if (dice_.oneIn(2)) {
+      retain();
       end({value});
+    } else {
+      choose(emit(Opcode::IsType, {1 << id(Type::Owned)}, {value}), [] {}, retain);
+      end();
     }
   }
 
@@ -283,6 +300,10 @@ class Writer {
       expression(sort, depth);
       own();
     }
+    pack();
+  }
+
+  void pack() {
     begin();
     const HelperId allocator = dice_.oneIn(8) ? HelperId::NewRecord : allocator_;
     const ValueId record = emit(Opcode::Allocate, {id(allocator)}, {}, state_);
@@ -355,7 +376,7 @@ class Writer {
   }
 
   void assign() {
-    const Sort sort = kLocals[dice_.below(kLocals.size())];
+    const Sort sort = dice_.oneIn(2) ? favorite_ : kLocals[dice_.below(kLocals.size())];
     if (sort == Sort::Any && dice_.oneIn(6)) {
       slots_.push_back(borrowed(integer(0)));
     } else {
@@ -365,6 +386,25 @@ class Writer {
     }
     const ValueId value = pop();
     end({std::exchange(slots_[pickLocal(sort)], value)});
+  }
+
+  /// Leaves a new record with the last references to what locals held, then lets it go.
+  void discardLocals() {
+    for (const Sort sort : kFields) {
+      loadLocal(sort == Sort::Any ? Sort::Record : sort);
+      own();
+    }
+    pack();
+    for (size_t local = 0; local < kLocals.size(); ++local) {
+      if (kLocals[local] == Sort::Record) {
+        constant(Sort::Record);
+        own();
+        const ValueId value = pop();
+        end({std::exchange(slots_[kFirstLocal + local], value)});
+      }
+    }
+    begin();
+    end({pop()});
   }
 
   void storeField() {
@@ -432,6 +472,8 @@ class Writer {
         noteIdentity();
       } else if (choice == 7 && dice_.oneIn(escapeOdds_)) {
         observe();
+      } else if (choice == 8 && dice_.oneIn(2)) {
+        discardLocals();
       } else {
         assign();
       }
@@ -443,6 +485,8 @@ class Writer {
   bool copiesBoxes_;
   /// Programs differ in how often they let things escape.
   uint32_t escapeOdds_;
+  /// Half of the assignments are of this sort.
+  Sort favorite_;
   HelperId allocator_;
   hir::Graph graph_;
   BlockId block_ = hir::kNoBlock;

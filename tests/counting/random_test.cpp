@@ -20,7 +20,7 @@
 namespace tierup::test::counting {
 namespace {
 
-constexpr uint32_t kInputs = 10;
+constexpr uint32_t kInputs = 24;
 constexpr int64_t kNever = -1;
 
 using Runner = std::function<hir::Outcome(Heap&, std::span<const int64_t> symbols)>;
@@ -86,7 +86,7 @@ class Trial {
     Dice dice(seed_);
     int64_t duration = 0;
     for (uint32_t input = 0; input < kInputs; ++input) {
-      const int64_t failAt = input < 2 ? kNever : dice.below(duration + 1) / kTick * kTick;
+      const int64_t failAt = input < 4 ? kNever : dice.below(duration + 1) / kTick * kTick;
       INFO("input " << input << ", failing at " << failAt);
       const Report actual = run(runner, input, {failAt, kNever});
       // Only a stress exit may come early.
@@ -126,10 +126,16 @@ hir::Options optionsFor(uint32_t seed) { return {.stressExitSeed = seed / 6 % 2 
 
 TEST_CASE("an optimized graph keeps identities and counts") {
   int64_t saved = 0;
+  int64_t sunkObjects = 0;
   forEachSeed(150, [&](uint32_t seed) {
     const Trial trial(seed);
-    trial.check(interpreterOf(trial.optimized(optionsFor(seed))), saved);
+    const hir::Graph graph = trial.optimized(optionsFor(seed));
+    trial.check(interpreterOf(graph), saved);
+    sunkObjects += std::ranges::count_if(graph.recipes, [](const hir::Recipe& recipe) {
+      return recipe[0].opcode == Opcode::Allocate;
+    });
   });
+  CHECK(sunkObjects > 0);
   CHECK(saved > 0);
 }
 

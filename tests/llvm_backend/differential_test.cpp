@@ -1,7 +1,5 @@
 // Native code against the reference interpreter, on random regions.
 #include <catch2/catch.hpp>
-#include <cstdlib>
-#include <sstream>
 
 #include "hir/builder.h"
 #include "hir/lower_frames.h"
@@ -9,6 +7,7 @@
 #include "hir/text.h"
 #include "tests/llvm_backend/native_region.h"
 #include "tests/support/random_region.h"
+#include "tests/support/seeds.h"
 #include "tests/support/trial.h"
 
 namespace tierup::test {
@@ -46,14 +45,10 @@ uint32_t compareRuns(const Region& region, const hir::Graph& graph, backend::Com
   return exits;
 }
 
-/// TIERUP_SEEDS=FIRST,END runs other seeds than the usual few.
 template <typename Prepare>
-void compareRegions(uint32_t first, uint32_t end, backend::Compiler& compiler, Prepare prepare,
+void compareRegions(Seeds usual, backend::Compiler& compiler, Prepare prepare,
                     Compare when = Compare::AtExit) {
-  if (const char* range = std::getenv("TIERUP_SEEDS")) {
-    char comma = 0;
-    std::istringstream(range) >> first >> comma >> end;
-  }
+  const auto [first, end] = chosenSeeds(usual);
   uint32_t exits = 0;
   for (uint32_t seed = first; seed < end; ++seed) {
     CAPTURE(seed);
@@ -68,18 +63,18 @@ void compareRegions(uint32_t first, uint32_t end, backend::Compiler& compiler, P
 }
 
 TEST_CASE("random regions run as the reference does, unoptimized") {
-  compareRegions(0, 60, baselineCompiler(),
+  compareRegions({0, 60}, baselineCompiler(),
                  [](hir::Graph& graph, uint32_t) { hir::lowerFrames(graph); });
 }
 
 TEST_CASE("random regions run as the reference does, optimized") {
-  compareRegions(100, 180, hostCompiler(),
+  compareRegions({100, 180}, hostCompiler(),
                  [](hir::Graph& graph, uint32_t) { hir::optimize(graph); });
 }
 
 TEST_CASE("random regions run as the reference does, with forced exits") {
   compareRegions(
-      200, 260, hostCompiler(),
+      {200, 260}, hostCompiler(),
       [](hir::Graph& graph, uint32_t seed) { hir::optimize(graph, {.stressExitSeed = seed + 1}); },
       Compare::AfterResuming);
 }
@@ -87,7 +82,7 @@ TEST_CASE("random regions run as the reference does, with forced exits") {
 // LLVM makes the most of alias metadata and attributes here, so an untrue one shows.
 TEST_CASE("random regions run as the reference does, at -O2") {
   backend::Compiler compiler(hostVm(), {.fullPipeline = true, .verify = true});
-  compareRegions(300, 330, compiler, [](hir::Graph& graph, uint32_t seed) {
+  compareRegions({300, 330}, compiler, [](hir::Graph& graph, uint32_t seed) {
     if (seed % 2 == 0) {
       hir::optimize(graph);
     } else {

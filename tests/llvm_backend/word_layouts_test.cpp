@@ -1,8 +1,6 @@
 // Pointer slots, NaN boxes, kept frames and counted references: micro-ops against the optimized
 // graph and against native code.
 #include <catch2/catch.hpp>
-#include <cstdlib>
-#include <sstream>
 
 #include "hir/builder.h"
 #include "hir/pipeline.h"
@@ -10,6 +8,7 @@
 #include "tests/llvm_backend/native_region.h"
 #include "tests/support/random_word_region.h"
 #include "tests/support/region_interpreter.h"
+#include "tests/support/seeds.h"
 #include "tests/support/trial.h"
 #include "tests/support/word_vm.h"
 
@@ -57,16 +56,10 @@ hir::Options optionsFor(uint32_t seed) {
   return options;
 }
 
-// TIERUP_SEEDS=FIRST,END runs other seeds than the usual few.
 TEST_CASE("random regions run as their micro-ops do, when a value is one word") {
   const Vm& vm = *GENERATE(&pointerVm(), &nanVm());
   backend::Compiler compiler(vm, {.verify = true});
-  uint32_t first = 0;
-  uint32_t end = 80;
-  if (const char* range = std::getenv("TIERUP_SEEDS")) {
-    char comma = 0;
-    std::istringstream(range) >> first >> comma >> end;
-  }
+  const auto [first, end] = chosenSeeds({.end = 80});
   uint32_t exits = 0;
   uint32_t inlinedExits = 0;
   for (uint32_t seed = first; seed < end; ++seed) {

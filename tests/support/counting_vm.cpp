@@ -1,8 +1,11 @@
 #include "tests/support/counting_vm.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <stdexcept>
 #include <utility>
 
 #include "tests/support/helper_entry.h"
@@ -15,6 +18,15 @@ constexpr size_t kStackBytes = 1024;
 constexpr int64_t kJunk = 0x4049'0000'0000'0bad;
 
 Heap* theHeap = nullptr;
+
+/// At the same address in every process, since stress exits go by the bits of pointers.
+std::span<Object> arena() {
+  constexpr size_t kObjects = 1U << 16U;
+  static void* const kStart =
+      mmap(std::bit_cast<void*>(uintptr_t{0x2000'0000'0000}), kObjects * sizeof(Object),
+           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return {static_cast<Object*>(kStart), kObjects};
+}
 
 bool isBox(const Object& object) { return object.kind == Kind::Int || object.kind == Kind::Float; }
 
@@ -161,7 +173,7 @@ class Snapshot {
       return text;
     }
     const auto [entry, isNew] = numbers_.try_emplace(object, numbers_.size());
-    const std::string name = '#' + std::to_string(entry->second) + ' ';
+    std::string name = '#' + std::to_string(entry->second) + ' ';
     if (!isNew) {
       return name;
     }
@@ -185,7 +197,7 @@ const Vm& vm(Layout layout) {
   return kVms[static_cast<size_t>(layout)];
 }
 
-Heap::Heap(const Vm& vm) : stack(kStackBytes), vm_(vm) {
+Heap::Heap(const Vm& vm) : stack(kStackBytes), vm_(vm), objects_(arena()) {
   theHeap = this;
   for (int64_t number = 0; number < kSharedInts; ++number) {
     shared_[number] = add({.bits = number, .isImmortal = true, .kind = Kind::Int});
@@ -193,8 +205,11 @@ Heap::Heap(const Vm& vm) : stack(kStackBytes), vm_(vm) {
 }
 
 Object* Heap::add(Object object) {
-  ++allocations;
-  return &objects_.emplace_back(object);
+  if (allocations == objects_.size()) {
+    throw std::length_error("the counting VM's heap is full");
+  }
+  objects_[allocations] = object;
+  return &objects_[allocations++];
 }
 
 Object* Heap::box(Kind kind, int64_t bits, int64_t count) {
@@ -277,12 +292,12 @@ void Heap::checkCounts(size_t slotCount) {
   for (const Object* object : globals) {
     ++references[object];
   }
-  for (const Object& object : objects_) {
+  for (const Object& object : objects_.first(allocations)) {
     for (const Object* field : object.fields) {
       ++references[field];
     }
   }
-  for (const Object& object : objects_) {
+  for (const Object& object : objects_.first(allocations)) {
     if (!object.isImmortal && object.count != references[&object]) {
       faults.push_back("a count of " + std::to_string(object.count) + " for " +
                        std::to_string(references[&object]) + " references");

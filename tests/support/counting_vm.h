@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,7 +74,7 @@ struct Context {
   std::array<int64_t, 2> settings{};
 };
 
-/// All the memory of one run. The helpers work on the one that was constructed last.
+/// All the memory of one run. Only the one that was constructed last may be used.
 class Heap {
  public:
   explicit Heap(const Vm& vm);
@@ -108,7 +107,8 @@ class Heap {
   void checkCounts(size_t slotCount);
 
   const Vm& vm_;
-  std::deque<Object> objects_;
+  /// The first `allocations` are in use.
+  std::span<Object> objects_;
   std::array<Object*, kSharedInts> shared_{};
   std::vector<Object*> setAside_;
 };

@@ -4,20 +4,28 @@
 #include <catch2/catch.hpp>
 #include <cstdint>
 #include <cstdlib>
-#include <string>
+#include <sstream>
 
 namespace tierup::test {
 
+struct Seeds {
+  uint32_t first = 0;
+  uint32_t end = 0;
+};
+
 /// TIERUP_SEEDS=FIRST,END runs other seeds than the usual few.
+inline Seeds chosenSeeds(Seeds usual) {
+  if (const char* range = std::getenv("TIERUP_SEEDS")) {
+    char comma = 0;
+    std::istringstream(range) >> usual.first >> comma >> usual.end;
+  }
+  return usual;
+}
+
 template <typename Check>
 void forEachSeed(uint32_t count, const Check& check) {
-  uint32_t seed = 0;
-  if (const char* range = std::getenv("TIERUP_SEEDS")) {
-    size_t comma = 0;
-    seed = static_cast<uint32_t>(std::stoul(range, &comma));
-    count = static_cast<uint32_t>(std::stoul(range + comma + 1));
-  }
-  for (; seed < count; ++seed) {
+  const Seeds seeds = chosenSeeds({.end = count});
+  for (uint32_t seed = seeds.first; seed < seeds.end; ++seed) {
     INFO("seed " << seed);
     check(seed);
   }

@@ -65,7 +65,7 @@ bool BoxFlow::walk(const BlockOrder& order, std::vector<BoxStates>& atEnd) {
       states = atMerge(block);
     } else if (!entries.empty()) {
       states = atEnd[index(entries[0])];
-      prune(states, block);
+      enter(states, block);
     }
     for (const ValueId id : std::span(graph_[block].instrs).subspan(phis(graph_, block).size())) {
       pass(states, id, {});
@@ -155,8 +155,25 @@ void BoxFlow::cross(BoxStates& states, BlockId from, BlockId to, const Maker& ma
   }
 }
 
-void BoxFlow::prune(BoxStates& states, BlockId block) const {
+void BoxFlow::enter(BoxStates& states, BlockId block) const {
   std::erase_if(states, [&](const auto& entry) { return !roots_.isLive(block, entry.first); });
+  const EdgeCondition edge = conditionOf(graph_, graph_[block].predecessors[0], block);
+  if (edge.condition == kNoValue) {
+    return;
+  }
+  // A phi that turns out to be uncounted has taken over no count, so what this path retains or
+  // releases cannot set it at odds with the others.
+  forEachImplied(graph_, edge.condition, edge.truth, [&](ValueId id, bool holds) {
+    const Instr& test = graph_[id];
+    if (test.opcode != Opcode::IsType || !roots_.owns(test.operands[0])) {
+      return;
+    }
+    const bool testsCounted = (imm::types(test) & graph_.vm->referenceCounts->typeSet()) != 0;
+    const auto found = states.find(roots_.rootOf(test.operands[0]));
+    if (found != states.end() && testsCounted != holds) {
+      found->second.count = 0;
+    }
+  });
 }
 
 bool BoxFlow::isShared(const Instr& newBox) const {

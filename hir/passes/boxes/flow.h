@@ -42,8 +42,8 @@ class BoxFlow {
 
   /// What holds after a merge's phis, for the roots that are live there. It has no pointers.
   [[nodiscard]] const BoxStates& atMerge(BlockId block) const { return merges_[index(block)]; }
-  /// Forgets the roots that are not live in a block.
-  void prune(BoxStates& states, BlockId block) const;
+  /// Moves along the one edge to a block that is no merge.
+  void enter(BoxStates& states, BlockId block) const;
   /// Moves past an instruction that is no phi.
   void pass(BoxStates& states, ValueId id, const Maker& maker) const;
   /// Makes the boxes that cannot stay unmade on an edge to a merge.

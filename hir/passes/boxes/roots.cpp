@@ -200,7 +200,8 @@ void Roots::noteUses(const Instr& instr, BitSet& live) const {
 void Roots::findLive(const BlockOrder& order) {
   const auto transfer = [&](BlockId block, BitSet& live) {
     const std::vector<ValueId>& instrs = graph_[block].instrs;
-    for (size_t i = instrs.size(); i-- > 0 && graph_[instrs[i]].opcode != Opcode::Phi;) {
+    const size_t phiCount = phis(graph_, block).size();
+    for (size_t i = instrs.size(); i-- > phiCount;) {
       if (isRoot(instrs[i])) {
         live.erase(rootOf(instrs[i]));
       }
