@@ -6,11 +6,11 @@ import re
 import statistics
 import subprocess
 
-from tools.languages import STOCK_LUA
+from tools.languages import DROP_IN_LUA, STOCK_LUA
 from tools.lighttpd import HOST, SCRIPTS, Lighttpd
-from tools.sandbox import BIN, Sandbox
+from tools.sandbox import Sandbox
 
-DROP_IN = {"LD_LIBRARY_PATH": str(BIN.parent / "lib" / "tierup" / "lua")}
+DROP_IN = {"LD_LIBRARY_PATH": str(DROP_IN_LUA)}
 COLUMNS: dict[str, dict[str, str]] = {
     "stock": {"LD_LIBRARY_PATH": str(STOCK_LUA)},
     "drop-in": DROP_IN,

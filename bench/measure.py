@@ -100,21 +100,14 @@ def _variables(column: Column, slices: _Slices) -> Mapping[str, str]:
             **slices.variables}
 
 
-def _run(
-    sandbox: Sandbox, program: Program, column: Column, slices: _Slices
-) -> tuple[Result, float]:
-    """The result and the peak memory in MiB."""
-    # A process's peak includes that of its parent at the fork, and GNU time is a small parent.
-    usage = sandbox.write("peak-memory", "0")
-    result = sandbox.run(
-        ["time", "--quiet", "--format=%M", f"--output={usage}", column.interpreter,
-         *program.arguments],
-        environment=_variables(column, slices),
+def _run(sandbox: Sandbox, program: Program, column: Column, slices: _Slices) -> Result:
+    result = sandbox.measure(
+        [column.interpreter, *program.arguments], environment=_variables(column, slices),
         cwd=program.folder, timeout=TIMEOUT_SECONDS)
     if program.unstable_output:
         stable = re.sub(program.unstable_output, "", result.stdout)
         result = dataclasses.replace(result, stdout=stable)
-    return result, int(usage.read_text() or 0) / 1024
+    return result
 
 
 def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Column, Cell]:
@@ -141,10 +134,10 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
                 if cell.failure or cells[stock].failure:
                     continue
                 with Sandbox() as fresh:
-                    result, peak_mib = _run(warm.get(column, fresh), program, column, slices)
+                    result = _run(warm.get(column, fresh), program, column, slices)
                 expected = expected or result
                 cell.seconds.append(result.seconds)
-                cell.peak_mib = max(cell.peak_mib, peak_mib)
+                cell.peak_mib = max(cell.peak_mib, result.peak_mib or 0)
                 if result.status != 0:
                     cell.failure = f"{describe_status(result.status)}\n{result.stderr.strip()}"
                 else:

@@ -19,6 +19,8 @@ class Language:
     comment: str
     # What runs a random program, if the interpreter alone would not show all its faults.
     harness: tuple[str, ...] = ()
+    # Whether a random program must keep to stock's memory + 10% + 8 MB.
+    has_memory_limit: bool = False
 
     @property
     def is_built(self) -> bool:
@@ -33,7 +35,10 @@ def _python_of_build() -> str:
 
 # Lua's program and library, from the client's source with no patch.
 STOCK_LUA = BIN.parent / "stock"
-LUA = Language("lua", ".lua", str(STOCK_LUA / "lua5.4"), str(BIN / "tierup-lua"), "-e", "--")
+DROP_IN_LUA = BIN.parent / "lib" / "tierup" / "lua"
+LUA = Language(
+    "lua", ".lua", str(STOCK_LUA / "lua5.4"), str(BIN / "tierup-lua"), "-e", "--",
+    has_memory_limit=True)
 PYTHON_PACKAGES = BIN.parent / "lib" / "tierup" / "python"
 PYTHON = Language(
     "python", ".py", _python_of_build(), str(BIN / "tierup-python"), "-c", "#",

@@ -12,9 +12,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("TIERUP_BIN_DIR", ROOT / "build" / "bin")).resolve()
@@ -32,6 +32,8 @@ class Result:
     seconds: float
     # What TIERUP_STATS received; empty if the program wrote none.
     stats: dict[str, int]
+    # The most that was resident, if the run was measured.
+    peak_mib: float | None = None
 
 
 def has_ended(process: Process, timeout: float) -> bool:
@@ -100,13 +102,15 @@ class Sandbox:
                 os.waitpid(pid, 0)
         shutil.rmtree(self.folder)
 
-    def processes(self) -> Iterator[int]:
-        """The living children and adopted orphans that were started from this sandbox."""
+    def processes(self, of: int | None = None) -> Iterator[int]:
+        """The living children and adopted orphans that were started from this sandbox: this
+        process's, or another's."""
         mark = f"XDG_RUNTIME_DIR={self.folder}".encode()
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
                 parent = int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1])
-                if parent == os.getpid() and mark in (entry / "environ").read_bytes().split(b"\0"):
+                if (parent == (of or os.getpid())
+                        and mark in (entry / "environ").read_bytes().split(b"\0")):
                     yield int(entry.name)
 
     def start_daemon(self, flags: Sequence[str] = ()) -> Process:
@@ -155,6 +159,10 @@ class Sandbox:
                     status = process.returncode if has_ended(process, timeout) else None
                     seconds = time.perf_counter() - start
                 finally:
+                    # A wrapper's child would go on running.
+                    for child in self.processes(process.pid) if process.poll() is None else ():
+                        with contextlib.suppress(ProcessLookupError):
+                            os.kill(child, signal.SIGKILL)
                     process.kill()
             out.seek(0)
             err.seek(0)
@@ -164,3 +172,11 @@ class Sandbox:
                 err.read().decode(errors="backslashreplace"),
                 seconds,
                 json.loads(stats.read_text() or "{}") if stats.exists() else {})
+
+    def measure(self, command: Command, **options: Any) -> Result:
+        """Like `run`, with the peak memory. A signal that ends the program is 128 + its number."""
+        # A process's peak includes that of its parent at the fork, and GNU time is a small parent.
+        usage = self.write("peak-memory", "0")
+        result = self.run(
+            ["time", "--quiet", "--format=%M", f"--output={usage}", *command], **options)
+        return replace(result, peak_mib=int(usage.read_text() or 0) / 1024)

@@ -4,20 +4,22 @@
 build_packages=(
   ccache clang-22 cmake debian-archive-keyring dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
-  libcivetweb-dev libhiredis-dev libmimalloc-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
+  libcivetweb-dev libhiredis-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
   libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev
   protobuf-compiler zlib1g-dev
 )
-runner_packages=(python3)
+runner_packages=(python3 time)
 library_packages=(
   iso-codes lua-check lua-dkjson lua-filesystem lua-penlight
   python3-jinja2 python3-markdown python3-pycodestyle python3-pygments python3-yaml
 )
-test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg time)
+test_packages=("${runner_packages[@]}" "${library_packages[@]}" catch2 lua-lpeg)
+# For luac5.4, and for a host with AddressSanitizer.
+test_packages+=(lua5.4 libclang-rt-22-dev)
 test_packages+=(openssl redis-server)
 test_packages+=(python3-grpcio python3-protobuf)
 test_packages+=(chromium g++ gdb graphviz)
-bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3 time)
+bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3)
 packaging_packages=(file)
 # Unpacked into .deps, since installing them would start a web server. Then what running them takes.
 lighttpd_packages=(lighttpd lighttpd-modules-lua)

@@ -34,6 +34,14 @@ def difference(stock: Result, other: Result) -> str | None:
     return "\n".join(parts) or None
 
 
+def memory_fault(stock: Result, other: Result) -> str | None:
+    """Whether a measured run took more than stock's memory + 10% + 8 MB."""
+    assert stock.peak_mib is not None and other.peak_mib is not None
+    if other.peak_mib > stock.peak_mib * 1.1 + 8:
+        return f"too much memory\n{other.peak_mib:.1f} MiB (stock: {stock.peak_mib:.1f})"
+    return None
+
+
 def jit_fault(result: Result) -> str | None:
     """Why a run of a client does not show a working compiler, whatever it printed."""
     if not result.stats:

@@ -71,13 +71,8 @@ target_sources(tierup-lua_vm PRIVATE ${lua}/lua.c)
 set_source_files_properties(${lua}/lua.c PROPERTIES COMPILE_DEFINITIONS main=tierup_stock_main)
 target_link_libraries(tierup-lua PRIVATE readline)
 target_link_options(tierup-lua PRIVATE -Wl,-E)
-# It replaces malloc itself, so a C module may still free a state's blocks with its own allocator.
-if(NOT TIERUP_SANITIZE)
-  find_library(TIERUP_MIMALLOC mimalloc REQUIRED)
-  target_link_libraries(tierup-lua PRIVATE ${TIERUP_MIMALLOC})
-endif()
 
-# The drop-in liblua5.4.so.0. It leaves malloc to its host.
+# The drop-in liblua5.4.so.0.
 add_library(tierup_liblua SHARED)
 tierup_embed_lua(tierup_liblua)
 set_target_properties(tierup_liblua PROPERTIES OUTPUT_NAME lua5.4 SOVERSION 0

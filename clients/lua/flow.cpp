@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_map>
 
 namespace tierup::lua {
 namespace {
@@ -28,9 +29,28 @@ bool grow(Registers& set, const Registers& more) {
 
 Flow::Flow(const Proto* proto) : proto_(proto), facts_(proto->sizecode) {
   findLeaders();
-  findNamedRegisters();
-  findOpenRegisters();
-  findLiveAndPinnedRegisters();
+  std::vector<Sets> sets(facts_.size());
+  findNamedRegisters(sets);
+  findOpenRegisters(sets);
+  findLiveAndPinnedRegisters(sets);
+
+  std::unordered_map<Registers, uint32_t> indices;
+  const auto indexOf = [&](const Registers& set, uint32_t likely) {
+    if (likely < sets_.size() && sets_[likely] == set) {
+      return likely;
+    }
+    const auto [entry, isNew] = indices.try_emplace(set, sets_.size());
+    if (isNew) {
+      sets_.push_back(set);
+    }
+    return entry->second;
+  };
+  for (size_t pc = 0; pc < facts_.size(); ++pc) {
+    const Facts& before = facts_[pc - (pc > 0 ? 1 : 0)];
+    facts_[pc].live = indexOf(sets[pc].live, before.live);
+    facts_[pc].pinned = indexOf(sets[pc].pinned, before.pinned);
+    facts_[pc].open = indexOf(sets[pc].open, before.open);
+  }
 }
 
 Registers Flow::capturedBy(int pc) const {
@@ -74,7 +94,7 @@ void Flow::findLeaders() {
   }
 }
 
-void Flow::findNamedRegisters() {
+void Flow::findNamedRegisters(std::vector<Sets>& sets) const {
   std::vector<int> change(facts_.size() + 1);
   for (const LocVar& variable : std::span(proto_->locvars, proto_->sizelocvars)) {
     ++change[variable.startpc];
@@ -83,27 +103,27 @@ void Flow::findNamedRegisters() {
   int named = 0;
   for (size_t pc = 0; pc < facts_.size(); ++pc) {
     named += change[pc];
-    facts_[pc].live = registerRange(0, named);
+    sets[pc].live = registerRange(0, named);
   }
 }
 
-void Flow::findOpenRegisters() {
+void Flow::findOpenRegisters(std::vector<Sets>& sets) const {
   for (bool changed = proto_->sizep > 0; changed;) {
     changed = false;
     for (int pc = 0; pc < proto_->sizecode; ++pc) {
       const Instruction i = proto_->code[pc];
-      Registers after = facts_[pc].open | capturedBy(pc);
+      Registers after = sets[pc].open | capturedBy(pc);
       if (GET_OPCODE(i) == OP_CLOSE) {
         after &= registerRange(0, GETARG_A(i));
       }
       forEachSuccessor(proto_, pc, [&](int successor) {
-        changed |= grow(facts_[successor].open, after) && successor <= pc;
+        changed |= grow(sets[successor].open, after) && successor <= pc;
       });
     }
   }
 }
 
-void Flow::findLiveAndPinnedRegisters() {
+void Flow::findLiveAndPinnedRegisters(std::vector<Sets>& sets) const {
   const Registers own = registerRange(0, proto_->maxstacksize);
   for (bool changed = true; changed;) {
     changed = false;
@@ -112,12 +132,12 @@ void Flow::findLiveAndPinnedRegisters() {
       Registers live;
       Registers pinned = capturedBy(pc);
       forEachSuccessor(proto_, pc, [&](int successor) {
-        live |= facts_[successor].live;
-        pinned |= facts_[successor].pinned;
+        live |= sets[successor].live;
+        pinned |= sets[successor].pinned;
       });
-      Facts& facts = facts_[pc];
-      const bool isLiveNew = grow(facts.live, ((live & ~use.kills) | use.reads) & own);
-      const bool isPinnedNew = grow(facts.pinned, (pinned & ~use.kills) | facts.open);
+      Sets& here = sets[pc];
+      const bool isLiveNew = grow(here.live, ((live & ~use.kills) | use.reads) & own);
+      const bool isPinnedNew = grow(here.pinned, (pinned & ~use.kills) | here.open);
       changed |= (isLiveNew || isPinnedNew) && isLoopHeader(pc);
     }
   }

@@ -1,9 +1,16 @@
 #include "clients/lua/function.h"
 
+#include <algorithm>
+
 #include "clients/lua/jit.h"
 #include "clients/lua/runtime/strings.h"
 
 namespace tierup::lua {
+namespace {
+
+constexpr size_t kTableBytes = sizeof(tierup_site) + sizeof(tierup_profile);
+
+}  // namespace
 
 Function::Function(Jit& owner, Proto* prototype)
     : jit(owner),
@@ -13,7 +20,8 @@ Function::Function(Jit& owner, Proto* prototype)
       handle(tierup_function_new(jit.vm(), this, proto->sizecode, 0,
                                  proto->is_vararg != 0 ? nullptr : &proto->entry)),
       position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),
-      upvalues(proto->sizeupvalues) {
+      upvalues(proto->sizeupvalues),
+      charge_(proto->sizecode * kTableBytes) {
   proto->function = this;
   proto->sites = handle->sites;
 }
@@ -24,9 +32,17 @@ void Function::release() {
   for (const auto& [key, symbol] : divisorSymbols_) {
     tierup_symbol_kill(jit.vm(), symbol);
   }
-  for (const auto& [key, entry] : templates_) {
-    tierup_symbol_kill(jit.vm(), entry.first);
+  for (const auto& [key, shape] : templates_) {
+    tierup_symbol_kill(jit.vm(), shape.symbol);
+    jit.audit().forget(shape);
   }
+  proto->function = nullptr;
+  proto->sites = nullptr;
+  proto->entry = tierup_interpret;
+}
+
+size_t Function::bytesToWarm(const Proto* proto) {
+  return sizeof(Function) + (proto->sizecode * std::max(kTableBytes, Flow::kBytesToAnalyse));
 }
 
 Place Function::entryAt(int pc) const {
@@ -53,10 +69,16 @@ std::vector<Function::LoopInput>& Function::loopInputs(int header) {
   return entry->second;
 }
 
-std::pair<uint32_t, const TableTemplate*> Function::tableTemplate(int pc) {
+const TableTemplate& Function::tableTemplate(int pc) {
+  const bool wasWasteful =
+      !tierup_symbol_is_alive(jit.vm(), jit.audit().symbol()) ||
+      std::any_of(templates_.lower_bound({pc, {}}), templates_.lower_bound({pc + 1, {}}),
+                  [&](const auto& entry) {
+                    return !tierup_symbol_is_alive(jit.vm(), entry.second.symbol);
+                  });
   std::vector<TString*> laterKeys;
   std::vector<uint32_t> symbols;
-  if (const auto fields = laterFields.find(pc); fields != laterFields.end()) {
+  if (const auto fields = laterFields.find(pc); fields != laterFields.end() && !wasWasteful) {
     for (const std::string& name : fields->second.usualNames()) {
       if (TString* key = findString(G(jit.mainThread()), name.data(), name.size())) {
         laterKeys.push_back(key);
@@ -64,12 +86,12 @@ std::pair<uint32_t, const TableTemplate*> Function::tableTemplate(int pc) {
       }
     }
   }
-  auto& [symbol, table] = templates_[{pc, symbols}];
-  if (symbol == 0) {
-    table = std::make_unique<TableTemplate>(jit.mainThread(), proto, pc, laterKeys);
-    symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(table.get()));
+  TableTemplate& shape =
+      templates_.try_emplace({pc, symbols}, jit.mainThread(), proto, pc, laterKeys).first->second;
+  if (shape.symbol == 0) {
+    shape.symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(&shape));
   }
-  return {symbol, table.get()};
+  return shape;
 }
 
 }  // namespace tierup::lua

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "clients/lua/flow.h"
+#include "clients/lua/memory/ledger.h"
 #include "clients/lua/profile/constructors.h"
 #include "clients/lua/runtime/table_template.h"
 #include "clients/lua/types.h"
@@ -30,8 +30,10 @@ class Function {
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
 
-  /// For a prototype that is being freed while its state lives on.
+  /// Makes the prototype cold again, while its state lives on.
   void release();
+  /// The most that a prototype's Function takes before it has code.
+  static size_t bytesToWarm(const Proto* proto);
 
   /// Null if the prototype is not warm.
   static Function* of(const Proto* proto) { return static_cast<Function*>(proto->function); }
@@ -42,8 +44,8 @@ class Function {
   [[nodiscard]] Place entryAt(int pc) const;
   [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
   std::vector<LoopInput>& loopInputs(int header);
-  /// The symbol for the TableTemplate of an OP_NEWTABLE, and the template.
-  std::pair<uint32_t, const TableTemplate*> tableTemplate(int pc);
+  /// For an OP_NEWTABLE.
+  const TableTemplate& tableTemplate(int pc);
   /// The symbol for a number that follows from a divisor.
   uint32_t divisorSymbol(uint64_t divisor, DivisorPart part, uint64_t value);
 
@@ -62,14 +64,17 @@ class Function {
   std::map<int, LaterFields> laterFields;
   /// The instruction recorded last, to tell which way a branch went.
   int lastRecorded = -1;
+  /// How many of its instructions have been recorded.
+  int seenCount = 0;
+  bool wasTranslated = false;
 
  private:
   std::map<std::pair<uint64_t, DivisorPart>, uint32_t> divisorSymbols_;
   std::map<int, std::vector<LoopInput>> loopInputs_;
   /// By OP_NEWTABLE and later keys. Code may still use those of older profiles.
-  std::map<std::pair<int, std::vector<uint32_t>>,
-           std::pair<uint32_t, std::unique_ptr<TableTemplate>>>
-      templates_;
+  std::map<std::pair<int, std::vector<uint32_t>>, TableTemplate> templates_;
+  /// The SDK's tables.
+  ledger::Charge charge_;
 };
 
 }  // namespace tierup::lua

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clients/lua/library/overrides.h"
-#include "clients/lua/runtime/pool.h"
+#include "clients/lua/memory/pool.h"
 #include "clients/sdk/tierup.h"
 
 #ifdef __cplusplus
@@ -27,20 +27,13 @@ struct tierup_jit;
   tierup_site* sites; /* null until warm */                    \
   void* function;     /* a tierup::lua::Function, once warm */ \
   int32_t warmup;                                              \
+  unsigned char refusals; /* to make it warm */                \
   unsigned char closures; /* how many were made: 0, 1, or 2 for more */
 
-enum { TIERUP_MOST_OPERANDS = 12 };
-
-#define TIERUP_GLOBAL_FIELDS                                               \
-  struct tierup_jit* jit; /* null until something is warm */               \
-  struct TString *type_names[16], *metatable_name, *pairs_name;            \
-  /* What native code's `next` found, and where in a few tables' nodes. */ \
-  TValue next_key, next_value;                                             \
-  uint32_t next_hints[16];                                                 \
-  TValue operands[TIERUP_MOST_OPERANDS]; /* of native code's `..` */       \
-  /* Strings of one byte, or null. It does not keep them alive. */         \
-  struct TString* characters[256];                                         \
-  struct tierup_pool* pool;
+#define TIERUP_GLOBAL_FIELDS                                 \
+  struct tierup_jit* jit; /* null until something is warm */ \
+  struct tierup_pool* pool;                                  \
+  uint32_t requests; /* to the allocator, while there is no pool */
 
 #define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
 
@@ -64,7 +57,6 @@ int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_run(struct lua_State* L, struct CallInfo* ci);
 int64_t tierup_interpret(void* thread, void* frame, void* slots);
 int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
-void tierup_open_state(struct lua_State* L);
 void tierup_close_state(struct lua_State* L);
 void tierup_thread_freed(struct lua_State* L, struct lua_State* thread);
 void tierup_object_freed(struct lua_State* L, struct GCObject* object);
@@ -84,24 +76,23 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #endif
 
 /* NOLINTBEGIN(readability-identifier-naming): Lua's names */
-#define luai_userstateopen(L) tierup_open_state(L)
+#define luai_userstateopen(L) tierup_init()
 #define luai_userstateclose(L) tierup_close_state(L)
 #define luai_userstatefree(L, L1) tierup_thread_freed(L, L1)
 /* NOLINTEND(readability-identifier-naming) */
 
 #define tierup_if(condition, action) (__builtin_expect((condition) != 0, 0) ? (action) : (void)0)
 
-#define tierup_on_new_state(g) ((g)->jit = NULL, (g)->pool = (struct tierup_pool*)&tierup_no_pool)
-/* The default allocator need not hear of null blocks. */
-#define tierup_is_for_allocator(g, block) \
-  ((block) != NULL ? !tierup_pool_give((g)->pool, block) : (g)->pool->largest == 0)
+#define tierup_on_new_state(g) \
+  ((g)->jit = NULL, (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = 0)
 #define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
-#define tierup_on_marked(g) tierup_if((g)->jit, tierup_marking_done(g))
+#define tierup_on_marked(g) \
+  (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
 #define tierup_before_new_key(L, t, key) \
   tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t))
 #define tierup_on_new_proto(p)                                             \
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
-   (p)->warmup = tierup_warmup(100), (p)->closures = 0)
+   (p)->warmup = tierup_warmup(100), (p)->refusals = (p)->closures = 0)
 #define tierup_on_closure(p) ((p)->closures += (p)->closures < 2)
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
 #define tierup_on_weak_table(g, t) \

@@ -1,21 +1,30 @@
 #include "clients/lua/jit.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <new>
 
+#include "clients/lua/admission.h"
 #include "clients/lua/profile/journal.h"
 #include "clients/lua/profile/recipes.h"
+#include "clients/lua/runtime/allocation.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/frames.h"
 #include "clients/lua/runtime/tables.h"
 #include "clients/lua/translate/translator.h"
+#include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::lua {
 namespace {
 
+/// Hits of a site, when the ledger is full.
+constexpr int32_t kWaitForMemory = 100'000;
+
 constexpr tierup_callbacks kCallbacks{
-    .translate = [](void* function) { return translate(*static_cast<Function*>(function)); },
+    .translate =
+        [](void* function) {
+          static_cast<Function*>(function)->wasTranslated = true;
+          return translate(*static_cast<Function*>(function));
+        },
     .slots = [](void*, void* ci) -> void* { return static_cast<CallInfo*>(ci)->func.p; },
     .resume =
         [](void* L, void* ci, const tierup_exit* exit) {
@@ -34,15 +43,14 @@ Function* warmUp(lua_State* L, Proto* proto) {
   if (!tierup_init()) {
     return nullptr;
   }
-  const int savedErrno = errno;
-  try {
-    if (G(L)->jit == nullptr) {
-      G(L)->jit = new Jit(G(L));
+  sdk::runGuarded([&] {
+    if (admit(L, proto)) {
+      if (G(L)->jit == nullptr) {
+        G(L)->jit = new Jit(L);
+      }
+      Jit::of(G(L))->functionOf(proto);
     }
-    Jit::of(G(L))->functionOf(proto);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it stays interpreted
-  }
-  errno = savedErrno;
+  });
   return Function::of(proto);
 }
 
@@ -58,6 +66,10 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   if (L->hookmask != 0 || !hasNativeStack(L)) {
     return false;
   }
+  if (site.code == nullptr && !mayGrow(L)) {
+    site.countdown = kWaitForMemory;
+    return false;
+  }
   const bool isContinuation = pc != function.entryPc() && !function.flow.isLoopHeader(pc);
   const uint32_t offset = site.code != nullptr ? 0 : function.entryAt(pc).offset();
   function.jit.thread = L;
@@ -68,34 +80,79 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   return action == TIERUP_RUN;
 }
 
+template <typename Visit>
+void forEachWarmFrame(const lua_State* thread, const Visit& visit) {
+  for (const CallInfo* ci = thread->ci; ci != nullptr; ci = ci->previous) {
+    if (const Function* function = isLua(ci) ? Function::of(ci_func(ci)->p) : nullptr) {
+      visit(*function);
+    }
+  }
+}
+
 }  // namespace
 
-Jit::Jit(global_State* g)
-    : g_(g),
+Jit::Jit(lua_State* L)
+    : g_(G(L)),
       vm_(tierup_vm_new(&kDescription, &kCallbacks, this), tierup_vm_free),
       heap_(*this),
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
-  std::ranges::fill(g->characters, nullptr);
-  tierup_pool_start(g);
+  const bool hasNames = tryWithoutCollecting(L, [&] {
+    for (int type = 0; type < LUA_NUMTYPES; ++type) {
+      typeNames[type] = luaS_new(L, ttypename(type));
+    }
+    metatableName_ = luaS_new(L, "__metatable");
+    pairsName_ = luaS_new(L, "__pairs");
+  });
+  if (!hasNames) {
+    throw std::bad_alloc();
+  }
+  credit_.noteHeap(gettotalbytes(g_));
   tierup_set_journal_hooks(vm(), &kJournalHooks);
 }
 
-Function& Jit::functionOf(Proto* proto) {
-  if (proto->function == nullptr) {
+Function* Jit::functionOf(Proto* proto) {
+  if (proto->function == nullptr && ledger::hasRoomFor(Function::bytesToWarm(proto))) {
     heap_.symbolOf(obj2gco(proto));
     functions_.try_emplace(proto, *this, proto);
   }
-  return *Function::of(proto);
+  return Function::of(proto);
+}
+
+void Jit::makeCold(Function& function) {
+  const Proto* proto = function.proto;
+  function.release();
+  followers_.erase(&function);
+  functions_.erase(proto);
 }
 
 void Jit::forgetObject(GCObject* object) {
   if (Function* function = object->tt == LUA_VPROTO ? Function::of(gco2p(object)) : nullptr) {
-    function->release();
-    followers_.erase(function);
-    functions_.erase(gco2p(object));
+    makeCold(*function);
   }
   heap_.forget(object);
+}
+
+// Native calls leave no mark of use, so the oldest go first.
+void Jit::evictUntil(lua_State* L, const std::function<bool()>& isEnough) {
+  trackThread(L);
+  std::unordered_set<const Function*> running;
+  for (const lua_State* each : threads_) {
+    forEachWarmFrame(each, [&](const Function& function) { running.insert(&function); });
+  }
+  std::vector<Function*> idle;
+  for (auto& [proto, function] : functions_) {
+    if (!running.contains(&function)) {
+      idle.push_back(&function);
+    }
+  }
+  std::ranges::sort(idle, {}, [](const Function* function) {
+    return std::pair(function->wasTranslated, function->handle->id);
+  });
+  for (auto next = idle.begin(); next != idle.end() && !isEnough(); ++next) {
+    startAdmissionOver((*next)->proto);
+    makeCold(**next);
+  }
 }
 
 void Jit::followTable(Function& function, int pc, const Table* table) {
@@ -103,8 +160,18 @@ void Jit::followTable(Function& function, int pc, const Table* table) {
   function.laterFields[pc].follow(table);
 }
 
-void Jit::dropDeadReferences() {
-  for (TString*& character : g_->characters) {
+void Jit::finishMarking() {
+  credit_.noteHeap(gettotalbytes(g_));
+  const auto keep = [](TString* name) {
+    if (iswhite(name)) {
+      name->marked = (name->marked & ~WHITEBITS) | bitmask(BLACKBIT);
+    }
+  };
+  std::ranges::for_each(typeNames, keep);
+  keep(metatableName_);
+  keep(pairsName_);
+  audit_.dropDeadTables();
+  for (TString*& character : characters) {
     character = character != nullptr && iswhite(character) ? nullptr : character;
   }
   std::erase_if(followers_, [](Function* function) {
@@ -132,11 +199,8 @@ void Jit::interruptNativeFrames() const {
 
 void Jit::listRunningFunctions() const {
   for (const lua_State* thread : threads_) {
-    for (const CallInfo* ci = thread->ci; ci != nullptr; ci = ci->previous) {
-      if (const Function* function = isLua(ci) ? Function::of(ci_func(ci)->p) : nullptr) {
-        tierup_function_running(function->handle);
-      }
-    }
+    forEachWarmFrame(thread,
+                     [](const Function& function) { tierup_function_running(function.handle); });
   }
 }
 
@@ -198,26 +262,7 @@ void tierup_run(lua_State* L, CallInfo* ci) {
   luaV_execute(L, L->ci);
 }
 
-void tierup_marking_done(global_State* g) { Jit::of(g)->dropDeadReferences(); }
-
-void tierup_open_state(lua_State* L) {
-  global_State* g = G(L);
-  std::ranges::fill(g->next_hints, 0);
-  tierup_init();
-  const auto fixedString = [&](const char* text) {
-    TString* name = luaS_new(L, text);
-    // Reserved words are fixed already.
-    if (g->allgc == obj2gco(name)) {
-      luaC_fix(L, obj2gco(name));
-    }
-    return name;
-  };
-  for (int type = 0; type < LUA_NUMTYPES; ++type) {
-    g->type_names[type] = fixedString(ttypename(type));
-  }
-  g->metatable_name = fixedString("__metatable");
-  g->pairs_name = fixedString("__pairs");
-}
+void tierup_marking_done(global_State* g) { Jit::of(g)->finishMarking(); }
 
 void tierup_close_state(lua_State* L) { delete Jit::of(G(L)); }
 

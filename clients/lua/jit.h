@@ -1,6 +1,7 @@
 // The JIT of one Lua state.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -9,16 +10,20 @@
 #include "clients/lua/function.h"
 #include "clients/lua/library/pattern_cache.h"
 #include "clients/lua/lua_core.h"
+#include "clients/lua/memory/ledger.h"
 #include "clients/lua/profile/heap_watch.h"
+#include "clients/lua/profile/presizing_audit.h"
+#include "clients/lua/runtime/workspace.h"
 #include "clients/sdk/tierup.h"
-
-struct tierup_jit {};
 
 namespace tierup::lua {
 
 class Jit : public tierup_jit {
  public:
-  explicit Jit(global_State* g);
+  /// What one takes with no function, and its first pages of code.
+  static constexpr size_t kBytesToStart = size_t{64} << 10U;
+
+  explicit Jit(lua_State* L);
 
   /// Null until something in the state is warm.
   static Jit* of(const global_State* g) { return static_cast<Jit*>(g->jit); }
@@ -27,15 +32,20 @@ class Jit : public tierup_jit {
   [[nodiscard]] lua_State* mainThread() const { return g_->mainthread; }
   /// The symbol for the slot that stands for an absent key.
   [[nodiscard]] uint32_t absentSlot() const { return absentSlot_; }
+  [[nodiscard]] TString* metatableName() const { return metatableName_; }
+  [[nodiscard]] TString* pairsName() const { return pairsName_; }
   HeapWatch& heap() { return heap_; }
+  PresizingAudit& audit() { return audit_; }
   PatternCache& patterns() { return patterns_; }
-  /// Makes the prototype warm if it is not.
-  Function& functionOf(Proto* proto);
+  /// Makes the prototype warm if it is not. Null if the ledger has no room for that.
+  Function* functionOf(Proto* proto);
   void forgetObject(GCObject* object);
+  /// Makes functions cold again, but none that `L` or native code is running.
+  void evictUntil(lua_State* L, const std::function<bool()>& isEnough);
   /// For a table that the OP_NEWTABLE at `pc` has just made.
   void followTable(Function& function, int pc, const Table* table);
-  /// Drops the references that do not keep an object alive, before the collector frees any.
-  void dropDeadReferences();
+  /// Before the collector frees any object: keeps its names, and drops what else is about to go.
+  void finishMarking();
 
   /// Before a thread enters native code.
   void trackThread(lua_State* L) {
@@ -56,12 +66,17 @@ class Jit : public tierup_jit {
 
  private:
   void addThread(lua_State* L);
+  void makeCold(Function& function);
 
   global_State* g_;
   std::unique_ptr<tierup_vm, void (*)(tierup_vm*)> vm_;
   HeapWatch heap_;
   std::unordered_map<const Proto*, Function> functions_;
   PatternCache patterns_;
+  PresizingAudit audit_{vm()};
+  ledger::Credit credit_;
+  TString* metatableName_ = nullptr;
+  TString* pairsName_ = nullptr;
   /// Those that may be following a table.
   std::unordered_set<Function*> followers_;
   uint32_t absentSlot_;

@@ -14,7 +14,7 @@ from tests.fuzz.generator import generate
 from tests.fuzz.shrink import shrink
 from tools.languages import LANGUAGES, Language
 from tools.sandbox import ROOT, Result, Sandbox
-from tools.verdict import describe_status, difference, jit_fault
+from tools.verdict import describe_status, difference, jit_fault, memory_fault
 
 REGION_MODES = ("hotcfg", "hottrace", "hotblock", "wholecfg")
 # Each mode runs with and without forced exits.
@@ -38,7 +38,8 @@ def check(
 ) -> tuple[str | None, Result]:
     """What went wrong, if anything, and the last run."""
     arguments = [*language.harness, sandbox.write(f"program{language.suffix}", program).name]
-    stock = sandbox.run([language.stock, *arguments], environment=OFF, timeout=stock_timeout)
+    run = sandbox.measure if language.has_memory_limit else sandbox.run
+    stock = run([language.stock, *arguments], environment=OFF, timeout=stock_timeout)
     if stock.status != 0:
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
     starts_warm = seed // SETTINGS % WARM_PERIOD == 0
@@ -46,8 +47,10 @@ def check(
     fault = None
     for _ in range(2 if starts_warm else 1):
         if not fault:
-            result = sandbox.run([language.client, *arguments], environment=variables, timeout=60)
+            result = run([language.client, *arguments], environment=variables, timeout=60)
             fault = difference(stock, result)
+            if language.has_memory_limit:
+                fault = fault or memory_fault(stock, result)
     if fault:
         again = sandbox.run([language.stock, *arguments], environment=OFF)
         if unstable := difference(stock, again):

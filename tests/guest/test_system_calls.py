@@ -19,6 +19,11 @@ def documented_calls() -> dict[str, int]:
     return {name: int(numbers[name]) for name in re.findall(r"`(\w+)`", "".join(cells))}
 
 
+def refusable_calls() -> dict[str, int]:
+    """glibc takes an error of brk for an address, so no program's malloc survives one."""
+    return {name: number for name, number in documented_calls().items() if name != "brk"}
+
+
 def after_warm_up(confinement: str) -> str:
     """The later loops want a connection, and their code would share a page with the first one's."""
     return f"""
@@ -42,13 +47,13 @@ class SystemCalls(GuestTest):
             self.assertEqual(ran, {"warm-up", "old"})
 
     def test_each_call_is_refused_after_warm_up(self) -> None:
-        for name, number in documented_calls().items():
+        for name, number in refusable_calls().items():
             with self.subTest(name):
                 self.check(after_warm_up(f"process.filter({{{number}}}, {errno.EACCES}, 0)"),
                            ["old"], NO_STATS)
 
     def test_each_call_is_refused_from_the_start(self) -> None:
-        for name, number in documented_calls().items():
+        for name, number in refusable_calls().items():
             self.forget_relay()
             with self.subTest(name):
                 self.check(f"""
@@ -58,7 +63,7 @@ class SystemCalls(GuestTest):
                     """, [], NO_STATS)
 
     def test_all_are_refused_at_once(self) -> None:
-        numbers = ", ".join(map(str, documented_calls().values()))
+        numbers = ", ".join(map(str, refusable_calls().values()))
         for error in (errno.ENOSYS, errno.ENOMEM, errno.EINTR, errno.EAGAIN):
             with self.subTest(errno.errorcode[error]):
                 self.check(after_warm_up(f"process.filter({{{numbers}}}, {error}, 0)"), ["old"],

@@ -37,7 +37,7 @@ class Deb(InstallTest):
             provided = self.succeed(["dpkg-query", "--listfiles", *packages]).stdout
             headers = self.succeed(["readelf", "--dynamic", *(usr / "bin").iterdir()]).stdout
             needed = set(re.findall(r"Shared library: \[(.*)\]", headers))
-            self.assertIn("libmimalloc.so.2", needed)
+            self.assertIn("libreadline.so.8", needed)
             self.assertEqual(needed - {Path(line).name for line in provided.splitlines()}, set())
 
         with self.subTest("programs"):

@@ -6,3 +6,13 @@ foreach(module allocators states)
   target_link_libraries(${module} PRIVATE tierup_lua_headers)
   set_target_properties(${module} PROPERTIES PREFIX "")
 endforeach()
+
+# Each test chooses their library, with LD_LIBRARY_PATH.
+foreach(host limits quota sanitized workloads)
+  add_executable(host_${host} hosts/${host}.cpp)
+  target_link_libraries(host_${host} PRIVATE stock_liblua tierup_ops)
+  set_target_properties(host_${host} PROPERTIES SKIP_BUILD_RPATH ON
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_compile_options(host_sanitized PRIVATE -fsanitize=address)
+target_link_options(host_sanitized PRIVATE -fsanitize=address)

@@ -2,8 +2,11 @@
  */
 #pragma once
 
+#include <setjmp.h>
+
 #include "clients/lua/library/numbers.h"
 #include "clients/lua/library/search.h"
+#include "clients/lua/memory/sanitizer.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,22 +33,23 @@ int tierup_shift(struct lua_State* L, long long first, long long last, int by);
 #undef lua_str2number
 #define lua_str2number tierup_parse_float
 
-/* The sanitizers must see the jump. */
-#ifndef __has_feature
-#define __has_feature(name) 0
-#endif
-#if !__has_feature(address_sanitizer) && !defined(__SANITIZE_ADDRESS__)
-#define LUAI_THROW(L, c) tierup_jump((c)->b)
-#define LUAI_TRY(L, c, a)              \
-  if (__builtin_setjmp((c)->b) == 0) { \
-    a                                  \
+/* The compiler's jump is quicker than the C library's, but a sanitizer must see it. */
+#define LUAI_THROW(L, c) tierup_jump(&(c)->b)
+#define LUAI_TRY(L, c, a)                                                                     \
+  if ((tierup_is_sanitized() ? _setjmp((c)->b.seen) : __builtin_setjmp((c)->b.quick)) == 0) { \
+    a                                                                                         \
   }
-typedef void* luai_jmpbuf[5];
+typedef union {
+  void* quick[5];
+  jmp_buf seen;
+} luai_jmpbuf;
 /* It may not be in the function that calls __builtin_setjmp. */
-__attribute__((noinline, noreturn, unused)) static void tierup_jump(void** buffer) {
-  __builtin_longjmp(buffer, 1);
+__attribute__((noinline, noreturn, unused)) static void tierup_jump(luai_jmpbuf* buffer) {
+  if (tierup_is_sanitized()) {
+    _longjmp(buffer->seen, 1);
+  }
+  __builtin_longjmp(buffer->quick, 1);
 }
-#endif
 
 /* The libraries pass these constant indices, which leaves little of them. */
 #ifdef __clang__

@@ -16,6 +16,7 @@ class Pattern {
   static std::optional<Pattern> compile(const tierup_search& search);
 
   void search(tierup_search& search) const;
+  [[nodiscard]] size_t bytes() const { return items_.capacity() * sizeof(Item); }
 
  private:
   enum class Kind : uint8_t {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "clients/lua/jit.h"
+#include "clients/lua/memory/ledger.h"
 
 namespace tierup::lua {
 namespace {
@@ -13,8 +14,18 @@ namespace {
 constexpr uint32_t kUsesBeforeCompiling = 200;
 constexpr int kMostCredit = 64;
 constexpr size_t kLongestPattern = 256;
+constexpr size_t kMostCompiledBytes = size_t{512} << 10U;
 
 }  // namespace
+
+void PatternCache::compile(Entry& entry, const tierup_search& search) {
+  if (compiledBytes_ < kMostCompiledBytes && ledger::hasRoomFor(0)) {
+    entry.pattern = Pattern::compile(search);
+    compiledBytes_ += entry.pattern ? entry.pattern->bytes() : 0;
+  } else {
+    entry.uses = 0;
+  }
+}
 
 const Pattern* PatternCache::find(const tierup_search& search) {
   const std::string_view text(search.pattern, search.pattern_end);
@@ -26,6 +37,8 @@ const Pattern* PatternCache::find(const tierup_search& search) {
   const void* locale = *__ctype_b_loc();
   if (entry == nullptr || entry->text != text || entry->locale != locale) {
     if (entry == nullptr || --entry->credit < 0) {
+      compiledBytes_ -= entry != nullptr && entry->pattern ? entry->pattern->bytes() : 0;
+      entry = nullptr;
       entry = std::make_unique<Entry>(Entry{std::string(text), locale});
     }
     return nullptr;
@@ -33,7 +46,7 @@ const Pattern* PatternCache::find(const tierup_search& search) {
   entry->credit = std::min(entry->credit + 1, kMostCredit);
   if (entry->uses < kUsesBeforeCompiling) {
     if (++entry->uses == kUsesBeforeCompiling) {
-      entry->pattern = Pattern::compile(search);
+      compile(*entry, search);
     }
   }
   return entry->pattern ? &*entry->pattern : nullptr;

@@ -26,8 +26,11 @@ class PatternCache {
     std::optional<Pattern> pattern;
   };
 
+  void compile(Entry& entry, const tierup_search& search);
+
   static constexpr int kLogEntries = 9;
   std::array<std::unique_ptr<Entry>, 1U << kLogEntries> entries_;
+  size_t compiledBytes_ = 0;
 };
 
 }  // namespace tierup::lua

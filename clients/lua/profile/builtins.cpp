@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
 namespace tierup::lua {
 namespace {
@@ -67,14 +66,6 @@ std::optional<Builtin> builtinOf(const TValue* value) {
 }
 
 lua_CFunction functionOf(Builtin builtin) { return addresses()[static_cast<size_t>(builtin)]; }
-
-lua_Alloc defaultAllocator() {
-  static const lua_Alloc allocator = [] {
-    const std::unique_ptr<lua_State, void (*)(lua_State*)> state(luaL_newstate(), lua_close);
-    return state != nullptr ? lua_getallocf(state.get(), nullptr) : nullptr;
-  }();
-  return allocator;
-}
 
 int typedArgumentsOf(Builtin builtin) {
   return kEntries[static_cast<size_t>(builtin)].typedArguments;

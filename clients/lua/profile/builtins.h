@@ -54,7 +54,5 @@ enum class Builtin : uint8_t {
 std::optional<Builtin> builtinOf(const TValue* value);
 lua_CFunction functionOf(Builtin builtin);
 int typedArgumentsOf(Builtin builtin);
-/// That of luaL_newstate. Null if memory is short.
-lua_Alloc defaultAllocator();
 
 }  // namespace tierup::lua

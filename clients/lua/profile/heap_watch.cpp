@@ -183,9 +183,10 @@ bool HeapWatch::isAssignedByItsFrame(lua_State* L, const UpVal* upvalue) {
       return true;
     }
     Proto* proto = ci_func(ci)->p;
-    return jit_.functionOf(proto).flow.assignsWhileOpen(
-        std::max(pcRel(ci->u.l.savedpc, proto), 0),
-        static_cast<int>(uplevel(upvalue) - (ci->func.p + 1)));
+    const Function* function = jit_.functionOf(proto);
+    return function == nullptr ||
+           function->flow.assignsWhileOpen(std::max(pcRel(ci->u.l.savedpc, proto), 0),
+                                           static_cast<int>(uplevel(upvalue) - (ci->func.p + 1)));
   }
   return true;
 }

@@ -140,8 +140,9 @@ const tierup_warm_start kWarmStart{
     .function_of = [](void* root, uint32_t key) -> tierup_function* {
       Jit& jit = static_cast<Function*>(root)->jit;
       GCObject* object = jit.heap().objectOf(Target::fromKey(key).id);
-      return object != nullptr && object->tt == LUA_VPROTO ? jit.functionOf(gco2p(object)).handle
-                                                           : nullptr;
+      const Function* function =
+          object != nullptr && object->tt == LUA_VPROTO ? jit.functionOf(gco2p(object)) : nullptr;
+      return function != nullptr ? function->handle : nullptr;
     },
     .describe = describe,
     .resolve = resolve,

@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "clients/lua/admission.h"
 #include "clients/lua/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/scalars.h"
@@ -320,7 +321,9 @@ class Recorder {
 
 /// False once the window is spent.
 bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
-  tierup_profile* profile = tierup_record(function.handle, pc);
+  const bool mayRecord = function.profile(pc).count != 0 || admitInstruction(function);
+  tierup_profile* profile = mayRecord ? tierup_record(function.handle, pc) : nullptr;
+  function.seenCount += profile != nullptr && profile->count == 1 ? 1 : 0;
   const int last = std::exchange(function.lastRecorded, profile != nullptr ? pc : -1);
   if (profile == nullptr) {
     return false;

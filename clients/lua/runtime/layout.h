@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "clients/lua/lua_core.h"
+#include "clients/lua/runtime/workspace.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::lua {
@@ -68,11 +69,13 @@ inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbcli
 inline constexpr Field kGlobalDebt{I64, kDebt, offsetof(global_State, GCdebt)};
 inline constexpr Field kGlobalPaidBytes{I64, kDebt, offsetof(global_State, totalbytes)};
 inline constexpr Field kGlobalStopped{U8, kDebt, offsetof(global_State, gcstp)};
-inline constexpr Field kGlobalTypeNames{I64, kConstant, offsetof(global_State, type_names)};
-inline constexpr Field kGlobalCharacters{I64, kDebt, offsetof(global_State, characters)};
-inline constexpr Field kGlobalOperands{Width::Value, kScratch, offsetof(global_State, operands)};
-inline constexpr Field kGlobalNextKey{Width::Value, kScratch, offsetof(global_State, next_key)};
-inline constexpr Field kGlobalNextValue{Width::Value, kScratch, offsetof(global_State, next_value)};
+inline constexpr Field kGlobalJit{I64, kConstant, offsetof(global_State, jit)};
+
+inline constexpr Field kJitTypeNames{I64, kConstant, offsetof(tierup_jit, typeNames)};
+inline constexpr Field kJitCharacters{I64, kDebt, offsetof(tierup_jit, characters)};
+inline constexpr Field kJitOperands{Width::Value, kScratch, offsetof(tierup_jit, operands)};
+inline constexpr Field kJitNextKey{Width::Value, kScratch, offsetof(tierup_jit, nextKey)};
+inline constexpr Field kJitNextValue{Width::Value, kScratch, offsetof(tierup_jit, nextValue)};
 
 inline constexpr Field kFrameFunction{I64, kFrames, offsetof(CallInfo, func)};
 inline constexpr Field kFrameTop{I64, kFrames, offsetof(CallInfo, top)};
@@ -123,6 +126,11 @@ inline constexpr Field kEntryValue{Width::Value, kEntry};
 inline constexpr Field kAnyValue{Width::Value, kHeader};
 inline constexpr Field kStackValue{Width::Value, kStack};
 }  // namespace field
+
+/// The state's tierup_jit.
+inline sdk::Val loadJit(sdk::Emitter& e) {
+  return e.load(field::kGlobalJit, e.load(field::kThreadGlobals, e.context()));
+}
 
 /// What `push_frame` stores as a frame's wanted results and status.
 constexpr int64_t frameWord(int wanted, int status = 0) {

@@ -197,8 +197,7 @@ void emitLength(Emitter& e) {
 }
 
 void emitCharacter(Emitter& e) {
-  const Val globals = e.load(kThreadGlobals, e.context());
-  const Val known = e.load(kGlobalCharacters, globals + (e.param(0) * sizeof(TString*)));
+  const Val known = e.load(kJitCharacters, loadJit(e) + (e.param(0) * sizeof(TString*)));
   e.when(equal(known, 0), Rare,
          [&] { e.returnValue(call(e, Helper::NewCharacter, {e.context(), e.param(0)})); });
   e.returnValue(known);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "clients/lua/runtime/allocation.h"
+#include "clients/lua/runtime/workspace.h"
 
 namespace tierup::lua {
 namespace {
@@ -20,8 +21,8 @@ TString* newString(lua_State* L, const char* bytes, size_t length) {
 
 TString* join(lua_State* L, std::span<TValue> operands) {
   using Digits = std::array<char, 24>;
-  std::array<Digits, TIERUP_MOST_OPERANDS> digits;  // NOLINT(*-member-init)
-  std::array<std::string_view, TIERUP_MOST_OPERANDS> parts;
+  std::array<Digits, tierup_jit::kMostOperands> digits;  // NOLINT(*-member-init)
+  std::array<std::string_view, tierup_jit::kMostOperands> parts;
   size_t length = 0;
   for (size_t n = 0; n < operands.size(); ++n) {
     TValue* operand = &operands[n];
@@ -82,7 +83,7 @@ TString* substring(lua_State* L, TString* string, int64_t first, int64_t last) {
 }
 
 TString* character(lua_State* L, int64_t code) {
-  TString*& known = G(L)->characters[code];
+  TString*& known = G(L)->jit->characters[code];
   if (known == nullptr) {
     const char byte = static_cast<char>(code);
     known = newString(L, &byte, 1);
@@ -92,7 +93,7 @@ TString* character(lua_State* L, int64_t code) {
 
 TString* concatenate(lua_State* L, int64_t count) {
   TString* string = nullptr;
-  tryWithoutCollecting(L, [&] { string = join(L, std::span(G(L)->operands, count)); });
+  tryWithoutCollecting(L, [&] { string = join(L, std::span(G(L)->jit->operands).first(count)); });
   return string;
 }
 

@@ -12,7 +12,7 @@ namespace tierup::lua {
 TString* findString(const global_State* g, const char* bytes, size_t length);
 
 TString* substring(lua_State* L, TString* string, int64_t first, int64_t last);
-/// Also puts it in the state's `characters`.
+/// Also puts it in the JIT's `characters`.
 TString* character(lua_State* L, int64_t code);
 /// Joins the first of the state's `operands`. Null too unless each is a string or a number.
 TString* concatenate(lua_State* L, int64_t count);

@@ -64,6 +64,7 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
   nodes.assign(std::bit_ceil(std::max(ownNodes, keys.size())),
                Node{.u = {.tt_ = LUA_VEMPTY, .presized = presized}});
   logNodes = std::countr_zero(nodes.size());
+  spareNodes = nodes.size() - ownNodes;
 
   // Lua places the keys itself, in a table that has room for them and is in no collector's list.
   Table table{.lsizenode = logNodes, .node = nodes.data(), .lastfree = nodes.data() + nodes.size()};
@@ -79,12 +80,16 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
   lastFree = table.lastfree - table.node;
 }
 
+size_t nodesInLua(const Table* table) {
+  const size_t used = std::ranges::count_if(std::span(table->node, sizenode(table)),
+                                            [](const Node& node) { return !isempty(gval(&node)); });
+  return std::max(used != 0 ? std::bit_ceil(used) : 0, nodesFor(table->node->u.presized - 1));
+}
+
 }  // namespace tierup::lua
 
 // Where Lua puts any other kind of key, and so the order of `next` and the result of `#`, depends
 // on how full the table is. So it first gets the nodes that it would have had in Lua.
 void tierup_undo_presizing(lua_State* L, Table* table) {
-  const size_t used = std::ranges::count_if(std::span(table->node, sizenode(table)),
-                                            [](const Node& node) { return !isempty(gval(&node)); });
-  luaH_resize(L, table, 0, std::max(used, tierup::lua::nodesFor(table->node->u.presized - 1)));
+  luaH_resize(L, table, 0, tierup::lua::nodesInLua(table));
 }

@@ -21,7 +21,14 @@ struct TableTemplate {
   std::vector<TString*> keys;
   /// How many of the keys, at the end, are later ones.
   size_t laterCount = 0;
+  /// The nodes that only those keys need.
+  uint32_t spareNodes = 0;
+  /// For its address. It dies early if the spare nodes turn out to be wasted.
+  uint32_t symbol = 0;
 };
+
+/// The nodes that a presized table would have in Lua, if it has lost no field.
+size_t nodesInLua(const Table* table);
 
 /// Storing such a key may add a metamethod, which Lua must hear of.
 inline bool isEventName(const TString* key) {

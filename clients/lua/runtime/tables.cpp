@@ -117,6 +117,9 @@ Table* newTable(lua_State* L, const TableTemplate* shape) {
     table->node = nodes;
     table->lastfree = nodes + shape->lastFree;
     table->lsizenode = shape->logNodes;
+    if (shape->spareNodes != 0) {
+      Jit::of(g)->audit().count(g, *shape, table);
+    }
   }
   if (shape->elements != 0) {
     table->array = tryAllocate<TValue>(g, shape->elements * sizeof(TValue));
@@ -204,12 +207,12 @@ bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t v
   return true;
 }
 
-bool nextEntry(global_State* g, Table* table, int64_t key, int64_t keyTag) {
+bool nextEntry(tierup_jit* jit, Table* table, int64_t key, int64_t keyTag) {
   const TValue previous = makeValue(key, keyTag);
   const uint64_t elements = luaH_realasize(table);
   // Where the last key was found saves hashing it again.
   uint32_t& hint =
-      g->next_hints[reinterpret_cast<uintptr_t>(table) / sizeof(Table) % std::size(g->next_hints)];
+      jit->nextHints[reinterpret_cast<uintptr_t>(table) / sizeof(Table) % jit->nextHints.size()];
   uint64_t element = elements;
   uint64_t node = 0;
   if (ttisnil(&previous)) {
@@ -229,8 +232,8 @@ bool nextEntry(global_State* g, Table* table, int64_t key, int64_t keyTag) {
     }
     node = nodefromval(slot) - table->node + 1;
   }
-  TValue* nextKey = &g->next_key;
-  TValue* nextValue = &g->next_value;
+  TValue* nextKey = &jit->nextKey;
+  TValue* nextValue = &jit->nextValue;
   for (; element < elements; ++element) {
     if (!isempty(&table->array[element])) {
       setivalue(nextKey, static_cast<lua_Integer>(element + 1));

@@ -32,7 +32,7 @@ bool hasHandler(lua_State* L, Table* metatable, int64_t event);
 bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t value,
               int64_t valueTag);
 
-/// `next`, into the state's next_key and next_value. False for a key that is not in the table.
-bool nextEntry(global_State* g, Table* table, int64_t key, int64_t keyTag);
+/// `next`, into the JIT's nextKey and nextValue. False for a key that is not in the table.
+bool nextEntry(tierup_jit* jit, Table* table, int64_t key, int64_t keyTag);
 
 }  // namespace tierup::lua

@@ -81,7 +81,7 @@ class Expansion {
     }
     const Operand object = typed(0);
     const Operand metatable = typed(1);
-    guardNoMetafield(object.payload(), G(mainThread())->metatable_name);
+    guardNoMetafield(object.payload(), t_.function.jit.metatableName());
     guardLacksField(metatable, G(mainThread())->tmname[TM_GC]);
     t_.guard(!hasBits(t_.load(kTableFlags, object.payload()), TIERUP_WATCHED));
     t_.store(kTableMetatable, object.payload(), metatable.payload());
@@ -111,8 +111,8 @@ class Expansion {
 
   Operand typeName(const Operand& value) {
     const Val index = t_.op(Opcode::TagOf, value.value) & 0xf;
-    const Val names = t_.load(kThreadGlobals, t_.context()) + (index * sizeof(TString*));
-    return boxed(Leaf::ShortString, t_.load(kGlobalTypeNames, names));
+    const Val names = loadJit(t_) + (index * sizeof(TString*));
+    return boxed(Leaf::ShortString, t_.load(kJitTypeNames, names));
   }
 
   Results next() {
@@ -120,11 +120,10 @@ class Expansion {
     if (t_.opcode() != OP_CALL || t_.c() == 0) {
       return std::nullopt;
     }
-    const Val globals = t_.load(kThreadGlobals, t_.context());
+    const Val jit = loadJit(t_);
     const Val object = table(0);
-    t_.guard(call(t_, Helper::Next, {globals, object, any(1).value}));
-    return std::vector<Operand>{{t_.load(kGlobalNextKey, globals)},
-                                {t_.load(kGlobalNextValue, globals)}};
+    t_.guard(call(t_, Helper::Next, {jit, object, any(1).value}));
+    return std::vector<Operand>{{t_.load(kJitNextKey, jit)}, {t_.load(kJitNextValue, jit)}};
   }
 
   Results expandBase() {
@@ -136,7 +135,7 @@ class Expansion {
         if (seen(0) != kTable) {
           return std::nullopt;
         }
-        const Val metatable = guardNoMetafield(table(0), G(mainThread())->metatable_name);
+        const Val metatable = guardNoMetafield(table(0), t_.function.jit.metatableName());
         return one({t_.select(equal(metatable, 0), t_.nil().value, box(Leaf::Table, metatable)),
                     kNil | kTable});
       }
@@ -144,7 +143,7 @@ class Expansion {
         return std::vector{builtinValue(Builtin::IpairsStep), any(0),
                            t_.constant(makeValue(0, LUA_VNUMINT))};
       case Builtin::Pairs:
-        guardNoMetafield(table(0), G(mainThread())->pairs_name);
+        guardNoMetafield(table(0), t_.function.jit.pairsName());
         return std::vector{builtinValue(Builtin::Next), any(0), t_.nil()};
       case Builtin::Next:
         return next();

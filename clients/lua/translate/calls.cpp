@@ -79,7 +79,7 @@ void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
       t.goTo(t.function.entryAt(0));
     }
   });
-  t.emit(Opcode::InlineTail, {Function::of(proto)->handle->id, frameWord(0, CIST_TAIL)});
+  t.emit(Opcode::InlineTail, {nameForInlining(t, proto), frameWord(0, CIST_TAIL)});
   t.countCall(callee.share);
   t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
     storeValues(t, t.slot(-1), values);

@@ -119,14 +119,20 @@ void prepareFrame(Tracelet& t, const Proto* callee, int base, int arguments) {
   }
 }
 
+uint32_t nameForInlining(Tracelet& t, const Proto* callee) {
+  const Function& function = *Function::of(callee);
+  t.emit(Opcode::Assume, {function.position});
+  return function.handle->id;
+}
+
 void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site) {
   if (site.status == TIERUP_HANDLER) {
     t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
   }
   prepareFrame(t, callee.proto, site.base, site.arguments);
   t.emit(Opcode::InlineCall,
-         {Function::of(callee.proto)->handle->id, localOf(site.base), localOf(site.base),
-          site.results, site.wanted == LUA_MULTRET ? 1 : 0, frameWord(site.wanted, site.status),
+         {nameForInlining(t, callee.proto), localOf(site.base), localOf(site.base), site.results,
+          site.wanted == LUA_MULTRET ? 1 : 0, frameWord(site.wanted, site.status),
           Emitter::raw(site.returned), Emitter::raw(site.left)});
   t.countCall(callee.share);
 }

@@ -116,6 +116,8 @@ struct InlineSite {
   Label returned;
   Label left;
 };
+/// A warm function's id. The code is invalidated if that function is made cold again.
+uint32_t nameForInlining(Tracelet& t, const Proto* callee);
 void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site);
 /// Lua counts the calls of iterators and metamethods against its limit of nested C calls. An
 /// inlined one is counted only from an exit on, so it must not be part of a recursion.

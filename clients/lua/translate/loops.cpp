@@ -118,11 +118,11 @@ void stepNext(Tracelet& t) {
              [&] { iteration.go(boxed(Leaf::Int, index + 1), {value, kPresent}); });
     });
   }
-  const Val globals = t.load(kThreadGlobals, t.context());
-  t.guard(call(t, Helper::Next, {globals, table, previous.value}));
-  const Val key = t.load(kGlobalNextKey, globals);
+  const Val jit = loadJit(t);
+  t.guard(call(t, Helper::Next, {jit, table, previous.value}));
+  const Val key = t.load(kJitNextKey, jit);
   iteration.stopIf(t.isType(key, kVacant));
-  iteration.go({key, kPresent}, {t.load(kGlobalNextValue, globals), kPresent});
+  iteration.go({key, kPresent}, {t.load(kJitNextValue, jit), kPresent});
 }
 
 bool inlineIterator(Tracelet& t) {

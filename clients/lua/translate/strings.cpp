@@ -23,12 +23,12 @@ Operand characterOf(Tracelet& t, Val code) {
 }
 
 bool translateConcat(Tracelet& t) {
-  if (t.saw(kSeenHandler) || t.b() > TIERUP_MOST_OPERANDS) {
+  if (t.saw(kSeenHandler) || t.b() > tierup_jit::kMostOperands) {
     return false;
   }
-  const Val globals = t.load(kThreadGlobals, t.context());
+  const Val jit = loadJit(t);
   for (int n = 0; n < t.b(); ++n) {
-    t.store(shifted(kGlobalOperands, n * kSlotSize), globals, t.get(t.a() + n).value);
+    t.store(shifted(kJitOperands, n * kSlotSize), jit, t.get(t.a() + n).value);
   }
   t.set(t.a(),
         newString(t, Helper::Concatenate, {t.context(), t.integer(t.b())}, ExitKind::Speculation));

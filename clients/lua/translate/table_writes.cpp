@@ -122,17 +122,22 @@ bool translateSet(Tracelet& t) {
 }
 
 bool translateNewTable(Tracelet& t) {
-  const auto [symbol, shape] = t.function.tableTemplate(t.pc());
+  const TableTemplate& shape = t.function.tableTemplate(t.pc());
   guardNoCollectionDue(t);
-  const Val table =
-      t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)}, {t.context(), t.address(symbol)});
+  // An allocation may have found the template wasteful, and a loop tests no trap by itself.
+  if (shape.spareNodes != 0) {
+    t.checkTrap(t.here());
+    t.emit(Opcode::Assume, {t.function.jit.audit().symbol()});
+  }
+  const Val table = t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)},
+                           {t.context(), t.address(shape.symbol)});
   t.known(kTableMetatable, table, t.integer(0));
-  t.known(kTableLimit, table, t.integer(shape->elements));
+  t.known(kTableLimit, table, t.integer(shape.elements));
   t.known(kTableFlags, table, t.integer(maskflags));
-  for (TString* key : std::span(shape->keys).last(shape->laterCount)) {
+  for (TString* key : std::span(shape.keys).last(shape.laterCount)) {
     t.emit(Opcode::Assume, {t.heap.symbolOf(obj2gco(key))});
   }
-  for (TString* key : shape->keys) {
+  for (TString* key : shape.keys) {
     TValue name;
     setsvalue(t.function.jit.mainThread(), &name, key);
     const Val slot = findField(t, table, t.constant(name));

@@ -1,12 +1,12 @@
-/* A state's small blocks, for as long as it uses Lua's default allocator.
+/* A state's heap, for as long as it uses Lua's default allocator: the paths that Lua inlines.
  *
- * Each page has one size of block, and a bitmap of the free ones. So freeing does not touch the
+ * A page has one size of small block, and a bitmap of the free ones. So freeing does not touch the
  * block, and new blocks come in the order of their addresses. The collector's lists are then in
- * that order too, which is what makes walking them fast. */
+ * that order too, which is what makes walking them fast. pool.cpp has the rest. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,7 +14,7 @@ extern "C" {
 
 enum {
   TIERUP_GRAIN = 16,
-  TIERUP_LARGEST_BLOCK = 1024,
+  TIERUP_LARGEST_SMALL = 1024,
   TIERUP_PAGE_BYTES = 16384,
   TIERUP_WORD_BYTES = 64 * TIERUP_GRAIN, /* what one word of a bitmap covers */
   TIERUP_PAGE_WORDS = TIERUP_PAGE_BYTES / TIERUP_WORD_BYTES
@@ -23,8 +23,8 @@ enum {
 struct tierup_page {
   uint64_t free[TIERUP_PAGE_WORDS];
   uint32_t previous, next;
-  uint16_t frees_to_go; /* until it belongs in another list */
-  uint8_t size_class, is_listed;
+  uint16_t frees_to_go; /* until tierup_pool_notice_free must hear of one */
+  uint8_t size_class, use;
 };
 
 /* The free blocks of one word of a bitmap. */
@@ -35,25 +35,30 @@ struct tierup_cursor {
 
 struct tierup_pool {
   char* start;
-  size_t bytes;
-  size_t largest; /* 0 if it gives no blocks */
+  /* Both are 0 if every request must reach the state's allocator. */
+  size_t bytes, largest;
   struct tierup_page* pages;
-  struct tierup_cursor cursors[TIERUP_LARGEST_BLOCK / TIERUP_GRAIN];
+  struct tierup_cursor cursors[TIERUP_LARGEST_SMALL / TIERUP_GRAIN];
 };
 
 struct global_State; /* NOLINT(readability-identifier-naming): Lua's name */
+struct lua_State;
 
 /* Has no blocks, and gives none. */
 extern const struct tierup_pool tierup_no_pool;
 
-/* False if the pool is spent. */
+/* False if the pool cannot grow. */
 int tierup_pool_refill(struct tierup_pool* pool, size_t sizeClass);
-void tierup_pool_relist(struct tierup_pool* pool, struct tierup_page* page);
+void tierup_pool_notice_free(struct tierup_pool* pool, const void* block, size_t size);
 /* The allocator's contract, for any block of the state. */
 void* tierup_reallocate(struct global_State* g, void* block, size_t oldSize, size_t size);
-void tierup_pool_start(struct global_State* g);
-/* For a state that gets another allocator. The blocks that are in use stay. */
-void tierup_pool_stop(struct global_State* g);
+/* The same for the memory of a luaL_Buffer, which Lua does not count. */
+void* tierup_resize_buffer(struct lua_State* L, void* block, size_t oldSize, size_t size);
+void tierup_allocator_changed(struct global_State* g);
+/* Marking has ended, so the heap is about as full as it gets in this cycle. */
+void tierup_pool_at_high_tide(struct global_State* g);
+/* The program has asked for a full collection, and has had it. */
+void tierup_pool_shrink(struct global_State* g);
 void tierup_pool_destroy(struct global_State* g);
 
 /* NOLINTBEGIN(modernize-use-nullptr): C includes this too */
@@ -72,25 +77,34 @@ static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
   return cursor->start + ((size_t)__builtin_ctzll(free) * TIERUP_GRAIN);
 }
 
-/* False if the block is not the pool's. */
-static inline int tierup_pool_give(struct tierup_pool* pool, const void* block) {
+/* For a block that is the pool's. */
+static inline void tierup_pool_give(struct tierup_pool* pool, const void* block, size_t size) {
   const size_t offset = (uintptr_t)block - (uintptr_t)pool->start;
-  if (offset >= pool->bytes) {
-    return 0;
-  }
   struct tierup_page* page = &pool->pages[offset / TIERUP_PAGE_BYTES];
   page->free[offset / TIERUP_WORD_BYTES % TIERUP_PAGE_WORDS] |= 1ULL
                                                                 << (offset / TIERUP_GRAIN % 64);
   if (__builtin_expect(--page->frees_to_go == 0, 0)) {
-    tierup_pool_relist(pool, page);
+    tierup_pool_notice_free(pool, block, size);
   }
-  return 1;
 }
 
 static inline void* tierup_allocate(struct global_State* g, struct tierup_pool* pool, void* block,
                                     size_t oldSize, size_t size) {
   void* fresh = block == NULL ? tierup_pool_take(pool, size) : NULL;
   return fresh != NULL ? fresh : tierup_reallocate(g, block, oldSize, size);
+}
+
+static inline void tierup_free(struct global_State* g, struct tierup_pool* pool, void* block,
+                               size_t size) {
+  /* Only a host's allocator need hear of null blocks. */
+  if (block == NULL && pool->largest != 0) {
+    return;
+  }
+  if ((uintptr_t)block - (uintptr_t)pool->start < pool->bytes) {
+    tierup_pool_give(pool, block, size);
+  } else {
+    tierup_reallocate(g, block, size, 0);
+  }
 }
 /* NOLINTEND(modernize-use-nullptr) */
 

@@ -1,0 +1,125 @@
+#include "clients/lua/memory/pages.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
+namespace tierup::lua {
+namespace {
+
+/// Terabytes away from the loader, around which the system puts other mappings, and as random.
+/// Should one be in the way, the pool does not grow, and the state's allocator serves.
+char* nextStart() {
+  constexpr uintptr_t kSlots = 256;
+  static std::atomic<uintptr_t> made;
+  const uintptr_t loader = getauxval(AT_BASE) / kHugePageBytes * kHugePageBytes;
+  return reinterpret_cast<char*>(loader ^ (((2 * kSlots) + (made++ % kSlots)) * Pages::kMostBytes));
+}
+
+bool mapAt(char* address, size_t size) {
+  void* mapped = mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped != address && mapped != MAP_FAILED) {
+    munmap(mapped, size);
+  }
+  return mapped == address;
+}
+
+}  // namespace
+
+Pages::Pages() : tierup_pool{.start = nextStart()} {}
+
+Pages::~Pages() {
+  if (count_ != 0) {
+    munmap(start, mappedBytes());
+  }
+  std::free(pages);
+}
+
+void Pages::setOpen(bool isOpen) {
+  largest = isOpen ? TIERUP_LARGEST_SMALL : 0;
+  bytes = isOpen ? mappedBytes() : 0;
+}
+
+void Pages::setCount(uint32_t count) {
+  count_ = count;
+  pages[0] = pages[count] = {.use = kReleased};
+  setOpen(isOpen());
+}
+
+void Pages::makeMixed(Extent extent) const {
+  std::ranges::fill(pagesOf(extent), tierup_page{.frees_to_go = 1, .use = kMixed});
+}
+
+Extent Pages::extend(size_t needed, size_t wanted, size_t room) {
+  const size_t mapped = mappedBytes();
+  const size_t from = std::max<size_t>(mapped, TIERUP_PAGE_BYTES);
+  // Small steps stop where a huge page could start.
+  const size_t boundary = roundUp(from + needed, kHugePageBytes);
+  const bool isHuge = boundary - from <= room && boundary - from >= kHugePageBytes;
+  const size_t to =
+      isHuge ? boundary
+             : std::min(roundUp(from + std::max(needed, wanted), TIERUP_PAGE_BYTES), boundary);
+  const size_t count = to / TIERUP_PAGE_BYTES;
+  void* table = to <= kMostBytes ? std::realloc(pages, (count + 1) * sizeof(tierup_page)) : nullptr;
+  if (table == nullptr) {
+    return {};
+  }
+  pages = static_cast<tierup_page*>(table);
+  if (!mapAt(start + mapped, to - mapped)) {
+    return {};
+  }
+  // The advice covers the whole range, which so stays one mapping.
+  if (isHuge && resident_ + 1 == count_) {
+    hasHugePages_ = madvise(start, to, MADV_HUGEPAGE) == 0;
+  }
+  const Extent added{grainsOf(from), grainsOf(to - from)};
+  setCount(count);
+  makeMixed(added);
+  resident_ += added.length / kPageGrains;
+  return added;
+}
+
+Extent Pages::reclaim(Grains after, size_t needed, size_t wanted) {
+  const auto isReleased = [](const tierup_page& page) { return page.use == kReleased; };
+  const size_t most = roundUp(std::max(needed, wanted), TIERUP_PAGE_BYTES) / TIERUP_PAGE_BYTES;
+  if (resident_ + 1 >= count_) {
+    return {};
+  }
+  tierup_page* const end = pages + count_;
+  for (tierup_page* page = &pageAt(std::max(after, kPageGrains)); page != end;) {
+    tierup_page* first = std::find_if(page, end, isReleased);
+    page = std::find_if_not(first, first + std::min<size_t>(most, end - first), isReleased);
+    const Extent run{placeOf(*first), placeOf(*page) - placeOf(*first)};
+    if (bytesOf(run.length) >= needed) {
+      makeMixed(run);
+      resident_ += page - first;
+      return run;
+    }
+  }
+  return {};
+}
+
+void Pages::release(Extent extent) {
+  std::ranges::fill(pagesOf(extent), tierup_page{.use = kReleased});
+  resident_ -= extent.length / kPageGrains;
+  uint32_t count = count_;
+  while (count > 1 && pages[count - 1].use == kReleased) {
+    --count;
+  }
+  if (count != count_ &&
+      munmap(addressOf(count * kPageGrains), bytesOf((count_ - count) * kPageGrains)) == 0) {
+    setCount(count);
+    return;
+  }
+  // Or the system would fill the gap again, to make a huge page of it.
+  if (hasHugePages_) {
+    madvise(start, mappedBytes(), MADV_NOHUGEPAGE);
+    hasHugePages_ = false;
+  }
+  madvise(addressOf(extent.start), bytesOf(extent.length), MADV_DONTNEED);
+}
+
+}  // namespace tierup::lua

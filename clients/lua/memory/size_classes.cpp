@@ -1,0 +1,165 @@
+#include "clients/lua/memory/size_classes.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace tierup::lua {
+namespace {
+
+/// A page is used again once this share of it is free: fewer blocks would be too scattered.
+constexpr int kReuseFraction = 16;
+constexpr uint32_t kNoPage = 0;
+
+constexpr Grains lengthOf(size_t sizeClass) { return sizeClass + 1; }
+constexpr int capacityOf(size_t sizeClass) { return kPageGrains / lengthOf(sizeClass); }
+constexpr int reuseCountOf(size_t sizeClass) {
+  return (capacityOf(sizeClass) + kReuseFraction - 1) / kReuseFraction;
+}
+
+constexpr auto kEmptyPages = [] {
+  std::array<SizeClasses::Bitmap, SizeClasses::kCount> bitmaps{};
+  for (size_t sizeClass = 0; sizeClass < bitmaps.size(); ++sizeClass) {
+    for (int block = 0; block < capacityOf(sizeClass); ++block) {
+      const size_t grain = block * lengthOf(sizeClass);
+      bitmaps[sizeClass][grain / 64] |= uint64_t{1} << (grain % 64);
+    }
+  }
+  return bitmaps;
+}();
+
+bool hasClass(const tierup_page& page) { return page.use == kFull || page.use == kListed; }
+
+Grains idleIn(const tierup_page& page) {
+  const int capacity = capacityOf(page.size_class);
+  const int goal = page.use == kListed ? capacity : reuseCountOf(page.size_class);
+  return kPageGrains - ((capacity - (goal - page.frees_to_go)) * lengthOf(page.size_class));
+}
+
+/// Visits the runs of a page's free space, with places counted from the page's start.
+template <typename Visit>
+void forEachRun(const tierup_page& page, const Visit& visit) {
+  const Grains length = lengthOf(page.size_class);
+  Extent run;
+  const auto append = [&](Extent next) {
+    if (run.length != 0 && run.end() != next.start) {
+      visit(std::exchange(run, {}));
+    }
+    run = {next.start - run.length, run.length + next.length};
+  };
+  for (Grains word = 0; word < TIERUP_PAGE_WORDS; ++word) {
+    for (uint64_t free = page.free[word]; free != 0; free &= free - 1) {
+      append({(word * 64) + std::countr_zero(free), length});
+    }
+  }
+  append({capacityOf(page.size_class) * length, kPageGrains % length});
+  if (run.length != 0) {
+    visit(run);
+  }
+}
+
+/// A run at either end of a page may merge with one in the next.
+bool hasRoomFor(const tierup_page& page, Grains block) {
+  const Grains useful = std::min(block, kPageGrains / 4);
+  if (idleIn(page) < std::max(useful, kPageGrains / kReuseFraction)) {
+    return false;
+  }
+  Grains room = 0;
+  forEachRun(page, [&](Extent run) { room += run.length >= useful ? run.length : 0; });
+  return room >= kPageGrains / kReuseFraction;
+}
+
+}  // namespace
+
+void SizeClasses::unlist(const tierup_page& page) {
+  uint32_t& first = supplies_[page.size_class].listed;
+  (page.previous == kNoPage ? first : pages_.pages[page.previous].next) = page.next;
+  pages_.pages[page.next].previous = page.previous;
+}
+
+void SizeClasses::relist(tierup_page& page) {
+  if (page.use == kFull) {
+    uint32_t& first = supplies_[page.size_class].listed;
+    page.previous = kNoPage;
+    page.next = first;
+    first = pages_.pages[page.next].previous = &page - pages_.pages;
+    page.use = kListed;
+    page.frees_to_go = capacityOf(page.size_class) - reuseCountOf(page.size_class);
+  } else {
+    unlist(page);
+    const Extent whole{pages_.placeOf(page), kPageGrains};
+    pages_.makeMixed(whole);
+    holes_.add(whole);
+  }
+}
+
+void SizeClasses::supplyFrom(tierup_page& page, size_t sizeClass, std::span<const uint64_t> free) {
+  Supply& supply = supplies_[sizeClass];
+  for (size_t word = 0; word < supply.free.size(); ++word) {
+    supply.free[word] = free[word];
+    supply.wordsLeft |= free[word] != 0 ? 1U << word : 0;
+  }
+  supply.start = pages_.addressOf(pages_.placeOf(page));
+  page = {.frees_to_go = static_cast<uint16_t>(reuseCountOf(sizeClass)),
+          .size_class = static_cast<uint8_t>(sizeClass),
+          .use = kFull};
+}
+
+bool SizeClasses::takeListedPage(size_t sizeClass) {
+  if (supplies_[sizeClass].listed == kNoPage) {
+    return false;
+  }
+  tierup_page& page = pages_.pages[supplies_[sizeClass].listed];
+  unlist(page);
+  supplyFrom(page, sizeClass, page.free);
+  return true;
+}
+
+bool SizeClasses::refillFromNewPage(size_t sizeClass) {
+  const Extent page = holes_.takePage();
+  if (page.length == 0) {
+    return false;
+  }
+  supplyFrom(pages_.pageAt(page.start), sizeClass, kEmptyPages[sizeClass]);
+  return refill(sizeClass);
+}
+
+bool SizeClasses::refillFromHole(size_t sizeClass) {
+  const Extent blocks = holes_.take(lengthOf(sizeClass), 64 / lengthOf(sizeClass));
+  if (blocks.length != 0) {
+    pages_.cursors[sizeClass] = {kEmptyPages[sizeClass][0] & (UINT64_MAX >> (64 - blocks.length)),
+                                 pages_.addressOf(blocks.start)};
+  }
+  return blocks.length != 0;
+}
+
+size_t SizeClasses::countIdleBytes() const {
+  size_t idle = 0;
+  for (const tierup_page& page : pages_.all()) {
+    idle += hasClass(page) ? bytesOf(idleIn(page)) : 0;
+  }
+  return idle;
+}
+
+size_t SizeClasses::dissolve(Grains block, size_t wanted) {
+  size_t gained = 0;
+  for (const tierup_page& page : pages_.all()) {
+    if (gained >= wanted) {
+      break;
+    }
+    if (!hasClass(page) || !hasRoomFor(page, block)) {
+      continue;
+    }
+    if (page.use == kListed) {
+      unlist(page);
+    }
+    const tierup_page before = page;
+    const Grains place = pages_.placeOf(page);
+    pages_.makeMixed({place, kPageGrains});
+    forEachRun(before, [&](Extent run) { holes_.add({place + run.start, run.length}); });
+    gained += bytesOf(idleIn(before));
+  }
+  return gained;
+}
+
+}  // namespace tierup::lua

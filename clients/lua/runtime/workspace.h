@@ -1,0 +1,22 @@
+// The part of a state's JIT that native code reads and writes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "clients/lua/lua_core.h"
+
+struct tierup_jit {
+  static constexpr int kMostOperands = 12;
+
+  /// By type. The JIT keeps them alive.
+  std::array<TString*, LUA_NUMTYPES> typeNames{};
+  /// What `next` found, and where in a few tables' nodes.
+  TValue nextKey{};
+  TValue nextValue{};
+  std::array<uint32_t, 16> nextHints{};
+  /// Those of `..`.
+  std::array<TValue, kMostOperands> operands{};
+  /// Strings of one byte, or null. The JIT does not keep them alive.
+  std::array<TString*, 256> characters{};
+};

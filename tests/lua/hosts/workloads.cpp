@@ -1,0 +1,82 @@
+// The ways in which hosts use Lua: many states, threads, hooks, callbacks and userdata.
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "tests/lua/hosts/support.h"
+
+namespace {
+
+int makeNumber(lua_State* L) {
+  *static_cast<double*>(lua_newuserdatauv(L, sizeof(double), 0)) = luaL_checknumber(L, 1);
+  luaL_setmetatable(L, "Number");
+  return 1;
+}
+
+int readNumber(lua_State* L) {
+  lua_pushnumber(L, *static_cast<double*>(luaL_checkudata(L, 1, "Number")));
+  return 1;
+}
+
+lua_State* newGame() {
+  lua_State* L = newState();
+  luaL_newmetatable(L, "Number");
+  lua_pushcfunction(L, readNumber);
+  lua_setfield(L, -2, "__call");
+  lua_register(L, "Number", makeNumber);
+  run(L, R"(
+    function update(n)
+      local sum = 0
+      for i = 1, 20 do sum = sum + Number(n * i % 7)() + #{i, "n" .. n} end
+      return sum
+    end)");
+  return L;
+}
+
+double update(lua_State* L, int times) {
+  double sum = 0;
+  for (int n = 0; n < times; ++n) {
+    lua_getglobal(L, "update");
+    lua_pushinteger(L, n);
+    lua_call(L, 1, 1);
+    sum += lua_tonumber(L, -1);
+    lua_pop(L, 1);
+  }
+  return sum;
+}
+
+double playOnce(int times) {
+  lua_State* L = newGame();
+  const double sum = update(L, times);
+  lua_close(L);
+  return sum;
+}
+
+}  // namespace
+
+int main(int, char** argv) {
+  const std::string_view task = argv[1];
+  double sum = 0;
+  if (task == "short-lived") {
+    for (int n = 0; n < 300; ++n) {
+      sum += playOnce(200);
+    }
+  } else if (task == "long-lived") {
+    std::vector<lua_State*> states(500);
+    for (lua_State*& L : states) {
+      L = newGame();
+      sum += update(L, 200);
+    }
+  } else if (task == "threads") {
+    std::vector<std::jthread> threads(12);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([] { std::printf("%.0f\n", playOnce(10000)); });
+    }
+  } else if (task == "hook") {
+    lua_State* L = newGame();
+    sum = update(L, 1000);
+    lua_sethook(L, [](lua_State*, lua_Debug*) { std::puts("hook"); }, LUA_MASKCOUNT, 100000);
+    sum += update(L, 10000);
+  }
+  std::printf("%.0f\n", sum);
+}
