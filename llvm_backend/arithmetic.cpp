@@ -102,20 +102,50 @@ Value* shield(Builder& ir, Opcode opcode, Value* value) {
   return isRisky ? fence(ir, value) : value;
 }
 
+/// An op that rounds as the program has asked. LLVM moves it across no call.
+Value* emitRounded(Builder& ir, llvm::Intrinsic::ID intrinsic, llvm::ArrayRef<Value*> operands) {
+  llvm::Function* function = ir.GetInsertBlock()->getParent();
+  function->addFnAttr(llvm::Attribute::StrictFP);
+  llvm::SmallVector<llvm::Type*, 2> types{ir.getDoubleTy()};
+  if (!operands[0]->getType()->isDoubleTy()) {
+    types.push_back(operands[0]->getType());
+  }
+  return ir.CreateConstrainedFPCall(
+      llvm::Intrinsic::getOrInsertDeclaration(function->getParent(), intrinsic, types), operands,
+      "", llvm::RoundingMode::Dynamic, llvm::fp::ebIgnore);
+}
+
+bool isTwo(const Value* value) {
+  const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value);
+  return constant != nullptr && constant->isExactlyValue(2.0);
+}
+
+/// LLVM leaves a rounded op as it is, so the cheaper forms that are equal in every mode are here.
 Value* emitFloat(Builder& ir, Opcode opcode, Value* left, Value* right) {
-  const auto binary = [&](llvm::Instruction::BinaryOps operation) {
-    Value* first = shield(ir, opcode, left);
-    return ir.CreateBinOp(operation, first, shield(ir, opcode, right));
+  const auto binary = [&](llvm::Intrinsic::ID operation) {
+    // HIR has folded the constants whose result no floating-point state can change.
+    const bool areConstant = llvm::isa<llvm::Constant>(left) && llvm::isa<llvm::Constant>(right);
+    Value* first = areConstant ? fence(ir, left) : shield(ir, opcode, left);
+    return emitRounded(ir, operation, {first, shield(ir, opcode, right)});
   };
   switch (opcode) {
     case Opcode::FAdd:
-      return binary(llvm::Instruction::FAdd);
+      return binary(llvm::Intrinsic::experimental_constrained_fadd);
     case Opcode::FSub:
-      return binary(llvm::Instruction::FSub);
+      return binary(llvm::Intrinsic::experimental_constrained_fsub);
     case Opcode::FMul:
-      return binary(llvm::Instruction::FMul);
+      if (isTwo(left) || isTwo(right)) {
+        Value* doubled = isTwo(left) ? right : left;
+        return emitFloat(ir, Opcode::FAdd, doubled, doubled);
+      }
+      return binary(llvm::Intrinsic::experimental_constrained_fmul);
     case Opcode::FDiv:
-      return binary(llvm::Instruction::FDiv);
+      if (llvm::APFloat inverse(0.0);
+          llvm::isa<llvm::ConstantFP>(right) &&
+          llvm::cast<llvm::ConstantFP>(right)->getValue().getExactInverse(&inverse)) {
+        return emitFloat(ir, Opcode::FMul, left, llvm::ConstantFP::get(right->getType(), inverse));
+      }
+      return binary(llvm::Intrinsic::experimental_constrained_fdiv);
     case Opcode::FEq:
       return ir.CreateFCmpOEQ(left, right);
     case Opcode::FLt:
@@ -135,7 +165,7 @@ Value* emitUnaryFloat(Builder& ir, Opcode opcode, Value* operand) {
     case Opcode::FAbs:
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, operand);
     case Opcode::FSqrt:
-      return ir.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operand);
+      return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sqrt, {operand});
     case Opcode::FFloor:
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::floor, operand);
     case Opcode::FCeil:
@@ -184,7 +214,8 @@ Value* emitArithmetic(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> o
     return ir.CreateBitCast(emitter.integer(operands[0]), ir.getDoubleTy());
   }
   if (opcode == Opcode::IntToFloat) {
-    return ir.CreateSIToFP(emitter.integer(operands[0]), ir.getDoubleTy());
+    return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sitofp,
+                       {emitter.integer(operands[0])});
   }
   return opcode == Opcode::Not ? ir.CreateNot(operands[0].bits) : nullptr;
 }

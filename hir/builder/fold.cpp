@@ -6,6 +6,7 @@
 #include "hir/analysis/patterns.h"
 #include "hir/edit.h"
 #include "hir/evaluate.h"
+#include "hir/rounding.h"
 
 namespace tierup::hir {
 namespace {
@@ -13,7 +14,9 @@ namespace {
 std::optional<int64_t> foldScalar(const Graph& graph, const Instr& instr) {
   const std::optional<int64_t> left = literalOf(graph, instr.operands.front());
   const std::optional<int64_t> right = literalOf(graph, instr.operands.back());
-  return left && right ? evaluate(instr.opcode, *left, *right) : std::nullopt;
+  return left && right && isExact(instr.opcode, *left, *right)
+             ? evaluate(instr.opcode, *left, *right)
+             : std::nullopt;
 }
 
 std::optional<int64_t> foldToConstant(const Graph& graph, const Instr& instr) {

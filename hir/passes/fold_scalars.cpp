@@ -106,6 +106,9 @@ class ScalarFolder {
     if (instr.rep != Rep::Float) {
       return instr.rep == Rep::Int ? out_.integer(*result) : out_.boolean(*result != 0);
     }
+    if (!isExact(opcode_, graph_[left_].immediates[0], *literal_)) {
+      return id_;
+    }
     const bool isArithmetic = opcode_ != Opcode::FNeg && opcode_ != Opcode::FAbs;
     if (isArithmetic && (isNan(graph_[left_]) || isNan(graph_[right_]) ||
                          std::isnan(std::bit_cast<double>(*result)))) {

@@ -24,7 +24,7 @@ class LoadForwarder final : public MemoryRewriter {
     ValueId known = kNoValue;
     if (opcode == Opcode::Load) {
       known = knownLoad(id);
-    } else if (opcode == Opcode::Call) {
+    } else if (opcode == Opcode::Call && !rounds(graph(), graph()[id])) {
       const Query* query = memory().findQuery(graph(), graph()[id]);
       known = query != nullptr ? query->result : kNoValue;
     } else if (opcode == Opcode::Store && isRedundant(id)) {

@@ -17,7 +17,8 @@ Rewriter::Rewriter(Graph& graph)
       constantClasses_(constantClasses(*graph.vm)),
       isVisited_(graph.blocks.size()),
       continues_(graph.blocks.size()),
-      standIns_(graph.instrs.size(), kNoValue) {}
+      standIns_(graph.instrs.size(), kNoValue),
+      blockStretches_(findStretches(graph)) {}
 
 bool Rewriter::run() {
   for (const BlockId block : dominators_.preorder()) {
@@ -47,6 +48,7 @@ void Rewriter::rewriteBlock(BlockId block) {
     undoLog_.pop_back();
   }
   block_ = block;
+  stretch_ = blockStretches_[index(block)];
   isContradiction_ = false;
   const size_t phiCount = phis(graph_, block).size();
   originalInstrs_ = graph_[block].instrs;
@@ -171,11 +173,18 @@ ValueId Rewriter::rewrite(ValueId id) {
 
 ValueId Rewriter::findOrPlace(ValueId id) {
   const bool numbered = isNumbered(graph_[id]);
+  const bool isRounded = rounds(graph_, graph_[id]);
   if (numbered) {
     const ValueId earlier = table_.find(id);
-    if (earlier != kNoValue && dominators_.dominates(graph_[earlier].block, block_)) {
+    if (earlier != kNoValue && dominators_.dominates(graph_[earlier].block, block_) &&
+        (!isRounded || valueStretches_.at(earlier) == stretch_)) {
       return earlier;
     }
+  }
+  if (isRounded) {
+    valueStretches_[id] = stretch_;
+  } else if (entersVm(graph_[id])) {
+    stretch_ = stretchAfter(id);
   }
   if (isConstant(graph_, id)) {
     graph_[id].block = kEntryBlock;

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,7 @@
 #include "hir/edit.h"
 #include "hir/graph.h"
 #include "hir/passes/value_table.h"
+#include "hir/rounding.h"
 
 namespace tierup::hir {
 
@@ -91,6 +93,10 @@ class Rewriter {
   std::vector<std::pair<ValueId, ValueId>> undoLog_;
   /// By depth in the dominator tree: the log's length at the end of that ancestor.
   std::vector<size_t> scopeEnds_;
+  /// By block, and by placed instruction that rounds. One stands only for another of its stretch.
+  std::vector<Stretch> blockStretches_;
+  std::unordered_map<ValueId, Stretch> valueStretches_;
+  Stretch stretch_ = 0;
   BlockId block_ = kNoBlock;
   std::vector<ValueId> originalInstrs_;
   bool isContradiction_ = false;

@@ -162,7 +162,7 @@ class Recording(ServiceTest):
         for form, pattern in (
             ("region", r"\bfmul\b"),
             ("hir", r"\bfmul\b"),
-            ("llvm", r"fmul double"),
+            ("llvm", r"constrained\.fmul"),
             ("asm", r"mulsd"),
             ("dot", r"digraph"),
         ):

@@ -84,7 +84,7 @@ class GuestTest(ClientTest):
         environment: dict[str, str] | None = None,
         launcher: Sequence[str] = (),
     ) -> set[str]:
-        """The script behaves as on stock, and at least these loops ran natively. Gives all that did."""
+        """The script behaves as on stock, and these loops ran natively. Gives all that did."""
         script = self.script(text)
         stock = self.sandbox.run([*launcher, LUA.stock, script], environment=environment)
         self.assertEqual((stock.status, stock.stderr), (0, ""))

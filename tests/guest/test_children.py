@@ -65,7 +65,8 @@ class SubreaperWithChild(ReaperTests, GuestTest):
     start = 'process.become_subreaper()\nlocal child = io.popen("cat", "w")\n'
 
     def check_reaper(self, text: str, native: list[str]) -> None:
-        super().check_reaper(text.replace("process.reap()", "child:close(), process.reap()"), native)
+        closing = text.replace("process.reap()", "child:close(), process.reap()")
+        super().check_reaper(closing, native)
 
     def test_the_keeper_holds_nothing_of_the_programs_and_ends_with_it(self) -> None:
         script = self.script(self.start + """

@@ -98,9 +98,8 @@ class Surroundings(GuestTest):
 
     def test_no_file_is_left(self) -> None:
         self.check('run "loop"', ["loop"])
-        self.assertEqual(
-            [file.name for file in (self.sandbox.folder / "tierup").iterdir() if not file.is_socket()],
-            [])
+        files = (self.sandbox.folder / "tierup").iterdir()
+        self.assertEqual([file.name for file in files if not file.is_socket()], [])
 
     def test_a_set_up_that_the_program_breaks_is_not_reported(self) -> None:
         self.check("""

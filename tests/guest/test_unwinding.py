@@ -6,7 +6,7 @@ import subprocess
 
 from tests.clients.support import WAITING
 from tests.guest.support import BUILT, GuestTest
-from tools.languages import LUA, PYTHON, STOCK_LUA
+from tools.languages import DROP_IN_LUA, LUA, PYTHON, STOCK_LUA
 from tools.sandbox import BIN, Command
 
 # `deep(last)` calls `last(true)` from under two native frames, at the end of a hot loop.
@@ -36,12 +36,13 @@ for i = 1, 20000 do sum = sum + values[i] end
 class Unwinding(GuestTest):
     def test_hosts(self) -> None:
         for host in ("host_throws", "host_thread_exits"):
-            stock = self.sandbox.run([BUILT / host], environment={"LD_LIBRARY_PATH": str(STOCK_LUA)})
+            stock = self.sandbox.run(
+                [BUILT / host], environment={"LD_LIBRARY_PATH": str(STOCK_LUA)})
             self.assertEqual(stock.status, 0)
             for timing in ({}, WAITING):
                 with self.subTest(host, timing=timing):
                     result = self.sandbox.run([BUILT / host], environment={
-                        "LD_LIBRARY_PATH": str(BIN.parent / "lib/tierup/lua"), **timing})
+                        "LD_LIBRARY_PATH": str(DROP_IN_LUA), **timing})
                     self.assertEqual((result.status, result.stdout), (0, stock.stdout))
             self.assert_ran_natively(result)
 
@@ -100,7 +101,8 @@ class Debugger(GuestTest):
 
     def stopping_lua(self, program: str) -> Command:
         return [program, self.script(DEEP + f"""
-            deep(function(is_last) process.raise(is_last and {signal.SIGABRT.value} or 0) end)()""")]
+            deep(function(is_last) process.raise(is_last and {signal.SIGABRT.value} or 0) end)()
+            """)]
 
     def test_a_stripped_program_and_its_core_dump(self) -> None:
         stripped = self.sandbox.folder / "stripped"
@@ -110,6 +112,8 @@ class Debugger(GuestTest):
                         *self.stopping_lua(stripped))
         for backtrace in (live, self.gdb("-ex", "bt", stripped, "core")):
             self.assert_whole(backtrace, r"script\.lua", "lua_pcallk")
+        # GDB writes out all that is mapped, touched or not.
+        self.assertLess((self.sandbox.folder / "core").stat().st_size, 128 << 20)
 
     def test_the_exit_routine(self) -> None:
         self.assert_whole(
