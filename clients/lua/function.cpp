@@ -21,6 +21,7 @@ Function::Function(Jit& owner, Proto* prototype)
                                  proto->is_vararg != 0 ? nullptr : &proto->entry)),
       position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),
       upvalues(proto->sizeupvalues),
+      divisors(jit.vm()),
       charge_(proto->sizecode * kTableBytes) {
   proto->function = this;
   proto->sites = handle->sites;
@@ -29,9 +30,7 @@ Function::Function(Jit& owner, Proto* prototype)
 void Function::release() {
   tierup_function_free(handle);
   tierup_symbol_kill(jit.vm(), position);
-  for (const auto& [key, symbol] : divisorSymbols_) {
-    tierup_symbol_kill(jit.vm(), symbol);
-  }
+  divisors.release();
   for (const auto& [key, shape] : templates_) {
     tierup_symbol_kill(jit.vm(), shape.symbol);
     jit.audit().forget(shape);
@@ -49,14 +48,6 @@ Place Function::entryAt(int pc) const {
   const bool pinsParameters =
       pc == entryPc() && (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
   return {pc, pinsParameters ? Place::kPrologue : Place::kStart};
-}
-
-uint32_t Function::divisorSymbol(uint64_t divisor, DivisorPart part, uint64_t value) {
-  uint32_t& symbol = divisorSymbols_[{divisor, part}];
-  if (symbol == 0) {
-    symbol = tierup_symbol_new(jit.vm(), value);
-  }
-  return symbol;
 }
 
 std::vector<Function::LoopInput>& Function::loopInputs(int header) {

@@ -10,6 +10,7 @@
 #include "clients/lua/runtime/table_template.h"
 #include "clients/lua/types.h"
 #include "clients/sdk/distrusted.h"
+#include "clients/sdk/divisors.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::lua {
@@ -23,8 +24,6 @@ class Function {
     int reg;
     Types seen;
   };
-
-  enum class DivisorPart : uint8_t { Reciprocal, Shift };
 
   Function(Jit& owner, Proto* prototype);
   Function(const Function&) = delete;
@@ -46,8 +45,6 @@ class Function {
   std::vector<LoopInput>& loopInputs(int header);
   /// For an OP_NEWTABLE.
   const TableTemplate& tableTemplate(int pc);
-  /// The symbol for a number that follows from a divisor.
-  uint32_t divisorSymbol(uint64_t divisor, DivisorPart part, uint64_t value);
 
   Jit& jit;
   Proto* const proto;
@@ -60,6 +57,7 @@ class Function {
   std::vector<tierup_distribution> upvalues;
   /// Instructions that get their generic translation, whatever the profile says.
   sdk::Distrusted distrusted;
+  sdk::Divisors divisors;
   /// By OP_NEWTABLE.
   std::map<int, LaterFields> laterFields;
   /// The instruction recorded last, to tell which way a branch went.
@@ -69,7 +67,6 @@ class Function {
   bool wasTranslated = false;
 
  private:
-  std::map<std::pair<uint64_t, DivisorPart>, uint32_t> divisorSymbols_;
   std::map<int, std::vector<LoopInput>> loopInputs_;
   /// By OP_NEWTABLE and later keys. Code may still use those of older profiles.
   std::map<std::pair<int, std::vector<uint32_t>>, TableTemplate> templates_;

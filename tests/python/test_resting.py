@@ -8,10 +8,12 @@ from tools.languages import PYTHON
 from tools.sandbox import Process
 
 NAMES = [f"hot_{k}" for k in range(10)]
+# The daemon logs only the names of functions that are in a file.
+DEFINITIONS = "\n".join(f"def {name}(): return {k}" for k, name in enumerate(NAMES))
 # Calls go by way of C, so that none is inlined, and each function asks for code of its own.
 PRELUDE = f"""
 import opcode, operator, os, sys, time
-for k, name in enumerate({NAMES}): exec(f"def {{name}}(): return {{k}}")
+{DEFINITIONS}
 functions = [globals()[name] for name in {NAMES}]
 
 def has(function, name):
@@ -79,7 +81,8 @@ class Resting(PythonTest):
             wait_until(lambda: all(name in log.read_text() for name in NAMES), "every compile")
             self.sandbox.write("done", "")
 
-        result = self.sandbox.run([PYTHON.client, "-c", PROGRAM], meanwhile=thaw)
+        script = self.sandbox.write("program.py", PROGRAM)
+        result = self.sandbox.run([PYTHON.client, script], meanwhile=thaw)
         self.assertEqual(result.status, 0, result.stderr)
         self.assert_ran_natively(result)
         rested, is_counted, was_in_time = result.stdout.split()

@@ -1,6 +1,4 @@
 // Arithmetic and bitwise instructions.
-#include <bit>
-
 #include "clients/lua/translate/instructions.h"
 
 namespace tierup::lua {
@@ -56,33 +54,14 @@ Val toInteger(const Operand& number) {
   return number.is(kInt) ? number.payload() : toExactInteger(number.payload());
 }
 
-/// For a divisor above 1: as quick as by a literal, but the daemon sees only symbols.
-Val dividePrivately(Tracelet& t, int kind, Val x, Val divisor, uint64_t value) {
-  const int bits = std::bit_width(value - 1);
-  const auto word = [&](Function::DivisorPart part, uint64_t number) {
-    return t.word(t.function.divisorSymbol(value, part, number));
-  };
-  if (std::has_single_bit(value)) {
-    return kind == LUA_OPMOD ? x & (divisor - 1)
-                             : t.op(Opcode::Sar, x, word(Function::DivisorPart::Shift, bits));
-  }
-  // Rounded up, the reciprocal is exact below 2^63. For a negative x, x // d is ~(~x // d).
-  const auto reciprocal = static_cast<uint64_t>((__uint128_t{1} << (63 + bits)) / value) + 1;
-  const Val sign = t.op(Opcode::Sar, x, t.integer(kIntegerBits - 1));
-  const Val product = t.op(Opcode::MulHigh, t.op(Opcode::Xor, x, sign),
-                           word(Function::DivisorPart::Reciprocal, reciprocal));
-  const Val quotient =
-      t.op(Opcode::Xor, product >> word(Function::DivisorPart::Shift, bits - 1), sign);
-  return kind == LUA_OPMOD ? x - (quotient * divisor) : quotient;
-}
-
 Val divide(Tracelet& t, int kind, Val x, const Operand& right) {
+  const Opcode opcode = kind == LUA_OPMOD ? Opcode::FloorMod : Opcode::FloorDiv;
   const Val divisor = right.payload();
   if (right.privateInteger > 1) {
-    return dividePrivately(t, kind, x, divisor, *right.privateInteger);
+    return t.function.divisors.divide(opcode, x, divisor, *right.privateInteger);
   }
   t.guard(!equal(divisor, 0));
-  return t.op(kind == LUA_OPMOD ? Opcode::FloorMod : Opcode::FloorDiv, x, divisor);
+  return t.op(opcode, x, divisor);
 }
 
 Val integerResult(Tracelet& t, int kind, const Operand& left, const Operand& right) {

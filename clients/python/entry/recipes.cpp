@@ -1,94 +1,93 @@
 #include "clients/python/entry/recipes.h"
 
-#include <charconv>
+#include <algorithm>
 #include <span>
 #include <string>
 
 #include "clients/python/profile/observation.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/vm/origin.h"
 
 namespace tierup::python {
 namespace {
 
-/// Takes a recipe's next word.
-std::string_view take(std::string_view& words, char separator = '\n') {
-  const std::string_view word = words.substr(0, words.find(separator));
-  words.remove_prefix(std::min(word.size() + 1, words.size()));
-  return word;
-}
-
-uint64_t numberIn(std::string_view word) {
-  uint64_t number = 0;
-  std::from_chars(word.begin(), word.end(), number);
-  return number;
-}
-
-/// Borrowed. By comparing, since a lookup could run a key's `__eq__`.
-PyObject* valueNamed(PyObject* dict, std::string_view name) {
-  PyObject* key = nullptr;
-  PyObject* value = nullptr;
-  for (Py_ssize_t at = 0; dict != nullptr && PyDict_Next(dict, &at, &key, &value) != 0;) {
-    if (textOf(key) == name) {
-      return value;
-    }
-  }
-  return nullptr;
-}
-
-PyObject* memberOf(PyObject* owner, std::string_view name) {
-  if (owner != nullptr && PyModule_Check(owner)) {
-    return valueNamed(_PyModule_GetDict(owner), name);
-  }
-  return owner != nullptr && PyType_Check(owner)
-             ? valueNamed(_PyType_GetDict(as<PyTypeObject>(owner)), name)
-             : nullptr;
-}
-
-PyObject* moduleNamed(std::string_view name) { return valueNamed(PyImport_GetModuleDict(), name); }
-
-// A class is the number of its instances' attributes, and the names on the way to it from
-// `object`. Until it has as many attributes, its translations would not be the same.
+// A class is the number of its instances' attributes, and the steps to it from `object`. Until it
+// has as many attributes, its translations would not be the same.
 
 uint64_t attributesOf(PyTypeObject* type) {
   return sharedNamesOf(type) != nullptr ? sharedNamesOf(type)->dk_nentries : 0;
 }
 
-std::string nameOf(PyTypeObject* type) {
-  const bool isOwn = (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0;
-  return std::string(type->tp_name) + ' ' +
-         std::string(isOwn ? textOf(memberOf(as(type), "__module__")) : "");
-}
+/// The mark of a class that a call made, such as a named tuple.
+constexpr std::string_view kUnmarked = "0";
 
-std::string recipeOf(PyTypeObject* type) {
-  std::string way;
-  for (PyTypeObject* each = type; each->tp_base != nullptr; each = each->tp_base) {
-    way.insert(0, nameOf(each) + '\n');
+/// The name of a class that is written in C. Any other may have got its name at run time, so it has
+/// the line of its statement.
+std::string markOf(PyTypeObject* type) {
+  if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) == 0 ||
+      as<PyHeapTypeObject>(type)->_ht_tpname != nullptr) {
+    return type->tp_name;
   }
-  return std::to_string(attributesOf(type)) + '\n' + way;
+  PyObject* line = memberOf(as(type), "__firstlineno__");
+  return line != nullptr ? std::to_string(exactIntOf(line)) : std::string(kUnmarked);
 }
 
-/// The newest of that name.
-PyTypeObject* subclassNamed(PyTypeObject* base, std::string_view name) {
-  PyObject* subclasses = PyObject_CallMethod(as(&PyType_Type), "__subclasses__", "O", base);
-  PyTypeObject* found = nullptr;
+/// The subclasses that have this mark and this module, the oldest first.
+std::vector<PyTypeObject*> subclassesLike(PyTypeObject* base, std::string_view mark,
+                                          std::string_view module) {
+  PyObject* subclasses =
+      withoutError(PyObject_CallMethod(as(&PyType_Type), "__subclasses__", "O", base));
+  std::vector<PyTypeObject*> found;
   for (Py_ssize_t n = 0; subclasses != nullptr && n < PyList_GET_SIZE(subclasses); ++n) {
     auto* each = as<PyTypeObject>(PyList_GET_ITEM(subclasses, n));
-    found = name.starts_with(each->tp_name) && nameOf(each) == name ? each : found;
+    if (markOf(each) == mark && publicModuleOf(each) == module) {
+      found.push_back(each);
+    }
   }
   Py_XDECREF(subclasses);
   return found;
 }
 
+/// A mark, a module, and for an unmarked class how many like it are older.
+std::string stepTo(PyTypeObject* type) {
+  const std::string mark = markOf(type);
+  const std::string module = publicModuleOf(type);
+  const auto alike =
+      mark == kUnmarked ? subclassesLike(type->tp_base, mark, module) : std::vector{type};
+  return mark + '\n' + module + '\n' +
+         std::to_string(std::ranges::find(alike, type) - alike.begin()) + '\n';
+}
+
+/// Of the classes that one statement has made, it finds the newest.
+PyTypeObject* takeStep(PyTypeObject* base, std::string_view& recipe) {
+  const std::string_view mark = takeWord(recipe);
+  const std::vector<PyTypeObject*> alike = subclassesLike(base, mark, takeWord(recipe));
+  const uint64_t older = numberIn(takeWord(recipe));
+  if (older >= alike.size()) {
+    return nullptr;
+  }
+  return mark == kUnmarked ? alike[older] : alike.back();
+}
+
+std::string recipeOf(PyTypeObject* type) {
+  std::string way;
+  for (PyTypeObject* each = type; each->tp_base != nullptr; each = each->tp_base) {
+    way.insert(0, stepTo(each));
+  }
+  return std::to_string(attributesOf(type)) + '\n' + way;
+}
+
 std::optional<uint32_t> findClass(std::string_view recipe) {
   static std::unordered_map<std::string, uint32_t> versions;
-  const uint64_t attributes = numberIn(take(recipe));
+  const uint64_t attributes = numberIn(takeWord(recipe));
   uint32_t& version = versions[std::string(recipe)];
   if (program().classes().find(version) == nullptr) {
     PyTypeObject* type = &PyBaseObject_Type;
     while (type != nullptr && !recipe.empty()) {
-      type = subclassNamed(type, take(recipe));
+      type = takeStep(type, recipe);
     }
     version = type != nullptr ? program().classes().versionOf(type).value_or(0) : 0;
   }
@@ -98,19 +97,24 @@ std::optional<uint32_t> findClass(std::string_view recipe) {
                                                              : std::nullopt;
 }
 
-// A function is its fingerprint, its module and its qualified name.
+// A function is its fingerprint and its path.
 
-PyCodeObject* codeWithin(PyCodeObject* code, uint64_t fingerprint) {
-  PyCodeObject* found = fingerprintOf(code) == fingerprint ? code : nullptr;
+struct WantedCode {
+  uint64_t fingerprint;
+  std::string_view path;
+};
+
+PyCodeObject* codeWithin(PyCodeObject* code, WantedCode wanted) {
+  PyCodeObject* found = fingerprintOf(code, wanted.path) == wanted.fingerprint ? code : nullptr;
   for (Py_ssize_t n = 0; found == nullptr && n < PyTuple_GET_SIZE(code->co_consts); ++n) {
     PyObject* constant = PyTuple_GET_ITEM(code->co_consts, n);
-    found = PyCode_Check(constant) ? codeWithin(as<PyCodeObject>(constant), fingerprint) : nullptr;
+    found = PyCode_Check(constant) ? codeWithin(as<PyCodeObject>(constant), wanted) : nullptr;
   }
   return found;
 }
 
 /// Looks into what wraps a function: a property, a static or class method, a decorator's cells.
-const Function* functionWithin(PyObject* object, uint64_t fingerprint, int depth = 0) {
+const Function* functionWithin(PyObject* object, WantedCode wanted, int depth = 0) {
   constexpr int kDeepest = 3;
   std::vector<PyObject*> parts;
   if (object == nullptr || depth > kDeepest) {
@@ -118,7 +122,7 @@ const Function* functionWithin(PyObject* object, uint64_t fingerprint, int depth
   }
   if (PyFunction_Check(object)) {
     auto* closure = as<PyFunctionObject>(object);
-    if (PyCodeObject* code = codeWithin(as<PyCodeObject>(closure->func_code), fingerprint)) {
+    if (PyCodeObject* code = codeWithin(as<PyCodeObject>(closure->func_code), wanted)) {
       return program().warm(closure, code, nullptr);
     }
     for (Py_ssize_t n = 0; closure->func_closure != nullptr && n < Py_SIZE(closure->func_closure);
@@ -131,7 +135,7 @@ const Function* functionWithin(PyObject* object, uint64_t fingerprint, int depth
     parts = {as<MethodWrapper>(object)->callable};
   }
   for (PyObject* part : parts) {
-    if (const Function* function = functionWithin(part, fingerprint, depth + 1)) {
+    if (const Function* function = functionWithin(part, wanted, depth + 1)) {
       return function;
     }
   }
@@ -139,7 +143,7 @@ const Function* functionWithin(PyObject* object, uint64_t fingerprint, int depth
 }
 
 std::optional<uint32_t> findFunction(const Function& root, std::string_view recipe) {
-  const uint64_t fingerprint = numberIn(take(recipe));
+  const uint64_t fingerprint = numberIn(takeWord(recipe));
   const Function* found = root.fingerprint == fingerprint ? &root : nullptr;
   for (const Function* function : *state.functions) {
     found = found == nullptr && function != nullptr && function->fingerprint == fingerprint
@@ -147,11 +151,9 @@ std::optional<uint32_t> findFunction(const Function& root, std::string_view reci
                 : found;
   }
   if (found == nullptr) {
-    PyObject* object = moduleNamed(take(recipe));
-    while (object != nullptr && !recipe.empty() && !recipe.starts_with('<')) {
-      object = memberOf(object, take(recipe, '.'));
+    for (PyObject* object : followPath(recipe)) {
+      found = found == nullptr ? functionWithin(object, {fingerprint, recipe}) : found;
     }
-    found = functionWithin(object, fingerprint);
   }
   return found != nullptr ? std::optional(found->index) : std::nullopt;
 }
@@ -230,10 +232,13 @@ const tierup_warm_start kWarmStart{
         },
     .describe =
         [](void*, const uint32_t* keys, size_t count, tierup_note* note) {
+          // An exit may ask for code while its exception is on its way.
+          PyObject* raised = PyErr_GetRaisedException();
           for (const uint32_t key : std::span(keys, count)) {
             const std::string recipe = recipeOf(Target::fromKey(key));
             tierup_note_recipe(note, recipe.data(), recipe.size());
           }
+          PyErr_SetRaisedException(raised);
           return true;
         },
     .resolve = resolve,

@@ -89,6 +89,7 @@ void Program::retire(Function& function) {
   functions_[function.index] = nullptr;
   function.globals = function.builtins = nullptr;
   tierup_symbol_kill_because(vm_, function.position, "a function's code was freed", nullptr);
+  function.divisors.release();
   forgetAddress(function.code);
   forgetAddress(&function);
   retired_.emplace_back(&function);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "clients/python/vm/origin.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::python {
@@ -23,12 +24,11 @@ int parametersOf(const PyCodeObject* code) {
 
 }  // namespace
 
-uint64_t fingerprintOf(PyCodeObject* code) {
+uint64_t fingerprintOf(PyCodeObject* code, std::string_view path) {
   PyObject* bytes = withoutError(PyCode_GetCode(code));
   const uint64_t fingerprint = sdk::fingerprintOf(
       {bytes != nullptr ? std::string_view(PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes)) : "",
-       textOf(code->co_filename), textOf(code->co_qualname),
-       std::to_string(code->co_firstlineno) + ' ' + std::to_string(code->co_nlocalsplus)});
+       path, std::to_string(code->co_firstlineno) + ' ' + std::to_string(code->co_nlocalsplus)});
   Py_XDECREF(bytes);
   return fingerprint;
 }
@@ -45,10 +45,9 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       index(state.functions->size()),
       bytecode(code),
       position(tierup_symbol_new(owner, reinterpret_cast<uintptr_t>(_PyCode_CODE(code)))),
-      fingerprint(fingerprintOf(code)),
-      path(std::string(textOf(first->func_module))
-               .append("\n")
-               .append(textOf(first->func_qualname))) {
+      path(publicPathOf(first, code)),
+      fingerprint(fingerprintOf(code, path)),
+      divisors(owner) {
   isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode);
   for (int n = 0; n < parameters && !assignsParameter; ++n) {
     assignsParameter = bytecode.assigns(n);

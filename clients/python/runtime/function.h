@@ -6,6 +6,7 @@
 #include "clients/python/runtime/state.h"
 #include "clients/python/vm/place.h"
 #include "clients/sdk/distrusted.h"
+#include "clients/sdk/divisors.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
@@ -19,8 +20,8 @@ inline constexpr int64_t kLowestObject = 64;
 /// Profiling a function costs about as much as counting this many of its calls ten times over.
 inline constexpr int32_t kWarmup = 4000;
 
-/// The same in every process. It runs no Python code.
-uint64_t fingerprintOf(PyCodeObject* code);
+/// The same in every process, for code with this `publicPathOf`. It runs no Python code.
+uint64_t fingerprintOf(PyCodeObject* code, std::string_view path);
 
 class Function {
  public:
@@ -112,12 +113,13 @@ class Function {
   const Bytecode bytecode;
   /// The symbol for the address of its code units.
   const uint32_t position;
-  const uint64_t fingerprint;
-  /// The module and the qualified name of the first function that ran it, on a line each.
+  /// The `publicPathOf` the first function that ran it.
   const std::string path;
+  const uint64_t fingerprint;
   tierup_function* handle = nullptr;
   /// Instructions whose checks lead to their generic translation, whatever the profile says.
   sdk::Distrusted distrusted;
+  sdk::Divisors divisors;
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;

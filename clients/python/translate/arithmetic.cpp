@@ -63,6 +63,17 @@ Val checked(Tracelet& t, Opcode opcode, Val x, Val y) {
   return result;
 }
 
+Val divide(Tracelet& t, Opcode opcode, Val x, Val y) {
+  if (const std::optional<int64_t> divisor = t.operand(1).privateNumber; divisor > 1) {
+    return t.function.divisors.divide(opcode, x, y, *divisor);
+  }
+  t.check(!equal(y, 0));
+  if (opcode == Opcode::FloorDiv) {
+    t.check(either(!equal(y, -1), !equal(x, INT64_MIN)));
+  }
+  return t.op(opcode, x, y);
+}
+
 Val intResult(Tracelet& t, int operation, Val x, Val y) {
   constexpr int64_t kBits = 64;
   switch (operation) {
@@ -88,11 +99,7 @@ Val intResult(Tracelet& t, int operation, Val x, Val y) {
       t.check(below(y, kBits));
       return t.op(Opcode::Sar, x, y);
     default:
-      t.check(!equal(y, 0));
-      if (operation == NB_FLOOR_DIVIDE) {
-        t.check(either(!equal(y, -1), !equal(x, INT64_MIN)));
-      }
-      return t.op(operation == NB_REMAINDER ? Opcode::FloorMod : Opcode::FloorDiv, x, y);
+      return divide(t, operation == NB_REMAINDER ? Opcode::FloorMod : Opcode::FloorDiv, x, y);
   }
 }
 

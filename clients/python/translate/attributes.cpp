@@ -98,9 +98,7 @@ void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
 
 /// A class's number may be the program's input, so code is shared between its values.
 Operand heldConstant(Tracelet& t, PyObject* value) {
-  return PyLong_CheckExact(value) || PyFloat_CheckExact(value)
-             ? t.retained(t.word(program().symbolOf(value)))
-             : t.constant(value);
+  return holdsNumbers(value) ? t.retained(t.word(program().symbolOf(value))) : t.constant(value);
 }
 
 void giveHeld(Tracelet& t, PyTypeObject* type, const Attribute& attribute) {

@@ -23,6 +23,8 @@ struct Fact {
   PyObject* constant = nullptr;
   /// For a constant int, its number.
   std::optional<Val> number;
+  /// For one that the program computed, what that symbol stands for.
+  std::optional<int64_t> privateNumber;
 
   [[nodiscard]] bool mayBeOwned() const { return ownership <= kOwned; }
 };
@@ -85,7 +87,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Operand retained(Val pointer) { return copyOf(owned(pointer)); }
   /// Another reference of the same sort.
   Operand copyOf(const Operand& operand);
-  /// Takes a new reference. Code must guard, or assume, whatever keeps the object alive.
+  /// Takes a new reference. Code must guard, or assume, whatever keeps the object alive. The daemon
+  /// may learn its numbers, so one that `holdsNumbers` must be from the source.
   Operand constant(PyObject* object);
   /// The address, with what never changes about the object.
   Val constantPointer(PyObject* object);
@@ -176,6 +179,11 @@ class Cases {
   double total_ = 0;
   bool isComplete_;
 };
+
+/// Whether translations look into such a constant for numbers.
+inline bool holdsNumbers(PyObject* object) {
+  return PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PySlice_Check(object);
+}
 
 /// The instruction as the interpreter does it.
 void translateGenerically(Tracelet& t);

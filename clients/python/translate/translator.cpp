@@ -1,10 +1,9 @@
 #include "clients/python/translate/translator.h"
 
-#include <cstring>
-
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/vm/origin.h"
 #include "clients/sdk/translator.h"
 
 namespace tierup::python {
@@ -142,12 +141,6 @@ void translateByProfile(Tracelet& t) {
   t.end();
 }
 
-std::string utf8Of(PyObject* string) {
-  constexpr size_t kLongest = 400;
-  const char* text = withoutError(PyUnicode_AsUTF8(string));
-  return text != nullptr && std::strlen(text) <= kLongest ? text : "?";
-}
-
 class Translator final : public sdk::Translator<Place> {
  public:
   explicit Translator(Function& function)
@@ -244,8 +237,7 @@ bool translate(Function& function) {
   // An exit may ask for code while its exception is on its way.
   PyObject* raised = PyErr_GetRaisedException();
   const PyCodeObject* code = function.code;
-  const std::string name = utf8Of(code->co_filename) + ":" + std::to_string(code->co_firstlineno) +
-                           " " + utf8Of(code->co_qualname);
+  const std::string name = publicNameOf(code);
   const auto slots = static_cast<uint32_t>(code->co_framesize);
   Translator(function).run({name.c_str(), slots + kCalleeSlots, slots, function.position,
                             function.entryPlace().offset()});

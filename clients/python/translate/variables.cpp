@@ -193,14 +193,18 @@ std::function<Operand()> planName(Tracelet& t, PyObject* dict, PyObject* name) {
   }
   return [=, &t] {
     t.assume(binding->symbol);
-    const int64_t number = exactIntOf(binding->value);
-    const bool isSmall = number >= kLeastSmallInt && number <= kGreatestSmallInt;
-    if (isSmall || (number == kNoInt && !PyFloat_CheckExact(binding->value))) {
+    if (!holdsNumbers(binding->value)) {
       return t.constant(binding->value);
     }
     // A number may be the program's input, so code is shared between its values, and hides them.
-    Operand value = t.retained(t.constantPointer(binding->value));
-    value.number = number != kNoInt ? std::optional(t.word(binding->symbol)) : std::nullopt;
+    const int64_t number = exactIntOf(binding->value);
+    const bool isSmall = number >= kLeastSmallInt && number <= kGreatestSmallInt;
+    Operand value =
+        isSmall ? t.newInt(t.word(binding->symbol)) : t.retained(t.constantPointer(binding->value));
+    if (number != kNoInt) {
+      value.number = t.word(binding->symbol);
+      value.privateNumber = number;
+    }
     return value;
   };
 }

@@ -1,5 +1,6 @@
 """No string of a program, and no number that it computes, reaches the daemon."""
 
+from tests.clients.privacy import SECRETS as TOKENS
 from tests.clients.privacy import PrivacyTest
 from tools.languages import PYTHON
 
@@ -22,13 +23,23 @@ class Code(PythonPrivacyTest):
         self.assert_private(SECRETS + f"exec(f'key = {{token!r}}\\n' + {LOOP!r})")
 
     def test_file_names_that_are_not_files(self) -> None:
-        for name in ("token", "f'<{token}>'", "f'./{token}.py'"):
+        for name in ("token", "f'<{token}>'", "f'./{token}.py'", "f'<frozen {token}>'"):
             with self.subTest(name):
                 self.assert_private(SECRETS + f"exec(compile({LOOP!r}, {name}, 'exec'))")
 
     def test_name_of_a_generated_function(self) -> None:
         self.assert_private(calling(
             "g(i)", "exec(f'def {token}(i): return i + 1')\ng = globals()[token]"))
+
+    def test_name_given_to_a_function_in_a_file(self) -> None:
+        self.assert_private_and_warm(calling(
+            "g(i)", "def g(i): return i + 1\ng.__qualname__ = g.__module__ = token"))
+
+    def test_files_and_their_functions_are_named(self) -> None:
+        self.assert_private(calling("os.path.isabs('a')"))
+        self.assertRegex(self.log, r"/program\.py:\d+ main")
+        self.run_with(next(iter(TOKENS)), "import os\nlist(map(os.path.isabs, 'a' * 60000))", (), "")
+        self.assertRegex(self.log, r"/posixpath\.py:\d+ isabs")
 
     def test_command_line(self) -> None:
         self.assert_private(arguments=["-c", "key = 'SECRET'\n" + LOOP])
@@ -58,6 +69,19 @@ class Strings(PythonPrivacyTest):
             "item.size()", "item = type(token, (), {'size': lambda self: 2})()\n"
                            "globals()[token] = type(item)"))
 
+    def test_classes_and_generated_methods_are_found_with_no_name(self) -> None:
+        self.assert_private_and_warm(calling("A(i).x + B(i).y + c.x + d.y + e.z", """
+from collections import namedtuple
+from dataclasses import dataclass
+@dataclass
+class A: x: int
+@dataclass
+class B: y: int
+c, d = namedtuple(token, "x y")(1, 2), namedtuple(token, "y x")(3, 4)
+class SECRET: z = 5
+e = SECRET()
+"""))
+
     def test_module_named_at_run_time(self) -> None:
         self.assert_private(calling(
             "module.g(i)", "import sys\nmodule = sys.modules[token] = type(sys)(token)\n"
@@ -78,6 +102,13 @@ class Strings(PythonPrivacyTest):
 class Numbers(PythonPrivacyTest):
     def test_integer(self) -> None:
         self.assert_private_and_warm(calling("(i ^ pin) + (i < pin)"))
+
+    def test_small_integer(self) -> None:
+        self.assert_private_and_warm(calling("i % small + (i ^ small)", "small = pin % 100"))
+
+    def test_slice(self) -> None:
+        self.assert_private_and_warm(calling(
+            "len('ab'[part] + 'ab'[Config.part])", "class Config: part = slice(pin)\npart = slice(pin)"))
 
     def test_float(self) -> None:
         self.assert_private_and_warm(calling("i * rate + i / rate", "rate = pin / 7"))
