@@ -4,7 +4,7 @@ import signal
 import sys
 import time
 
-from tests.clients.support import EAGER, wait_for_file
+from tests.clients.support import EAGER, WAITING, wait_for_file
 from tests.python.support import HOT_LOOP, PythonTest
 from tools.languages import PYTHON, PYTHON_PACKAGES
 from tools.sandbox import Process, Result
@@ -117,6 +117,28 @@ for i in range(5000): weigh(i)
 measure.stop()
 print(sorted(measure.get_data().lines(__file__)))
 """)
+
+    def test_native_code_comes_back_when_a_tool_leaves(self) -> None:
+        program = """
+import sys
+monitoring, lines = sys.monitoring, set()
+def weigh(i): return i % 7 * 0.5
+def run():
+    total = 0.0
+    for i in range(60000): total += weigh(i)
+    return total
+monitoring.use_tool_id(monitoring.COVERAGE_ID, "test")
+monitoring.register_callback(
+    monitoring.COVERAGE_ID, monitoring.events.LINE,
+    lambda code, line: lines.add(line) or monitoring.DISABLE)
+monitoring.set_events(monitoring.COVERAGE_ID, monitoring.events.LINE)
+print(run(), sorted(lines))
+"""
+        rest = "print(run(), sorted(lines))"
+        leave = "monitoring.free_tool_id(monitoring.COVERAGE_ID)\n"
+        stays = self.assert_like_stock(["-c", program + rest], WAITING)
+        self.assertEqual((stays.status, stays.stats["native_entries"]), (0, 0))
+        self.assert_ran_natively(self.assert_like_stock(["-c", program + leave + rest], WAITING))
 
     def test_debugger_steps_out_of_a_hot_loop(self) -> None:
         script = self.sandbox.write("debugged.py", """

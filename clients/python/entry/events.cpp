@@ -10,7 +10,6 @@ constexpr int64_t kOverdueMilliseconds = 100;
 PyObject* monitoring = nullptr;
 PyObject* disableMarker = nullptr;
 PyObject* setLocalEvents = nullptr;
-bool hasStoodDown = false;
 /// By index.
 std::vector<uint32_t> resting;
 int64_t deadline = 0;
@@ -66,7 +65,9 @@ bool listen(int event, vectorcallfunc callback) {
 
 bool setCounting(bool isOn) {
   constexpr int kEvents = (1 << PY_MONITORING_EVENT_PY_START) | (1 << PY_MONITORING_EVENT_JUMP);
-  return callMonitoring("set_events", "ii", kToolId, isOn ? kEvents : 0);
+  // Beside another tool they would cost time, and change which line events it gets. Any other
+  // watcher costs far more than these events, and leaves unannounced.
+  return callMonitoring("set_events", "ii", kToolId, isOn && !hasOtherTool() ? kEvents : 0);
 }
 
 void setStepping(Function& function, bool isOn) {
@@ -93,15 +94,6 @@ PyObject* rest(Function& function) {
   return silence();
 }
 
-PyObject* standDown() {
-  // Any other watcher costs far more than these events, and leaves unannounced.
-  if (!hasOtherTool()) {
-    return Py_None;
-  }
-  hasStoodDown = true;
-  return silence();
-}
-
 void wakeFunctions() {
   // A restart would also bring back the events that a tool has disabled.
   if (!state.isActive) {
@@ -122,10 +114,11 @@ void wakeIfOverdue() {
 }
 
 void onToolsChanged() {
+  // The call that is reported may have failed.
+  PyObject* raised = PyErr_GetRaisedException();
+  setCounting(state.isEnabled);
+  PyErr_SetRaisedException(raised);
   reconsiderTools();
-  if (!hasOtherTool() && std::exchange(hasStoodDown, false)) {
-    callMonitoring("restart_events", "");
-  }
 }
 
 }  // namespace tierup::python

@@ -9,7 +9,8 @@ namespace tierup::python {
 bool becomeTool();
 /// Has this C function called for an event, with nothing in between.
 bool listen(int event, vectorcallfunc callback);
-/// Turns the events that count calls and loops on or off, for all code.
+/// Turns the events that count calls and loops on or off, for all code. They stay off while
+/// there is another tool.
 bool setCounting(bool isOn);
 /// Turns the event for each instruction on or off, for one function. It runs no Python code.
 void setStepping(Function& function, bool isOn);
@@ -18,8 +19,6 @@ void setStepping(Function& function, bool isOn);
 PyObject* silence();
 /// The same, until `wakeFunctions`.
 PyObject* rest(Function& function);
-/// The same for any code, until the other tools have gone.
-PyObject* standDown();
 
 /// Their events come again from their next calls on.
 void wakeFunctions();

@@ -36,7 +36,7 @@ PyObject* countHit(const Reach& reach) {
   PyCodeObject* code = _PyFrame_GetCode(frame);
   noticeTools();
   if (!state.isActive) {
-    return standDown();
+    return Py_None;
   }
   if (Function::of(code) == nullptr) {
     static const int32_t warmup = tierup_warmup(kWarmup);
