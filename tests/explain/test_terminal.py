@@ -12,7 +12,7 @@ class Lua(ExplainTest):
     suffix = ".lua"
     # Line numbers in the cases.
     unstable_sum, read_of_scale, call_of_first, call_of_library = 4, 5, 7, 5
-    accumulator = "sum"
+    why_exit = "The code was compiled for 'sum' as int, and met"
     why_not_first = "it takes a variable number of arguments"
 
     def report_on(self, case: str, *options: str) -> str:
@@ -24,8 +24,7 @@ class Lua(ExplainTest):
         findings = section(report, "Findings")
         self.assertIn(f"unstable{self.suffix}:{self.unstable_sum} meets more than one", findings)
         self.assertRegex(findings, r"The '\+' meets \(int, int\), .*float")
-        self.assertIn(f"The code was compiled for '{self.accumulator}' as int, and met",
-                      section(report, "Exits"))
+        self.assertIn(self.why_exit, section(report, "Exits"))
 
     def test_invalidation(self) -> None:
         self.assertRegex(
@@ -77,7 +76,7 @@ class Lua(ExplainTest):
 class Python(Lua):
     suffix = ".py"
     unstable_sum, read_of_scale, call_of_first, call_of_library = 6, 7, 10, 7
-    accumulator = "result"
+    why_exit = "The '+' was compiled for (int, int), and met (int, float)."
     why_not_first = "it takes **kwargs"
 
 

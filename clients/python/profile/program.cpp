@@ -88,8 +88,7 @@ void Program::retire(Function& function) {
   constexpr size_t kBatch = 16;
   functions_[function.index] = nullptr;
   function.globals = function.builtins = nullptr;
-  tierup_symbol_kill_because(vm_, function.position, "a function's code was freed", nullptr);
-  function.divisors.release();
+  // Its callers go with these. Its own code is not invalidated, but freed with it.
   forgetAddress(function.code);
   forgetAddress(&function);
   retired_.emplace_back(&function);

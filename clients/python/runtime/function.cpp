@@ -47,7 +47,8 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       position(tierup_symbol_new(owner, reinterpret_cast<uintptr_t>(_PyCode_CODE(code)))),
       path(publicPathOf(first, code)),
       fingerprint(fingerprintOf(code, path)),
-      divisors(owner) {
+      divisors(owner),
+      vm_(owner) {
   isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode);
   for (int n = 0; n < parameters && !assignsParameter; ++n) {
     assignsParameter = bytecode.assigns(n);
@@ -58,7 +59,11 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
   spareWordOf(code) = index;
 }
 
-Function::~Function() { tierup_function_free(handle); }
+Function::~Function() {
+  tierup_function_free(handle);
+  tierup_symbol_kill(vm_, position);
+  divisors.release();
+}
 
 int64_t Function::interpretedEntry(void*, void*, void*) { return stoppedAt(Stage::Entry); }
 

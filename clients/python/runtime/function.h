@@ -128,6 +128,8 @@ class Function {
 
  private:
   static int64_t interpretedEntry(void* thread, void* frame, void* slots);
+
+  tierup_vm* vm_;
 };
 
 }  // namespace tierup::python

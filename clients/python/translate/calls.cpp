@@ -184,6 +184,9 @@ void takeResult(Tracelet& t, int kept) {
 }  // namespace
 
 const char* obstacleToInlining(const Function& callee) {
+  if ((callee.code->co_flags & CO_VARKEYWORDS) != 0) {
+    return "it takes **kwargs";
+  }
   if (countAt(callee, 0) == 0) {
     return "it has no profile";
   }
