@@ -1,114 +1,215 @@
-"""Each specialisation where it fires, and where the generic executor must take its place."""
+"""Each optimization where it fires, and a near miss where it must not.
 
+Every statement gets a function with a loop around it. One program runs them all, and the tests
+read the optimized code of each.
+"""
+
+import re
+import unittest
+
+from tests.clients.shared_daemon import sandbox_with_daemon
 from tests.clients.support import EAGER
-from tests.python.support import PythonTest
+from tools.languages import PYTHON
 from tools.sandbox import BIN
+from tools.verdict import difference, jit_fault
 
 PRELUDE = """
-import collections, heapq, math, operator, re
-class Point:
+import collections, math, re
+class Base:
+    def one(self): return 1
+class Point(Base):
     scale = 2
     def __init__(self, x): self.x = x
     def twice(self): return self.x * 2
+    def inherited(self): return super().one()
+    def inherited_unbound(self): return super().one
     def __add__(self, other): return self.x + other
+    def __radd__(self, other): return self.x + other
+    def __lt__(self, other): return self.x < other
+    def __getitem__(self, index): return index
+    def __setitem__(self, index, value): pass
     @property
     def half(self): return self.x / 2
+    @half.setter
+    def half(self, value): pass
+    @classmethod
+    def of_class(cls): return cls.scale
+    @staticmethod
+    def static(): return 1
 class Slotted:
     __slots__ = ("x",)
+class Wide:
+    def one(self): return 1
 class Dynamic:
     def __getattribute__(self, name): return 1
+    def __setattr__(self, name, value): pass
+class Interned:
+    def __new__(cls): return 1
 class Key:
     def __hash__(self): return 1
     def __len__(self): return 3
-class Ordered(tuple):
-    def __getitem__(self, index): return super().__getitem__(0)
+class Stack(list): pass
+class Reversed(tuple):
+    def __iter__(self): return reversed(self)
+class Guard:
+    def __enter__(self): pass
+    def __exit__(self, *error): pass
+class StaticGuard(Guard):
+    __enter__ = staticmethod(lambda: None)
 def pair(i): return i, i + 0.5
 def count(*values, more=1): return len(values) + more
+def offset(i, by=2): return i + by
 def named_count(**values): return len(values)
+def looping(n):
+    while n & 3: n += 1
+    return n
+def through_cell(i):
+    i += 1
+    return i if i else lambda: i
+def assign(value):
+    global changing
+    changing = value
+def forget():
+    global fleeting
+    fleeting = 1
+    del fleeting
 def naturals():
     n = 0
-    while True: n += (yield n) or 1
-point, wide, slotted, dynamic, key = Point(1.5), Point(2.5), Slotted(), Dynamic(), Key()
+    while True: yield (n := n + 1)
+point, wide, slotted, dynamic, key = Point(1.5), Wide(), Slotted(), Dynamic(), Key()
 wide.__dict__ = {"x": 3}
 slotted.x = 1
-items, table, text, raw = [1.5, 2.5], {"a": 1, key: 2}, "some text", bytearray(4)
-named, ordered = collections.namedtuple("Named", "a b")(1, 2), Ordered((1, 2))
-numbers, heap, queue = naturals(), [(0.5, 1)], collections.deque()
-grouped, computed = collections.defaultdict(list), collections.defaultdict(lambda: 1)
-digit, letter = re.compile(r"(-|[+])?[0-9]").match, re.compile("[a-z]").match
-bounded = collections.deque(maxlen=1)
-counts, match = collections.Counter(a=1), re.match("s", text)
+items, both, text, raw = [1.5, 2.5], (1.5, 2.5), "some text", bytearray(4)
+table, keyed, members = {"a": 1, 2: 3}, {key: 2}, {1, "a"}
+named, backwards = collections.namedtuple("Named", "a b")(1, 2), Reversed((1, 2))
+stack, queue, counts = Stack(items), collections.deque(items), collections.Counter(a=1)
+guard, static_guard, bound, numbers = Guard(), StaticGuard(), point.twice, naturals()
+SMALL, PRIME, POWER, NEGATIVE, HUGE, MIDDLE = 7, 1000003, 1024, -7, 10 ** 30, slice(1, 3)
+changing, spare = 0, [0] * 20
+# A class's first instances each get less room than the last.
+list(map(Point, range(40)))
+def show(x): print(re.sub("0x[0-9a-f]+", "", repr(x)))
 """
-GENERIC = r"call_vm (execute|call_outside)"
 
-# What is specialised, and a near miss that is not.
+# What needs no generic instruction, a near miss, and the generic instruction that this needs.
 STATEMENTS = [
-    ("x = i * 3 + i // 2 - (i & 1) < i / 3", "x = i * 10 ** 30"),
-    ("x = math.sqrt(i) + abs(-i) + min(i, 2.5)", "x = math.fsum(items)"),
-    ("x = point.x + slotted.x + point.scale", "x = dynamic.x"),
-    ("x = point.twice() + point.half + (point + 1) + Point(i).x", "x = named_count(a=i)"),
-    ("x = count(i, 2) + count(more=i)", "x = count(*items)"),
-    ("x = next(numbers) + numbers.send(2)", "x = next(map(abs, items))"),
-    ("x = getattr(point, text[:0] + 'x') + hasattr(point, 'y')", "x = getattr(dynamic, 'x')"),
-    ("x = point.twice, point.__class__.__name__", "x = dynamic.__class__"),
-    ("heapq.heappush(heap, (i, i)); x = heapq.heappop(heap)", "x = heapq.heapreplace(heap, (i,))"),
-    ("x = table.setdefault(i, 1) + table.pop(i) + table.get(i, 0)", "x = table.setdefault(key)"),
-    ("queue.append(i); x = queue.popleft()", "bounded.append(i)"),
-    ("x = operator.add(i, 0.5)", "x = operator.add(point, i)"),
-    ("x = [*items, i], (*items[:1], i)", "x = [*map(abs, items)]"),
-    ("x = (i, 1) < (i, 2)", "x = (i, 1) < (i, 2.5)"),
-    ("x = Point.__init__(point, 1.5) or str.upper(text)", "x = Point.__name__, Point.mro"),
-    ("grouped[i].append(i)", "x = computed[i]"),
-    ("x = digit(text, 2)", "x = letter(text, 2)"),
-    ("y = i; del y", "del table[table.setdefault(i, i)]"),
-    ("x = type(named)(i, 2)", "x = Ordered(items)"),
-    ("point.x = slotted.x = i", "Point.other = i"),
-    ("x = items[i & 1] + table['a'] + raw[1]; raw[0] = 3", "x = table[key]"),
-    ("a, b = named; x = named.a + named[1]", "x = ordered[1]"),
-    ("for a, b in enumerate(items): x = a + b", "for a in map(abs, items): x = a"),
-    ("for a, b in table.items(): x = b", "x = len(key)"),
-    ("x = text[2:].upper().split() + [match.end()] * 2", "x = text.encode()"),
-    ("x = f'{text}{i}' + str(i)", "x = str(i * 0.5)"),
-    ("x = lambda: text", "x = lambda y=i: y"),
+    # Numbers
+    ("x = i * 3 + i // 2 - (i & 1) + i % 5 + (i << 2 >> 1) + i ** 2", "x = i * HUGE", "BINARY_OP"),
+    ("x = i / 3 + i * 0.5 - i % 1.5 + i ** 0.5", "x = i * 1j", "BINARY_OP"),
+    ("x = -i + ~i + -(i * 0.5)", "x = -HUGE", "UNARY_NEGATIVE"),
+    ("x = (i < 2.5) | (i == 3)", "x = i < HUGE", "COMPARE_OP"),
+    ("x = math.sqrt(i) + math.sin(i) + math.floor(i / 3)", "x = math.tan(i)", "CALL"),
+    ("x = abs(-i) + min(i, 2.5) + max(i, 3, 4) + int(i / 3) + float(i)", "x = min(items)", "CALL"),
+    # Globals and cells
+    ("assign(i); x = changing + through_cell(i)", "forget()", "DELETE_GLOBAL"),
+    # Attributes
+    ("x = point.x + slotted.x + point.scale + Point.scale + wide.x", "x = dynamic.x", "LOAD_ATTR"),
+    ("x = point.half + named.a + math.pi, point.__class__", "x = Point.__name__", "LOAD_ATTR"),
+    ("x = point.twice", "x = items.append", "LOAD_ATTR"),
+    ("point.x = slotted.x = wide.x = point.half = i", "dynamic.x = i", "STORE_ATTR"),
+    ("x = point.inherited()", "x = point.inherited_unbound()", "LOAD_SUPER_ATTR"),
+    ("with guard: x = i", "with static_guard: x = i", "LOAD_SPECIAL"),
+    # Calls
+    ("x = point.twice() + wide.one() + bound() + offset(i)", "x = next(numbers)", "CALL"),
+    ("x = Point.of_class() + point.of_class() + Point.static()", "x = text.upper()", "CALL"),
+    ("x = count(i, 2) + count(more=i) + offset(by=1, i=i)", "x = named_count(a=i)", "CALL_KW"),
+    ("x = Point(i).x", "x = Interned()", "CALL"),
+    ("x = len(items) + len(text) + len(table), type(i), bool(i)", "x = len(key)", "CALL"),
+    ("x = chr(ord(text[i & 3]))", "x = chr(i + 200)", "CALL"),
+    ("x = isinstance(point, Base)", "x = isinstance(items, collections.abc.Sized)", "CALL"),
+    ("spare.append(i); x = spare.pop()", "queue.append(i); x = queue.pop()", "CALL"),
+    ("members.add(i); x = table.get(i, 0)", "x = keyed.get(key)", "CALL"),
+    # Operators that are methods
+    ("x = point + 1", "x = 1 + point", "BINARY_OP"),
+    ("x = point < i", "x = i > point", "COMPARE_OP"),
+    ("x = point[i]; point[i] = 1", "queue[0] = i", "STORE_SUBSCR"),
+    ("x = not point, not items, not text, not i", "x = not key", "TO_BOOL"),
+    # Containers and strings
+    ("x = items[i & 1] + both[-1] + raw[1] + stack[0] + named[1]", "x = queue[0]", "BINARY_OP"),
+    ("x = table['a'] + table[2] + counts['a']", "x = keyed[key]", "BINARY_OP"),
+    ("items[0] = stack[0] = table['a'] = i; raw[0] = 3", "keyed[key] = i", "STORE_SUBSCR"),
+    ("x = i in table, i in members, i in (1, 2), 'me' in text", "x = i in queue", "CONTAINS_OP"),
+    ("x = text[1:3], items[1:]", "x = text[::2]", "BINARY_OP"),
+    ("x = text[i & 1:], both[:i & 1]", "x = raw[i & 1:]", "BINARY_SLICE"),
+    ("x = items + items, both * 2, text + text, 1", "x = raw + raw", "BINARY_OP"),
+    ("x = text < 'some', text[0] == 's', (i, 1) == named", "x = (i, 1) < both", "COMPARE_OP"),
+    ("x = [i, i], (i, i)", f"x = [{'i, ' * 17}]", "BUILD_LIST"),
+    ("a, b = named; b, x = items", "a, x = backwards", "UNPACK_SEQUENCE"),
+    ("x = f'{text}'", "x = f'{i}'", "FORMAT_SIMPLE"),
+    # Iteration
+    ("x = [a for a in items if a for b in both for c in range(2)]", "for x in queue: pass",
+     "FOR_ITER"),
 ]
-
-
-class Specialisation(PythonTest):
-    uses_shared_daemon = True
-
-    def hir_of(self, statement: str) -> str:
-        """The optimized code of a loop around the statement, and of what that calls inline."""
-        recording = self.sandbox.folder / "recording"
-        result = self.assert_like_stock(["-c", f"""{PRELUDE}
-def kernel():
+# What needs no generic instruction of one kind, and a near miss that does.
+INSTRUCTIONS = [
+    ("for x in items: pass", "for x in text: pass", "GET_ITER"),
+    ("for x in text: pass", "for x in map(abs, items): pass", "FOR_ITER"),
+    ("for a, x in enumerate(items): pass", "for x in enumerate(items): pass", "FOR_ITER"),
+    ("for a, x in zip(items, both): pass", "for a, x in zip(items, queue): pass", "FOR_ITER"),
+    ("for a, x in table.items(): pass", "for x in table.items(): pass", "FOR_ITER"),
+    ("x = {a for a in items}", "x = {key for a in items}", "SET_ADD"),
+    ("x = {a: i for a in range(2)}", "x = {key: i for a in range(2)}", "MAP_ADD"),
+    ("x = text[1:3]", "x = text[MIDDLE]", "BINARY_OP"),
+]
+# What has none of some code, a near miss that has it, and that code.
+SAVINGS = [
+    ("x = offset(i)", "x = looping(i)", "call_vm call_python"),
+    ("x = SMALL", "assign(i); x = changing", "call entry_at"),
+    ("x = point.x", "x = wide.x", "call entry_at"),
+    ("a, b = pair(i); x = a", "x = pair(i)", "= allocate new_tuple"),
+    ("x = Point(i).x", "x = Point(i)", "= allocate new_instance"),
+    ("x = (point.twice,)[0]()", "x = point.twice", "= allocate new_method"),
+    ("x = i * 0.5 + 1.5 < 9", "items[0] = i * 0.5", "call make_float"),
+    ("x = (i - 99) % PRIME, (i - 99) // SMALL, (i - 99) % POWER, (i - 99) // POWER",
+     "x = i % NEGATIVE", "floor_(mod|div)"),
+]
+KERNELS = list(dict.fromkeys(
+    statement for row in STATEMENTS + INSTRUCTIONS + SAVINGS for statement in row[:2]))
+PROGRAM = PRELUDE + "".join(f"""
+def kernel_{number}_(x=0):
     for i in range(1, 300):
         {statement}
-    return type(x)
-print(kernel())"""], EAGER | {"TIERUP_RECORD": str(recording)})
-        self.assertEqual(result.status, 0, result.stderr)
-        self.assert_ran_natively(result)
-        shown = self.sandbox.run([BIN / "tierup", "compile", recording, "--function", "kernel"])
-        self.assertIn("poll", shown.stdout)
-        return shown.stdout
+        if i == 50: early = x
+    return early, x
+show(kernel_{number}_())
+""" for number, statement in enumerate(KERNELS))
+
+
+class Specialisation(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls) -> None:
+        sandbox = cls.enterClassContext(sandbox_with_daemon())
+        script, recording = sandbox.write("kernels.py", PROGRAM), sandbox.folder / "recording"
+        cls.stock, cls.result = (
+            sandbox.run([program, script], environment=EAGER | {"TIERUP_RECORD": str(recording)})
+            for program in (PYTHON.stock, PYTHON.client))
+        shown = sandbox.run([BIN / "tierup", "compile", recording, "--function", "kernel_"]).stdout
+        parts = re.split(r"^.*request.* kernel_(\d+)_.*$", shown, flags=re.M)
+        # The last region of each has the most of its profile.
+        cls.code = {KERNELS[int(number)]: text for number, text in zip(parts[1::2], parts[2::2])}
+
+    def assert_only_near_miss_has(self, fires: str, misses: str, pattern: str) -> None:
+        with self.subTest(fires):
+            self.assertEqual(re.findall(pattern, self.code[fires]), [])
+        with self.subTest(misses):
+            self.assertTrue(re.search(pattern, self.code[misses]), f"no {pattern}")
+
+    def test_results_are_stocks(self) -> None:
+        self.assertEqual(self.stock.status, 0, self.stock.stderr)
+        self.assertIsNone(difference(self.stock, self.result))
+        self.assertIsNone(jit_fault(self.result))
+        self.assertEqual([each for each in KERNELS if "poll" not in self.code[each]], [])
 
     def test_statements(self) -> None:
-        for fires, holds in STATEMENTS:
+        for fires, misses, opcode in STATEMENTS:
+            self.assert_only_near_miss_has(fires, misses, rf"call_vm generic_{opcode}\b")
             with self.subTest(fires):
-                self.assertNotRegex(self.hir_of(f"x = 0\n        {fires}"), GENERIC)
-            with self.subTest(holds):
-                self.assertRegex(self.hir_of(f"x = 0\n        {holds}"), GENERIC)
+                self.assertEqual(re.findall(r"call_vm generic_\w+", self.code[fires]), [])
 
-    def test_lookups_that_keep_the_executor_in_reserve(self) -> None:
-        for helper, fires, holds in (
-            ("entry_at", "x = wide.x = wide.x", "x = point.x"),
-            ("dict_get_name", "x = wide.twice()", "x = point.twice()"),
-            ("dict_get", "x = counts['a']", "x = ordered[0]"),
-        ):
-            with self.subTest(helper):
-                self.assertIn(f"call {helper} ", self.hir_of(fires))
-                self.assertNotIn(f"call {helper} ", self.hir_of(holds))
+    def test_instructions(self) -> None:
+        for fires, misses, opcode in INSTRUCTIONS:
+            self.assert_only_near_miss_has(fires, misses, rf"call_vm generic_{opcode}\b")
 
-    def test_temporary_numbers_and_tuples_are_not_allocated(self) -> None:
-        allocation = r"call (rebox|new_tuple)"
-        self.assertNotRegex(self.hir_of("a, b = pair(i); a, b = b, a; x = a * b + 0.5"), allocation)
-        self.assertRegex(self.hir_of("x = pair(i)"), allocation)
+    def test_savings(self) -> None:
+        for row in SAVINGS:
+            self.assert_only_near_miss_has(*row)

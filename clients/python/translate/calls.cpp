@@ -121,7 +121,9 @@ Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
   };
 }
 
-/// The method's parts take its place, which gives the same call to whatever runs it.
+/// The method's parts take its place, which gives the same call to whatever runs it. They may be
+/// there already: a profiled `super().f()` or `Class.f()` binds a method, and its translation does
+/// not.
 Plan planBoundCall(Tracelet& t, Function* callee) {
   const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + 1);
   if (!plan) {
@@ -129,15 +131,24 @@ Plan planBoundCall(Tracelet& t, Function* callee) {
   }
   return [=, &t] {
     const Operand method = t.operand(0);
-    const Val object = t.instanceOf(method, &PyMethod_Type);
-    checkSelf(t, false);
-    const Val function = t.load(kMethodFunction, object);
-    CheckedCall call(t, function, *callee, *plan);
-    t.set(t.operandSlot(0), t.retained(function));
-    t.set(t.operandSlot(1), t.retained(t.load(kMethodSelf, object)));
+    const Val object = t.pointerOf(method);
+    const Val isBound = equal(t.pointerOf(t.operand(1)), 0);
+    const Variable function = t.newVariable(Rep::Int);
+    t.write(function, object);
+    t.when(isBound, Likelihood::Unknown, [&] {
+      t.checkInstance(object, &PyMethod_Type);
+      t.write(function, t.load(kMethodFunction, object));
+    });
+    CheckedCall call(t, t.read(function), *callee, *plan);
+    t.when(isBound, Likelihood::Unknown, [&] {
+      t.set(t.operandSlot(0), t.retained(t.read(function)));
+      t.set(t.operandSlot(1), t.retained(t.load(kMethodSelf, object)));
+      t.at(t.here());
+      // A finalizer could undo the checks, so only an exit may run one.
+      t.emit(Opcode::Release, {}, {method.value});
+    });
+    t.setFacts(t.operandSlot(0), t.operandSlot(2));
     t.at(t.here());
-    // A finalizer could undo the checks, so only an exit may run one.
-    t.emit(Opcode::Release, {}, {method.value});
     invoke(t, *callee, t.operand(0), call.bind(1), 0);
   };
 }
