@@ -1,6 +1,5 @@
 """No string of a program, and no number that it computes, reaches the daemon."""
 
-from tests.clients.privacy import SECRETS as TOKENS
 from tests.clients.privacy import PrivacyTest
 from tools.languages import PYTHON
 
@@ -36,9 +35,9 @@ class Code(PythonPrivacyTest):
             "g(i)", "def g(i): return i + 1\ng.__qualname__ = g.__module__ = token"))
 
     def test_files_and_their_functions_are_named(self) -> None:
-        self.assert_private(calling("os.path.isabs('a')"))
+        self.assert_private(calling("i"))
         self.assertRegex(self.log, r"/program\.py:\d+ main")
-        self.run_with(next(iter(TOKENS)), "import os\nlist(map(os.path.isabs, 'a' * 60000))", (), "")
+        self.assert_private("import os\nlist(map(os.path.isabs, 'a' * 60000))")
         self.assertRegex(self.log, r"/posixpath\.py:\d+ isabs")
 
     def test_command_line(self) -> None:
@@ -108,7 +107,8 @@ class Numbers(PythonPrivacyTest):
 
     def test_slice(self) -> None:
         self.assert_private_and_warm(calling(
-            "len('ab'[part] + 'ab'[Config.part])", "class Config: part = slice(pin)\npart = slice(pin)"))
+            "len('ab'[part] + 'ab'[Config.part])",
+            "class Config: part = slice(pin)\npart = slice(pin)"))
 
     def test_float(self) -> None:
         self.assert_private_and_warm(calling("i * rate + i / rate", "rate = pin / 7"))
