@@ -23,8 +23,7 @@ def layer_of(client: str, file: Path) -> int | None:
 def violations(root: Path, file: Path) -> Iterator[str]:
     """`file` is relative to `root`."""
     client = next(filter(file.is_relative_to, LAYERS), None)
-    # A client is checked once it has a folder for each layer.
-    if client is None or not all((root / client / layer[0]).is_dir() for layer in LAYERS[client]):
+    if client is None:
         return
     own = layer_of(client, file)
     if own is None:

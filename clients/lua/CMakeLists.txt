@@ -33,7 +33,7 @@ target_compile_definitions(tierup_lua_settings INTERFACE LUA_COMPAT_5_3 LUA_USE_
 
 add_library(tierup_lua_headers INTERFACE)
 target_include_directories(tierup_lua_headers SYSTEM INTERFACE ${lua})
-target_compile_definitions(tierup_lua_headers INTERFACE LUA_USER_H="clients/lua/hooks.h")
+target_compile_definitions(tierup_lua_headers INTERFACE LUA_USER_H="clients/lua/vm/hooks.h")
 # Unbounded tail calls pass through tierup_interpret, so they need C's own in every build type.
 target_compile_options(tierup_lua_headers INTERFACE -O2 -foptimize-sibling-calls)
 target_link_libraries(tierup_lua_headers INTERFACE tierup_lua_settings tierup_ops)
@@ -47,7 +47,7 @@ include(stock.cmake)
 list(TRANSFORM units REPLACE "(.+)" "${lua}/\\1.c" OUTPUT_VARIABLE patched)
 set_source_files_properties(${patched} PROPERTIES UNITY_GROUP lua)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/entry/main.cpp)
 
 # Gives a target its own build of Lua and the JIT, as TARGET_vm and its own objects. The program
 # and the library share none, so that the program pays nothing for position-independent code.
@@ -65,7 +65,7 @@ function(tierup_embed_lua target)
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endfunction()
 
-add_executable(tierup-lua main.cpp)
+add_executable(tierup-lua entry/main.cpp)
 tierup_embed_lua(tierup-lua)
 target_sources(tierup-lua_vm PRIVATE ${lua}/lua.c)
 set_source_files_properties(${lua}/lua.c PROPERTIES COMPILE_DEFINITIONS main=tierup_stock_main)

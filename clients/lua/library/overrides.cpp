@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 unsigned tierup_hash(const char* text, size_t length, unsigned seed) {
   return XXH3_64bits_withSeed(text, length, seed);

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <new>
 
-#include "clients/lua/jit.h"
 #include "clients/lua/memory/ledger.h"
 
 namespace tierup::lua {
@@ -53,18 +51,3 @@ const Pattern* PatternCache::find(const tierup_search& search) {
 }
 
 }  // namespace tierup::lua
-
-int tierup_search_pattern(lua_State* L, tierup_search* search) {
-  using namespace tierup::lua;
-  Jit* jit = Jit::of(G(L));
-  const Pattern* pattern = nullptr;
-  try {
-    pattern = jit != nullptr ? jit->patterns().find(*search) : nullptr;
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): Lua's matcher needs no memory
-  }
-  if (pattern == nullptr) {
-    return 0;
-  }
-  pattern->search(*search);
-  return 1;
-}

@@ -199,7 +199,7 @@ size_t Heap::countBytesInUse() const {
   return residentBytes() - holes_.bytes() - classes_.countIdleBytes() + outside_;
 }
 
-void Heap::notePeak(size_t inUse) {
+void Heap::updatePeak(size_t inUse) {
   peak_ = std::max(peak_, inUse);
   ceiling_ = allowedFor(peak_);
 }
@@ -208,7 +208,7 @@ void Heap::makeRoom(size_t size, Grains block) {
   if (block >= futile_.block && footprint() + size <= futile_.footprint) {
     return;
   }
-  notePeak(countBytesInUse() + size);
+  updatePeak(countBytesInUse() + size);
   if (!hasRoomFor(size)) {
     trimMalloc();
   }
@@ -254,7 +254,7 @@ bool Heap::grow(size_t size) {
   }
   if (gained < wanted && !isRefused_) {
     if (!hasRoomFor(kHugePageBytes)) {
-      notePeak(countBytesInUse());
+      updatePeak(countBytesInUse());
     }
     const Extent added = extend(size, wanted, ceiling_ - std::min(ceiling_, footprint()));
     isRefused_ = added.length == 0;
@@ -268,7 +268,7 @@ bool Heap::grow(size_t size) {
 // The host's malloc cannot use what is idle here, so what the state has long not needed goes back.
 void Heap::atHighTide() {
   const size_t inUse = countBytesInUse();
-  notePeak(inUse);
+  updatePeak(inUse);
   recentPeak_ = std::max(inUse, recentPeak_ - (recentPeak_ / kDecayFraction));
   if (residentBytes() > 2 * allowedFor(recentPeak_)) {
     releaseDownTo(allowedFor(recentPeak_) + (mostOutside_ - outside_));

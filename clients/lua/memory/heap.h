@@ -7,10 +7,10 @@
 
 #include <cstddef>
 
-#include "clients/lua/lua_core.h"
 #include "clients/lua/memory/holes.h"
 #include "clients/lua/memory/pages.h"
 #include "clients/lua/memory/size_classes.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 
@@ -47,7 +47,7 @@ class Heap : public Pages {
   [[nodiscard]] size_t growthOutside(size_t size) const;
   [[nodiscard]] size_t step() const;
   [[nodiscard]] size_t countBytesInUse() const;
-  void notePeak(size_t inUse);
+  void updatePeak(size_t inUse);
   /// Before the footprint grows by `size`. `block` is what a hole would have to hold in its stead.
   void makeRoom(size_t size, Grains block);
   void releaseDownTo(size_t goal);

@@ -28,7 +28,7 @@ Charge::~Charge() { held -= bytes_; }
 
 Credit::~Credit() { heaps -= peak_; }
 
-void Credit::noteHeap(size_t bytes) {
+void Credit::updatePeak(size_t bytes) {
   if (bytes > peak_) {
     heaps += bytes - peak_;
     peak_ = bytes;

@@ -28,7 +28,7 @@ class Credit {
   Credit(const Credit&) = delete;
   Credit& operator=(const Credit&) = delete;
 
-  void noteHeap(size_t bytes);
+  void updatePeak(size_t bytes);
 
  private:
   size_t peak_ = 0;

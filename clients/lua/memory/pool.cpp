@@ -5,9 +5,9 @@
 #include <memory>
 #include <new>
 
-#include "clients/lua/lua_core.h"
 #include "clients/lua/memory/heap.h"
 #include "clients/lua/memory/sanitizer.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 namespace {

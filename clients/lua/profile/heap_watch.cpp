@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "clients/lua/jit.h"
-#include "clients/lua/types.h"
+#include "clients/lua/profile/jit.h"
+#include "clients/lua/vm/types.h"
 #include "clients/sdk/tierup_journal.h"
 
 namespace tierup::lua {

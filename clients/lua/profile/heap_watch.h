@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

@@ -12,9 +12,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "clients/lua/bytecode.h"
 #include "clients/lua/profile/builtins.h"
-#include "clients/lua/types.h"
+#include "clients/lua/vm/bytecode.h"
+#include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 

@@ -1,14 +1,11 @@
-// Records an instruction that is about to run. Lua's `trap`, which already makes the interpreter
-// stop before each instruction for its hooks, brings it here, so a frame that is not being
-// recorded pays nothing.
+#include "clients/lua/profile/recorder.h"
+
 #include <algorithm>
 #include <bit>
-#include <cerrno>
-#include <new>
 #include <utility>
 
-#include "clients/lua/admission.h"
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/admission.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/scalars.h"
 #include "clients/lua/runtime/tables.h"
@@ -319,8 +316,9 @@ class Recorder {
   tierup_profile& profile_;
 };
 
-/// False once the window is spent.
-bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
+}  // namespace
+
+bool recordInstruction(lua_State* L, CallInfo* ci, Function& function, int pc) {
   const bool mayRecord = function.profile(pc).count != 0 || admitInstruction(function);
   tierup_profile* profile = mayRecord ? tierup_record(function.handle, pc) : nullptr;
   function.seenCount += profile != nullptr && profile->count == 1 ? 1 : 0;
@@ -343,26 +341,7 @@ bool record(lua_State* L, CallInfo* ci, Function& function, int pc) {
   }
   Recorder(L, ci, function, pc, *profile).record();
   return GET_OPCODE(function.proto->code[pc]) != OP_TFORPREP ||
-         record(L, ci, function, successorsOf(function.proto, pc).jump);
+         recordInstruction(L, ci, function, successorsOf(function.proto, pc).jump);
 }
 
-}  // namespace
 }  // namespace tierup::lua
-
-int tierup_record_instruction(lua_State* L, CallInfo* ci, const Instruction* pc) {
-  using namespace tierup::lua;
-  const Proto* proto = ci_func(ci)->p;
-  // A tail call keeps the frame's status.
-  Function* function = Function::of(proto);
-  const int savedErrno = errno;
-  bool goesOn = false;
-  try {
-    goesOn = function != nullptr && record(L, ci, *function, static_cast<int>(pc - proto->code));
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): recording stops
-  }
-  errno = savedErrno;
-  if (!goesOn) {
-    ci->callstatus &= ~TIERUP_RECORDING;
-  }
-  return goesOn ? 1 : 0;
-}

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/jit.h"
 
 namespace tierup::lua {
 namespace {

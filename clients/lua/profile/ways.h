@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "clients/lua/function.h"
+#include "clients/lua/profile/function.h"
 
 namespace tierup::lua {
 

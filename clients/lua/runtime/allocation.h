@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

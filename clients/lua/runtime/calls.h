@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

@@ -1,7 +1,7 @@
 // Making closures.
 #pragma once
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "clients/lua/runtime/layout.h"
-#include "clients/lua/types.h"
+#include "clients/lua/vm/types.h"
 #include "clients/sdk/emitter.h"
 
 namespace tierup::lua {

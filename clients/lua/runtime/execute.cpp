@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "clients/lua/bytecode.h"
 #include "clients/lua/runtime/closures.h"
-#include "clients/lua/types.h"
+#include "clients/lua/vm/bytecode.h"
+#include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 namespace {

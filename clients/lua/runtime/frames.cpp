@@ -1,17 +1,16 @@
 #include "clients/lua/runtime/frames.h"
 
 #include <algorithm>
-#include <span>
 
-#include "clients/lua/bytecode.h"
-#include "clients/lua/function.h"
 #include "clients/lua/runtime/allocation.h"
-#include "clients/lua/runtime/calls.h"
+#include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
 namespace {
 
 int64_t resumeInterpreter(void*, void*, void*) { return TIERUP_RESUME; }
+
+}  // namespace
 
 void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place) {
   const Instruction* pc = proto->code + place.pc;
@@ -25,25 +24,6 @@ void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place) {
     L->top.p = ci->top.p;
   }
 }
-
-/// Runs the metamethods and iterators above a frame to their ends, as the C calls that they are in
-/// Lua. An error or a yield resets the count.
-void finishHandlers(lua_State* L, const CallInfo* root) {
-  for (const CallInfo* ci = L->ci; ci != root; ci = ci->previous) {
-    L->nCcalls += (ci->callstatus & TIERUP_HANDLER) != 0 ? 1 : 0;
-  }
-  for (CallInfo* ci = L->ci; ci != root;) {
-    CallInfo* caller = ci->previous;
-    if ((ci->callstatus & TIERUP_HANDLER) != 0) {
-      finishCall(L, ci);
-      --L->nCcalls;
-      luaV_finishOp(L);
-    }
-    ci = caller;
-  }
-}
-
-}  // namespace
 
 CallInfo* extendFrames(lua_State* L, CallInfo* last) {
   auto* ci = tryAllocate<CallInfo>(G(L), sizeof(CallInfo));
@@ -67,40 +47,12 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
   const Place place = Place::fromOffset(offset);
   resumeAt(L, ci, proto, place);
   // A site's code starts at one stage. From a later one it would come back here, for ever.
-  if (place.offset() != Function::of(proto)->entryAt(place.pc).offset()) {
+  if (place.offset() != regionStart(proto, place.pc).offset()) {
     ci->callstatus |= TIERUP_EXITED;
     return resumeInterpreter;
   }
   const tierup_code code = proto->sites[place.pc].code;
   return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
-}
-
-int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
-  const CallInfo* root = ci;
-  StkId slots = ci->func.p;
-  for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
-    const Proto* proto = static_cast<Function*>(frame.function)->proto;
-    if (&frame != exit.frames) {
-      ci = L->ci = ci->next != nullptr ? ci->next : extendFrames(L, ci);
-      ci->func.p = slots + frame.base;
-      ci->top.p = ci->func.p + localOf(proto->maxstacksize);
-      ci->nresults = static_cast<int16_t>(frame.word);
-      ci->callstatus = frame.word >> 16;
-    }
-    const Place place = Place::fromOffset(frame.offset);
-    if (&frame == &exit.frames[exit.frame_count - 1]) {
-      resumeAt(L, ci, proto, place);
-      ci->callstatus |= TIERUP_EXITED;
-    } else {
-      ci->u.l.savedpc = proto->code + place.pc + 1;
-    }
-    ci->callstatus |= exit.record ? TIERUP_RECORDING : 0;
-  }
-  if (exit.out_of_memory) {
-    luaM_error(L);
-  }
-  finishHandlers(L, root);
-  return TIERUP_RESUME;
 }
 
 }  // namespace tierup::lua

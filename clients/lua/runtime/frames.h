@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/bytecode.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 
@@ -16,12 +17,13 @@ inline bool hasNativeStack(const lua_State* L) {
 /// Adds a CallInfo after the last one, without collecting. Raises a memory error on failure.
 CallInfo* extendFrames(lua_State* L, CallInfo* last);
 
+/// Sets a frame's position and the stack's top, for the interpreter to go on at a place.
+void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place);
+
 /// The code to go on with at an offset of the current frame: a region, or a return to the
 /// interpreter.
 tierup_code linkAt(lua_State* L, int64_t offset);
 /// Code that only gives its status.
 int64_t alreadyReturned(void* L, void* ci, void* slots);
-
-int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit);
 
 }  // namespace tierup::lua

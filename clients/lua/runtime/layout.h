@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "clients/lua/lua_core.h"
 #include "clients/lua/runtime/workspace.h"
+#include "clients/lua/vm/lua_core.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::lua {

@@ -1,8 +1,8 @@
 #include "clients/lua/runtime/routines.h"
 
-#include "clients/lua/bytecode.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/scalars.h"
+#include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
 namespace {

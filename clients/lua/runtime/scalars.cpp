@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "clients/lua/types.h"
+#include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 #include <span>
 
-#include "clients/lua/bytecode.h"
-#include "clients/lua/types.h"
+#include "clients/lua/vm/bytecode.h"
+#include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 namespace {

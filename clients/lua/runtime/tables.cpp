@@ -5,9 +5,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "clients/lua/jit.h"
 #include "clients/lua/runtime/allocation.h"
-#include "clients/lua/types.h"
+#include "clients/lua/runtime/presizing_audit.h"
+#include "clients/lua/runtime/workspace.h"
+#include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 namespace {
@@ -62,7 +63,7 @@ bool addKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
     return false;
   }
   if ((table->flags & TIERUP_WATCHED) != 0 && ttisshrstring(key) &&
-      Jit::of(G(L))->heap().isAssumedAbsent(table, tsvalue(key))) {
+      tierup_is_assumed_absent(L, table, tsvalue(key)) != 0) {
     return false;
   }
   const auto add = [&] { luaH_newkey(L, table, key, value); };
@@ -118,7 +119,7 @@ Table* newTable(lua_State* L, const TableTemplate* shape) {
     table->lastfree = nodes + shape->lastFree;
     table->lsizenode = shape->logNodes;
     if (shape->spareNodes != 0) {
-      Jit::of(g)->audit().count(g, *shape, table);
+      g->jit->presizingAudit->count(g, *shape, table);
     }
   }
   if (shape->elements != 0) {

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "clients/lua/lua_core.h"
 #include "clients/lua/runtime/table_template.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

@@ -1,10 +1,14 @@
-// The part of a state's JIT that native code reads and writes.
+// The part of a state's JIT that native code and its helpers read and write.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
+
+namespace tierup::lua {
+class PresizingAudit;
+}
 
 struct tierup_jit {
   static constexpr int kMostOperands = 12;
@@ -19,4 +23,5 @@ struct tierup_jit {
   std::array<TValue, kMostOperands> operands{};
   /// Strings of one byte, or null. The JIT does not keep them alive.
   std::array<TString*, 256> characters{};
+  tierup::lua::PresizingAudit* presizingAudit = nullptr;
 };

@@ -76,7 +76,7 @@ void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
     t.store(kFrameStatus, t.frame(), t.load(kFrameStatus, t.frame()) | CIST_TAIL);
     if (proto == t.function.proto) {
       t.forgetRegisters(0);
-      t.goTo(t.function.entryAt(0));
+      t.goTo(regionStart(proto, 0));
     }
   });
   t.emit(Opcode::InlineTail, {nameForInlining(t, proto), frameWord(0, CIST_TAIL)});

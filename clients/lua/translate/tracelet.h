@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "clients/lua/function.h"
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/function.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/sdk/tracelet.h"

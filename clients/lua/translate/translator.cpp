@@ -4,8 +4,8 @@
 #include <bit>
 #include <string>
 
-#include "clients/lua/chunk_name.h"
 #include "clients/lua/translate/instructions.h"
+#include "clients/lua/vm/chunk_name.h"
 #include "clients/sdk/translator.h"
 
 namespace tierup::lua {
@@ -192,7 +192,7 @@ class Translator : public sdk::Translator<Place> {
         proto_(function.proto) {}
 
  private:
-  [[nodiscard]] Place entryAt(int pc) const override { return function_.entryAt(pc); }
+  [[nodiscard]] Place entryAt(int pc) const override { return regionStart(proto_, pc); }
   [[nodiscard]] bool isLeader(int pc) const override { return function_.flow.isLeader(pc); }
 
   [[nodiscard]] uint64_t countAt(int pc) const override {
@@ -319,7 +319,7 @@ bool translate(Function& function) {
   const std::string name = publicChunkName(proto) + ":" + std::to_string(proto->linedefined);
   const uint32_t locals = localOf(proto->maxstacksize + kSpareRegisters);
   Translator(function).run({name.c_str(), locals, proto->maxstacksize, function.position,
-                            function.entryAt(function.entryPc()).offset()});
+                            regionStart(proto, entryPc(proto)).offset()});
   return true;
 }
 

@@ -1,7 +1,7 @@
 // Turns a function's bytecode and profile into its translation CFG.
 #pragma once
 
-#include "clients/lua/function.h"
+#include "clients/lua/profile/function.h"
 
 namespace tierup::lua {
 

@@ -1,4 +1,4 @@
-#include "clients/lua/chunk_name.h"
+#include "clients/lua/vm/chunk_name.h"
 
 #include "clients/sdk/tierup.h"
 

@@ -1,9 +1,9 @@
-#include "clients/lua/profile/journal.h"
+#include "clients/lua/entry/journal.h"
 
 #include <array>
 #include <string>
 
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/translate/translator.h"
 

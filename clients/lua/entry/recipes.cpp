@@ -1,15 +1,15 @@
-#include "clients/lua/profile/recipes.h"
+#include "clients/lua/entry/recipes.h"
 
 #include <charconv>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "clients/lua/chunk_name.h"
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/profile/ways.h"
 #include "clients/lua/runtime/strings.h"
+#include "clients/lua/vm/chunk_name.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::lua {

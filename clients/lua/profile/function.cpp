@@ -1,8 +1,8 @@
-#include "clients/lua/function.h"
+#include "clients/lua/profile/function.h"
 
 #include <algorithm>
 
-#include "clients/lua/jit.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/lua/runtime/strings.h"
 
 namespace tierup::lua {
@@ -25,6 +25,8 @@ Function::Function(Jit& owner, Proto* prototype)
       charge_(proto->sizecode * kTableBytes) {
   proto->function = this;
   proto->sites = handle->sites;
+  proto->has_prologue =
+      (flow.pinned(entryPc(proto)) & registerRange(0, proto->numparams)).any() ? 1 : 0;
 }
 
 void Function::release() {
@@ -42,12 +44,6 @@ void Function::release() {
 
 size_t Function::bytesToWarm(const Proto* proto) {
   return sizeof(Function) + (proto->sizecode * std::max(kTableBytes, Flow::kBytesToAnalyse));
-}
-
-Place Function::entryAt(int pc) const {
-  const bool pinsParameters =
-      pc == entryPc() && (flow.pinned(pc) & registerRange(0, proto->numparams)).any();
-  return {pc, pinsParameters ? Place::kPrologue : Place::kStart};
 }
 
 std::vector<Function::LoopInput>& Function::loopInputs(int header) {

@@ -1,4 +1,4 @@
-#include "clients/lua/profile/presizing_audit.h"
+#include "clients/lua/runtime/presizing_audit.h"
 
 #include <new>
 

@@ -1,4 +1,4 @@
-#include "clients/lua/flow.h"
+#include "clients/lua/vm/flow.h"
 
 #include <algorithm>
 #include <span>

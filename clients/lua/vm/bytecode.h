@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 
@@ -43,6 +43,13 @@ struct Place {
   [[nodiscard]] bool isCounted() const { return stage >= kCounted; }
   [[nodiscard]] int count() const { return stage - kCounted; }
 };
+
+/// The first instruction that native code runs: a vararg function moves its frame before that.
+inline int entryPc(const Proto* proto) { return proto->is_vararg != 0 ? 1 : 0; }
+/// Where a region that is entered at this instruction of a warm prototype starts.
+inline Place regionStart(const Proto* proto, int pc) {
+  return {pc, pc == entryPc(proto) && proto->has_prologue != 0 ? Place::kPrologue : Place::kStart};
+}
 
 /// Whether the instruction takes the open results of the one before it.
 inline bool takesOpenResults(Instruction i) { return isIT(i) && GET_OPCODE(i) != OP_VARARGPREP; }

@@ -10,8 +10,8 @@
 #include <random>
 #include <vector>
 
-#include "clients/lua/lua_core.h"
 #include "clients/lua/runtime/table_template.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

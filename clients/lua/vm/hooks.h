@@ -1,5 +1,5 @@
 /* What hooks.patch calls. lua.h includes this file as LUA_USER_H, before Lua's own types exist,
- * so the fast tests are macros. Their slow paths are in jit.cpp and profile/. */
+ * so the fast tests are macros. Their slow paths are in entry/. */
 #pragma once
 
 #include "clients/lua/library/overrides.h"
@@ -22,13 +22,14 @@ struct global_State;
 struct lua_State;
 struct tierup_jit;
 
-#define TIERUP_PROTO_FIELDS                                    \
-  tierup_code entry;  /* what native code calls */             \
-  tierup_site* sites; /* null until warm */                    \
-  void* function;     /* a tierup::lua::Function, once warm */ \
-  int32_t warmup;                                              \
-  unsigned char refusals; /* to make it warm */                \
-  unsigned char closures; /* how many were made: 0, 1, or 2 for more */
+#define TIERUP_PROTO_FIELDS                                         \
+  tierup_code entry;  /* what native code calls */                  \
+  tierup_site* sites; /* null until warm */                         \
+  void* function;     /* a tierup::lua::Function, once warm */      \
+  int32_t warmup;                                                   \
+  unsigned char has_prologue; /* once warm: see Place::kPrologue */ \
+  unsigned char refusals;     /* to make it warm */                 \
+  unsigned char closures;     /* how many were made: 0, 1, or 2 for more */
 
 #define TIERUP_GLOBAL_FIELDS                                 \
   struct tierup_jit* jit; /* null until something is warm */ \
@@ -65,6 +66,7 @@ void tierup_undo_presizing(struct lua_State* L, struct Table* table);
 void tierup_table_weakened(struct global_State* g, struct Table* table);
 void tierup_slot_stored(struct lua_State* L, struct Table* table, const struct TValue* slot,
                         const struct TValue* value);
+int tierup_is_assumed_absent(struct lua_State* L, struct Table* table, struct TString* key);
 int tierup_key_added(struct lua_State* L, struct Table* table, struct TString* key);
 void tierup_metatable_changed(struct lua_State* L, const struct TValue* object, struct Table* mt);
 void tierup_upvalue_stored(struct lua_State* L, struct UpVal* upvalue);

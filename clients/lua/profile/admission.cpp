@@ -1,10 +1,10 @@
-#include "clients/lua/admission.h"
+#include "clients/lua/profile/admission.h"
 
 #include <algorithm>
 #include <array>
 
-#include "clients/lua/jit.h"
 #include "clients/lua/memory/ledger.h"
+#include "clients/lua/profile/jit.h"
 #include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::lua {

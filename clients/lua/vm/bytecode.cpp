@@ -1,4 +1,4 @@
-#include "clients/lua/bytecode.h"
+#include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 #include "clients/sdk/tierup.h"
 #include "proto/ops.h"
 

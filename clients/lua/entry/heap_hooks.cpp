@@ -1,6 +1,6 @@
 // The hooks through which Lua reports changes to what code may have assumed.
-#include "clients/lua/jit.h"
-#include "clients/lua/types.h"
+#include "clients/lua/profile/jit.h"
+#include "clients/lua/vm/types.h"
 
 using namespace tierup::lua;
 
@@ -15,6 +15,10 @@ void tierup_slot_stored(lua_State* L, Table* table, const TValue* slot, const TV
     node->u.watched = 0;
     Jit::of(G(L))->heap().fieldChanged(table, keystrval(node));
   }
+}
+
+int tierup_is_assumed_absent(lua_State* L, Table* table, TString* key) {
+  return Jit::of(G(L))->heap().isAssumedAbsent(table, key) ? 1 : 0;
 }
 
 int tierup_key_added(lua_State* L, Table* table, TString* key) {

@@ -4,11 +4,11 @@
 #include <map>
 #include <vector>
 
-#include "clients/lua/flow.h"
 #include "clients/lua/memory/ledger.h"
 #include "clients/lua/profile/constructors.h"
 #include "clients/lua/runtime/table_template.h"
-#include "clients/lua/types.h"
+#include "clients/lua/vm/flow.h"
+#include "clients/lua/vm/types.h"
 #include "clients/sdk/distrusted.h"
 #include "clients/sdk/divisors.h"
 #include "clients/sdk/tierup.h"
@@ -37,10 +37,6 @@ class Function {
   /// Null if the prototype is not warm.
   static Function* of(const Proto* proto) { return static_cast<Function*>(proto->function); }
 
-  /// The first instruction that native code runs: a vararg function moves its frame before that.
-  [[nodiscard]] int entryPc() const { return proto->is_vararg != 0 ? 1 : 0; }
-  /// Where a region that is entered at this instruction starts.
-  [[nodiscard]] Place entryAt(int pc) const;
   [[nodiscard]] const tierup_profile& profile(int pc) const { return handle->profile[pc]; }
   std::vector<LoopInput>& loopInputs(int header);
   /// For an OP_NEWTABLE.

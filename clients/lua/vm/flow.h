@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "clients/lua/bytecode.h"
+#include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

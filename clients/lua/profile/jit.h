@@ -7,14 +7,15 @@
 #include <unordered_set>
 #include <vector>
 
-#include "clients/lua/function.h"
 #include "clients/lua/library/pattern_cache.h"
-#include "clients/lua/lua_core.h"
 #include "clients/lua/memory/ledger.h"
+#include "clients/lua/profile/function.h"
 #include "clients/lua/profile/heap_watch.h"
-#include "clients/lua/profile/presizing_audit.h"
+#include "clients/lua/runtime/presizing_audit.h"
 #include "clients/lua/runtime/workspace.h"
+#include "clients/lua/vm/lua_core.h"
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/tierup_journal.h"
 
 namespace tierup::lua {
 
@@ -23,7 +24,7 @@ class Jit : public tierup_jit {
   /// What one takes with no function, and its first pages of code.
   static constexpr size_t kBytesToStart = size_t{64} << 10U;
 
-  explicit Jit(lua_State* L);
+  Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_hooks& journalHooks);
 
   /// Null until something in the state is warm.
   static Jit* of(const global_State* g) { return static_cast<Jit*>(g->jit); }

@@ -4,7 +4,7 @@
 // others, which are then interpreted until they are that hot themselves.
 #pragma once
 
-#include "clients/lua/lua_core.h"
+#include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 

@@ -1,0 +1,130 @@
+// The hooks through which the interpreter makes functions warm, records them, and enters their
+// native code.
+#include <cerrno>
+#include <new>
+
+#include "clients/lua/entry/callbacks.h"
+#include "clients/lua/entry/journal.h"
+#include "clients/lua/profile/admission.h"
+#include "clients/lua/profile/jit.h"
+#include "clients/lua/profile/recorder.h"
+#include "clients/lua/runtime/frames.h"
+#include "clients/sdk/transport/thread_state.h"
+
+namespace tierup::lua {
+namespace {
+
+/// Hits of a site, when the ledger is full.
+constexpr int32_t kWaitForMemory = 100'000;
+
+/// Null if the JIT is off, or memory is short.
+Function* warmUp(lua_State* L, Proto* proto) {
+  proto->warmup = INT32_MAX;
+  if (!tierup_init()) {
+    return nullptr;
+  }
+  sdk::runGuarded([&] {
+    if (admit(L, proto)) {
+      if (G(L)->jit == nullptr) {
+        G(L)->jit = new Jit(L, kCallbacks, kJournalHooks);
+      }
+      Jit::of(G(L))->functionOf(proto);
+    }
+  });
+  return Function::of(proto);
+}
+
+/// Whether to run the site's code now.
+bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
+  tierup_site& site = function.handle->sites[pc];
+  if (pc < entryPc(function.proto)) {
+    site.countdown = INT32_MAX;
+    return false;
+  }
+  site.countdown = 0;
+  L->stack_limit = tierup_stack_limit();
+  if (L->hookmask != 0 || !hasNativeStack(L)) {
+    return false;
+  }
+  if (site.code == nullptr && !mayGrow(L)) {
+    site.countdown = kWaitForMemory;
+    return false;
+  }
+  const bool isContinuation = pc != entryPc(function.proto) && !function.flow.isLoopHeader(pc);
+  const uint32_t offset = site.code != nullptr ? 0 : regionStart(function.proto, pc).offset();
+  function.jit.thread = L;
+  const tierup_action action = tierup_site_reached(function.handle, pc, offset, isContinuation);
+  if (action == TIERUP_RECORD) {
+    ci->callstatus |= TIERUP_RECORDING;
+  }
+  return action == TIERUP_RUN;
+}
+
+}  // namespace
+}  // namespace tierup::lua
+
+using namespace tierup::lua;
+
+int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
+  Proto* proto = ci_func(ci)->p;
+  Function* function = proto->function != nullptr ? Function::of(proto) : warmUp(L, proto);
+  if (function == nullptr) {
+    return TIERUP_STAY;
+  }
+  const int index = static_cast<int>(pc - proto->code);
+  const bool hasExited = (ci->callstatus & TIERUP_EXITED) != 0;
+  ci->callstatus &= ~TIERUP_EXITED;
+  if (!hasExited && proto->sites[index].countdown < 0 && visitSite(L, ci, *function, index)) {
+    function->jit.trackThread(L);
+    ci->callstatus &= ~TIERUP_RECORDING;
+    ci->u.l.trap = 0;
+    return static_cast<int>(proto->sites[index].code(L, ci, ci->func.p));
+  }
+  if ((ci->callstatus & TIERUP_RECORDING) != 0) {
+    ci->u.l.trap = 1;
+  }
+  return TIERUP_STAY;
+}
+
+// A frame that C has called, or that a coroutine goes on with, skips the interpreter if it can.
+void tierup_run(lua_State* L, CallInfo* ci) {
+  L->stack_limit = tierup_stack_limit();
+  for (;;) {
+    const Proto* proto = ci_func(ci)->p;
+    const tierup_code code =
+        proto->sites != nullptr ? proto->sites[ci->u.l.savedpc - proto->code].code : nullptr;
+    if (code == nullptr || L->hookmask != 0 || !hasNativeStack(L)) {
+      break;
+    }
+    Jit::of(G(L))->trackThread(L);
+    ci->callstatus &= ~TIERUP_RECORDING;
+    ci->u.l.trap = 0;
+    if (code(L, ci, ci->func.p) != TIERUP_RETURNED) {
+      break;
+    }
+    if ((ci->callstatus & CIST_FRESH) != 0) {
+      return;
+    }
+    tierup_on_return(L, ci);
+    ci = L->ci;
+  }
+  luaV_execute(L, L->ci);
+}
+
+int tierup_record_instruction(lua_State* L, CallInfo* ci, const Instruction* pc) {
+  const Proto* proto = ci_func(ci)->p;
+  // A tail call keeps the frame's status.
+  Function* function = Function::of(proto);
+  const int savedErrno = errno;
+  bool goesOn = false;
+  try {
+    goesOn = function != nullptr &&
+             recordInstruction(L, ci, *function, static_cast<int>(pc - proto->code));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): recording stops
+  }
+  errno = savedErrno;
+  if (!goesOn) {
+    ci->callstatus &= ~TIERUP_RECORDING;
+  }
+  return goesOn ? 1 : 0;
+}

@@ -1,0 +1,147 @@
+#include "clients/lua/profile/jit.h"
+
+#include <algorithm>
+#include <new>
+
+#include "clients/lua/profile/admission.h"
+#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/runtime/description.h"
+#include "clients/lua/runtime/tables.h"
+
+namespace tierup::lua {
+namespace {
+
+template <typename Visit>
+void forEachWarmFrame(const lua_State* thread, const Visit& visit) {
+  for (const CallInfo* ci = thread->ci; ci != nullptr; ci = ci->previous) {
+    if (const Function* function = isLua(ci) ? Function::of(ci_func(ci)->p) : nullptr) {
+      visit(*function);
+    }
+  }
+}
+
+}  // namespace
+
+Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_hooks& journalHooks)
+    : g_(G(L)),
+      vm_(tierup_vm_new(&kDescription, &callbacks, this), tierup_vm_free),
+      heap_(*this),
+      absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
+  addHelpers(vm());
+  presizingAudit = &audit_;
+  const bool hasNames = tryWithoutCollecting(L, [&] {
+    for (int type = 0; type < LUA_NUMTYPES; ++type) {
+      typeNames[type] = luaS_new(L, ttypename(type));
+    }
+    metatableName_ = luaS_new(L, "__metatable");
+    pairsName_ = luaS_new(L, "__pairs");
+  });
+  if (!hasNames) {
+    throw std::bad_alloc();
+  }
+  credit_.updatePeak(gettotalbytes(g_));
+  tierup_set_journal_hooks(vm(), &journalHooks);
+}
+
+Function* Jit::functionOf(Proto* proto) {
+  if (proto->function == nullptr && ledger::hasRoomFor(Function::bytesToWarm(proto))) {
+    heap_.symbolOf(obj2gco(proto));
+    functions_.try_emplace(proto, *this, proto);
+  }
+  return Function::of(proto);
+}
+
+void Jit::makeCold(Function& function) {
+  const Proto* proto = function.proto;
+  function.release();
+  followers_.erase(&function);
+  functions_.erase(proto);
+}
+
+void Jit::forgetObject(GCObject* object) {
+  if (Function* function = object->tt == LUA_VPROTO ? Function::of(gco2p(object)) : nullptr) {
+    makeCold(*function);
+  }
+  heap_.forget(object);
+}
+
+// Native calls leave no mark of use, so the oldest go first.
+void Jit::evictUntil(lua_State* L, const std::function<bool()>& isEnough) {
+  trackThread(L);
+  std::unordered_set<const Function*> running;
+  for (const lua_State* each : threads_) {
+    forEachWarmFrame(each, [&](const Function& function) { running.insert(&function); });
+  }
+  std::vector<Function*> idle;
+  for (auto& [proto, function] : functions_) {
+    if (!running.contains(&function)) {
+      idle.push_back(&function);
+    }
+  }
+  std::ranges::sort(idle, {}, [](const Function* function) {
+    return std::pair(function->wasTranslated, function->handle->id);
+  });
+  for (auto next = idle.begin(); next != idle.end() && !isEnough(); ++next) {
+    startAdmissionOver((*next)->proto);
+    makeCold(**next);
+  }
+}
+
+void Jit::followTable(Function& function, int pc, const Table* table) {
+  followers_.insert(&function);
+  function.laterFields[pc].follow(table);
+}
+
+void Jit::finishMarking() {
+  credit_.updatePeak(gettotalbytes(g_));
+  const auto keep = [](TString* name) {
+    if (iswhite(name)) {
+      name->marked = (name->marked & ~WHITEBITS) | bitmask(BLACKBIT);
+    }
+  };
+  std::ranges::for_each(typeNames, keep);
+  keep(metatableName_);
+  keep(pairsName_);
+  audit_.dropDeadTables();
+  for (TString*& character : characters) {
+    character = character != nullptr && iswhite(character) ? nullptr : character;
+  }
+  std::erase_if(followers_, [](Function* function) {
+    bool isFollowing = false;
+    for (auto& [pc, fields] : function->laterFields) {
+      fields.dropIfDead();
+      isFollowing = isFollowing || fields.isFollowing();
+    }
+    return !isFollowing;
+  });
+}
+
+void Jit::addThread(lua_State* L) {
+  std::erase_if(threads_, [&](const lua_State* thread) {
+    return thread == L || thread->status != LUA_OK || thread->ci == &thread->base_ci;
+  });
+  threads_.push_back(L);
+}
+
+void Jit::interruptNativeFrames() const {
+  for (lua_State* thread : threads_) {
+    setTraps(thread);
+  }
+}
+
+void Jit::listRunningFunctions() const {
+  for (const lua_State* thread : threads_) {
+    forEachWarmFrame(thread,
+                     [](const Function& function) { tierup_function_running(function.handle); });
+  }
+}
+
+void setTraps(lua_State* L) {
+  for (CallInfo* ci = L->ci; ci != nullptr; ci = ci->previous) {
+    if (isLua(ci)) {
+      ci->u.l.trap = 1;
+    }
+  }
+}
+
+}  // namespace tierup::lua
