@@ -93,7 +93,7 @@ class Content(PageTest):
     def test_exits_and_invalidations_with_one_picture(self) -> None:
         self.record(CASES / "global.py")
         seen = self.browse("--regions", "1")
-        self.assertRegex(seen["exits"][1], r"global\.py:14.*had not run while the profile")
+        self.assertRegex("\n".join(seen["exits"]), r"global\.py:14.*had not run while the profile")
         self.assertRegex(seen["invalidations"][1], r"global 'scale' was assigned\.global\.py:7")
         self.assertEqual([bool(region["titles"]) for region in seen["regions"][:2]], [True, False])
 

@@ -6,11 +6,14 @@ Stock leaves the same number on every run, so a single leaked reference shows as
 
 import builtins
 import gc
+import importlib
 import math
 import sys
 
 sys.path.append(sys.argv[1])
-tierup = __import__("tierup")
+# While the JIT is on, this file calls only C and has no loop. Its own code would get warm, at a
+# moment that depends on its address, and CPython would allocate for that.
+tierup = importlib.import_module("tierup._tierup")
 
 # Makes the client, and CPython's tracing beside it, set up what they keep for good.
 WARM_UP = """
@@ -24,18 +27,18 @@ sys.settrace(None)
 
 def run(source: bytes | str, name: str, is_compiled: bool = True) -> int:
     """The number of allocated blocks after the run."""
-    patched = [(vars(module), vars(module).copy()) for module in (builtins, math)]
+    patched = vars(builtins), vars(math)
+    # The program may replace any built-in function.
+    restore = map(dict.update, patched, [names.copy() for names in patched])
     namespace: dict[str, object] = {}
     (tierup.enable if is_compiled else tierup.disable)()
     try:
         exec(compile(source, name, "exec"), namespace)
     finally:
-        for names, original in patched:
-            names.update(original)
+        [*restore]
     # Finalizers may still run, and make more garbage.
-    del namespace, patched, names, original
-    while gc.collect():
-        pass
+    del namespace, restore
+    sum(iter(gc.collect, 0))
     sys.stdout.flush()
     tierup.disable()
     getattr(sys, "_clear_internal_caches")()
