@@ -14,21 +14,22 @@
 namespace tierup::lua {
 namespace {
 
-/// Hits of a site, when the ledger is full.
-constexpr int32_t kWaitForMemory = 100'000;
-
 /// Null if the JIT is off, or memory is short.
 Function* warmUp(lua_State* L, Proto* proto) {
   proto->warmup = INT32_MAX;
   if (!tierup_init()) {
     return nullptr;
   }
+  if (const int32_t wait = waitToWarm(L, proto)) {
+    proto->warmup = wait;
+    return nullptr;
+  }
   sdk::runGuarded([&] {
-    if (admit(L, proto)) {
-      if (G(L)->jit == nullptr) {
-        G(L)->jit = new Jit(L, kCallbacks, kJournalHooks);
-      }
-      Jit::of(G(L))->functionOf(proto);
+    if (G(L)->jit == nullptr) {
+      G(L)->jit = new Jit(L, kCallbacks, kJournalHooks);
+    }
+    if (Jit::of(G(L))->functionOf(proto) == nullptr) {
+      startAdmissionOver(proto);
     }
   });
   return Function::of(proto);
@@ -46,8 +47,8 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   if (L->hookmask != 0 || !hasNativeStack(L)) {
     return false;
   }
-  if (site.code == nullptr && !mayGrow(L)) {
-    site.countdown = kWaitForMemory;
+  if (const int32_t wait = site.code == nullptr ? waitForCode(L, function.proto) : 0) {
+    site.countdown = wait;
     return false;
   }
   const bool isContinuation = pc != entryPc(function.proto) && !function.flow.isLoopHeader(pc);

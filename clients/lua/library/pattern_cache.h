@@ -26,7 +26,7 @@ class PatternCache {
     std::optional<Pattern> pattern;
   };
 
-  void compile(Entry& entry, const tierup_search& search);
+  [[gnu::noinline]] void compile(Entry& entry, const tierup_search& search);
 
   static constexpr int kLogEntries = 9;
   std::array<std::unique_ptr<Entry>, 1U << kLogEntries> entries_;

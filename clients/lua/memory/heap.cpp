@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kLargeBytes = size_t{128} << 10U;
 /// What may be idle: a share of the peak, and an amount that the process's heaps divide.
 constexpr size_t kIdleFraction = 18;
-constexpr size_t kIdleBytes = size_t{2} << 20U;
+constexpr size_t kIdleBytes = size_t{1} << 20U;
 /// The unit of growth, and of making room.
 constexpr size_t kStepFraction = 128;
 constexpr size_t kSmallestStep = size_t{128} << 10U;

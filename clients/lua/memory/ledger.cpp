@@ -10,7 +10,7 @@ namespace tierup::lua::ledger {
 namespace {
 
 /// Machine code is not counted. It comes to about a quarter of what is.
-constexpr size_t kAllowedBytes = size_t{4} << 20U;
+constexpr size_t kAllowedBytes = size_t{5} << 20U;
 constexpr size_t kHeapFraction = 48;
 
 std::atomic<size_t> held;

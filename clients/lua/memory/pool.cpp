@@ -54,6 +54,10 @@ void tierup_pool_notice_free(tierup_pool* pool, const void* block, size_t size) 
 }
 
 void* tierup_reallocate(global_State* g, void* block, size_t oldSize, size_t size) {
+  // Lua resizes the empty array of each table whose hash part grows.
+  if (block == nullptr && size == 0 && g->pool->largest != 0) {
+    return nullptr;
+  }
   if (Heap::of(g) == nullptr && size != 0 && ++g->requests % kRequestsBeforeHeap == 0) {
     considerHeap(g);
   }

@@ -17,44 +17,48 @@ struct Rung {
   int32_t warmup;
 };
 /// The rest of the ledger is for the code of the functions that are warm.
-constexpr auto kRungs = std::to_array<Rung>({{60, 2'000}, {70, 20'000}, {80, 200'000}});
-constexpr int kPercentAfterEviction = 75;
+constexpr auto kRungs = std::to_array<Rung>({{70, 2'000}, {80, 20'000}, {90, 200'000}});
+constexpr int kPercentAfterEviction = 85;
+
+const Rung& rungOf(const Proto* proto) {
+  return kRungs[std::min<size_t>(proto->refusals, kRungs.size() - 1)];
+}
 
 /// False if the functions that are running leave no room.
 bool evictFor(lua_State* L, size_t bytes) {
-  const auto hasRoom = [&] { return ledger::hasRoomFor(bytes, kPercentAfterEviction); };
   if (Jit* jit = Jit::of(G(L)); jit != nullptr && ledger::couldHold(bytes, kPercentAfterEviction)) {
-    jit->evictUntil(L, hasRoom);
+    sdk::runGuarded([&] {
+      jit->evictUntil(L, [&] { return ledger::hasRoomFor(bytes, kPercentAfterEviction); });
+    });
   }
   return ledger::hasRoomFor(bytes);
 }
 
+/// For a prototype that has found no room. 0 if it has made some.
+int32_t climb(lua_State* L, Proto* proto, size_t bytes) {
+  const int32_t wait = rungOf(proto).warmup;
+  if (proto->refusals < kRungs.size()) {
+    ++proto->refusals;
+    return wait;
+  }
+  return evictFor(L, bytes) ? 0 : wait;
+}
+
 }  // namespace
 
-bool admit(lua_State* L, Proto* proto) {
-  Jit* jit = Jit::of(G(L));
-  const size_t bytes = Function::bytesToWarm(proto) + (jit == nullptr ? Jit::kBytesToStart : 0);
-  const Rung& rung = kRungs[std::min<size_t>(proto->refusals, kRungs.size() - 1)];
-  if (ledger::hasRoomFor(bytes, rung.percent) ||
-      (proto->refusals >= kRungs.size() && evictFor(L, bytes))) {
-    return true;
-  }
-  proto->refusals += proto->refusals < kRungs.size() ? 1 : 0;
-  proto->warmup = rung.warmup;
-  return false;
+int32_t waitToWarm(lua_State* L, Proto* proto) {
+  const size_t bytes =
+      Function::bytesToWarm(proto) + (G(L)->jit == nullptr ? Jit::kBytesToStart : 0);
+  return ledger::hasRoomFor(bytes, rungOf(proto).percent) ? 0 : climb(L, proto, bytes);
+}
+
+int32_t waitForCode(lua_State* L, Proto* proto) {
+  return ledger::hasRoomFor(0) ? 0 : climb(L, proto, 0);
 }
 
 void startAdmissionOver(Proto* proto) {
   proto->refusals = 1;
   proto->warmup = kRungs[0].warmup;
-}
-
-bool mayGrow(lua_State* L) {
-  bool hasRoom = ledger::hasRoomFor(0);
-  if (!hasRoom) {
-    sdk::runGuarded([&] { hasRoom = evictFor(L, 0); });
-  }
-  return hasRoom;
 }
 
 bool admitInstruction(const Function& function) {

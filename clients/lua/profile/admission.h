@@ -10,12 +10,12 @@ namespace tierup::lua {
 
 class Function;
 
-/// For a prototype whose warm-up has run out. If it may not be warm yet, it gets a longer one.
-bool admit(lua_State* L, Proto* proto);
-/// For one that is being made cold.
+/// For a prototype whose warm-up has run out: how much longer it must run first, or 0.
+int32_t waitToWarm(lua_State* L, Proto* proto);
+/// The same for a site that has no code, before it is profiled or asks for some.
+int32_t waitForCode(lua_State* L, Proto* proto);
+/// For a prototype that is being made cold.
 void startAdmissionOver(Proto* proto);
-/// Whether a site with no code may be profiled, and ask for some.
-bool mayGrow(lua_State* L);
 /// Whether one more of a function's instructions may be recorded, and so translated.
 bool admitInstruction(const Function& function);
 
