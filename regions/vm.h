@@ -62,6 +62,8 @@ struct FrameProtocol {
   uint32_t link = 0;
   /// If present, inlined frames stay pushed, and lie apart from the region's own.
   std::optional<uint32_t> popFrame;
+  /// How many inlined frames may lie above the region's own.
+  uint32_t maxInlined = UINT32_MAX;
 };
 
 /// The pointer of a box that is not made yet.

@@ -87,8 +87,12 @@ ValueLayout decodeLayout(const wire::VmDescription& message) {
 }
 
 FrameProtocol decodeFrames(const wire::FrameProtocol& message) {
-  return {message.save_position(), message.push_frame(), message.restore_frame(), message.link(),
-          message.has_pop_frame() ? std::optional(message.pop_frame()) : std::nullopt};
+  return {message.save_position(),
+          message.push_frame(),
+          message.restore_frame(),
+          message.link(),
+          message.has_pop_frame() ? std::optional(message.pop_frame()) : std::nullopt,
+          message.has_max_inlined() ? message.max_inlined() : UINT32_MAX};
 }
 
 BoxKind decodeBox(const wire::Box& message) {

@@ -104,6 +104,8 @@ void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame) {
   vm->additions.popFrame = popFrame;
 }
 
+void tierup_limit_inlining(tierup_vm* vm, uint32_t frames) { vm->additions.maxInlined = frames; }
+
 void tierup_add_box(tierup_vm* vm, const tierup_box* box) { vm->additions.boxes.push_back(*box); }
 
 void tierup_own_class(tierup_vm* vm, uint32_t memoryClass) {

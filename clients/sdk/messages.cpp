@@ -81,12 +81,14 @@ void addLayout(pbf_writer& out, const tierup_description& description, const Val
   }
 }
 
-void addFrames(pbf_writer& out, const tierup_description& description,
-               std::optional<uint32_t> popFrame) {
+void addFrames(pbf_writer& out, const tierup_description& description, const Additions& additions) {
   pbf_writer frames = addNumbers({out, 9}, {description.save_position, description.push_frame,
                                             description.restore_frame, description.link});
-  if (popFrame) {
-    frames.add_uint32(5, *popFrame);
+  if (additions.popFrame) {
+    frames.add_uint32(5, *additions.popFrame);
+  }
+  if (additions.maxInlined) {
+    frames.add_uint32(6, *additions.maxInlined);
   }
 }
 
@@ -186,7 +188,7 @@ std::string encodeDescription(const tierup_description& description, const Addit
     entry.add_bool(2, kind.is_constant);
     entry.add_bool(3, kind.is_volatile);
   }
-  addFrames(out, description, additions.popFrame);
+  addFrames(out, description, additions);
   addNumbers({out, 10}, {description.interrupt_offset, description.interrupt_mask});
   out.add_uint32(11, description.missing_type);
   if (description.counts_references) {

@@ -20,6 +20,7 @@ struct Additions {
   /// A TaggedSlot stands for the description's own.
   ValueLayout layout;
   std::optional<uint32_t> popFrame;
+  std::optional<uint32_t> maxInlined;
   std::vector<tierup_box> boxes;
   uint64_t owningClasses = 0;
   std::vector<uint32_t> backwardAllocators;

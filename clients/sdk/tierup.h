@@ -211,6 +211,8 @@ void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_patt
 
 /* An inlined frame stays pushed until this helper pops it: FrameProtocol.pop_frame. */
 void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame);
+/* At most this many inlined frames lie above a region's own, whatever the daemon's settings. */
+void tierup_limit_inlining(tierup_vm* vm, uint32_t frames);
 
 /* The pointer of a box that is not made yet. */
 enum { TIERUP_UNMADE = -8 };

@@ -77,7 +77,7 @@ class Inliner {
   Inliner(Context& context, uint32_t maxDepth)
       : context_(context),
         options_(context.options()),
-        maxDepth_(std::min(maxDepth, options_.inlineDepth)) {}
+        maxDepth_(std::min({maxDepth, options_.inlineDepth, context.vm().frames.maxInlined})) {}
 
   InlineTree run(Plan root) {
     addFrame(std::make_shared<const Plan>(std::move(root)), 1, {});

@@ -9,6 +9,7 @@ import unittest
 
 from tests.clients.shared_daemon import sandbox_with_daemon
 from tests.clients.support import EAGER
+from tests.python.support import PythonTest
 from tools.languages import PYTHON
 from tools.sandbox import BIN
 from tools.verdict import difference, jit_fault
@@ -213,3 +214,22 @@ class Specialisation(unittest.TestCase):
     def test_savings(self) -> None:
         for row in SAVINGS:
             self.assert_only_near_miss_has(*row)
+
+
+class Inlining(PythonTest):
+    def test_it_keeps_to_the_room_on_the_stack_whatever_the_daemons_depth(self) -> None:
+        depth, recording = "--inline-depth=20", self.sandbox.folder / "recording"
+        self.sandbox.start_daemon([depth])
+        chain = "".join(f"def f{n}(i): return f{n + 1}(i)\n" for n in range(12))
+        script = self.sandbox.write("chain.py", chain + """
+def f12(i): return i
+def kernel():
+    for i in range(300): x = f0(i)
+    return x
+print(kernel())
+""")
+        self.assert_ran_natively(
+            self.assert_like_stock([script], EAGER | {"TIERUP_RECORD": str(recording)}))
+        shown = self.sandbox.run(
+            [BIN / "tierup", "compile", recording, depth, "--function", "kernel"]).stdout
+        self.assertEqual(max(map(int, re.findall(r"^function f(\d+) ", shown, re.M))), 6)

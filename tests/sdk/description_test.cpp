@@ -51,6 +51,14 @@ TEST_CASE_METHOD(Fixture, "inlined frames are kept only on request, even with he
   CHECK(sent().frames().has_pop_frame());
 }
 
+TEST_CASE_METHOD(Fixture, "inlining is limited only on request, even to no frames") {
+  CHECK(!sent().frames().has_max_inlined());
+  tierup_limit_inlining(vm.get(), 0);
+  CHECK(sent().frames().has_max_inlined());
+  tierup_limit_inlining(vm.get(), 6);
+  CHECK(sent().frames().max_inlined() == 6);
+}
+
 TEST_CASE_METHOD(Fixture, "boxes and owning classes go with the reference counts") {
   const tierup_box box{TIERUP_REP_INT, 1, 2, 3, 4, -5, 256};
   tierup_add_box(vm.get(), &box);

@@ -135,6 +135,7 @@ void describeRuntime(tierup_vm* vm, tierup_code (*link)(PyThreadState*, int64_t)
   addHelpers(vm, link);
   tierup_use_pointer_slots(vm, Py_TAG_BITS, offsetof(PyObject, ob_flags), _Py_IMMORTAL_FLAGS);
   tierup_keep_inlined_frames(vm, number(Helper::PopFrame));
+  tierup_limit_inlining(vm, kMostInlinedFrames);
   // In the order of BoxKind.
   for (const tierup_box& box :
        {tierup_box{TIERUP_REP_INT, number(Helper::OpenInt), number(Helper::TestInt),
