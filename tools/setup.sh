@@ -28,7 +28,8 @@ test_packages+=("${packaging_packages[@]}" "${lighttpd_needs[@]}" systemd)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.
 python_packaging_packages=(pip scikit-build-core)
-python_test_packages=(coverage grpcio numpy pytest-xdist uvicorn "${python_packaging_packages[@]}")
+python_test_packages=(coverage greenlet grpcio numpy pandas pytest-xdist uvicorn)
+python_test_packages+=("${python_packaging_packages[@]}")
 # From conda-forge, for the tests of deploy/.
 deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm valkey-server)
 
