@@ -41,6 +41,8 @@ void interceptUnannounced() {
   PyMethodDef* monitoring = PyModule_GetDef(PySys_GetObject("monitoring"))->m_methods;
   intercept<0, onToolsChanged>(methodNamed(monitoring, "use_tool_id").ml_meth);
   intercept<1, onToolsChanged>(methodNamed(monitoring, "free_tool_id").ml_meth);
+  PyMethodDef* system = PyModule_GetDef(PyImport_AddModule("sys"))->m_methods;
+  intercept<6, endEpoch>(methodNamed(system, "setrecursionlimit").ml_meth);
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
   intercept<2, endEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
   intercept<3, endEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);

@@ -1,5 +1,5 @@
 // What running native code must learn of at once, and CPython announces to no one: a tool that has
-// only local events, and an assignment through `frame.f_locals`.
+// only local events, a new recursion limit, and an assignment through `frame.f_locals`.
 #pragma once
 
 namespace tierup::python {

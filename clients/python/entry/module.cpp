@@ -4,6 +4,10 @@
 
 namespace {
 
+/// Has the module's thread-local memory made with each thread. glibc would otherwise allocate it at
+/// the first std::bad_alloc, and abort.
+[[gnu::tls_model("initial-exec")]] thread_local volatile bool isStaticTls = false;
+
 template <void (*Action)()>
 PyObject* perform(PyObject*, PyObject*) {
   Action();
@@ -18,7 +22,10 @@ PyModuleDef definition{PyModuleDef_HEAD_INIT, "_tierup", nullptr, -1, methods};
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): CPython's name
-PyMODINIT_FUNC PyInit__tierup() { return PyModule_Create(&definition); }
+PyMODINIT_FUNC PyInit__tierup() {
+  isStaticTls = true;
+  return PyModule_Create(&definition);
+}
 
 /// Enables the JIT from inside an audit hook, and removes that hook, which slows every audit.
 extern "C" Py_EXPORTED_SYMBOL void tierup_python_start(Py_AuditHookFunction hook) {

@@ -1,6 +1,7 @@
 #include "clients/python/runtime/calls.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include <internal/pycore_opcode_metadata.h>
@@ -33,18 +34,17 @@ int opcodeOf(PyFrame* frame) {
 
 /// The stack's last `oparg` arguments, if the interpreter is making this very call. A receiver is
 /// not among them: the interpreter has a copy of that.
-std::span<Ref> operandsOfCall(PyFrame* caller, PyObject* callable,
-                              std::span<PyObject* const> arguments) {
-  const int opcode = opcodeOf(caller);
+std::optional<std::span<Ref>> operandsOfCall(PyFrame* caller, int opcode, PyObject* callable,
+                                             std::span<PyObject* const> arguments) {
   const size_t count = caller->instr_ptr->op.arg;
-  if ((opcode != CALL && opcode != CALL_KW) || count > arguments.size()) {
-    return {};
+  if (count > arguments.size()) {
+    return std::nullopt;
   }
   Ref* first = caller->stackpointer - (opcode == CALL_KW ? 1 : 0) - count;
   return first - 2 >= caller->localsplus && objectOf(first[-2]) == callable &&
                  std::ranges::equal(std::span(first, count), arguments.last(count), {}, objectOf)
-             ? std::span(first, count)
-             : std::span<Ref>();
+             ? std::optional(std::span(first, count))
+             : std::nullopt;
 }
 
 bool isOnlyReference(Ref reference) {
@@ -58,10 +58,10 @@ void replaceWithNone(std::span<PyObject* const> objects) {
 }
 
 /// Empties what a call with stars was made from, if the interpreter is making this very call.
-[[gnu::cold]] void dropSpreadOperands(PyFrame* caller, PyObject* callable,
+[[gnu::noinline]] void dropSpreadOperands(PyFrame* caller, PyObject* callable,
                                       std::span<PyObject* const> arguments, bool hasKeywords) {
   const Ref* top = caller->stackpointer;
-  if (opcodeOf(caller) != CALL_FUNCTION_EX || top - 4 < _PyFrame_Stackbase(caller) ||
+  if (top - 4 < _PyFrame_Stackbase(caller) ||
       objectOf(top[-4]) != callable || !PyTuple_CheckExact(objectOf(top[-2]))) {
     return;
   }
@@ -87,7 +87,7 @@ void replaceWithNone(std::span<PyObject* const> objects) {
 bool dropsReceiver(const Function& function) {
   const std::string_view name = textOf(function.code->co_qualname);
   const size_t dot = name.rfind('.');
-  return function.assignsParameter && dot != std::string_view::npos && name[dot - 1] != '>' &&
+  return function.parameters > 0 && dot != std::string_view::npos && name[dot - 1] != '>' &&
          function.bytecode.assigns(0);
 }
 
@@ -177,17 +177,24 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
   }
   std::array<Ref, kMostRoutedArguments> owned;  // NOLINT(*-member-init)
   PyFrame* caller = thread->current_frame;
-  const bool hasCaller = caller != nullptr && caller->owner < FRAME_OWNED_BY_INTERPRETER;
+  const int opcode =
+      caller != nullptr && caller->owner < FRAME_OWNED_BY_INTERPRETER ? opcodeOf(caller) : NOP;
   const std::span given(arguments, total);
-  const std::span<Ref> moved =
-      hasCaller ? operandsOfCall(caller, callable, given) : std::span<Ref>();
-  const size_t copied = total - moved.size();
-  for (size_t n = 0; n < total; ++n) {
-    owned[n] = n < copied ? PyStackRef_FromPyObjectNew(arguments[n])
-                          : std::exchange(moved[n - copied], PyStackRef_None);
-  }
-  if (hasCaller && function != nullptr && function->assignsParameter) {
-    dropSpreadOperands(caller, callable, given, keywords != nullptr);
+  if (const std::optional<std::span<Ref>> moved = opcode == CALL || opcode == CALL_KW
+                                                      ? operandsOfCall(caller, opcode, callable, given)
+                                                      : std::nullopt) {
+    const size_t kept = total - moved->size();
+    for (size_t n = 0; n < total; ++n) {
+      owned[n] = n < kept ? PyStackRef_Borrow(PyStackRef_FromPyObjectSteal(arguments[n]))
+                          : std::exchange((*moved)[n - kept], PyStackRef_None);
+    }
+  } else {
+    for (size_t n = 0; n < total; ++n) {
+      owned[n] = PyStackRef_FromPyObjectNew(arguments[n]);
+    }
+    if (opcode == CALL_FUNCTION_EX) {
+      dropSpreadOperands(caller, callable, given, keywords != nullptr);
+    }
   }
   return callFunction(thread, PyStackRef_FromPyObjectNew(callable), owned.data(), positional,
                       keywords, kEntered);

@@ -20,7 +20,7 @@ const Function& functionOf(PyFrame* frame) { return *Function::of(_PyFrame_GetCo
 /// stack. False if it raises.
 bool takeResult(Stack stack, const Instruction& i) {
   const int kept = stack.depth() - 1 - i.base();
-  if (kept == 2) {
+  if (kept == 2 && i.produced == 1) {
     return completeOperator(stack, i);
   }
   if (kept == 1 && stack.peek(1) != Py_None) {

@@ -50,9 +50,6 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       divisors(owner),
       vm_(owner) {
   isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode);
-  for (int n = 0; n < parameters && !assignsParameter; ++n) {
-    assignsParameter = bytecode.assigns(n);
-  }
   state.functions->push_back(nullptr);
   handle = tierup_function_new(owner, this, bytecode.size(), 0, &entry);
   state.functions->back() = this;

@@ -16,10 +16,12 @@ std::vector<PyObject*>& deferred() {
   return *objects;
 }
 
-[[gnu::noinline]] void defer(PyObject* object) {
+[[gnu::noinline]] void defer(PyObject* object) try {
   deferred().push_back(object);
   ++state.deferredCount;
   state.lastCount = INT32_MAX;
+} catch (const std::bad_alloc&) {
+  state.isOutOfMemory = true;
 }
 
 void destroy(PyObject* object, int depth);

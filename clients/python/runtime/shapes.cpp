@@ -32,6 +32,11 @@ bool hasGenericGetter(PyTypeObject* type) {
       PyType_IsSubtype(type, PyDescr_TYPE(getter)) == 0) {
     return false;
   }
+  // A C class may have a getter that its dictionary says nothing of.
+  if (isImmutable(type) && type->tp_getattro != PyObject_GenericGetAttr &&
+      type->tp_getattro != PyModule_Type.tp_getattro) {
+    return false;
+  }
   const void* function = as<PyWrapperDescrObject>(getter)->d_wrapped;
   return function == as<void>(&PyObject_GenericGetAttr) ||
          function == as<void>(PyModule_Type.tp_getattro);

@@ -95,6 +95,14 @@ inline PyObject* takeSpareInstance(PyTypeObject* type, const Shape& shape) {
 }
 
 inline bool giveSpareInstance(PyObject* object, const Shape& shape) {
+  if (shape.hasValues) {
+    // A class's first instances have more room than its later ones, whose layout code relies on.
+    const PyDictKeysObject* names = sharedNamesOf(Py_TYPE(object));
+    if (names->dk_usable > 1 ||
+        _PyObject_InlineValues(object)->capacity != names->dk_nentries + names->dk_usable) {
+      return false;
+    }
+  }
   SpareInstances& spare = sparesOf(shape);
   if (spare.version != shape.version) {
     spare.clear();

@@ -45,17 +45,24 @@ struct Stack {
   }
 
   [[nodiscard]] Outcome goOn() const { return isCurrent(frame) ? kGoOn : kStop; }
+  /// Faulty C code may fail without saying why.
+  [[nodiscard]] Outcome raised() const {
+    if (thread->current_exception == nullptr) [[unlikely]] {
+      PyErr_SetString(PyExc_SystemError, "error return without exception set");
+    }
+    return kStop;
+  }
   /// For an instruction that gives nothing. `status` is negative if it raised.
   [[nodiscard]] Outcome done(int64_t consumed, int status) const {
     drop(consumed);
-    return status < 0 ? kStop : goOn();
+    return status < 0 ? raised() : goOn();
   }
   [[nodiscard]] Outcome fail(int64_t consumed) const { return done(consumed, -1); }
   /// Replaces the operands with a result, which is null if the instruction raised.
   [[nodiscard]] Outcome give(int64_t consumed, PyObject* result) const {
     drop(consumed);
     if (result == nullptr) {
-      return kStop;
+      return raised();
     }
     push(result);
     return goOn();

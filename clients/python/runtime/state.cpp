@@ -12,9 +12,11 @@ bool hasOtherTool() {
 
 void reconsiderTools() {
   const PyInterpreterState& main = interpreter();
-  const bool isWatched = main.sys_tracing_threads != 0 || main.sys_profiling_threads != 0 ||
-                         main.eval_frame != nullptr ||
-                         _PyRuntime.ref_tracer.tracer_func != nullptr || hasOtherTool();
+  // sys.settrace and sys.setprofile are tools with no name.
+  const bool hasOtherEvents = std::ranges::any_of(
+      main.monitors.tools, [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; });
+  const bool isWatched = hasOtherEvents || hasOtherTool() || main.eval_frame != nullptr ||
+                         _PyRuntime.ref_tracer.tracer_func != nullptr;
   state.isActive = state.isEnabled && !isWatched;
   state.knownTools = toolSignature();
   ++state.epoch;

@@ -85,7 +85,7 @@ void giveExtremum(Tracelet& t, int relation, const Operands& arguments, Signatur
 /// CPython shrinks a list that would be less than half full.
 void popLast(Tracelet& t, Val list) {
   const Val size = t.load(kListSize, list) - 1;
-  t.check(both(!less(size, 0), atMost(t.load(kListCapacity, list) >> 1, size)));
+  t.check(both(less(t.integer(0), size), atMost(t.load(kListCapacity, list) >> 1, size)));
   const Val item = itemOf(t, list, Kind::List, size);
   t.store(kListSize, list, size);
   t.finish({t.owned(item)});

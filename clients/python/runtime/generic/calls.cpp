@@ -12,7 +12,7 @@ namespace {
 Outcome giveAndPoll(Stack s, int64_t consumed, PyObject* result) {
   s.drop(consumed);
   if (result == nullptr) {
-    return kStop;
+    return s.raised();
   }
   s.push(result);
   if ((_Py_atomic_load_uintptr_relaxed(&s.thread->eval_breaker) & _PY_EVAL_EVENTS_MASK) != 0 &&
@@ -54,7 +54,7 @@ Signature cast(PyCFunction function) {
     return cast<PyCFunctionFastWithKeywords>(method->ml_meth)(self, arguments + skipped, rest,
                                                               nullptr);
   }
-  if (flags == METH_NOARGS && rest == 0) {
+  if (flags == METH_NOARGS && rest == 0 && skipped == 1) {
     return method->ml_meth(self, nullptr);
   }
   if (PyType_CheckExact(callable) && as<PyTypeObject>(callable)->tp_vectorcall != nullptr) {
