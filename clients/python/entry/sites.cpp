@@ -9,6 +9,7 @@
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/numbers.h"
+#include "clients/python/runtime/reserve.h"
 
 namespace tierup::python {
 namespace {
@@ -57,6 +58,7 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   if (--function.handle->sites[site].countdown >= 0) {
     return TIERUP_INTERPRET;
   }
+  keepBallast();
   const Place place = site == 0 ? function.entryPlace() : function.startOf(site);
   const tierup_action action =
       tierup_site_reached(function.handle, site, place.offset(), isContinuation);

@@ -1,5 +1,6 @@
 #include "clients/python/runtime/allocate.h"
 
+#include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -7,13 +8,13 @@ namespace {
 
 PyObject* newUntracked(_Py_freelist& list, PyTypeObject* type) {
   PyObject* object = takeSpare(list);
-  return object != nullptr ? object : withoutError(_PyObject_New(type));
+  return object != nullptr ? object : makeOrDropBallast([&] { return _PyObject_New(type); });
 }
 
 PyObject* newSequenceIterator(bool isForList) {
   PyObject* object = takeSpare(sparesOfIterators(isForList));
   if (object == nullptr) {
-    object = withoutError(_PyObject_GC_New(isForList ? &PyListIter_Type : &PyTupleIter_Type));
+    object = makeOrDropBallast([&] { return _PyObject_GC_New(isForList ? &PyListIter_Type : &PyTupleIter_Type); });
   }
   if (object != nullptr) {
     as<SequenceIterator>(object)->index = 0;
@@ -29,7 +30,7 @@ PyObject* newTuple(int64_t size) {
   PyObject* tuple =
       size > 0 && size <= PyTuple_MAXSAVESIZE ? takeSpare(spares().tuples[size - 1]) : nullptr;
   if (tuple == nullptr) {
-    return withoutError(PyTuple_New(size));
+    return makeOrDropBallast([&] { return PyTuple_New(size); });
   }
   _PyTuple_RESET_HASH_CACHE(tuple);
   track(tuple);
@@ -39,7 +40,7 @@ PyObject* newTuple(int64_t size) {
 PyObject* newList(int64_t size) {
   auto* list = as<PyListObject>(size == 0 ? takeSpare(spares().lists) : nullptr);
   if (list == nullptr) {
-    return withoutError(PyList_New(size));
+    return makeOrDropBallast([&] { return PyList_New(size); });
   }
   Py_SET_SIZE(list, 0);
   list->ob_item = nullptr;
@@ -48,13 +49,13 @@ PyObject* newList(int64_t size) {
   return as(list);
 }
 
-PyObject* newCell() { return withoutError(PyCell_New(nullptr)); }
+PyObject* newCell() { return makeOrDropBallast([&] { return PyCell_New(nullptr); }); }
 
 PyObject* newMethod() {
   // But for its two parts, a spare one is as it was when it was freed.
   PyObject* method = takeSpare(spares().pymethodobjects);
   if (method == nullptr) {
-    return withoutError(PyMethod_New(Py_None, Py_None));
+    return makeOrDropBallast([&] { return PyMethod_New(Py_None, Py_None); });
   }
   track(method);
   return method;
@@ -63,7 +64,7 @@ PyObject* newMethod() {
 PyObject* newInstance(PyTypeObject* type) {
   const Shape& shape = shapeOf(type);
   PyObject* object = shape.isPlain ? takeSpareInstance(type, shape) : nullptr;
-  return object != nullptr ? object : withoutError(PyType_GenericAlloc(type, 0));
+  return object != nullptr ? object : makeOrDropBallast([&] { return PyType_GenericAlloc(type, 0); });
 }
 
 PyObject* newRange() { return newUntracked(spares().ranges, &PyRange_Type); }

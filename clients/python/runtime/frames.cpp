@@ -48,7 +48,8 @@ bool reachInstruction(Stack stack, Stage stage) {
   if (stage == Stage::Called && state.result != nullptr) {
     stack.push(state.result);
   }
-  // It is read before a finalizer can change it.
+  // These are read before a finalizer can change them.
+  const bool isOutOfMemory = std::exchange(state.isOutOfMemory, false);
   const bool hasJumped =
       stage == Stage::Jumped || (stage == Stage::Ran && i.jump >= 0 && state.hasJumped);
   releaseDeferred();
@@ -56,7 +57,7 @@ bool reachInstruction(Stack stack, Stage stage) {
       ((stage == Stage::Called || stage == Stage::Returned) && !takeResult(stack, i))) {
     return false;
   }
-  if (state.isOutOfMemory) {
+  if (isOutOfMemory) {
     PyErr_NoMemory();
     return false;
   }

@@ -2,37 +2,11 @@
 
 #include <cmath>
 
+#include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
-#include "clients/python/runtime/state.h"
 
 namespace tierup::python {
 namespace {
-
-/// Room for a float, or for an int of 64 bits.
-struct ReservedNumber {
-  PyLongObject head;
-  std::array<digit, 2> moreDigits;
-};
-
-/// The reserve keeps one reference to each, so that none is ever freed. It is free to be used again
-/// when that is the last.
-std::array<ReservedNumber, 8192> reserve;
-
-[[gnu::cold]] PyObject* takeFromReserve(PyTypeObject* type) {
-  PyErr_Clear();
-  state.isOutOfMemory = true;
-  ++state.epoch;
-  // That stops a loop that calls nothing. There are no pending calls, and CPython clears the bit.
-  _Py_set_eval_breaker_bit(PyThreadState_Get(), _PY_CALLS_TO_DO_BIT);
-  for (ReservedNumber& each : reserve) {
-    if (PyObject* object = as(&each); object->ob_refcnt <= 1) {
-      object->ob_refcnt = 2;
-      Py_SET_TYPE(object, type);
-      return object;
-    }
-  }
-  Py_FatalError("tierup: the program has kept too many numbers that were made with no memory left");
-}
 
 void setDigits(PyObject* object, int64_t number) {
   _PyLongValue& value = as<PyLongObject>(object)->long_value;
@@ -48,7 +22,7 @@ void setDigits(PyObject* object, int64_t number) {
 PyObject* newInt(int64_t number) {
   PyObject* object = PyLong_FromLong(number);
   if (object == nullptr) [[unlikely]] {
-    object = takeFromReserve(&PyLong_Type);
+    object = takeReservedNumber(&PyLong_Type);
     setDigits(object, number);
   }
   return object;
@@ -108,7 +82,7 @@ PyObject* makeInt(int64_t number, int64_t count, PyObject* donor) {
 PyObject* makeFloat(double number, int64_t count) {
   PyObject* object = takeSpare(spares().floats);
   object = object != nullptr ? object : PyFloat_FromDouble(number);
-  object = object != nullptr ? object : takeFromReserve(&PyFloat_Type);
+  object = object != nullptr ? object : takeReservedNumber(&PyFloat_Type);
   as<PyFloatObject>(object)->ob_fval = number;
   object->ob_refcnt += count - 1;
   return object;

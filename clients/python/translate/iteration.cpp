@@ -72,7 +72,7 @@ class Stepper {
       Operands released = before ? before() : Operands();
       if (kind_) {
         t_.store(kIteratedSequence, object_, t_.integer(0));
-        released.insert(released.begin(), t_.owned(extent_));
+        released.push_back(t_.owned(extent_));
       }
       if (kind_ == Kind::List || kind_ == Kind::ByteArray) {
         position_.set(t_.integer(-1));
@@ -117,10 +117,15 @@ class ReusedPair {
     t.check(equal(t.load(kCount, tuple), 1));
   }
 
-  void keep(int position, const Operand& item) {
+  /// Takes the item over, and gives the one that was there.
+  Operand exchange(int position, const Operand& item) {
     const Field field = shifted(kReusedItem, position << kPointerShift);
-    replaced_.push_back(t_.owned(t_.load(field, tuple_)));
-    t_.store(field, tuple_, t_.pointerOf(t_.copyOf(item)));
+    const Operand old = t_.owned(t_.load(field, tuple_));
+    t_.store(field, tuple_, t_.pointerOf(item));
+    return old;
+  }
+  void keep(int position, const Operand& item) {
+    replaced_.push_back(exchange(position, t_.copyOf(item)));
   }
 
   /// Completes the UNPACK_SEQUENCE that follows, too.
@@ -170,7 +175,10 @@ void stepZip(Tracelet& t, Signature kinds) {
   const Stepper second(t, t.borrowed(right), kinds[2]);
   ReusedPair pair(t, t.load(kZipPair, iterator));
   first.stopIfOver();
-  second.stopIfOver([&] { return Operands{first.advance()}; });
+  second.stopIfOver([&] {
+    const Operand item = first.advance();
+    return Operands{first.givesObjects() ? pair.exchange(0, item) : item};
+  });
   const std::array items{first.advance(), second.advance()};
   for (const int n : {0, 1}) {
     if ((n == 0 ? first : second).givesObjects()) {
