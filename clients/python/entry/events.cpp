@@ -72,11 +72,9 @@ bool setCounting(bool isOn) {
 
 void setStepping(Function& function, bool isOn) {
   if (std::exchange(function.isStepping, isOn) != isOn) {
-    // An exit may ask for this while its exception is on its way.
-    PyObject* raised = PyErr_GetRaisedException();
+    const ExceptionAside aside;
     Py_XDECREF(PyObject_CallFunction(setLocalEvents, "iOi", kToolId, function.code,
                                      isOn ? 1 << PY_MONITORING_EVENT_INSTRUCTION : 0));
-    PyErr_SetRaisedException(raised);
   }
 }
 

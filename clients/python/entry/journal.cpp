@@ -19,11 +19,10 @@ uint32_t lowestOffsetOf(const Instruction& i) {
 
 /// A path gets the bytes that it has on disk. An exception may be on its way.
 std::string bytesOf(PyObject* string) {
-  PyObject* raised = PyErr_GetRaisedException();
+  const ExceptionAside aside;
   PyObject* bytes = PyUnicode_AsEncodedString(string, "utf-8", "surrogateescape");
   std::string text = bytes != nullptr ? PyBytes_AS_STRING(bytes) : "?";
   Py_XDECREF(bytes);
-  PyErr_SetRaisedException(raised);
   return text;
 }
 

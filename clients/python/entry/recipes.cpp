@@ -186,8 +186,7 @@ bool resolve(void* root, const char* bytes, size_t size, uint32_t* key) {
     *key = Target{Target::kInstance, 0}.key();
     return true;
   }
-  // An exit may ask for code while its exception is on its way.
-  PyObject* raised = PyErr_GetRaisedException();
+  const ExceptionAside aside;
   const auto sort = static_cast<Target::Sort>(bytes[0]);
   const std::string_view recipe(bytes + 1, size - 1);
   std::optional<uint32_t> id;
@@ -197,7 +196,6 @@ bool resolve(void* root, const char* bytes, size_t size, uint32_t* key) {
     id = sort == Target::kBuiltin ? findBuiltin(recipe)
                                   : findFunction(*static_cast<Function*>(root), recipe);
   }
-  PyErr_SetRaisedException(raised);
   *key = Target{sort, id.value_or(0)}.key();
   return id.has_value();
 }

@@ -91,17 +91,31 @@ bool dropsReceiver(const Function& function) {
          function.bytecode.assigns(0);
 }
 
+bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* keywords) {
+  return keywords == nullptr && std::cmp_equal(positional, code->co_argcount) &&
+         code->co_kwonlyargcount == 0 &&
+         (code->co_flags & (CO_VARARGS | CO_VARKEYWORDS | CO_OPTIMIZED)) == CO_OPTIMIZED;
+}
+
+[[gnu::always_inline]] inline PyFrame* pushExactly(PyThreadState* thread, Ref callable,
+                                                   const PyCodeObject* code, const Ref* arguments) {
+  PyFrame* frame = _PyFrame_PushUnchecked(thread, callable, code->co_nlocalsplus, nullptr);
+  // They have just been stored one by one, so a vector load would stall.
+#pragma GCC unroll 1
+  for (int n = 0; n < code->co_nlocalsplus; ++n) {
+    *static_cast<volatile uintptr_t*>(&frame->localsplus[n].bits) =
+        n < code->co_argcount ? arguments[n].bits : PyStackRef_NULL.bits;
+  }
+  return frame;
+}
+
 [[gnu::always_inline]] inline PyObject* runFunction(PyThreadState* thread, const Function& function,
                                                     Ref callable, const Ref* arguments,
                                                     size_t positional, PyObject* keywords,
                                                     Arrival arrival) {
   PyFrame* frame = nullptr;
-  if (keywords == nullptr && std::cmp_equal(positional, function.parameters) &&
-      function.parameters == function.code->co_argcount) {
-    frame = _PyFrame_PushUnchecked(thread, callable, function.locals, nullptr);
-    for (size_t n = 0; n < positional; ++n) {
-      frame->localsplus[n].bits = *static_cast<const volatile uintptr_t*>(&arguments[n].bits);
-    }
+  if (takesExactly(function.code, positional, keywords)) {
+    frame = pushExactly(thread, callable, function.code, arguments);
   } else {
     frame = _PyEvalFramePushAndInit(thread, callable, nullptr, arguments, positional, keywords,
                                     thread->current_frame);
@@ -119,27 +133,46 @@ bool dropsReceiver(const Function& function) {
                              : run(thread, frame, function.entry, arrival);
 }
 
-}  // namespace
+[[gnu::noinline]] PyObject* interpretCall(PyThreadState* thread, Ref callable, const Ref* arguments,
+                                          size_t positional, PyObject* keywords) {
+  const auto* closure = as<PyFunctionObject>(objectOf(callable));
+  auto* code = as<PyCodeObject>(closure->func_code);
+  PyFrame* frame = nullptr;
+  if (takesExactly(code, positional, keywords) && _PyThreadState_HasStackSpace(thread, code->co_framesize)) {
+    frame = pushExactly(thread, callable, code, arguments);
+  } else {
+    PyObject* names = (code->co_flags & CO_OPTIMIZED) != 0 ? nullptr : Py_NewRef(closure->func_globals);
+    frame = _PyEvalFramePushAndInit(thread, callable, names, arguments, positional, keywords,
+                                    thread->current_frame);
+    if (frame == nullptr) {
+      return nullptr;
+    }
+  }
+  return (_PyFrame_GetCode(frame)->co_flags & kGeneratorFlags) != 0 && state.isActive
+             ? makeGenerator(thread, frame)
+             : _PyEval_EvalFrame(thread, frame, 0);
+}
 
-PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments, size_t positional,
-                       PyObject* keywords, Arrival arrival) {
-  const Function* function = Function::behind(objectOf(callable));
+/// `function` is what is behind the callable, or null.
+[[gnu::always_inline]] inline PyObject* callWarm(PyThreadState* thread, const Function* function,
+                                                 Ref callable, const Ref* arguments,
+                                                 size_t positional, PyObject* keywords,
+                                                 Arrival arrival) {
   if (function != nullptr && !function->isGenerator && function->hasEntryCode() &&
       mayRunNatively(thread)) {
     if (const StackRoom room(thread, function->code->co_framesize); room) {
       return runFunction(thread, *function, callable, arguments, positional, keywords, arrival);
     }
   }
-  const auto* closure = as<PyFunctionObject>(objectOf(callable));
-  const int flags = as<PyCodeObject>(closure->func_code)->co_flags;
-  PyObject* names = (flags & CO_OPTIMIZED) != 0 ? nullptr : Py_NewRef(closure->func_globals);
-  PyFrame* frame = _PyEvalFramePushAndInit(thread, callable, names, arguments, positional, keywords,
-                                           thread->current_frame);
-  if (frame == nullptr) {
-    return nullptr;
-  }
-  return (flags & kGeneratorFlags) != 0 && state.isActive ? makeGenerator(thread, frame)
-                                                          : _PyEval_EvalFrame(thread, frame, 0);
+  return interpretCall(thread, callable, arguments, positional, keywords);
+}
+
+}  // namespace
+
+PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments, size_t positional,
+                       PyObject* keywords) {
+  return callWarm(thread, Function::behind(objectOf(callable)), callable, arguments, positional,
+                  keywords, kCalledNatively);
 }
 
 PyObject* callWithoutRoom(PyThreadState* thread, PyFrame* callee) {
@@ -196,7 +229,7 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
       dropSpreadOperands(caller, callable, given, keywords != nullptr);
     }
   }
-  return callFunction(thread, PyStackRef_FromPyObjectNew(callable), owned.data(), positional,
+  return callWarm(thread, function, PyStackRef_FromPyObjectNew(callable), owned.data(), positional,
                       keywords, kEntered);
 }
 

@@ -19,7 +19,7 @@ inline bool isCalledInPlace(PyObject* callable) {
 /// Calls such a function as the interpreter does: its frame takes over the references. Keyword
 /// arguments follow the positional ones.
 PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments, size_t positional,
-                       PyObject* keywords = nullptr, Arrival arrival = kCalledNatively);
+                       PyObject* keywords = nullptr);
 
 /// For a direct call that lacks room. The function and its parameters are in place for a frame at
 /// the top of the data stack.

@@ -153,18 +153,6 @@ PyObject* finish(PyThreadState* thread, PyFrame* root, int64_t status) {
   return result;
 }
 
-PyObject* enter(PyThreadState* thread, PyFrame* frame, tierup_code code) {
-  ++state.openEntries;
-  PyObject* result = run(thread, frame, code, kEntered);
-  --state.openEntries;
-  if (state.isOutOfMemory) [[unlikely]] {
-    state.isOutOfMemory = false;
-    Py_XDECREF(result);
-    return PyErr_NoMemory();
-  }
-  return result;
-}
-
 void borrow(PyThreadState* thread, PyFrame* frame, tierup_code code) {
   const StackRoom room(thread, 0);
   if (!room) {

@@ -99,7 +99,7 @@ void pushFrame(PyThreadState* thread, PyFrame* frame);
 PyObject* finish(PyThreadState* thread, PyFrame* root, int64_t status);
 
 /// Runs a function's code in a frame that is set up and linked, with a StackRoom.
-inline PyObject* run(PyThreadState* thread, PyFrame* frame, tierup_code code, Arrival arrival) {
+[[gnu::always_inline]] inline PyObject* run(PyThreadState* thread, PyFrame* frame, tierup_code code, Arrival arrival) {
   frame->return_offset = arrival;
   epochOf(frame) = state.epoch;
   const int64_t status = code(thread, frame, thread->datastack_top);
@@ -108,7 +108,17 @@ inline PyObject* run(PyThreadState* thread, PyFrame* frame, tierup_code code, Ar
 }
 
 /// `run`, for a caller that is not native code.
-PyObject* enter(PyThreadState* thread, PyFrame* frame, tierup_code code);
+[[gnu::always_inline]] inline PyObject* enter(PyThreadState* thread, PyFrame* frame, tierup_code code) {
+  ++state.openEntries;
+  PyObject* result = run(thread, frame, code, kEntered);
+  --state.openEntries;
+  if (state.isOutOfMemory) [[unlikely]] {
+    state.isOutOfMemory = false;
+    Py_XDECREF(result);
+    return PyErr_NoMemory();
+  }
+  return result;
+}
 
 /// Runs native code in the frame of a running interpreter, and leaves it where that goes on.
 void borrow(PyThreadState* thread, PyFrame* frame, tierup_code code);

@@ -13,7 +13,7 @@ inline bool isResumable(PyObject* generator) {
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
 
 /// Runs a resumable generator to its next yield or its end. It takes over what is sent.
-inline PyObject* resume(PyThreadState* thread, PyGenObject* generator, PyObject* sent,
+[[gnu::always_inline]] inline PyObject* resume(PyThreadState* thread, PyGenObject* generator, PyObject* sent,
                         Arrival arrival) {
   PyFrame* frame = &generator->gi_iframe;
   _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));

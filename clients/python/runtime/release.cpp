@@ -10,18 +10,38 @@ namespace {
 /// Deeper structures go through CPython's trashcan.
 constexpr int kDeepest = 64;
 
-/// Each has a reference that is still to be dropped.
-std::vector<PyObject*>& deferred() {
+/// Each deferred object has a reference that is still to be dropped. Most wait alone.
+PyObject* firstDeferred = nullptr;
+
+std::vector<PyObject*>& laterDeferred() {
   static auto* objects = new std::vector<PyObject*>;
   return *objects;
 }
 
-[[gnu::noinline]] void defer(PyObject* object) try {
-  deferred().push_back(object);
+[[gnu::noinline]] void deferAnother(PyObject* object) try {
+  laterDeferred().push_back(object);
   ++state.deferredCount;
-  state.lastCount = INT32_MAX;
 } catch (const std::bad_alloc&) {
   state.isOutOfMemory = true;
+}
+
+void defer(PyObject* object) {
+  if (state.deferredCount != 0) {
+    return deferAnother(object);
+  }
+  firstDeferred = object;
+  state.deferredCount = 1;
+  state.lastCount = INT32_MAX;
+}
+
+[[gnu::noinline]] void releaseSeveral(PyObject* first) {
+  std::vector<PyObject*> objects = std::exchange(laterDeferred(), {});
+  Py_DECREF(first);
+  for (PyObject* object : objects) {
+    Py_DECREF(object);
+  }
+  objects.clear();
+  laterDeferred().swap(objects);
 }
 
 void destroy(PyObject* object, int depth);
@@ -61,6 +81,15 @@ bool hasPlainBounds(const PySliceObject* slice) {
       [](PyObject* bound) { return bound == Py_None || PyLong_CheckExact(bound); });
 }
 
+/// Whether a generator or a coroutine has finished, and holds only its names.
+bool isSpent(PyGenObject* generator) {
+  return generator->gi_frame_state == FRAME_CLEARED && generator->gi_weakreflist == nullptr &&
+         generator->gi_origin_or_finalizer == nullptr &&
+         generator->gi_exc_state.exc_value == nullptr &&
+         Py_REFCNT(objectOf(generator->gi_iframe.f_executable)) > 1 &&
+         PyUnicode_CheckExact(generator->gi_name) && PyUnicode_CheckExact(generator->gi_qualname);
+}
+
 [[gnu::always_inline]] inline Disposal disposalOf(PyObject* object) {
   PyTypeObject* type = Py_TYPE(object);
   if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
@@ -73,6 +102,12 @@ bool hasPlainBounds(const PySliceObject* slice) {
   }
   if (type == &PyList_Type) {
     return Disposal::List;
+  }
+  if (type == &PyDict_Type) {
+    return Disposal::Deferred;
+  }
+  if (type == &PyGen_Type || type == &PyCoro_Type) {
+    return isSpent(as<PyGenObject>(object)) ? Disposal::Leaf : Disposal::Deferred;
   }
   if (type == &PyListIter_Type || type == &PyTupleIter_Type) {
     return Disposal::Iterator;
@@ -234,13 +269,9 @@ void releaseDeferred() {
   const uint32_t count = std::exchange(state.deferredCount, 0);
   state.lastCount = 1;
   if (count == 1) {
-    PyObject* object = deferred().back();
-    deferred().clear();
-    Py_DECREF(object);
+    Py_DECREF(firstDeferred);
   } else if (count > 1) {
-    for (PyObject* object : std::exchange(deferred(), {})) {
-      Py_DECREF(object);
-    }
+    releaseSeveral(firstDeferred);
   }
 }
 

@@ -37,38 +37,50 @@ struct Stack {
   /// Takes the reference over.
   void push(PyObject* object) const { push(PyStackRef_FromPyObjectSteal(object)); }
   void push(Ref reference) const { *frame->stackpointer++ = reference; }
-  void drop(int64_t count) const {
-    // A finalizer that collects must not find the dying object on the stack.
+  [[gnu::always_inline]] void drop(int64_t count) const { frame->stackpointer = dropFromTop(count); }
+  /// Gives the new top, and leaves it to the caller to store.
+  [[nodiscard, gnu::always_inline]] Ref* dropFromTop(int64_t count) const {
+    Ref* top = frame->stackpointer;
     for (; count > 0; --count) {
-      PyStackRef_XCLOSE(*--frame->stackpointer);
+      const Ref reference = *--top;
+      if (PyStackRef_RefcountOnObject(reference) != 0 && --objectOf(reference)->ob_refcnt == 0) {
+        // A finalizer that collects must not find the dying object on the stack.
+        frame->stackpointer = top;
+        _Py_Dealloc(objectOf(reference));
+      }
     }
+    return top;
   }
 
-  [[nodiscard]] Outcome goOn() const { return isCurrent(frame) ? kGoOn : kStop; }
+  [[nodiscard, gnu::always_inline]] Outcome goOn() const { return isCurrent(frame) ? kGoOn : kStop; }
   /// Faulty C code may fail without saying why.
-  [[nodiscard]] Outcome raised() const {
+  [[nodiscard, gnu::always_inline]] Outcome raised() const {
     if (thread->current_exception == nullptr) [[unlikely]] {
       PyErr_SetString(PyExc_SystemError, "error return without exception set");
     }
     return kStop;
   }
   /// For an instruction that gives nothing. `status` is negative if it raised.
-  [[nodiscard]] Outcome done(int64_t consumed, int status) const {
+  [[nodiscard, gnu::always_inline]] Outcome done(int64_t consumed, int status) const {
     drop(consumed);
     return status < 0 ? raised() : goOn();
   }
-  [[nodiscard]] Outcome fail(int64_t consumed) const { return done(consumed, -1); }
-  /// Replaces the operands with a result, which is null if the instruction raised.
-  [[nodiscard]] Outcome give(int64_t consumed, PyObject* result) const {
-    drop(consumed);
-    if (result == nullptr) {
-      return raised();
+  [[nodiscard, gnu::always_inline]] Outcome fail(int64_t consumed) const { return done(consumed, -1); }
+  /// Replaces the operands with a result. False if that is null.
+  [[nodiscard, gnu::always_inline]] bool replace(int64_t consumed, PyObject* result) const {
+    Ref* top = dropFromTop(consumed);
+    if (result != nullptr) [[likely]] {
+      *top++ = PyStackRef_FromPyObjectSteal(result);
     }
-    push(result);
-    return goOn();
+    frame->stackpointer = top;
+    return result != nullptr;
+  }
+  /// The same, for the end of an instruction, which has raised if the result is null.
+  [[nodiscard, gnu::always_inline]] Outcome give(int64_t consumed, PyObject* result) const {
+    return replace(consumed, result) ? goOn() : raised();
   }
   /// The same, for a C function's truth: negative if it raised.
-  [[nodiscard]] Outcome giveTruth(int64_t consumed, int truth) const {
+  [[nodiscard, gnu::always_inline]] Outcome giveTruth(int64_t consumed, int truth) const {
     PyObject* result = truth != 0 ? Py_True : Py_False;
     return give(consumed, truth < 0 ? nullptr : result);
   }

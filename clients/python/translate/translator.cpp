@@ -234,14 +234,12 @@ bool translate(Function& function) {
   if (function.globals == nullptr) {
     return false;
   }
-  // An exit may ask for code while its exception is on its way.
-  PyObject* raised = PyErr_GetRaisedException();
+  const ExceptionAside aside;
   const PyCodeObject* code = function.code;
   const std::string name = publicNameOf(code);
   const auto slots = static_cast<uint32_t>(code->co_framesize);
   Translator(function).run({name.c_str(), slots + kCalleeSlots, slots, function.position,
                             function.entryPlace().offset()});
-  PyErr_SetRaisedException(raised);
   return true;
 }
 

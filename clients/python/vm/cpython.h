@@ -135,6 +135,18 @@ Object* withoutError(Object* made) {
   return made;
 }
 
+/// For work that an exit may ask for while its exception is on its way. What that work raises is lost.
+class ExceptionAside {
+ public:
+  ExceptionAside() : raised_(PyErr_GetRaisedException()) {}
+  ~ExceptionAside() { PyErr_SetRaisedException(raised_); }
+  ExceptionAside(const ExceptionAside&) = delete;
+  ExceptionAside& operator=(const ExceptionAside&) = delete;
+
+ private:
+  PyObject* raised_;
+};
+
 /// The padding of a frame's header, which CPython neither reads nor sets.
 inline constexpr size_t kFramePaddingOffset = offsetof(PyFrame, visited) + 1;
 static_assert(kFramePaddingOffset + sizeof(uint32_t) == offsetof(PyFrame, localsplus));

@@ -9,12 +9,10 @@ namespace tierup::python::generic {
 namespace {
 
 /// Replaces the operands with a value that is not bound to any, and a null if a call wants one.
-Outcome giveUnbound(Stack s, int64_t consumed, PyObject* value, bool isForCall) {
-  s.drop(consumed);
-  if (value == nullptr) {
-    return kStop;
+[[gnu::always_inline]] inline Outcome giveUnbound(Stack s, int64_t consumed, PyObject* value, bool isForCall) {
+  if (!s.replace(consumed, value)) {
+    return s.raised();
   }
-  s.push(value);
   if (isForCall) {
     s.push(PyStackRef_NULL);
   }

@@ -9,12 +9,10 @@ namespace tierup::python::generic {
 namespace {
 
 /// The interpreter looks for signals, other threads and garbage after each call of C code.
-Outcome giveAndPoll(Stack s, int64_t consumed, PyObject* result) {
-  s.drop(consumed);
-  if (result == nullptr) {
+[[gnu::always_inline]] inline Outcome giveAndPoll(Stack s, int64_t consumed, PyObject* result) {
+  if (!s.replace(consumed, result)) {
     return s.raised();
   }
-  s.push(result);
   if ((_Py_atomic_load_uintptr_relaxed(&s.thread->eval_breaker) & _PY_EVAL_EVENTS_MASK) != 0 &&
       _Py_HandlePending(s.thread) != 0) [[unlikely]] {
     return s.fail(1);
