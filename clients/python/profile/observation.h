@@ -85,6 +85,9 @@ enum Seen : uint32_t {
   kSeenNumber = 1U << 10U,
   /// The frame had a frame object when it returned.
   kSeenFrameObject = 1U << 11U,
+  /// It called a C function, or a C method.
+  kSeenCFunction = 1U << 12U,
+  kSeenCMethod = 1U << 13U,
 };
 
 /// A key of `targets`.

@@ -399,6 +399,8 @@ class Recorder {
     const bool hasSelf = operand(1) != nullptr;
     seeIf(true, hasSelf ? kSeenSelf : kSeenNoSelf);
     PyObject* callable = operand(0);
+    seeIf(PyCFunction_CheckExact(callable) && !hasSelf, kSeenCFunction);
+    seeIf(Py_IS_TYPE(callable, &PyMethodDescr_Type) && hasSelf, kSeenCMethod);
     const bool isBound = PyMethod_Check(callable) && !hasSelf;
     if (const Function* callee =
             recordCallee(isBound ? PyMethod_GET_FUNCTION(callable) : callable)) {

@@ -14,7 +14,8 @@ PyObject* newUntracked(_Py_freelist& list, PyTypeObject* type) {
 PyObject* newSequenceIterator(bool isForList) {
   PyObject* object = takeSpare(sparesOfIterators(isForList));
   if (object == nullptr) {
-    object = makeOrDropBallast([&] { return _PyObject_GC_New(isForList ? &PyListIter_Type : &PyTupleIter_Type); });
+    object = makeOrDropBallast(
+        [&] { return _PyObject_GC_New(isForList ? &PyListIter_Type : &PyTupleIter_Type); });
   }
   if (object != nullptr) {
     as<SequenceIterator>(object)->index = 0;
@@ -49,7 +50,9 @@ PyObject* newList(int64_t size) {
   return as(list);
 }
 
-PyObject* newCell() { return makeOrDropBallast([&] { return PyCell_New(nullptr); }); }
+PyObject* newCell() {
+  return makeOrDropBallast([&] { return PyCell_New(nullptr); });
+}
 
 PyObject* newMethod() {
   // But for its two parts, a spare one is as it was when it was freed.
@@ -64,7 +67,8 @@ PyObject* newMethod() {
 PyObject* newInstance(PyTypeObject* type) {
   const Shape& shape = shapeOf(type);
   PyObject* object = shape.isPlain ? takeSpareInstance(type, shape) : nullptr;
-  return object != nullptr ? object : makeOrDropBallast([&] { return PyType_GenericAlloc(type, 0); });
+  return object != nullptr ? object
+                           : makeOrDropBallast([&] { return PyType_GenericAlloc(type, 0); });
 }
 
 PyObject* newRange() { return newUntracked(spares().ranges, &PyRange_Type); }

@@ -34,7 +34,10 @@ Attribute findThroughDataDescriptor(PyTypeObject* type, PyObject* descriptor, bo
   if (Py_IS_TYPE(descriptor, &PyMemberDescr_Type) &&
       PyType_IsSubtype(type, PyDescr_TYPE(descriptor)) != 0) {
     const PyMemberDef* member = as<PyMemberDescrObject>(descriptor)->d_member;
-    if (member->type == Py_T_OBJECT_EX && member->flags == 0) {
+    // Native code has its own names for the parts of the methods and ranges that it makes.
+    const bool isRead = !isStore && type != &PyMethod_Type && type != &PyRange_Type;
+    if ((member->type == Py_T_OBJECT_EX || (isRead && member->type == _Py_T_OBJECT)) &&
+        (member->flags & ~(isRead ? Py_READONLY : 0)) == 0) {
       return {.source = Attribute::kSlot, .offset = static_cast<int32_t>(member->offset)};
     }
   } else if (!isStore && PyType_IsSubtype(type, &PyTuple_Type) != 0 &&

@@ -59,10 +59,10 @@ void replaceWithNone(std::span<PyObject* const> objects) {
 
 /// Empties what a call with stars was made from, if the interpreter is making this very call.
 [[gnu::noinline]] void dropSpreadOperands(PyFrame* caller, PyObject* callable,
-                                      std::span<PyObject* const> arguments, bool hasKeywords) {
+                                          std::span<PyObject* const> arguments, bool hasKeywords) {
   const Ref* top = caller->stackpointer;
-  if (top - 4 < _PyFrame_Stackbase(caller) ||
-      objectOf(top[-4]) != callable || !PyTuple_CheckExact(objectOf(top[-2]))) {
+  if (top - 4 < _PyFrame_Stackbase(caller) || objectOf(top[-4]) != callable ||
+      !PyTuple_CheckExact(objectOf(top[-2]))) {
     return;
   }
   const std::span items(_PyTuple_ITEMS(objectOf(top[-2])), PyTuple_GET_SIZE(objectOf(top[-2])));
@@ -138,10 +138,12 @@ bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* k
   const auto* closure = as<PyFunctionObject>(objectOf(callable));
   auto* code = as<PyCodeObject>(closure->func_code);
   PyFrame* frame = nullptr;
-  if (takesExactly(code, positional, keywords) && _PyThreadState_HasStackSpace(thread, code->co_framesize)) {
+  if (takesExactly(code, positional, keywords) &&
+      _PyThreadState_HasStackSpace(thread, code->co_framesize)) {
     frame = pushExactly(thread, callable, code, arguments);
   } else {
-    PyObject* names = (code->co_flags & CO_OPTIMIZED) != 0 ? nullptr : Py_NewRef(closure->func_globals);
+    PyObject* names =
+        (code->co_flags & CO_OPTIMIZED) != 0 ? nullptr : Py_NewRef(closure->func_globals);
     frame = _PyEvalFramePushAndInit(thread, callable, names, arguments, positional, keywords,
                                     thread->current_frame);
     if (frame == nullptr) {
@@ -213,9 +215,9 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
   const int opcode =
       caller != nullptr && caller->owner < FRAME_OWNED_BY_INTERPRETER ? opcodeOf(caller) : NOP;
   const std::span given(arguments, total);
-  if (const std::optional<std::span<Ref>> moved = opcode == CALL || opcode == CALL_KW
-                                                      ? operandsOfCall(caller, opcode, callable, given)
-                                                      : std::nullopt) {
+  if (const std::optional<std::span<Ref>> moved =
+          opcode == CALL || opcode == CALL_KW ? operandsOfCall(caller, opcode, callable, given)
+                                              : std::nullopt) {
     const size_t kept = total - moved->size();
     for (size_t n = 0; n < total; ++n) {
       owned[n] = n < kept ? PyStackRef_Borrow(PyStackRef_FromPyObjectSteal(arguments[n]))
@@ -230,7 +232,7 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
     }
   }
   return callWarm(thread, function, PyStackRef_FromPyObjectNew(callable), owned.data(), positional,
-                      keywords, kEntered);
+                  keywords, kEntered);
 }
 
 void routeIfCompiled(PyObject* function) {

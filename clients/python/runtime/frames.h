@@ -53,7 +53,7 @@ inline bool mayRunNatively(PyThreadState* thread) {
 class StackRoom {
  public:
   StackRoom(PyThreadState* thread, int slots) : thread_(thread) {
-    if (thread->datastack_limit - thread->datastack_top <= slots + kInlineRoom) [[unlikely]] {
+    if (!isThere(thread, slots)) [[unlikely]] {
       grow();
     }
   }
@@ -65,6 +65,9 @@ class StackRoom {
   StackRoom(const StackRoom&) = delete;
   StackRoom& operator=(const StackRoom&) = delete;
 
+  static bool isThere(const PyThreadState* thread, int slots) {
+    return thread->datastack_limit - thread->datastack_top > slots + kInlineRoom;
+  }
   explicit operator bool() const { return isThere_; }
 
  private:
@@ -99,7 +102,8 @@ void pushFrame(PyThreadState* thread, PyFrame* frame);
 PyObject* finish(PyThreadState* thread, PyFrame* root, int64_t status);
 
 /// Runs a function's code in a frame that is set up and linked, with a StackRoom.
-[[gnu::always_inline]] inline PyObject* run(PyThreadState* thread, PyFrame* frame, tierup_code code, Arrival arrival) {
+[[gnu::always_inline]] inline PyObject* run(PyThreadState* thread, PyFrame* frame, tierup_code code,
+                                            Arrival arrival) {
   frame->return_offset = arrival;
   epochOf(frame) = state.epoch;
   const int64_t status = code(thread, frame, thread->datastack_top);
@@ -108,7 +112,8 @@ PyObject* finish(PyThreadState* thread, PyFrame* root, int64_t status);
 }
 
 /// `run`, for a caller that is not native code.
-[[gnu::always_inline]] inline PyObject* enter(PyThreadState* thread, PyFrame* frame, tierup_code code) {
+[[gnu::always_inline]] inline PyObject* enter(PyThreadState* thread, PyFrame* frame,
+                                              tierup_code code) {
   ++state.openEntries;
   PyObject* result = run(thread, frame, code, kEntered);
   --state.openEntries;

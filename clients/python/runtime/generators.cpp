@@ -117,6 +117,16 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
   return made;
 }
 
+PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,
+                            Arrival arrival) {
+  const StackRoom room(thread, 0);
+  if (!room) {
+    return _PyEval_EvalFrame(thread, frame, 0);
+  }
+  link(thread, frame);
+  return arrival == kEntered ? enter(thread, frame, code) : run(thread, frame, code, arrival);
+}
+
 void routeGenerators() {
   if (stock.next != nullptr) {
     return;

@@ -12,22 +12,26 @@ inline bool isResumable(PyObject* generator) {
 /// Does the call of a generator function, whose frame has been pushed but not linked.
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
 
+[[gnu::cold]] PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,
+                                          Arrival arrival);
+
 /// Runs a resumable generator to its next yield or its end. It takes over what is sent.
-[[gnu::always_inline]] inline PyObject* resume(PyThreadState* thread, PyGenObject* generator, PyObject* sent,
-                        Arrival arrival) {
+[[gnu::always_inline]] inline PyObject* resume(PyThreadState* thread, PyGenObject* generator,
+                                               PyObject* sent, Arrival arrival) {
   PyFrame* frame = &generator->gi_iframe;
   _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));
   generator->gi_frame_state = FRAME_EXECUTING;
   generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
   const Function* function = Function::running(frame);
-  if (function != nullptr && function->hasEntryCode() && mayRunNatively(thread)) {
-    if (const StackRoom room(thread, 0); room) {
-      link(thread, frame);
-      return arrival == kEntered ? enter(thread, frame, function->entry)
-                                 : run(thread, frame, function->entry, arrival);
-    }
+  if (function == nullptr || !function->hasEntryCode() || !mayRunNatively(thread)) {
+    return _PyEval_EvalFrame(thread, frame, 0);
   }
-  return _PyEval_EvalFrame(thread, frame, 0);
+  if (!StackRoom::isThere(thread, 0)) [[unlikely]] {
+    return resumeWithoutRoom(thread, frame, function->entry, arrival);
+  }
+  link(thread, frame);
+  return arrival == kEntered ? enter(thread, frame, function->entry)
+                             : run(thread, frame, function->entry, arrival);
 }
 
 /// From now on, C code that resumes a generator or a coroutine runs its native code.

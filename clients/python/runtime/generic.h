@@ -14,6 +14,9 @@ Outcome addToLocal(Stack s, int64_t arg, int64_t local);
 
 /// Hands a frame's result to its caller. These give native code's status.
 int64_t returnValue(Stack s);
-int64_t yieldValue(Stack s, int64_t arg);
+
+/// Quicker forms of `call`: for a C function with each count of arguments, then for a C method.
+inline constexpr int kBuiltinCallCounts = 4;
+extern const std::array<Outcome (*)(Stack, int64_t), 2 * kBuiltinCallCounts> kBuiltinCalls;
 
 }  // namespace tierup::python::generic

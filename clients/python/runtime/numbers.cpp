@@ -1,5 +1,6 @@
 #include "clients/python/runtime/numbers.h"
 
+#include <bit>
 #include <cmath>
 
 #include "clients/python/runtime/reserve.h"
@@ -19,12 +20,23 @@ void setDigits(PyObject* object, int64_t number) {
   value.lv_tag = (count << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
 }
 
-PyObject* newInt(int64_t number) {
-  PyObject* object = PyLong_FromLong(number);
-  if (object == nullptr) [[unlikely]] {
+[[gnu::noinline]] PyObject* newInt(int64_t number, int64_t count, PyObject* donor) {
+  const uint64_t magnitude = number < 0 ? 0 - static_cast<uint64_t>(number) : number;
+  const int digits = (std::bit_width(magnitude) + PyLong_SHIFT - 1) / PyLong_SHIFT;
+  PyObject* object = nullptr;
+  if (donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor) &&
+      _PyLong_DigitCount(as<PyLongObject>(donor)) == digits) {
+    object = Py_NewRef(donor);
+  } else if (void* memory = PyObject_Malloc(offsetof(PyLongObject, long_value.ob_digit) +
+                                            (digits * sizeof(digit)))) {
+    object = static_cast<PyObject*>(memory);
+    object->ob_refcnt_full = 1;
+    Py_SET_TYPE(object, &PyLong_Type);
+  } else {
     object = takeReservedNumber(&PyLong_Type);
-    setDigits(object, number);
   }
+  setDigits(object, number);
+  object->ob_refcnt += count - 1;
   return object;
 }
 
@@ -65,16 +77,16 @@ PyObject* makeInt(int64_t number, int64_t count, PyObject* donor) {
   }
   PyObject* object = nullptr;
   if (number > -static_cast<int64_t>(PyLong_BASE) && number < PyLong_BASE) {
-    const bool isReused = donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor);
+    const bool isReused = donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor) &&
+                          _PyLong_IsCompact(as<PyLongObject>(donor));
     object = isReused ? Py_NewRef(donor) : takeSpare(spares().ints);
   }
-  if (object != nullptr) {
-    _PyLongValue& value = as<PyLongObject>(object)->long_value;
-    value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
-    value.ob_digit[0] = static_cast<digit>(std::abs(number));
-  } else {
-    object = newInt(number);
+  if (object == nullptr) {
+    return newInt(number, count, donor);
   }
+  _PyLongValue& value = as<PyLongObject>(object)->long_value;
+  value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
+  value.ob_digit[0] = static_cast<digit>(std::abs(number));
   object->ob_refcnt += count - 1;
   return object;
 }

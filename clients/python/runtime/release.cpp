@@ -44,9 +44,9 @@ void defer(PyObject* object) {
   laterDeferred().swap(objects);
 }
 
-void destroy(PyObject* object, int depth);
+[[gnu::always_inline]] inline void destroy(PyObject* object, int depth);
 
-void dropPart(PyObject* part, int depth) {
+[[gnu::always_inline]] inline void dropPart(PyObject* part, int depth) {
   if (part == nullptr || _Py_IsImmortal(part)) {
     return;
   }
@@ -125,13 +125,13 @@ bool isSpent(PyGenObject* generator) {
   return isLeaf ? Disposal::Leaf : Disposal::Deferred;
 }
 
-void destroyCell(PyObject* cell, int depth) {
+[[gnu::noinline]] void destroyCell(PyObject* cell, int depth) {
   PyObject* content = std::exchange(as<PyCellObject>(cell)->ob_ref, nullptr);
   PyCell_Type.tp_dealloc(cell);
   dropPart(content, depth);
 }
 
-void destroyIterator(PyObject* iterator, int depth) {
+[[gnu::noinline]] void destroyIterator(PyObject* iterator, int depth) {
   untrack(iterator);
   PyObject* sequence = as<SequenceIterator>(iterator)->sequence;
   if (!giveSpare(sparesOfIterators(Py_IS_TYPE(iterator, &PyListIter_Type)), iterator,
@@ -141,7 +141,7 @@ void destroyIterator(PyObject* iterator, int depth) {
   dropPart(sequence, depth);
 }
 
-void destroyMethod(PyObject* method, int depth) {
+[[gnu::noinline]] void destroyMethod(PyObject* method, int depth) {
   untrack(method);
   dropPart(PyMethod_GET_FUNCTION(method), depth);
   dropPart(PyMethod_GET_SELF(method), depth);
@@ -150,7 +150,7 @@ void destroyMethod(PyObject* method, int depth) {
   }
 }
 
-void destroyTuple(PyObject* tuple, int depth) {
+[[gnu::noinline]] void destroyTuple(PyObject* tuple, int depth) {
   untrack(tuple);
   const Py_ssize_t size = Py_SIZE(tuple);
   for (Py_ssize_t n = size; n-- > 0;) {
@@ -162,7 +162,7 @@ void destroyTuple(PyObject* tuple, int depth) {
   }
 }
 
-void destroyList(PyObject* list, int depth) {
+[[gnu::noinline]] void destroyList(PyObject* list, int depth) {
   untrack(list);
   for (Py_ssize_t n = Py_SIZE(list); n-- > 0;) {
     dropPart(PyList_GET_ITEM(list, n), depth);
@@ -173,7 +173,7 @@ void destroyList(PyObject* list, int depth) {
   }
 }
 
-void destroyInstance(PyObject* object, Shape shape, int depth) {
+[[gnu::noinline]] void destroyInstance(PyObject* object, Shape shape, int depth) {
   PyTypeObject* type = Py_TYPE(object);
   untrack(object);
   for (const PyTypeObject* base = type; shape.hasSlots && base != &PyBaseObject_Type;
@@ -219,16 +219,19 @@ void destroyInstance(PyObject* object, Shape shape, int depth) {
   }
 }
 
-void destroy(PyObject* object, int depth) {
+inline void destroy(PyObject* object, int depth) {
   const PyTypeObject* type = Py_TYPE(object);
   if (type == &PyFloat_Type) {
     if (!giveSpare(spares().floats, object, Py_floats_MAXFREELIST)) {
       PyObject_Free(object);
     }
-  } else if (type == &PyLong_Type && _PyLong_IsCompact(as<PyLongObject>(object))) {
-    if (!giveSpare(spares().ints, object, Py_ints_MAXFREELIST)) {
+  } else if (type == &PyLong_Type) {
+    if (!_PyLong_IsCompact(as<PyLongObject>(object)) ||
+        !giveSpare(spares().ints, object, Py_ints_MAXFREELIST)) {
       PyObject_Free(object);
     }
+  } else if (type == &PyUnicode_Type) {
+    type->tp_dealloc(object);
   } else {
     destroyOther(object, depth);
   }

@@ -37,7 +37,9 @@ struct Stack {
   /// Takes the reference over.
   void push(PyObject* object) const { push(PyStackRef_FromPyObjectSteal(object)); }
   void push(Ref reference) const { *frame->stackpointer++ = reference; }
-  [[gnu::always_inline]] void drop(int64_t count) const { frame->stackpointer = dropFromTop(count); }
+  [[gnu::always_inline]] void drop(int64_t count) const {
+    frame->stackpointer = dropFromTop(count);
+  }
   /// Gives the new top, and leaves it to the caller to store.
   [[nodiscard, gnu::always_inline]] Ref* dropFromTop(int64_t count) const {
     Ref* top = frame->stackpointer;
@@ -52,7 +54,9 @@ struct Stack {
     return top;
   }
 
-  [[nodiscard, gnu::always_inline]] Outcome goOn() const { return isCurrent(frame) ? kGoOn : kStop; }
+  [[nodiscard, gnu::always_inline]] Outcome goOn() const {
+    return isCurrent(frame) ? kGoOn : kStop;
+  }
   /// Faulty C code may fail without saying why.
   [[nodiscard, gnu::always_inline]] Outcome raised() const {
     if (thread->current_exception == nullptr) [[unlikely]] {
@@ -65,7 +69,9 @@ struct Stack {
     drop(consumed);
     return status < 0 ? raised() : goOn();
   }
-  [[nodiscard, gnu::always_inline]] Outcome fail(int64_t consumed) const { return done(consumed, -1); }
+  [[nodiscard, gnu::always_inline]] Outcome fail(int64_t consumed) const {
+    return done(consumed, -1);
+  }
   /// Replaces the operands with a result. False if that is null.
   [[nodiscard, gnu::always_inline]] bool replace(int64_t consumed, PyObject* result) const {
     Ref* top = dropFromTop(consumed);

@@ -73,7 +73,7 @@ void returnFromOwnFrame(Tracelet& t) {
   t.reach(Stage::Leaving, 1);
   t.drop(contents);
   const Val result = t.pointerOf(t.operand(0));
-  t.when(t.hasDeferred(), t.saw(kSeenFinalizer) ? Likelihood::Unknown : Likelihood::Rare,
+  t.when(t.hasDeferred(), Likelihood::Rare,
          [&] { t.callVm(Helper::RunFinalizersAfterReturn, {}, t.slotCount()); });
   t.store(kDataStackTop, t.context(), frame);
   t.returnValue(result);
@@ -121,11 +121,11 @@ void translateBranch(Tracelet& t) {
 
 void translateReturn(Tracelet& t) {
   const bool isGeneric = t.function.isGenerator || !t.function.isCallable ||
-                         t.saw(kSeenFrameObject) || t.function.distrusted.contains(t.pc());
+                         t.saw(kSeenFrameObject | kSeenFinalizer) ||
+                         t.function.distrusted.contains(t.pc());
   const Label own = t.newLabel();
   t.jumpIf(!t.op(Opcode::IsInlined), own);
-  if (!isGeneric && !t.saw(kSeenFinalizer) &&
-      t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
+  if (!isGeneric && t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
     const Fact result = t.fact(t.operandSlot(0));
     returnFromInlined(t);
     t.fact(t.operandSlot(0)) = result;
@@ -141,7 +141,12 @@ void translateReturn(Tracelet& t) {
 }
 
 void translateYield(Tracelet& t) {
-  t.returnValue(t.callVm(Helper::YieldValue, {t.context(), t.frame(), t.integer(t.i().arg)}, 0));
+  t.guard(!equal(t.load(kFrameArrival, t.frame()), kLent), ExitKind::Interrupt);
+  const Val value = t.steal(t.operand(0));
+  // Nothing exits from here: the place only says what stays in the frame.
+  t.reach(Stage::Done, 0);
+  t.callVm(Helper::YieldValue, {t.context(), t.frame(), t.integer(FRAME_SUSPENDED + t.i().arg)}, 0);
+  t.returnValue(value);
   t.end();
 }
 

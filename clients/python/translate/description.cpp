@@ -103,6 +103,13 @@ void addHelpers(tierup_vm* vm, tierup_code (*link)(PyThreadState*, int64_t)) {
     sdk::addHelper(
         vm, {each.name, "iii", 'i', kNeedsFrames, kNone, kNone, sdk::addressOf(each.function)});
   }
+  for (int n = 0; n < std::ssize(generic::kBuiltinCalls); ++n) {
+    const std::string name = std::string("generic_CALL_") +
+                             (n < generic::kBuiltinCallCounts ? "function_" : "method_") +
+                             std::to_string(n % generic::kBuiltinCallCounts);
+    sdk::addHelper(vm, {name.c_str(), "iii", 'i', kNeedsFrames, kNone, kNone,
+                        sdk::addressOf(generic::kBuiltinCalls[n])});
+  }
 }
 
 }  // namespace
@@ -112,6 +119,13 @@ std::optional<Helper> genericHelperOf(int opcode) {
   return found != kGenerics.end()
              ? std::optional(Helper(number(Helper::FirstGeneric) + (found - kGenerics.begin())))
              : std::nullopt;
+}
+
+Helper builtinCallHelperOf(bool isMethod, int count) {
+  return count < generic::kBuiltinCallCounts
+             ? Helper(number(Helper::FirstGeneric) + kGenerics.size() +
+                      (isMethod ? generic::kBuiltinCallCounts : 0) + count)
+             : genericHelperOf(CALL).value();
 }
 
 const tierup_description kDescription{

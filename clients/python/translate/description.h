@@ -21,6 +21,9 @@ enum class Helper : uint8_t {
 /// The helper that does an instruction generically; nothing if its translation needs none.
 std::optional<Helper> genericHelperOf(int opcode);
 
+/// The same for a CALL that is mostly of a C function, or of a C method.
+Helper builtinCallHelperOf(bool isMethod, int count);
+
 extern const tierup_description kDescription;
 
 /// `link` is FrameProtocol.link.

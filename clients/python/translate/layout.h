@@ -73,6 +73,7 @@ inline constexpr Field kDataStackLimit{I64, kFrames, offsetof(PyThreadState, dat
 inline constexpr Field kCStackTop{I64, kFrames, offsetof(_PyThreadStateImpl, c_stack_top)};
 inline constexpr Field kCStackLimit{I64, kFrames, offsetof(_PyThreadStateImpl, c_stack_soft_limit)};
 inline constexpr Field kThreadException{I64, kSignal, offsetof(PyThreadState, current_exception)};
+inline constexpr Field kThreadHandled{I64, kFrames, offsetof(PyThreadState, exc_info)};
 inline constexpr Field kFunctionEntry{I64, kFrames, offsetof(Function, entry)};
 inline constexpr Field kStateEpoch{U32, kSignal, offsetof(State, epoch)};
 inline constexpr Field kStateLastCount{I32, kSignal, offsetof(State, lastCount)};
@@ -92,6 +93,13 @@ inline constexpr Field kFrameArrival{U16, kFrames, offsetof(PyFrame, return_offs
 inline constexpr Field kFrameEpoch{U32, kFrames, kFramePaddingOffset};
 /// The arrival, the owner and the collector's mark.
 inline constexpr Field kFrameMarks{U32, kFrames, offsetof(PyFrame, return_offset)};
+
+/// These two are counted from a generator's frame.
+inline constexpr int64_t kGeneratorStart = -static_cast<int64_t>(offsetof(PyGenObject, gi_iframe));
+inline constexpr Field kGeneratorState{
+    I8, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_frame_state)}};
+inline constexpr Field kGeneratorOuterHandled{
+    I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_exc_state.previous_item)}};
 
 inline constexpr Field kCount{I32, kHeap, offsetof(PyObject, ob_refcnt)};
 /// 0 if the collector does not track the object.

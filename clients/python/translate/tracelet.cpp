@@ -342,12 +342,15 @@ void translateGenerically(Tracelet& t) {
   const bool mayGrowString = i.opcode == BINARY_OP && i.arg % NB_INPLACE_ADD == NB_ADD &&
                              i.arg != NB_SUBSCR && assigned >= 0 &&
                              Signature{t.profile().types.keys[0]}[0] == Kind::Str;
+  const Helper helper = i.opcode == CALL && t.saw(kSeenCFunction | kSeenCMethod)
+                            ? builtinCallHelperOf(t.saw(kSeenCMethod), i.arg)
+                            : genericHelperOf(i.opcode).value();
   const Val arg = t.integer(i.arg);
   const Val outcome =
       mayGrowString
           ? t.callVm(Helper::AddToLocal, {t.context(), t.ownFrame(), arg, t.integer(assigned)},
                      kFirstLocalSlot + assigned)
-          : t.callVm(genericHelperOf(i.opcode).value(), {t.context(), t.ownFrame(), arg},
+          : t.callVm(helper, {t.context(), t.ownFrame(), arg},
                      i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(0));
   t.reach(Stage::Ran, 0);
   if (!i.fallsThrough) {

@@ -135,7 +135,8 @@ Object* withoutError(Object* made) {
   return made;
 }
 
-/// For work that an exit may ask for while its exception is on its way. What that work raises is lost.
+/// For work that an exit may ask for while its exception is on its way. What that work raises is
+/// lost.
 class ExceptionAside {
  public:
   ExceptionAside() : raised_(PyErr_GetRaisedException()) {}

@@ -9,7 +9,8 @@ namespace tierup::python::generic {
 namespace {
 
 /// Replaces the operands with a value that is not bound to any, and a null if a call wants one.
-[[gnu::always_inline]] inline Outcome giveUnbound(Stack s, int64_t consumed, PyObject* value, bool isForCall) {
+[[gnu::always_inline]] inline Outcome giveUnbound(Stack s, int64_t consumed, PyObject* value,
+                                                  bool isForCall) {
   if (!s.replace(consumed, value)) {
     return s.raised();
   }

@@ -1,6 +1,8 @@
 // Calls of anything, and returns.
 #include "clients/python/runtime/calls.h"
 
+#include <optional>
+
 #include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/generic.h"
 #include "clients/python/runtime/shapes.h"
@@ -25,40 +27,67 @@ Signature cast(PyCFunction function) {
   return reinterpret_cast<Signature>(reinterpret_cast<void (*)()>(function));
 }
 
-/// Goes straight to a C function if its convention fits, as the specialised interpreter does.
-[[gnu::always_inline]] inline PyObject* callObjects(PyObject* callable, PyObject** arguments,
-                                                    size_t count, PyObject* keywords) {
-  const PyMethodDef* method = nullptr;
-  PyObject* self = nullptr;
-  size_t skipped = 0;
-  if (PyCFunction_CheckExact(callable)) {
-    method = as<PyCFunctionObject>(callable)->m_ml;
-    self = PyCFunction_GET_SELF(callable);
-  } else if (Py_IS_TYPE(callable, &PyMethodDescr_Type) && count > 0 &&
-             Py_IS_TYPE(arguments[0], PyDescr_TYPE(callable))) {
-    method = as<PyMethodDescrObject>(callable)->d_method;
-    self = arguments[0];
-    skipped = 1;
+/// Goes straight to a C function, as the specialised interpreter does. Nothing if its convention
+/// does not fit.
+[[gnu::always_inline]] inline std::optional<PyObject*> callDirectly(const PyMethodDef& method,
+                                                                    PyObject* self,
+                                                                    PyObject** arguments,
+                                                                    Py_ssize_t count,
+                                                                    bool isMethod) {
+  const int flags = method.ml_flags & ~METH_COEXIST;
+  if (count == 1 && flags == METH_O) {
+    return method.ml_meth(self, arguments[0]);
   }
-  const int flags = method != nullptr && keywords == nullptr ? method->ml_flags & ~METH_COEXIST : 0;
-  const auto rest = static_cast<Py_ssize_t>(count - skipped);
-  if (flags == METH_O && rest == 1) {
-    return method->ml_meth(self, arguments[skipped]);
+  if (count == 0 && isMethod && flags == METH_NOARGS) {
+    return method.ml_meth(self, nullptr);
   }
   if (flags == METH_FASTCALL) {
-    return cast<PyCFunctionFast>(method->ml_meth)(self, arguments + skipped, rest);
+    return cast<PyCFunctionFast>(method.ml_meth)(self, arguments, count);
   }
   if (flags == (METH_FASTCALL | METH_KEYWORDS)) {
-    return cast<PyCFunctionFastWithKeywords>(method->ml_meth)(self, arguments + skipped, rest,
-                                                              nullptr);
+    return cast<PyCFunctionFastWithKeywords>(method.ml_meth)(self, arguments, count, nullptr);
   }
-  if (flags == METH_NOARGS && rest == 0 && skipped == 1) {
-    return method->ml_meth(self, nullptr);
+  return std::nullopt;
+}
+
+[[gnu::always_inline]] inline PyObject* callObjects(PyObject* callable, PyObject** arguments,
+                                                    size_t count, PyObject* keywords) {
+  const auto size = static_cast<Py_ssize_t>(count);
+  std::optional<PyObject*> result;
+  if (keywords == nullptr && PyCFunction_CheckExact(callable)) {
+    result = callDirectly(*as<PyCFunctionObject>(callable)->m_ml, PyCFunction_GET_SELF(callable),
+                          arguments, size, false);
+  } else if (keywords == nullptr && Py_IS_TYPE(callable, &PyMethodDescr_Type) && count > 0 &&
+             Py_IS_TYPE(arguments[0], PyDescr_TYPE(callable))) {
+    result = callDirectly(*as<PyMethodDescrObject>(callable)->d_method, arguments[0], arguments + 1,
+                          size - 1, true);
+  } else if (PyType_CheckExact(callable) && as<PyTypeObject>(callable)->tp_vectorcall != nullptr) {
+    result = as<PyTypeObject>(callable)->tp_vectorcall(callable, arguments, count, keywords);
   }
-  if (PyType_CheckExact(callable) && as<PyTypeObject>(callable)->tp_vectorcall != nullptr) {
-    return as<PyTypeObject>(callable)->tp_vectorcall(callable, arguments, count, keywords);
+  return result ? *result
+                : PyObject_Vectorcall(callable, arguments, count | PY_VECTORCALL_ARGUMENTS_OFFSET,
+                                      keywords);
+}
+
+/// `call`, for a count and a sort of callable that the profile predicts.
+template <bool IsMethod, int Count>
+Outcome callBuiltin(Stack s, int64_t) {
+  PyObject* callable = s.peek(Count + 2);
+  PyObject* self = s.peek(Count + 1);
+  std::array<PyObject*, Count + 1> arguments;  // NOLINT(*-member-init)
+  for (int n = 0; n < Count; ++n) {
+    arguments[n] = objectOf({*static_cast<const volatile uintptr_t*>(&s.at(Count - n)->bits)});
   }
-  return PyObject_Vectorcall(callable, arguments, count | PY_VECTORCALL_ARGUMENTS_OFFSET, keywords);
+  std::optional<PyObject*> result;
+  if (IsMethod && Py_IS_TYPE(callable, &PyMethodDescr_Type) && self != nullptr &&
+      Py_IS_TYPE(self, PyDescr_TYPE(callable))) {
+    result = callDirectly(*as<PyMethodDescrObject>(callable)->d_method, self, arguments.data(),
+                          Count, true);
+  } else if (!IsMethod && PyCFunction_CheckExact(callable) && self == nullptr) {
+    result = callDirectly(*as<PyCFunctionObject>(callable)->m_ml, PyCFunction_GET_SELF(callable),
+                          arguments.data(), Count, false);
+  }
+  return result ? giveAndPoll(s, Count + 2, *result) : call(s, Count);
 }
 
 /// `operands` are the class, a null and the arguments, which are off the stack.
@@ -146,7 +175,11 @@ PyObject* callSpread(PyThreadState* thread, Ref callable, PyObject* positional, 
 
 }  // namespace
 
-Outcome call(Stack s, int64_t arg) { return callOperands(s, arg, nullptr); }
+const std::array<Outcome (*)(Stack, int64_t), 2 * kBuiltinCallCounts> kBuiltinCalls{
+    callBuiltin<false, 0>, callBuiltin<false, 1>, callBuiltin<false, 2>, callBuiltin<false, 3>,
+    callBuiltin<true, 0>,  callBuiltin<true, 1>,  callBuiltin<true, 2>,  callBuiltin<true, 3>};
+
+[[gnu::noinline]] Outcome call(Stack s, int64_t arg) { return callOperands(s, arg, nullptr); }
 
 Outcome callWithKeywords(Stack s, int64_t arg) {
   PyObject* keywords = s.take();

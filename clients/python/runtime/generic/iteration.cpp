@@ -5,12 +5,41 @@
 namespace tierup::python::generic {
 namespace {
 
-Outcome goOnOrJump(Stack s, bool jumps) {
+[[gnu::always_inline]] inline Outcome goOnOrJump(Stack s, bool jumps) {
   state.hasJumped = jumps;
   if (!isCurrent(s.frame)) {
     return kStop;
   }
   return jumps ? kJump : kGoOn;
+}
+
+[[gnu::noinline]] Outcome iterateOther(Stack s, PyObject* iterator) {
+  if (Py_TYPE(iterator)->tp_iternext == nullptr) {
+    PyErr_Format(PyExc_TypeError, "'%.100s' object is not an iterator", Py_TYPE(iterator)->tp_name);
+    return kStop;
+  }
+  PyObject* item = Py_TYPE(iterator)->tp_iternext(iterator);
+  if (item != nullptr) {
+    s.push(item);
+  } else if (s.thread->current_exception != nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_StopIteration) == 0) {
+      return kStop;
+    }
+    _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
+    PyErr_Clear();
+  }
+  return goOnOrJump(s, item == nullptr);
+}
+
+[[gnu::noinline]] Outcome sendToOther(Stack s, PyObject* delegate) {
+  PyObject* result = s.peek(1) == Py_None && PyIter_Check(delegate) != 0
+                         ? Py_TYPE(delegate)->tp_iternext(delegate)
+                         : PyObject_CallMethodOneArg(delegate, &_Py_ID(send), s.peek(1));
+  if (result == nullptr && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
+    _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
+  }
+  const bool isOver = result == nullptr && _PyGen_FetchStopIterationValue(&result) == 0;
+  return s.replace(1, result) ? goOnOrJump(s, isOver) : kStop;
 }
 
 }  // namespace
@@ -60,71 +89,29 @@ Outcome getAsyncNext(Stack s, int64_t) { return s.give(0, _PyEval_GetANext(s.pee
 
 Outcome iterate(Stack s, int64_t) {
   PyObject* iterator = s.peek(1);
-  PyObject* item = nullptr;
-  if (PyGen_CheckExact(iterator) && isResumable(iterator)) {
-    item = resume(s.thread, as<PyGenObject>(iterator), Py_None, kCalledNatively);
-    if (item == nullptr) {
-      return kStop;
-    }
-    if (!isResumable(iterator)) {
-      Py_CLEAR(item);
-    }
-  } else if (Py_TYPE(iterator)->tp_iternext == nullptr) {
-    PyErr_Format(PyExc_TypeError, "'%.100s' object is not an iterator", Py_TYPE(iterator)->tp_name);
+  if (!PyGen_CheckExact(iterator) || !isResumable(iterator)) {
+    return iterateOther(s, iterator);
+  }
+  PyObject* item = resume(s.thread, as<PyGenObject>(iterator), Py_None, kCalledNatively);
+  if (item == nullptr) {
     return kStop;
-  } else {
-    item = Py_TYPE(iterator)->tp_iternext(iterator);
-    if (item == nullptr && s.thread->current_exception != nullptr) {
-      if (PyErr_ExceptionMatches(PyExc_StopIteration) == 0) {
-        return kStop;
-      }
-      _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
-      PyErr_Clear();
-    }
   }
-  if (item != nullptr) {
-    s.push(item);
-  }
-  return goOnOrJump(s, item == nullptr);
+  const bool isOver = !isResumable(iterator);
+  isOver ? Py_DECREF(item) : s.push(item);
+  return goOnOrJump(s, isOver);
 }
 
 Outcome sendToDelegate(Stack s, int64_t) {
   PyObject* delegate = s.peek(2);
-  PyObject* result = nullptr;
-  bool isOver = false;
-  if ((PyGen_CheckExact(delegate) || PyCoro_CheckExact(delegate)) && isResumable(delegate)) {
-    result = resume(s.thread, as<PyGenObject>(delegate), s.take(), kCalledNatively);
-    isOver = !isResumable(delegate);
-  } else {
-    result = s.peek(1) == Py_None && PyIter_Check(delegate) != 0
-                 ? Py_TYPE(delegate)->tp_iternext(delegate)
-                 : PyObject_CallMethodOneArg(delegate, &_Py_ID(send), s.peek(1));
-    if (result == nullptr && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
-      _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
-    }
-    isOver = result == nullptr && _PyGen_FetchStopIterationValue(&result) == 0;
-    s.drop(1);
+  if ((!PyGen_CheckExact(delegate) && !PyCoro_CheckExact(delegate)) || !isResumable(delegate)) {
+    return sendToOther(s, delegate);
   }
+  PyObject* result = resume(s.thread, as<PyGenObject>(delegate), s.take(), kCalledNatively);
   if (result == nullptr) {
     return kStop;
   }
   s.push(result);
-  return goOnOrJump(s, isOver);
-}
-
-int64_t yieldValue(Stack s, int64_t arg) {
-  if (s.frame->return_offset == kLent) {
-    return stoppedAt(Stage::Start);
-  }
-  PyObject* value = s.take();
-  PyGenObject* generator = _PyGen_GetGeneratorFromFrame(s.frame);
-  ++s.frame->instr_ptr;
-  generator->gi_frame_state = static_cast<int8_t>(FRAME_SUSPENDED + arg);
-  s.thread->exc_info = std::exchange(generator->gi_exc_state.previous_item, nullptr);
-  unlink(s.thread, s.frame);
-  s.frame->previous = nullptr;
-  s.frame->return_offset = 0;
-  return reinterpret_cast<int64_t>(value);
+  return goOnOrJump(s, !isResumable(delegate));
 }
 
 }  // namespace tierup::python::generic

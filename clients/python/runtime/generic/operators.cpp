@@ -11,10 +11,46 @@ PyObject* takeSlice(Stack s) {
   return slice;
 }
 
+/// The offsets of the slots in PyNumberMethods, by the NB_ constants.
+#define TIERUP_SLOT(name) offsetof(PyNumberMethods, name)
+constexpr std::array<uint16_t, NB_INPLACE_ADD> kNumberSlots{TIERUP_SLOT(nb_add),
+                                                            TIERUP_SLOT(nb_and),
+                                                            TIERUP_SLOT(nb_floor_divide),
+                                                            TIERUP_SLOT(nb_lshift),
+                                                            TIERUP_SLOT(nb_matrix_multiply),
+                                                            TIERUP_SLOT(nb_multiply),
+                                                            TIERUP_SLOT(nb_remainder),
+                                                            TIERUP_SLOT(nb_or),
+                                                            TIERUP_SLOT(nb_power),
+                                                            TIERUP_SLOT(nb_rshift),
+                                                            TIERUP_SLOT(nb_subtract),
+                                                            TIERUP_SLOT(nb_true_divide),
+                                                            TIERUP_SLOT(nb_xor)};
+#undef TIERUP_SLOT
+
+/// Goes straight to the slot where CPython's search could find no other.
+binaryfunc operationOn(PyObject* left, PyObject* right, int64_t arg) {
+  const PyTypeObject* type = Py_TYPE(left);
+  if (arg == NB_SUBSCR) {
+    const PyMappingMethods* mapping = type->tp_as_mapping;
+    return mapping != nullptr && mapping->mp_subscript != nullptr ? mapping->mp_subscript
+                                                                  : PyObject_GetItem;
+  }
+  const int64_t plain = arg < NB_INPLACE_ADD ? arg : arg - NB_INPLACE_ADD;
+  if (type == Py_TYPE(right) && type == &PyLong_Type && plain != NB_POWER &&
+      plain != NB_MATRIX_MULTIPLY) {
+    return *as<binaryfunc>(as<char>(type->tp_as_number) + kNumberSlots[plain]);
+  }
+  if (type == Py_TYPE(right) && type == &PyUnicode_Type && plain == NB_ADD) {
+    return PyUnicode_Concat;
+  }
+  return _PyEval_BinaryOps[arg];
+}
+
 }  // namespace
 
 Outcome binaryOperation(Stack s, int64_t arg) {
-  PyObject* result = _PyEval_BinaryOps[arg](s.peek(2), s.peek(1));
+  PyObject* result = operationOn(s.peek(2), s.peek(1), arg)(s.peek(2), s.peek(1));
   // The interpreter drops the left operand first, unless it raises or indexes.
   if (result != nullptr && arg != NB_SUBSCR) {
     std::swap(*s.at(1), *s.at(2));
