@@ -33,22 +33,31 @@ int tierup_shift(struct lua_State* L, long long first, long long last, int by);
 #undef lua_str2number
 #define lua_str2number tierup_parse_float
 
-/* The compiler's jump is quicker than the C library's, but a sanitizer must see it. */
-#define LUAI_THROW(L, c) tierup_jump(&(c)->b)
-#define LUAI_TRY(L, c, a)                                                                     \
-  if ((tierup_is_sanitized() ? _setjmp((c)->b.seen) : __builtin_setjmp((c)->b.quick)) == 0) { \
-    a                                                                                         \
+/* The compiler's jump is quicker than the C library's, but a sanitizer must see it. `f` and `ud`
+ * are those of luaD_rawrunprotected, which could not be inlined if it called _setjmp itself. */
+#define LUAI_THROW(L, c) tierup_jump((c)->b)
+#define LUAI_TRY(L, c, a)                     \
+  if (tierup_is_sanitized()) {                \
+    tierup_try_visibly((c)->b, L, f, ud);     \
+  } else if (__builtin_setjmp((c)->b) == 0) { \
+    a                                         \
   }
-typedef union {
-  void* quick[5];
-  jmp_buf seen;
-} luai_jmpbuf;
+typedef void* luai_jmpbuf[5];
+__attribute__((noinline, unused)) static void tierup_try_visibly(void** buffer, lua_State* L,
+                                                                 void (*f)(lua_State*, void*),
+                                                                 void* ud) {
+  jmp_buf target;
+  buffer[0] = &target;
+  if (_setjmp(target) == 0) {
+    f(L, ud);
+  }
+}
 /* It may not be in the function that calls __builtin_setjmp. */
-__attribute__((noinline, noreturn, unused)) static void tierup_jump(luai_jmpbuf* buffer) {
+__attribute__((noinline, noreturn, unused)) static void tierup_jump(void** buffer) {
   if (tierup_is_sanitized()) {
-    _longjmp(buffer->seen, 1);
+    _longjmp(*(jmp_buf*)buffer[0], 1);
   }
-  __builtin_longjmp(buffer->quick, 1);
+  __builtin_longjmp(buffer, 1);
 }
 
 /* The libraries pass these constant indices, which leaves little of them. */
