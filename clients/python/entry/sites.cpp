@@ -22,7 +22,8 @@ constexpr uint32_t kMostWastedHits = 2000;
 constexpr uint64_t kCalleeSamples = 24;
 constexpr int kLongestProfiledCallee = 200;
 
-/// By a hash of the code's address, so that cold code needs no memory of its own.
+/// By the code's serial number, so that cold code needs no memory of its own. Unlike its address,
+/// that is the same in each run of a program, and so are the requests that the cache must match.
 std::array<uint16_t, 8192> coldCounts;
 
 int unitOf(PyObject* byteOffset) {
@@ -41,7 +42,7 @@ PyObject* countHit(const Reach& reach) {
   }
   if (Function::of(code) == nullptr) {
     static const int32_t warmup = tierup_warmup(kWarmup);
-    uint16_t& count = coldCounts[(reinterpret_cast<uintptr_t>(code) >> 6U) % coldCounts.size()];
+    uint16_t& count = coldCounts[code->co_version % coldCounts.size()];
     if (++count < warmup) {
       return Py_None;
     }
