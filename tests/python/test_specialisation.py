@@ -203,13 +203,13 @@ class Specialisation(unittest.TestCase):
 
     def test_statements(self) -> None:
         for fires, misses, opcode in STATEMENTS:
-            self.assert_only_near_miss_has(fires, misses, rf"call_vm generic_{opcode}\b")
+            self.assert_only_near_miss_has(fires, misses, f"call_vm generic_{opcode}")
             with self.subTest(fires):
                 self.assertEqual(re.findall(r"call_vm generic_\w+", self.code[fires]), [])
 
     def test_instructions(self) -> None:
         for fires, misses, opcode in INSTRUCTIONS:
-            self.assert_only_near_miss_has(fires, misses, rf"call_vm generic_{opcode}\b")
+            self.assert_only_near_miss_has(fires, misses, f"call_vm generic_{opcode}")
 
     def test_savings(self) -> None:
         for row in SAVINGS:
