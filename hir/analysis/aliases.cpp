@@ -17,6 +17,19 @@ bool isPointer(const Graph& graph, ValueId id) {
          projectionOf(graph, id) != nullptr;
 }
 
+/// An address without an index that is scaled by a multiple of `size`.
+ValueId arrayOf(const Graph& graph, ValueId address, int64_t size) {
+  const Instr& sum = graph[address];
+  for (size_t i = 0; sum.opcode == Opcode::Add && i < 2; ++i) {
+    const Instr& term = graph[sum.operands[i]];
+    const auto shift = term.opcode == Opcode::Shl ? literalOf(graph, term.operands[1]) : 0;
+    if (shift > 0 && (uint64_t{1} << (*shift % 64)) % size == 0) {
+      return sum.operands[1 - i];
+    }
+  }
+  return address;
+}
+
 }  // namespace
 
 int64_t sizeOf(const Vm& vm, Width width) {
@@ -45,6 +58,12 @@ bool overlapsAtSameBase(const Vm& vm, const Location& first, const Location& sec
   const int64_t distance = wrappingSub(second.offset, first.offset);
   return first.memoryClass == second.memoryClass && distance < sizeOf(vm, first.width) &&
          distance > -sizeOf(vm, second.width);
+}
+
+bool areElements(const Graph& graph, const Location& first, const Location& second) {
+  const int64_t size = sizeOf(*graph.vm, first.width);
+  return first.width == second.width && wrappingSub(first.offset, second.offset) % size == 0 &&
+         arrayOf(graph, first.base, size) == arrayOf(graph, second.base, size);
 }
 
 const Instr* projectionOf(const Graph& graph, ValueId address) {

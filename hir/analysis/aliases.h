@@ -58,6 +58,9 @@ ValueId asLoaded(const Vm& vm, Width width, ValueId value, const Binary& binary)
   return binary(Opcode::And, value, (int64_t{1} << bits) - 1);
 }
 
+/// Whether two accesses are elements of one array: they have the same bytes, or none in common.
+bool areElements(const Graph& graph, const Location& first, const Location& second);
+
 /// The call of a projecting helper that gave this address, or null. A phi of equal calls counts.
 const Instr* projectionOf(const Graph& graph, ValueId address);
 

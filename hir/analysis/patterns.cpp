@@ -48,6 +48,13 @@ bool isNoNewBox(const Graph& graph, ValueId id) {
   return opcode == Opcode::Address || opcode == Opcode::Extern || literalOf(graph, id) == 0;
 }
 
+ValueId lastSettle(const Graph& graph, std::span<const ValueId> instrs) {
+  const auto last = std::find_if(instrs.rbegin(), instrs.rend(), [&](ValueId id) {
+    return !effectsOf(graph, graph[id]).isPure && graph[id].opcode != Opcode::Refine;
+  });
+  return last != instrs.rend() && graph[*last].opcode == Opcode::Settle ? *last : kNoValue;
+}
+
 bool isSpeculatable(const Instr& instr) {
   using enum Opcode;
   return info(instr.opcode).has(op_flags::PURE) && instr.opcode != FloorDiv &&

@@ -47,6 +47,9 @@ const Instr* newBoxBehind(const Graph& graph, ValueId value);
 /// Whether an integer is a constant that no `new_box` is compared with as an equal.
 bool isNoNewBox(const Graph& graph, ValueId id);
 
+/// The `settle` that a `reuse_box` after these instructions would follow, or kNoValue.
+ValueId lastSettle(const Graph& graph, std::span<const ValueId> instrs);
+
 /// Whether an instruction can run where it did not before: it is pure and cannot trap.
 bool isSpeculatable(const Instr& instr);
 

@@ -71,7 +71,10 @@ void MemoryRewriter::trackStore(ValueId store) {
   const Location location = Location::of(graph()[store]);
   const ValueId value = storedValue(store);
   updateAll(state_.cells, [&](Cell& cell) {
-    return !aliases_.mayOverlap(cell.location, location) || survives(cell, location, value);
+    // As in a swap: if the store reaches the cell at all, it leaves what was there.
+    const bool holdsValue = cell.value == value && areElements(graph(), cell.location, location);
+    return holdsValue || !aliases_.mayOverlap(cell.location, location) ||
+           survives(cell, location, value);
   });
   state_.noteStore(location.classSet());
   state_.touch(location);

@@ -346,8 +346,15 @@ class Placer {
   void reuse(ValueId id) {
     const uint32_t value = roots_.rootOf(graph_[id].operands[1]);
     const ValueId old = graph_[id].operands[2];
-    // A donor that is not made yet has nothing to give.
-    const ValueId donor = stateOf(here_, roots_.rootOf(old)).mayBeUnmade ? kNoValue : old;
+    const bool needsDonor = stateOf(here_, value).count != 0;
+    const bool mayGive =
+        !stateOf(here_, roots_.rootOf(old)).mayBeUnmade && literalOf(graph_, old) != 0;
+    const ValueId donor = needsDonor && mayGive ? old : kNoValue;
+    // Only a donor's count is read.
+    if (const ValueId settle = lastSettle(graph_, graph_[block_].instrs);
+        settle != kNoValue && donor == kNoValue) {
+      remove(graph_, settle);
+    }
     flow_.pass(here_, id, [&](uint32_t root, const BoxState& state) {
       return make(root, state, root == value ? donor : kNoValue);
     });

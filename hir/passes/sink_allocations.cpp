@@ -30,7 +30,7 @@ namespace tierup::hir {
 namespace {
 
 constexpr int kMaxAttempts = 4;
-/// How far back from a store a sign is looked for that its value is not 0, in instructions.
+/// How far back from a store a state is looked for that owns its value, in instructions.
 constexpr size_t kOwnerWindow = 48;
 
 /// A sunk object at one place.
@@ -288,6 +288,9 @@ class Sinker {
       const uint32_t object = sunkObject(value);
       if (!isVirtual(object)) {
         others.push_back(real(value));
+        if (graph_[value].type == policy_->typeSet()) {
+          counted_[payloadSource(graph_, value)] = block_;
+        }
       } else if (graph_[value].type != policy_->typeSet()) {
         continue;
       } else if (graph_[id].opcode == Opcode::Retain) {
@@ -332,11 +335,13 @@ class Sinker {
                 {isNull, emit(Opcode::Singleton, {graph_.vm->missingType}), value});
   }
 
-  /// Whether a pointer is plainly that of an object: it is new, or was just seen to be counted.
+  /// Whether a pointer is plainly that of an object: it is new, or was seen to be counted.
   [[nodiscard]] bool isObject(ValueId pointer) const {
     const ValueId source = payloadSource(graph_, pointer);
     const Opcode opcode = graph_[source].opcode;
-    if (objects_.objectOf(source) != kNoObject || opcode == Opcode::Allocate ||
+    const auto counted = counted_.find(source);
+    if ((counted != counted_.end() && dominators_.dominates(counted->second, block_)) ||
+        objects_.objectOf(source) != kNoObject || opcode == Opcode::Allocate ||
         opcode == Opcode::NewBox || opcode == Opcode::Address) {
       return true;
     }
@@ -345,24 +350,12 @@ class Sinker {
     };
     const auto showsOwner = [&](ValueId id) {
       const Instr& instr = graph_[id];
-      const bool isSign = instr.opcode == Opcode::Retain ||
-                          (instr.opcode == Opcode::State && !imm::isConditional(instr));
-      return isSign && std::ranges::any_of(instr.operands, isOwner);
+      return instr.opcode == Opcode::State && !imm::isConditional(instr) &&
+             std::ranges::any_of(instr.operands, isOwner);
     };
     const std::span<const ValueId> earlier = graph_[block_].instrs;
     return (graph_[pointer].opcode == Opcode::Unbox && isOwner(graph_[pointer].operands[0])) ||
            std::ranges::any_of(earlier.last(std::min(earlier.size(), kOwnerWindow)), showsOwner);
-  }
-
-  /// The `settle` before a `reuse_box` goes with it.
-  void dropSettle() {
-    const std::vector<ValueId>& instrs = graph_[block_].instrs;
-    const auto last = std::find_if(instrs.rbegin(), instrs.rend(), [&](ValueId id) {
-      return !effectsOf(graph_, graph_[id]).isPure;
-    });
-    if (last != instrs.rend() && graph_[*last].opcode == Opcode::Settle) {
-      dropped_.push_back(*last);
-    }
   }
 
   void define(uint32_t object) {
@@ -386,7 +379,9 @@ class Sinker {
       contents.filled = fills ? contents.filled | bit : contents.filled & ~bit;
       described_ = kNoValue;
     } else if (graph_[id].opcode == Opcode::ReuseBox) {
-      dropSettle();
+      if (const ValueId settle = lastSettle(graph_, graph_[block_].instrs); settle != kNoValue) {
+        dropped_.push_back(settle);
+      }
     } else if (graph_[id].rep == Rep::Bool) {
       loads_.add(id, emit(Opcode::Bool, {0}));
     } else if (graph_[id].opcode == Opcode::Load) {
@@ -508,6 +503,8 @@ class Sinker {
   std::unordered_map<ValueId, std::vector<uint32_t>> births_;
   std::vector<Place> atEnd_;
   std::vector<FieldPhi> fieldPhis_;
+  /// By pointer: the last block that changed its count.
+  std::unordered_map<ValueId, BlockId> counted_;
   std::vector<Premise> premises_;
   std::vector<uint32_t> failures_;
   std::vector<ValueId> dropped_;
