@@ -91,7 +91,77 @@ bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
   return true;
 }
 
+/// From where a generator waits in a `yield from`, back to its SEND.
+constexpr int kUnitsFromSend = 2 + INLINE_CACHE_ENTRIES_SEND;
+
+/// The generator that this one would only pass None on to; else null.
+PyGenObject* delegateOf(PyGenObject* generator) {
+  PyFrame* frame = &generator->gi_iframe;
+  if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM ||
+      Function::of(_PyFrame_GetCode(frame)) == nullptr) {
+    return nullptr;
+  }
+  PyObject* delegate = objectOf(frame->stackpointer[-1]);
+  return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
+}
+
+/// As the YIELD_VALUE after its SEND does.
+void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
+  PyFrame* frame = &generator->gi_iframe;
+  frame->instr_ptr += kUnitsFromSend;
+  generator->gi_frame_state = FRAME_SUSPENDED_YIELD_FROM;
+  thread->exc_info = std::exchange(generator->gi_exc_state.previous_item, nullptr);
+  unlink(thread, frame);
+  frame->previous = nullptr;
+}
+
+/// Goes on with the thread's innermost frame, which is at a SEND whose delegate has given `result`.
+[[gnu::noinline]] PyObject* goOnAfterSend(PyThreadState* thread, PyObject* result, bool isOver,
+                                          Arrival arrival) {
+  PyFrame* frame = thread->current_frame;
+  if (result == Py_None && isOver && state.isActive) {
+    // A generator that has ended gives None again, so native code can start at the usual place.
+    PyGenObject* generator = _PyGen_GetGeneratorFromFrame(frame);
+    suspendAfterSend(thread, generator);
+    return resumeFrame(thread, generator, Py_None, arrival);
+  }
+  if (result != nullptr) {
+    _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(result));
+  }
+  state.hasJumped = isOver;
+  return finish(thread, frame, stoppedAt(Stage::Ran));
+}
+
 }  // namespace
+
+PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arrival) {
+  int depth = 0;
+  for (const int most = state.isActive ? thread->py_recursion_remaining - kDepthMargin : 0;
+       depth < most; ++depth) {
+    PyGenObject* delegate = delegateOf(generator);
+    if (delegate == nullptr) {
+      break;
+    }
+    startExecuting(thread, generator);
+    generator->gi_iframe.instr_ptr -= kUnitsFromSend;
+    generator->gi_iframe.return_offset = kCalledNatively;
+    link(thread, &generator->gi_iframe);
+    generator = delegate;
+  }
+  PyObject* result = resumeFrame(thread, generator, Py_None, arrival);
+  noticeTools();
+  for (; depth > 0; --depth) {
+    const bool isOver = !isResumable(as(generator));
+    generator = _PyGen_GetGeneratorFromFrame(thread->current_frame);
+    if (result != nullptr && !isOver && state.isActive) [[likely]] {
+      suspendAfterSend(thread, generator);
+    } else {
+      result = goOnAfterSend(thread, result, isOver, arrival);
+      noticeTools();
+    }
+  }
+  return result;
+}
 
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
   const _Py_CODEUNIT* end = frame->instr_ptr;

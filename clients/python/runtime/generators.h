@@ -15,13 +15,17 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
 [[gnu::cold]] PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,
                                           Arrival arrival);
 
-/// Runs a resumable generator to its next yield or its end. It takes over what is sent.
-[[gnu::always_inline]] inline PyObject* resume(PyThreadState* thread, PyGenObject* generator,
+inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
+  generator->gi_frame_state = FRAME_EXECUTING;
+  generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
+}
+
+/// `resume`, by way of the generator's own code.
+[[gnu::always_inline]] inline PyObject* resumeFrame(PyThreadState* thread, PyGenObject* generator,
                                                PyObject* sent, Arrival arrival) {
   PyFrame* frame = &generator->gi_iframe;
   _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));
-  generator->gi_frame_state = FRAME_EXECUTING;
-  generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
+  startExecuting(thread, generator);
   const Function* function = Function::running(frame);
   if (function == nullptr || !function->hasEntryCode() || !mayRunNatively(thread)) {
     return _PyEval_EvalFrame(thread, frame, 0);
@@ -32,6 +36,19 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
   link(thread, frame);
   return arrival == kEntered ? enter(thread, frame, function->entry)
                              : run(thread, frame, function->entry, arrival);
+}
+
+/// `resume` with None, for a generator in a `yield from`. A chain of them only passes values on, so
+/// their frames are linked and unlinked in a loop, and just the innermost runs.
+PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arrival);
+
+/// Runs a resumable generator to its next yield or its end. It takes over what is sent.
+[[gnu::always_inline]] inline PyObject* resume(PyThreadState* thread, PyGenObject* generator,
+                                               PyObject* sent, Arrival arrival) {
+  return generator->gi_frame_state == FRAME_SUSPENDED_YIELD_FROM && sent == Py_None &&
+                 PyGen_CheckExact(generator)
+             ? resumeChain(thread, generator, arrival)
+             : resumeFrame(thread, generator, sent, arrival);
 }
 
 /// From now on, C code that resumes a generator or a coroutine runs its native code.

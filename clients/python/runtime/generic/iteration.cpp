@@ -32,6 +32,10 @@ namespace {
 }
 
 [[gnu::noinline]] Outcome sendToOther(Stack s, PyObject* delegate) {
+  if (PyGen_CheckExact(delegate) && as<PyGenObject>(delegate)->gi_frame_state > FRAME_EXECUTING &&
+      s.peek(1) == Py_None) {
+    return goOnOrJump(s, true);
+  }
   PyObject* result = s.peek(1) == Py_None && PyIter_Check(delegate) != 0
                          ? Py_TYPE(delegate)->tp_iternext(delegate)
                          : PyObject_CallMethodOneArg(delegate, &_Py_ID(send), s.peek(1));
