@@ -11,22 +11,51 @@ namespace {
 /// Any C function of at most three words, with one for its result. The ABI passes them alike.
 using Function3 = intptr_t (*)(intptr_t, intptr_t, intptr_t);
 
-/// Each `Identity` is one place that holds a function, and `After` runs after each of its calls.
-template <int Identity, void (*After)(), typename Pointer>
+/// Each `Identity` is one place that holds a function. A `Scope` lives for each of its calls in the
+/// main interpreter.
+template <int Identity, typename Scope, typename Pointer>
 Pointer intercept(Pointer& place) {
   static Function3 stock = nullptr;
   const Function3 replacement = [](intptr_t first, intptr_t second, intptr_t third) {
-    const intptr_t result = stock(first, second, third);
-    if (PyInterpreterState_Get() == &interpreter()) {
-      After();
+    if (PyInterpreterState_Get() != &interpreter()) {
+      return stock(first, second, third);
     }
-    return result;
+    const Scope scope;
+    return stock(first, second, third);
   };
   stock = std::bit_cast<Function3>(std::exchange(place, std::bit_cast<Pointer>(replacement)));
   return place;
 }
 
-void endEpoch() { ++state.epoch; }
+// NOLINTBEGIN(*-special-member-functions)
+
+struct EndsEpoch {
+  ~EndsEpoch() { ++state.epoch; }
+};
+
+struct ChangesTools {
+  ~ChangesTools() { onToolsChanged(); }
+};
+
+/// A tool may make sure that no other has events on.
+class HidesOwnEvents {
+ public:
+  HidesOwnEvents() {
+    for (uint8_t& tools : interpreter().monitors.tools) {
+      tools &= ~(1U << kToolId);
+    }
+  }
+  ~HidesOwnEvents() { interpreter().monitors = saved_; }
+
+ private:
+  _Py_GlobalMonitors saved_ = interpreter().monitors;
+};
+
+// NOLINTEND(*-special-member-functions)
+
+PyCFunction& functionOf(PyObject* module, std::string_view name) {
+  return methodNamed(PyModule_GetDef(module)->m_methods, name).ml_meth;
+}
 
 /// A special method's wrapper has its own copy of the slot.
 template <typename Pointer>
@@ -38,17 +67,17 @@ void updateWrapper(PyTypeObject& type, const char* name, Pointer slot) {
 }  // namespace
 
 void interceptUnannounced() {
-  PyMethodDef* monitoring = PyModule_GetDef(PySys_GetObject("monitoring"))->m_methods;
-  intercept<0, onToolsChanged>(methodNamed(monitoring, "use_tool_id").ml_meth);
-  intercept<1, onToolsChanged>(methodNamed(monitoring, "free_tool_id").ml_meth);
-  PyMethodDef* system = PyModule_GetDef(PyImport_AddModule("sys"))->m_methods;
-  intercept<6, endEpoch>(methodNamed(system, "setrecursionlimit").ml_meth);
+  PyObject* monitoring = PySys_GetObject("monitoring");
+  intercept<0, ChangesTools>(functionOf(monitoring, "use_tool_id"));
+  intercept<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
+  intercept<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
+  intercept<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));
+  intercept<4, EndsEpoch>(functionOf(PyImport_AddModule("sys"), "setrecursionlimit"));
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
-  intercept<2, endEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
-  intercept<3, endEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
-  updateWrapper(proxy, "__setitem__",
-                intercept<4, endEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
-  updateWrapper(proxy, "__ior__", intercept<5, endEpoch>(proxy.tp_as_number->nb_inplace_or));
+  intercept<5, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
+  intercept<6, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
+  updateWrapper(proxy, "__setitem__", intercept<7, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
+  updateWrapper(proxy, "__ior__", intercept<8, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
 }
 
 }  // namespace tierup::python
