@@ -76,7 +76,8 @@ void interceptUnannounced() {
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
   intercept<5, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
   intercept<6, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
-  updateWrapper(proxy, "__setitem__", intercept<7, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
+  updateWrapper(proxy, "__setitem__",
+                intercept<7, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
   updateWrapper(proxy, "__ior__", intercept<8, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
 }
 

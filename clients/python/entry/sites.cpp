@@ -55,6 +55,21 @@ PyObject* countHit(const Reach& reach) {
   return function != nullptr ? reach(thread, *function) : silence();
 }
 
+/// Stepping is dear, so a burst is left out once several in a row have shown nothing new.
+void startBurst(Function& function, int site) {
+  constexpr int kMostStaleBursts = 3;
+  constexpr uint64_t kFewestRuns = 16;
+  tierup_function& handle = *function.handle;
+  const bool isStale = std::exchange(function.versionAtBurst, handle.version) == handle.version &&
+                       countAt(function, site) >= kFewestRuns;
+  function.staleBursts = isStale ? function.staleBursts + 1 : 0;
+  if (function.staleBursts >= kMostStaleBursts) {
+    handle.window = 0;
+  } else {
+    setStepping(function, true);
+  }
+}
+
 tierup_action reachSite(Function& function, int site, bool isContinuation = false) {
   if (--function.handle->sites[site].countdown >= 0) {
     return TIERUP_INTERPRET;
@@ -63,8 +78,8 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   const Place place = site == 0 ? function.entryPlace() : function.startOf(site);
   const tierup_action action =
       tierup_site_reached(function.handle, site, place.offset(), isContinuation);
-  if (action == TIERUP_RECORD) {
-    setStepping(function, true);
+  if (action == TIERUP_RECORD && !function.isStepping) {
+    startBurst(function, site);
   }
   return action;
 }

@@ -122,6 +122,9 @@ class Function {
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;
+  /// The profile's version when the latest burst began, and how many in a row have not changed it.
+  uint32_t versionAtBurst = 0;
+  int staleBursts = 0;
   /// Events that found native code, and could not start it.
   uint32_t wastedHits = 0;
 

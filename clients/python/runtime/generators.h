@@ -22,7 +22,7 @@ inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
 
 /// `resume`, by way of the generator's own code.
 [[gnu::always_inline]] inline PyObject* resumeFrame(PyThreadState* thread, PyGenObject* generator,
-                                               PyObject* sent, Arrival arrival) {
+                                                    PyObject* sent, Arrival arrival) {
   PyFrame* frame = &generator->gi_iframe;
   _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));
   startExecuting(thread, generator);

@@ -84,7 +84,7 @@ bool hasPlainBounds(const PySliceObject* slice) {
 /// Whether a generator or a coroutine has finished, and holds only its names.
 bool isSpent(PyGenObject* generator) {
   return generator->gi_frame_state == FRAME_CLEARED && generator->gi_weakreflist == nullptr &&
-         generator->gi_origin_or_finalizer == nullptr &&
+         (PyGen_CheckExact(generator) || generator->gi_origin_or_finalizer == nullptr) &&
          generator->gi_exc_state.exc_value == nullptr &&
          Py_REFCNT(objectOf(generator->gi_iframe.f_executable)) > 1 &&
          PyUnicode_CheckExact(generator->gi_name) && PyUnicode_CheckExact(generator->gi_qualname);
@@ -228,6 +228,10 @@ inline void destroy(PyObject* object, int depth) {
   } else if (type == &PyLong_Type) {
     if (!_PyLong_IsCompact(as<PyLongObject>(object)) ||
         !giveSpare(spares().ints, object, Py_ints_MAXFREELIST)) {
+      PyObject_Free(object);
+    }
+  } else if (type == &PyRangeIter_Type) {
+    if (!giveSpare(spares().range_iters, object, Py_range_iters_MAXFREELIST)) {
       PyObject_Free(object);
     }
   } else if (type == &PyUnicode_Type) {
