@@ -86,6 +86,8 @@ class _Slices:
             "PYTHONPATH": ":".join(
                 str(each) for each in (ROOT / "bench" / "slices", program.packages) if each),
         }
+        self.settling = {} if program.slicing is None else {
+            "BENCH_SLICES": str(program.slicing.settled_count)}
 
     def take_settled_seconds(self) -> float:
         """Of the last run; the mean, if the program has several benchmarks."""
@@ -95,9 +97,9 @@ class _Slices:
 
 
 def _variables(column: Column, slices: _Slices) -> Mapping[str, str]:
-    waiting = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"} if column.is_settled else {}
-    return {"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit, **waiting,
-            **slices.variables}
+    settling = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off", **slices.settling}
+    return {"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit,
+            **slices.variables, **(settling if column.is_settled else {})}
 
 
 def _run(sandbox: Sandbox, program: Program, column: Column, slices: _Slices) -> Result:

@@ -46,14 +46,16 @@ class Slicing:
     """How a suite's programs divide their work, so that its last part can be timed alone."""
     suite: str
     count: int
+    # A large program has hundreds of functions that get hot only after seconds.
+    settled_count: int
     # What a slice should take stock.
     seconds: float
     # Whether the time of the whole process means anything.
     is_whole_program: bool
 
 
-CENSUS_SLICING = Slicing("census", 10, 0.02, is_whole_program=False)
-PYPERFORMANCE_SLICING = Slicing("pyperformance", 4, 0.375, is_whole_program=True)
+CENSUS_SLICING = Slicing("census", 10, 10, 0.02, is_whole_program=False)
+PYPERFORMANCE_SLICING = Slicing("pyperformance", 4, 16, 0.375, is_whole_program=True)
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,10 @@ namespace {
 
 using namespace field;
 
-/// Whether the code names a way to read its own locals.
-bool inspectsLocals(const PyCodeObject* code) {
-  return std::ranges::any_of(std::span(_PyTuple_ITEMS(code->co_names), Py_SIZE(code->co_names)),
-                             [](PyObject* name) {
-                               const std::string_view text = textOf(name);
-                               return text == "locals" || text == "vars" || text == "eval" ||
-                                      text == "exec" || text == "f_locals";
-                             });
-}
-
 Operand copyLocal(Tracelet& t, int local) {
   const Operand value = t.copyOf(t.local(local));
   // Two slots that share a number across a loop would have to share its box.
-  if (t.saw(kSeenNumber) && !t.function.bytecode.isReadAfter(t.pc(), local) &&
-      !inspectsLocals(t.function.code)) {
+  if (t.saw(kSeenNumber) && !t.function.bytecode.mayBeSeenAfter(t.pc(), local)) {
     t.set(kFirstLocalSlot + local, {{}, t.op(Opcode::CopyBox, value.value)});
   }
   return value;

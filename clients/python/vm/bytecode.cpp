@@ -196,7 +196,7 @@ int Bytecode::localAssignedAfter(int pc) const {
   return isFollowedBy(pc, STORE_FAST_LOAD_FAST) ? instructions_[pc + 1].arg >> 4 : -1;
 }
 
-bool Bytecode::isReadAfter(int pc, int local) const {
+bool Bytecode::mayBeSeenAfter(int pc, int local) const {
   std::vector<bool> isReached(size());
   std::vector<int> work;
   const auto reach = [&](int next) {
@@ -211,7 +211,8 @@ bool Bytecode::isReadAfter(int pc, int local) const {
     work.pop_back();
     const Instruction& i = instructions_[at];
     const Use use = useOf(i, local);
-    if (use == Use::Read) {
+    if (use == Use::Read || i.opcode == CALL || i.opcode == CALL_KW ||
+        i.opcode == CALL_FUNCTION_EX || i.opcode == YIELD_VALUE) {
       return true;
     }
     reach(i.handler >= 0 ? handlers_[i.handler].pc : -1);

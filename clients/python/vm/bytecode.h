@@ -67,8 +67,8 @@ class Bytecode {
   }
   /// The local that the next instruction assigns first, or -1.
   [[nodiscard]] int localAssignedAfter(int pc) const;
-  /// Whether a path from after `pc` reads the local before it assigns it.
-  [[nodiscard]] bool isReadAfter(int pc, int local) const;
+  /// Whether a path from after `pc` reads the local, calls or yields before it assigns it.
+  [[nodiscard]] bool mayBeSeenAfter(int pc, int local) const;
   /// Whether any instruction assigns or deletes the local, or its cell.
   [[nodiscard]] bool assigns(int local) const;
   /// The last jump back to a loop's header.
