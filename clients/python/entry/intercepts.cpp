@@ -1,7 +1,5 @@
 #include "clients/python/entry/intercepts.h"
 
-#include <bit>
-
 #include "clients/python/entry/events.h"
 #include "clients/python/runtime/methods.h"
 
@@ -23,7 +21,8 @@ Pointer intercept(Pointer& place) {
     const Scope scope;
     return stock(first, second, third);
   };
-  stock = std::bit_cast<Function3>(std::exchange(place, std::bit_cast<Pointer>(replacement)));
+  stock = reinterpret_cast<Function3>(reinterpret_cast<void*>(place));
+  place = reinterpret_cast<Pointer>(reinterpret_cast<void*>(replacement));
   return place;
 }
 

@@ -10,7 +10,8 @@ using namespace field;
 Operand copyLocal(Tracelet& t, int local) {
   const Operand value = t.copyOf(t.local(local));
   // Two slots that share a number across a loop would have to share its box.
-  if (t.saw(kSeenNumber) && !t.function.bytecode.mayBeSeenAfter(t.pc(), local)) {
+  if (t.saw(kSeenNumber) && !t.function.bytecode.mayBeSeenAfter(t.pc(), local) &&
+      !t.function.bytecode.isBorrowedAt(t.pc(), local)) {
     t.set(kFirstLocalSlot + local, {{}, t.op(Opcode::CopyBox, value.value)});
   }
   return value;

@@ -110,6 +110,19 @@ Bytecode::Bytecode(PyCodeObject* code) {
   findDepths();
 }
 
+bool Bytecode::isBorrowedAt(int pc, int local) const {
+  // CPython borrows only what the same block consumes.
+  for (int lowest = instructions_[pc].depth; pc > 0 && !instructions_[pc].isLeader;) {
+    const Instruction& i = instructions_[--pc];
+    if ((i.opcode == LOAD_FAST_BORROW || i.opcode == LOAD_FAST_BORROW_LOAD_FAST_BORROW) &&
+        useOf(i, local) == Use::Read && i.depth < lowest) {
+      return true;
+    }
+    lowest = i.opcode == SWAP ? lowest : std::min(lowest, i.base());
+  }
+  return false;
+}
+
 bool Bytecode::assigns(int local) const {
   return std::ranges::any_of(instructions_, [&](const Instruction& i) {
     return useOf(i, local) == Use::Assign ||

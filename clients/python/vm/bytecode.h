@@ -69,6 +69,8 @@ class Bytecode {
   [[nodiscard]] int localAssignedAfter(int pc) const;
   /// Whether a path from after `pc` reads the local, calls or yields before it assigns it.
   [[nodiscard]] bool mayBeSeenAfter(int pc, int local) const;
+  /// Whether the stack may hold a borrowed reference to the local, before `pc`.
+  [[nodiscard]] bool isBorrowedAt(int pc, int local) const;
   /// Whether any instruction assigns or deletes the local, or its cell.
   [[nodiscard]] bool assigns(int local) const;
   /// The last jump back to a loop's header.
