@@ -8,19 +8,19 @@ def are_same():
 
 
 def loop():
-    for n in range(3000):
+    for n in range(20000):
         first = n + 0.5
         second = first
         count = sys.getrefcount(second)
-        if n == 2999:
+        if n == 19999:
             return count, are_same()
 
 
 def rarely():
-    for n in range(3000):
+    for n in range(20000):
         first = n + 0.5
         second = first
-        if n == 2999:
+        if n == 19999:
             return sys.getrefcount(second), are_same()
 
 

@@ -15,4 +15,4 @@ def fill(cell, items):
     return cell.value
 
 
-print(fill(Cell(), [1] * 3000 + ["a", 2.5, (1,), 7]))
+print(fill(Cell(), [1] * 20000 + ["a", 2.5, (1,), 7]))

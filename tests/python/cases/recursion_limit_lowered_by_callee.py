@@ -18,4 +18,4 @@ def loop(limits):
             return n
 
 
-print(loop([1000] * 3000 + [4, 1000]))
+print(loop([1000] * 20000 + [4, 1000]))

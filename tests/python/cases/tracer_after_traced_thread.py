@@ -8,7 +8,7 @@ def add(n):
 
 
 def loop():
-    for n in range(3000):
+    for n in range(20000):
         add(n)
 
 
