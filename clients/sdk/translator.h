@@ -34,8 +34,7 @@ class Translator {
         translateAt(place);
       }
     }
-    endFunction(vm_, outline_, shape,
-                [&](uint32_t offset) { return pointAt(placeAt(offset)); });
+    endFunction(vm_, outline_, shape, [&](uint32_t offset) { return pointAt(placeAt(offset)); });
   }
 
  protected:

@@ -298,7 +298,10 @@ Cases& Cases::addTargets(const std::function<Plan(Target)>& plan) {
       add(plan(target), seen.counts[n], type != nullptr && isNumber(kindOfInstances(type)));
     }
   }
-  addUnknown(seen.other);
+  // More will come, and each would cost exits until the region is compiled again. A function that
+  // is called through a variable varies sooner than a class does.
+  const int varied = t_.saw(kSeenNoSelf) ? 1 : 2;
+  addUnknown(std::max<int>(seen.other, seen.counts[varied] != 0 ? 1 : 0));
   return *this;
 }
 
