@@ -101,8 +101,8 @@ STATEMENTS = [
     ("x = (i < 2.5) | (i == 3)", "x = i < HUGE", "COMPARE_OP"),
     ("x = math.sqrt(i) + math.sin(i) + math.floor(i / 3)", "x = math.tan(i)", "CALL"),
     ("x = abs(-i) + min(i, 2.5) + max(i, 3, 4) + int(i / 3) + float(i)", "x = min(items)", "CALL"),
-    # A call that has had two callees expects more
-    ("x = (offset, offset)[i & 1](i)", "x = (offset, pair)[i & 1](i)", "CALL"),
+    # A call that has had a new callee since it was compiled expects more
+    ("x = (offset, pair)[i & 1](i)", "x = (offset, pair)[i > 100](i)", "CALL"),
     # Globals and cells
     ("assign(i); x = changing + through_cell(i)", "forget()", "DELETE_GLOBAL"),
     # Attributes

@@ -65,8 +65,7 @@ bool listen(int event, vectorcallfunc callback) {
 
 bool setCounting(bool isOn) {
   constexpr int kEvents = (1 << PY_MONITORING_EVENT_PY_START) | (1 << PY_MONITORING_EVENT_JUMP);
-  // Beside another tool they would cost time, and change which line events it gets. Any other
-  // watcher costs far more than these events, and leaves unannounced.
+  // Beside another tool they would cost time, and change which events it gets.
   return callMonitoring("set_events", "ii", kToolId, isOn && !hasOtherTool() ? kEvents : 0);
 }
 
@@ -113,9 +112,8 @@ void wakeIfOverdue() {
 
 void onToolsChanged() {
   // The call that is reported may have failed.
-  PyObject* raised = PyErr_GetRaisedException();
+  const ExceptionAside aside;
   setCounting(state.isEnabled);
-  PyErr_SetRaisedException(raised);
   reconsiderTools();
 }
 

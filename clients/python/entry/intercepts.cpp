@@ -18,7 +18,7 @@ Pointer intercept(Pointer& place) {
     if (PyInterpreterState_Get() != &interpreter()) {
       return stock(first, second, third);
     }
-    const Scope scope;
+    const Scope scope(reinterpret_cast<PyObject*>(second));
     return stock(first, second, third);
   };
   stock = reinterpret_cast<Function3>(reinterpret_cast<void*>(place));
@@ -29,17 +29,29 @@ Pointer intercept(Pointer& place) {
 // NOLINTBEGIN(*-special-member-functions)
 
 struct EndsEpoch {
+  explicit EndsEpoch(PyObject* /*argument*/) {}
   ~EndsEpoch() { ++state.epoch; }
 };
 
 struct ChangesTools {
+  explicit ChangesTools(PyObject* /*argument*/) {}
   ~ChangesTools() { onToolsChanged(); }
+};
+
+/// CPython forgets a frame's `f_trace_opcodes` when a second tool comes to share an event, so the
+/// client's events must be off before a tracer's are on.
+struct SetsTracer : ChangesTools {
+  explicit SetsTracer(PyObject* tracer) : ChangesTools(tracer) {
+    if (tracer != Py_None) {
+      setCounting(false);
+    }
+  }
 };
 
 /// A tool may make sure that no other has events on.
 class HidesOwnEvents {
  public:
-  HidesOwnEvents() {
+  explicit HidesOwnEvents(PyObject* /*argument*/) {
     for (uint8_t& tools : interpreter().monitors.tools) {
       tools &= ~(1U << kToolId);
     }
@@ -71,13 +83,18 @@ void interceptUnannounced() {
   intercept<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
   intercept<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
   intercept<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));
-  intercept<4, EndsEpoch>(functionOf(PyImport_AddModule("sys"), "setrecursionlimit"));
+  PyObject* system = PyImport_AddModule("sys");
+  intercept<4, EndsEpoch>(functionOf(system, "setrecursionlimit"));
+  intercept<5, SetsTracer>(functionOf(system, "settrace"));
+  intercept<6, SetsTracer>(functionOf(system, "setprofile"));
+  intercept<7, SetsTracer>(functionOf(system, "_settraceallthreads"));
+  intercept<8, SetsTracer>(functionOf(system, "_setprofileallthreads"));
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
-  intercept<5, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
-  intercept<6, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
+  intercept<9, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
+  intercept<10, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
   updateWrapper(proxy, "__setitem__",
-                intercept<7, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
-  updateWrapper(proxy, "__ior__", intercept<8, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
+                intercept<11, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
+  updateWrapper(proxy, "__ior__", intercept<12, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
 }
 
 }  // namespace tierup::python

@@ -88,6 +88,8 @@ enum Seen : uint32_t {
   /// It called a C function, or a C method.
   kSeenCFunction = 1U << 12U,
   kSeenCMethod = 1U << 13U,
+  /// Native code has left here. That alone is no news.
+  kSeenExit = 1U << 14U,
 };
 
 /// A key of `targets`.

@@ -440,6 +440,7 @@ void recordExit(const PyThreadState* thread, const tierup_exit& exit) {
     const auto& function = *static_cast<Function*>(exit.frames[n].function);
     const int pc = function.placeAt(exit.frames[n].offset).pc;
     if (thread->current_exception == nullptr) {
+      function.profile(pc).flags |= kSeenExit;
       return see(function, pc, state.deferredCount != 0 ? kSeenFinalizer : 0);
     }
     see(function, pc, kSeenRaise);

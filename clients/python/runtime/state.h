@@ -54,7 +54,7 @@ inline uintptr_t toolSignature() {
          reinterpret_cast<uintptr_t>(_PyRuntime.ref_tracer.tracer_func);
 }
 
-/// Whether a tool of sys.monitoring has taken an id.
+/// Whether a tool of sys.monitoring has taken an id, or a tracer or a profiler is set.
 bool hasOtherTool();
 
 /// Sets `isActive`, and starts a new epoch.

@@ -91,6 +91,10 @@ void translatePrologue(Tracelet& t) {
 }
 
 void translateResume(Tracelet& t) {
+  // A collection that a new instance has made due runs here, not amid the caller's next statement.
+  if (t.function.code->co_name == &_Py_ID(__init__)) {
+    t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] { t.op(Opcode::Poll); });
+  }
   t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
     // Profilers pass over a frame that is still being set up.
     if (t.pc() > 0 && !t.function.isGenerator) {

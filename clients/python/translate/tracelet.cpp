@@ -298,10 +298,9 @@ Cases& Cases::addTargets(const std::function<Plan(Target)>& plan) {
       add(plan(target), seen.counts[n], type != nullptr && isNumber(kindOfInstances(type)));
     }
   }
-  // More will come, and each would cost exits until the region is compiled again. A function that
-  // is called through a variable varies sooner than a class does.
-  const int varied = t_.saw(kSeenNoSelf) ? 1 : 2;
-  addUnknown(std::max<int>(seen.other, seen.counts[varied] != 0 ? 1 : 0));
+  // Where one more target has come late, others will, and each would cost a compile and its exits.
+  const bool isOpen = t_.saw(kSeenExit) && seen.counts[1] != 0;
+  addUnknown(std::max<int>(seen.other, isOpen ? 1 : 0));
   return *this;
 }
 
