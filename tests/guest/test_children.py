@@ -55,6 +55,13 @@ class ReaperTests:
 class ProcessOne(ReaperTests, GuestTest):
     launcher = IN_NAMESPACE
 
+    def test_only_a_spawned_program_gets_hot(self) -> None:
+        worker = self.sandbox.write("spawned.lua", "for i = 1, 3e6 do x = i end")
+        self.check_reaper(f"""
+            os.execute("TIERUP_WAIT=on " .. arg[-1] .. " {worker}")
+            print("children", process.reap())
+            """, [])
+
 
 class Subreaper(ReaperTests, GuestTest):
     start = "process.become_subreaper()\n"

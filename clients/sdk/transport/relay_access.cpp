@@ -61,6 +61,8 @@ void startRelayBeforeReaperForks() {
   // The lock's own handler must be registered first, so that it runs after this one.
   processLock();
   pthread_atfork(holdRelayIfReaper, nullptr, nullptr);
+  // `vfork` and `posix_spawn` run no handler.
+  holdRelayIfReaper();
 }
 
 }  // namespace tierup::sdk
