@@ -146,7 +146,7 @@ class Verifier {
       case 'w':
         return value <= static_cast<uint64_t>(Width::Value);
       case 'k':
-        return value <= static_cast<uint64_t>(ExitKind::Boundary);
+        return value <= static_cast<uint64_t>(ExitKind::Hot);
       case 't':
         return (value & ~vm_.anyType()) == 0;
       case 'y':

@@ -21,6 +21,7 @@ enum class ExitKind : uint8_t {
   Interrupt,    ///< The VM has work to do: a collection, a hook, a larger stack.
   Unseen,       ///< Control reached code that has no translation.
   Boundary,     ///< Control reached translated code that the region left out.
+  Hot,          ///< First-tier code has used up its count. No translation may name this kind.
 };
 
 constexpr Rep repOf(Width width) {

@@ -21,7 +21,8 @@ using Name = std::string_view;
 constexpr auto kRepNames = std::to_array<Name>({"none", "int", "float", "bool", "value"});
 constexpr auto kWidthNames =
     std::to_array<Name>({"u8", "i8", "u16", "i16", "u32", "i32", "i64", "f64", "value"});
-constexpr auto kExitNames = std::to_array<Name>({"speculation", "interrupt", "unseen", "boundary"});
+constexpr auto kExitNames =
+    std::to_array<Name>({"speculation", "interrupt", "unseen", "boundary", "hot"});
 constexpr Name kNanPrefix = "nan:";
 constexpr Name kHexPrefix = "0x";
 

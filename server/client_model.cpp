@@ -36,6 +36,7 @@ std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {
       break;
     case wire::ClientMessage::kRecall:
     case wire::ClientMessage::kNote:
+    case wire::ClientMessage::kPromote:
       break;
     case wire::ClientMessage::KIND_NOT_SET:
       throw InvalidInput("kind: missing, or newer than this version");

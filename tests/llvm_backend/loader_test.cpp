@@ -190,10 +190,10 @@ TEST_CASE("a damaged blob is refused, and the error names the field") {
        [](Blob& b) {
          importOf(b, Import::KIND_HELPER).set_number(static_cast<uint32_t>(HelperId::SumBelow));
        }},
-      {"runtime", [](Blob& b) { importOf(b, Import::KIND_RUNTIME).set_number(7); }},
+      {"runtime", [](Blob& b) { importOf(b, Import::KIND_RUNTIME).set_number(8); }},
       {"return_offset does not ascend", [](Blob& b) { b.mutable_exits()->SwapElements(0, 1); }},
       {"return_offset is outside", [](Blob& b) { exitOf(b).set_return_offset(b.code().size()); }},
-      {"exits.kind", [](Blob& b) { exitOf(b).set_kind(4); }},
+      {"exits.kind", [](Blob& b) { exitOf(b).set_kind(5); }},
       {"exits.frames", [](Blob& b) { exitOf(b).clear_frames(); }},
       {"triples", [](Blob& b) { exitOf(b).add_slots(0); }},
       {"2 GiB", [](Blob& b) { exitOf(b).set_slots(0, 1U << 28U); }},

@@ -138,7 +138,7 @@ ExitSite decodeExit(pbf_reader message) {
         exit.returnOffset = number(message);
         break;
       case 2:
-        exit.kind = enumerator(message, ExitKind::Boundary, "exits.kind is unknown");
+        exit.kind = enumerator(message, ExitKind::Hot, "exits.kind is unknown");
         break;
       case 3:
         exit.frames.push_back(decodeFrame(delimited(message).get_message()));
@@ -319,7 +319,7 @@ class Checker {
         require(isBound(import.number), "imports.number is a helper with no C address");
         break;
       case Import::Kind::Runtime:
-        require(import.number <= static_cast<uint32_t>(Runtime::Memmove),
+        require(import.number <= static_cast<uint32_t>(Runtime::Counter),
                 "imports.number is an unknown runtime address");
         break;
     }

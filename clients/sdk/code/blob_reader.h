@@ -10,7 +10,7 @@
 namespace tierup::sdk {
 
 /// The numbers are those of Blob.Runtime.
-enum class Runtime : uint8_t { ExitRoutine, Self, Floor, Ceil, Memset, Memcpy, Memmove };
+enum class Runtime : uint8_t { ExitRoutine, Self, Floor, Ceil, Memset, Memcpy, Memmove, Counter };
 
 struct Import {
   enum class Kind : uint8_t { Symbol, Helper, Runtime };

@@ -53,6 +53,8 @@ uint64_t runtimeAddress(Runtime which, const LoadedCode* self) {
       return addressOf(&::memcpy);
     case Runtime::Memmove:
       return addressOf(&::memmove);
+    case Runtime::Counter:
+      return addressOf(&self->count());
   }
   return 0;
 }
@@ -111,6 +113,9 @@ int64_t LoadedCode::handleExit(const MachineState& state) const {
   if (exit == exits_.end() || exit->returnOffset != offset) {
     // The code and its records disagree, and the VM's state exists nowhere else.
     std::abort();
+  }
+  if (exit->kind == ExitKind::Hot) {
+    count_ = kNeverHot;
   }
   return onExit_(cookie_, static_cast<uint32_t>(exit - exits_.begin()), state,
                  pointerTo(read(exit->context, state)), pointerTo(read(exit->frame, state)));

@@ -62,6 +62,11 @@ class LoadedCode {
   [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
   [[nodiscard]] uint32_t slotsInFrame() const { return layout_.slotsInFrame; }
 
+  /// First-tier code takes 1 from this at its entry and in each turn of a loop, and takes a Hot
+  /// exit if the result is negative. It is kNeverHot at first, and again after each Hot exit.
+  [[nodiscard]] int32_t& count() const { return count_; }
+  static constexpr int32_t kNeverHot = INT32_MAX;
+
   /// For an exit handler: rebuilds the removed objects and writes the exit's slots, counted from
   /// the region's own local 0. False if an allocation failed; whatever referred to that object then
   /// has the missing type.
@@ -96,6 +101,7 @@ class LoadedCode {
   std::span<void* const> helpers_;
   ExitHandler onExit_;
   void* cookie_;
+  mutable int32_t count_ = kNeverHot;
   /// Reserved at load, because an exit may be taken when memory has run out.
   mutable std::vector<StepResult> stepResults_;
 };

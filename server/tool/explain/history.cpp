@@ -161,7 +161,7 @@ class Reader {
   void countExit(const journal::Exit& event) {
     const auto [entry, isNew] = compileOf(event.request()).exits.try_emplace(event.index());
     if (isNew) {
-      if (event.kind() > static_cast<uint32_t>(ExitKind::Boundary)) {
+      if (event.kind() > static_cast<uint32_t>(ExitKind::Hot)) {
         throw InvalidInput("exit.kind: there is no such kind");
       }
       std::ignore = history_.program.function(event.function());
