@@ -42,12 +42,18 @@ def memory_fault(stock: Result, other: Result) -> str | None:
     return None
 
 
-def jit_fault(result: Result) -> str | None:
-    """Why a run of a client does not show a working compiler, whatever it printed."""
+def compile_fault(result: Result) -> str | None:
     if not result.stats:
         return "no statistics were written"
     if result.stats["compile_failures"] > 0:
         return f"a compile failed\n{result.stats}"
+    return None
+
+
+def jit_fault(result: Result) -> str | None:
+    """Why a run of a client does not show a working compiler, whatever it printed."""
+    if fault := compile_fault(result):
+        return fault
     if result.stats["regions_installed"] == 0 or result.stats["native_entries"] == 0:
         return f"no native code ran\n{result.stats}"
     return None

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 #include <unwind.h>
 
-#include "clients/sdk/hotness.h"
 #include "clients/sdk/settings.h"
 #include "clients/sdk/tierup.h"
 #include "clients/sdk/transport/ipc/environment.h"
@@ -31,6 +30,12 @@ void start() {
   }
 }
 
+/// Never destroyed: a VM may be closed by an exit handler.
+Process& process() {
+  static auto* instance = new Process{settings(), systemClock(), dialRelay};
+  return *instance;
+}
+
 /// The session reports it, in place of the next request.
 void noteMistake(tierup_vm& vm, const std::string& text) {
   if (vm.mistake.empty()) {
@@ -55,10 +60,22 @@ int32_t tierup_warmup(int32_t usual) {
   return settings().mode == Mode::Off ? INT32_MAX : kEager;
 }
 
+int32_t tierup_admit(uint64_t code, uint64_t hits) {
+  int32_t wait = INT32_MAX;
+  runGuarded([&] { wait = admit(process(), code, hits); });
+  return wait;
+}
+
+bool tierup_is_vain(uint64_t code) {
+  bool isVain = false;
+  runGuarded([&] { isVain = process().budget.isEnforced() && process().verdicts.isVain(code); });
+  return isVain;
+}
+
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user) {
   const KeepThreadState keep;
-  return new tierup_vm{*description, *callbacks, user};
+  return new tierup_vm{process(), *description, *callbacks, user};
 }
 
 void tierup_vm_free(tierup_vm* vm) {
@@ -86,6 +103,8 @@ void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
   vm->helpers.push_back(helper->address);
   vm->body.startNext();
 }
+
+void tierup_set_costs(tierup_vm* vm, const tierup_costs* costs) { vm->policy.costs = *costs; }
 
 void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
                               uint32_t immortalMask) {
@@ -141,7 +160,20 @@ tierup_function* tierup_function_new(tierup_vm* vm, void* user, uint32_t instruc
   function->entrySite = entrySite;
   function->entryCell = entryCell;
   function->interpretedEntry = entryCell != nullptr ? *entryCell : nullptr;
+  vm->policy.onWarm(*function);
   return vm->functions.emplace(id, std::move(function)).first->second.get();
+}
+
+void tierup_function_admitted(tierup_function* function, uint64_t code, uint64_t hits) {
+  auto& admitted = *static_cast<Function*>(function);
+  admitted.code = code;
+  admitted.hits = hits;
+  admitted.vm.process.verdicts.noteWarm(code, hits);
+}
+
+void tierup_expect_call(tierup_function* callee, uint32_t site) {
+  auto& expected = *static_cast<Function*>(callee);
+  expected.vm.policy.onExpectedCall(expected, site);
 }
 
 void tierup_function_free(tierup_function* function) {
@@ -179,8 +211,10 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
       }
       vm.session.poll();
       vm.regions.tidy();
-      action = state.code != nullptr ? TIERUP_RUN
-                                     : advance(reached.siteAt(site, offset), isContinuation);
+      vm.policy.wakeIfDue();
+      action = state.code != nullptr
+                   ? TIERUP_RUN
+                   : vm.policy.onHit(reached.siteAt(site, offset), isContinuation);
     });
   }
   vm.stats.add(Stat::NativeEntries, action == TIERUP_RUN ? 1 : 0);

@@ -1,4 +1,4 @@
-// Takes an exit back to the interpreter, and asks for a better region when one gets hot.
+// Takes an exit back to the interpreter, and tells the policy of it.
 #pragma once
 
 #include <cstdint>

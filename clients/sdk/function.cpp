@@ -9,9 +9,10 @@ namespace tierup::sdk {
 
 int32_t& Site::countdown() const { return function->sites[index].countdown; }
 
-void Site::patch(tierup_code code) const {
+void Site::patch(tierup_code code) {
   function->sites[index].code = code;
-  countdown() = 0;
+  granted = countdown() = 0;
+  function->expectedCall.reset();
   if (index == function->entrySite && function->entryCell != nullptr) {
     *function->entryCell = code != nullptr ? code : function->interpretedEntry;
   }
@@ -71,7 +72,9 @@ tierup_profile* tierup_record(tierup_function* function, uint32_t instruction) {
     return nullptr;
   }
   --function->window;
-  static_cast<tierup::sdk::Function*>(function)->isDirty = true;
+  auto& own = *static_cast<tierup::sdk::Function*>(function);
+  own.isDirty = true;
+  own.vm.policy.onRecord();
   tierup_profile* profile = &function->profile[instruction];
   function->version += profile->count++ == 0 ? 1 : 0;
   return profile;

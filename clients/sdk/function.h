@@ -4,41 +4,15 @@
 #include <cstdint>
 #include <cstdlib>
 #include <map>
-#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "clients/sdk/messages.h"
+#include "clients/sdk/policy/site.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::sdk {
-
-struct Function;
-struct InstalledRegion;
-
-/// A site's way from cold, through profiled and requested, to native.
-struct Site {
-  Function* function = nullptr;
-  uint32_t index = 0;
-  uint32_t offset = 0;
-  uint32_t bursts = 0;
-  /// Hits left in the burst in progress.
-  uint32_t burstHits = 0;
-  uint32_t compiles = 0;
-  /// Hits to wait before the next look for a reply, or for room to send a request.
-  int32_t patience = 0;
-  /// How often its note from an earlier process has been tried.
-  uint32_t noteTries = 0;
-  /// The VM's `looksForReplies` when this site last found no room for its request.
-  uint32_t looksSeen = 0;
-  bool mayRest = false;
-  bool isPending = false;
-  bool isDelayed = false;
-  InstalledRegion* region = nullptr;
-
-  [[nodiscard]] int32_t& countdown() const;
-  /// Makes the interpreter, and other regions, enter this code; null for none.
-  void patch(tierup_code code) const;
-};
 
 struct Function : tierup_function {
   Function(tierup_vm& owner, void* userData, uint32_t number, uint32_t instructionCount);
@@ -59,6 +33,18 @@ struct Function : tierup_function {
   tierup_code* entryCell = nullptr;
   tierup_code interpretedEntry = nullptr;
   std::map<uint32_t, Site> reachedSites;
+
+  /// As given to tierup_function_admitted; 0 if it was not.
+  uint64_t code = 0;
+  /// Its calls and iterations in the interpreter, and those that the budget has made an advance on.
+  uint64_t hits = 0;
+  uint64_t hitsAdvanced = 0;
+  /// A site that is due early, so that one call is recorded, and the countdown that it had.
+  struct ExpectedCall {
+    uint32_t site;
+    int32_t countdown;
+  };
+  std::optional<ExpectedCall> expectedCall;
 
   /// The session that `sent` is true of, or 0.
   uint32_t session = 0;

@@ -238,8 +238,7 @@ void Journal::noteRemark(const Function& function, std::string_view text) {
   });
 }
 
-void Journal::noteInstalled(InstalledRegion& region, const Reply& reply) {
-  region.request = reply.request;
+void Journal::noteInstalled(const InstalledRegion& region, const Reply& reply) {
   write(kInstalled, [&](pbf_writer& out) {
     const LoadedCode& code = *region.code;
     out.add_uint64(1, reply.request);

@@ -35,7 +35,7 @@ class Journal {
   /// Its source, and its profile if that has shown something new.
   void noteProfile(Function& function);
   void noteRemark(const Function& function, std::string_view text);
-  void noteInstalled(InstalledRegion& region, const Reply& reply);
+  void noteInstalled(const InstalledRegion& region, const Reply& reply);
   void noteRefused(uint64_t request, std::string_view reason, bool isFinal);
   /// The symbol is 0 for an eviction.
   void noteDropped(const InstalledRegion& region, uint32_t symbol);

@@ -25,7 +25,8 @@ enum ClientField : uint8_t {
   kRequest,
   kForget,
   kRecall,
-  kNote
+  kNote,
+  kPromote
 };
 
 std::string clientMessage(ClientField field, const std::string& content) {
@@ -271,14 +272,23 @@ std::string FunctionEncoder::finish(uint32_t id, SentFunction& sent) {
 }
 
 std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
-                          std::span<const uint32_t> compiledOffsets) {
+                          std::span<const uint32_t> compiledOffsets, bool acceptsFirstTier) {
   std::string content;
   pbf_writer out(content);
   out.add_uint64(1, id);
   out.add_uint32(2, function);
   out.add_uint32(3, offset);
   out.add_packed_uint32(5, compiledOffsets.begin(), compiledOffsets.end());
+  if (acceptsFirstTier) {
+    out.add_bool(6, true);
+  }
   return clientMessage(kRequest, content);
+}
+
+std::string encodePromote(uint64_t id, uint64_t request) {
+  std::string content;
+  addNumbers(pbf_writer(content), {id, request});
+  return clientMessage(kPromote, content);
 }
 
 std::string encodeForget(uint32_t function) {
@@ -336,6 +346,9 @@ Reply decodeReply(std::string_view message) {
         break;
       case tag_and_type(8, pbf_wire_type::length_delimited):
         decodeNotes(in.get_message(), reply);
+        break;
+      case tag_and_type(9, pbf_wire_type::varint):
+        reply.isFirstTier = in.get_uint64() != 0;
         break;
       default:
         in.skip();

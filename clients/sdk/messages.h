@@ -66,7 +66,8 @@ class FunctionEncoder {
 };
 
 std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
-                          std::span<const uint32_t> compiledOffsets);
+                          std::span<const uint32_t> compiledOffsets, bool acceptsFirstTier);
+std::string encodePromote(uint64_t id, uint64_t request);
 std::string encodeForget(uint32_t function);
 std::string encodeRecall(uint64_t id, const std::string& program);
 std::string encodeNote(const std::string& site, const std::string& content);
@@ -82,6 +83,7 @@ struct Reply {
   std::vector<std::pair<std::string_view, std::string_view>> notes;
   bool fromCache = false;
   bool isTransient = false;
+  bool isFirstTier = false;
 };
 
 /// Throws std::exception on a damaged message.

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "clients/sdk/exits.h"
-#include "clients/sdk/hotness.h"
 #include "clients/sdk/perf_map.h"
-#include "clients/sdk/settings.h"
 #include "clients/sdk/vm.h"
 
 namespace tierup::sdk {
@@ -16,7 +14,7 @@ constexpr size_t kSweepFraction = 256;
 
 }  // namespace
 
-Regions::Regions(tierup_vm& vm) : vm_(vm), codeLimit_(settings().codeLimit) {}
+Regions::Regions(tierup_vm& vm) : vm_(vm), codeLimit_(vm.process.settings.codeLimit) {}
 
 bool Regions::install(Site& site, const Reply& reply,
                       const std::vector<FunctionVersion>& requested) {
@@ -48,6 +46,11 @@ bool Regions::install(Site& site, const Reply& reply,
   for (const ExitSite& exit : region.code->exits()) {
     region.exitFrames.resize(std::max(region.exitFrames.size(), exit.frames.size()));
   }
+  region.request = reply.request;
+  region.isFirstTier = reply.isFirstTier;
+  if (region.isFirstTier) {
+    firstTier_.push_back(&region);
+  }
   regions_.splice(regions_.end(), fresh);
 
   for (const uint32_t id : region.symbols) {
@@ -63,6 +66,7 @@ bool Regions::install(Site& site, const Reply& reply,
   addToPerfMap(region.code->function(), name);
   vm_.journal.noteInstalled(region, reply);
   vm_.stats.add(Stat::RegionsInstalled);
+  vm_.stats.add(Stat::FirstTier, reply.isFirstTier ? 1 : 0);
   vm_.stats.add(Stat::CacheHits, reply.fromCache ? 1 : 0);
   vm_.stats.add(Stat::CodeBytes, region.code->size());
   return true;
@@ -77,6 +81,7 @@ void Regions::retire(InstalledRegion& region) {
   region.site->patch(nullptr);
   region.site->region = nullptr;
   region.site = nullptr;
+  std::erase(firstTier_, &region);
   linkedBytes_ -= region.code->size();
   bytesRetiredSinceSweep_ += region.code->size();
 }
@@ -84,9 +89,8 @@ void Regions::retire(InstalledRegion& region) {
 void Regions::invalidate(uint32_t symbol) {
   const std::vector<InstalledRegion*> dependents = vm_.symbols.remove(symbol);
   for (InstalledRegion* region : dependents) {
-    if (Site* site = region->site) {
-      retire(*region);
-      startOver(*site);
+    if (region->site != nullptr) {
+      vm_.policy.onDropped(*region);
       if (!vm_.journal.isShuttingDown()) {
         vm_.journal.noteDropped(*region, symbol);
         vm_.stats.add(Stat::Invalidations);
@@ -103,9 +107,8 @@ void Regions::invalidateAll() {
     return;
   }
   for (InstalledRegion& region : regions_) {
-    if (Site* site = region.site) {
-      retire(region);
-      startOver(*site);
+    if (region.site != nullptr) {
+      vm_.policy.onDropped(region);
       vm_.stats.add(Stat::Invalidations);
     }
   }
@@ -133,10 +136,9 @@ void Regions::evictColdCode() {
   const size_t goal = codeLimit_ - (codeLimit_ / 4);
   for (const bool spareWarmCode : {true, false}) {
     for (InstalledRegion& region : regions_) {
-      Site* site = region.site;
-      if (site != nullptr && linkedBytes_ > goal && (region.isOnProbation || !spareWarmCode)) {
-        retire(region);
-        startOver(*site);
+      if (region.site != nullptr && linkedBytes_ > goal &&
+          (region.isOnProbation || !spareWarmCode)) {
+        vm_.policy.onDropped(region);
         vm_.journal.noteDropped(region, 0);
         vm_.stats.add(Stat::Evictions);
       }

@@ -35,6 +35,23 @@ struct InstalledRegion {
   std::vector<tierup_frame> exitFrames;
   /// Unlinked to see whether anything still enters it.
   bool isOnProbation = false;
+
+  bool isFirstTier = false;
+  /// The session in which its request can be promoted, or 0.
+  uint32_t session = 0;
+  /// Its optimized code cannot be had.
+  bool isFinal = false;
+  /// First-tier code counts its hits. These are how many lie between two Hot exits, the count that
+  /// has been turned into winnings, and what those have come to.
+  int32_t hotHits = 0;
+  int32_t countCollected = 0;
+  uint32_t instructionsPerHit = 0;
+  Duration won{};
+  /// Its failed speculations, and how many judgements of them in a row have found it losing.
+  uint32_t misses = 0;
+  uint32_t losses = 0;
+  Duration lastJudged{};
+  Duration wonWhenJudged{};
 };
 
 class Regions {
@@ -54,6 +71,8 @@ class Regions {
   void invalidateAll();
   /// Frees retired code, and evicts cold code, if enough has built up.
   void tidy();
+  /// Those that have a site.
+  [[nodiscard]] const std::vector<InstalledRegion*>& ofFirstTier() const { return firstTier_; }
 
  private:
   void interrupt() const;
@@ -64,6 +83,7 @@ class Regions {
   size_t codeLimit_;
   CodeArena arena_;
   std::list<InstalledRegion> regions_;
+  std::vector<InstalledRegion*> firstTier_;
   size_t linkedBytes_ = 0;
   size_t bytesRetiredSinceSweep_ = 0;
 };

@@ -8,8 +8,6 @@
 #include <system_error>
 #include <utility>
 
-#include "clients/sdk/hotness.h"
-#include "clients/sdk/settings.h"
 #include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/vm.h"
 
@@ -18,16 +16,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Few, so that the next request is for whatever is hottest then: the site that is hit first.
-constexpr size_t kMaxPending = 4;
-/// Those from notes are answered from the cache, so they need not wait for compiles.
-constexpr size_t kMaxPendingFromNotes = 64;
+constexpr size_t kMostSlowPending = 4;
+constexpr size_t kMostPending = 32;
 /// Callees sent with a request, nearest first.
 constexpr size_t kMaxCallees = 48;
-constexpr auto kPollInterval = 100us;
-constexpr auto kLongestSilence = 2s;
-constexpr auto kFirstReconnectDelay = 250ms;
-constexpr auto kLongestReconnectDelay = 30s;
+constexpr Duration kShortestPollInterval = 250us;
+constexpr Duration kLongestPollInterval = 5ms;
+constexpr Duration kLongestSilence = 2s;
+constexpr Duration kFirstReconnectDelay = 250ms;
+constexpr Duration kLongestReconnectDelay = 30s;
+/// After a daemon has said to ask again later.
+constexpr Duration kFirstRetryDelay = 10ms;
+constexpr Duration kLongestRetryDelay = 2s;
 
 /// A daemon has answered some VM of this process, or of the one that it was forked from.
 std::atomic<bool> wasServed = false;
@@ -35,7 +35,7 @@ std::atomic<bool> wasServed = false;
 /// Whether a fault in the set-up is the user's to mend, and not what the program made of it.
 bool isUsersFault() { return !wasServed && !ipc::hasConfinedItself(); }
 
-bool isEager() { return settings().mode == Mode::Eager; }
+bool isEager(const tierup_vm& vm) { return vm.process.settings.mode == Mode::Eager; }
 
 void sortAndDeduplicate(std::vector<uint32_t>& ids) {
   std::ranges::sort(ids);
@@ -44,30 +44,35 @@ void sortAndDeduplicate(std::vector<uint32_t>& ids) {
 
 }  // namespace
 
-bool Session::request(Site& site) {
-  // Code that keeps exiting is slower than the interpreter, so its cure gets ahead.
-  const size_t limit = site.region != nullptr ? 2 * kMaxPending : kMaxPending;
-  if (pending_.size() >= limit || !connect(*site.function)) {
-    return false;
-  }
-  if (!requestFromNote(site)) {
-    ask(site, WarmStart::isOn(vm_) && !warmStart_.hasNote(site));
-  }
-  return true;
+Duration Session::now() const { return vm_.process.clock.wallTime(); }
+
+bool Session::hasRoom(bool isQuick) const {
+  return (isQuick ? pending_.size() < kMostPending : slowPending_ < kMostSlowPending) &&
+         now() >= nextRequest_;
 }
 
-bool Session::requestFromNote(Site& site) {
-  if (pending_.size() >= kMaxPendingFromNotes || !warmStart_.hasNote(site) ||
-      !connect(*site.function) || !warmStart_.restore(site)) {
+bool Session::restoreNote(Site& site) {
+  if (!warmStart_.hasNote(site) || !vm_.process.budget.has({})) {
     return false;
   }
-  vm_.stats.add(Stat::WarmStarts);
-  ask(site, false);
-  return true;
+  const Policy::Spending spending(vm_.policy);
+  const bool isRestored = warmStart_.restore(site);
+  vm_.stats.add(Stat::WarmStarts, isRestored ? 1 : 0);
+  return isRestored;
 }
 
-void Session::ask(Site& site, bool leavesNote) {
+uint64_t Session::request(Site& site, bool acceptsFirstTier) {
   Function& function = *site.function;
+  if (!connect(function)) {
+    return 0;
+  }
+  const bool isRestored =
+      site.compiles == 0 && site.phase == Phase::Queued && site.bursts.count == 0;
+  const bool leavesNote =
+      !restoreNote(site) && !isRestored && WarmStart::isOn(vm_) && !warmStart_.hasNote(site);
+  for (const uint32_t id : std::exchange(forgotten_, {})) {
+    send(encodeForget(id));
+  }
   if (!std::exchange(function.sites[site.index].is_entry, true)) {
     function.isDirty = true;
   }
@@ -79,49 +84,66 @@ void Session::ask(Site& site, bool leavesNote) {
   }
   std::vector<FunctionVersion> versions = sendWithCallees(function);
   if (reportMistake()) {
-    return;
+    return 0;
   }
-  lastProgress_ = pending_.empty() ? Clock::now() : lastProgress_;
-  pending_[++lastRequest_] = {&site, std::move(versions)};
-  send(encodeRequest(lastRequest_, function.id, site.offset, compiledOffsets));
+  const uint64_t id = expect({&site, std::move(versions), acceptsFirstTier});
+  send(encodeRequest(id, function.id, site.offset, compiledOffsets, acceptsFirstTier));
   if (leavesNote) {
     std::vector<Function*> functions;
-    for (const FunctionVersion& sent : pending_[lastRequest_].functions) {
+    for (const FunctionVersion& sent : pending_[id].functions) {
       functions.push_back(vm_.findFunction(sent.function));
     }
     if (const std::optional<std::string> note = WarmStart::note(site, functions)) {
-      connection_->send(*note);
+      channel_->send(*note);
     }
   }
   vm_.stats.add(Stat::Requests);
-  vm_.stats.add(Stat::Recompiles, site.compiles > 0 ? 1 : 0);
-  site.isPending = true;
-  site.patience = 0;
-  ++site.compiles;
-  maybeAwaitReply();
-  checkConnection();
+  return id;
 }
 
-void Session::maybeAwaitReply() {
-  if (!settings().waits) {
-    return;
+uint64_t Session::promote(const InstalledRegion& region) {
+  checkConnection();
+  if (!channel_ || region.session != number_) {
+    return 0;
   }
-  if (const std::optional<std::string> message = connection_->wait()) {
-    accept(*message);
+  const uint64_t id = expect({region.site, region.functions, false});
+  send(encodePromote(id, region.request));
+  return id;
+}
+
+uint64_t Session::expect(Pending pending) {
+  lastActivity_ = now();
+  lastProgress_ = pending_.empty() ? lastActivity_ : lastProgress_;
+  nextPoll_ = std::min(nextPoll_, lastActivity_ + kShortestPollInterval);
+  const bool isQuick = pending.isQuick;
+  pending_.emplace(++lastRequest_, std::move(pending));
+  slowPending_ += isQuick ? 0 : 1;
+  return lastRequest_;
+}
+
+void Session::finishSending() {
+  if (vm_.process.settings.waits) {
+    if (const std::optional<std::string> message = channel_->wait()) {
+      accept(*message);
+    }
   }
+  checkConnection();
 }
 
 void Session::poll() {
   if (pending_.empty()) {
     return;
   }
-  const Clock::time_point now = Clock::now();
-  if (now < nextPoll_) {
+  const Duration time = now();
+  if (time < nextPoll_) {
     return;
   }
-  nextPoll_ = now + kPollInterval;
-  while (connection_) {
-    const std::optional<std::string> message = connection_->receive();
+  // A reply that has taken long is not much later for being found late.
+  constexpr int kLateness = 4;
+  nextPoll_ = time + std::clamp((time - lastActivity_) / kLateness, kShortestPollInterval,
+                                kLongestPollInterval);
+  while (channel_) {
+    const std::optional<std::string> message = channel_->receive();
     if (!message) {
       break;
     }
@@ -131,8 +153,7 @@ void Session::poll() {
 }
 
 bool Session::isStalled() const {
-  return connection_ ? isWaiting() && Clock::now() > lastProgress_ + kLongestSilence
-                     : Clock::now() < nextConnect_;
+  return now() < nextRequest_ || (isWaiting() && now() > lastProgress_ + kLongestSilence);
 }
 
 void Session::forget(Function& function) {
@@ -141,36 +162,35 @@ void Session::forget(Function& function) {
       pending.site = nullptr;
     }
   }
-  if (connection_ && function.session == number_) {
-    send(encodeForget(function.id));
+  if (channel_ && function.session == number_) {
+    forgotten_.push_back(function.id);
   }
 }
 
 bool Session::connect(const Function& hot) {
   checkConnection();
-  if (connection_) {
+  if (channel_) {
     return true;
   }
-  if (Clock::now() < nextConnect_ || reportMistake()) {
+  if (now() < nextRequest_ || reportMistake()) {
     return false;
   }
   vm_.journal.open();
-  connection_.emplace();
+  channel_ = vm_.process.dial();
   ++number_;
   send(encodeDescription(vm_.description, vm_.additions));
   // Recordings leave the notes out: a replay has the profiles themselves.
   if (WarmStart::isOn(vm_)) {
-    lastProgress_ = Clock::now();
-    pending_[++lastRequest_] = {};
-    connection_->send(warmStart_.recall(lastRequest_, hot));
-    maybeAwaitReply();
+    channel_->send(warmStart_.recall(expect({}), hot));
+    finishSending();
   }
-  return connection_.has_value();
+  checkConnection();
+  return channel_ != nullptr;
 }
 
 void Session::send(std::string_view message) {
   vm_.journal.noteMessage(message);
-  connection_->send(message);
+  channel_->send(message);
 }
 
 std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
@@ -216,6 +236,7 @@ void Session::sendIfChanged(Function& function) {
 }
 
 void Session::accept(std::string_view message) {
+  const Policy::Spending spending(vm_.policy);
   Reply reply;
   try {
     reply = decodeReply(message);
@@ -229,39 +250,48 @@ void Session::accept(std::string_view message) {
     return;
   }
   wasServed = true;
-  reconnectDelay_ = {};
-  lastProgress_ = Clock::now();
-  wakeIfRoom();
+  lastActivity_ = lastProgress_ = now();
+  slowPending_ -= node.mapped().isQuick ? 0 : 1;
   warmStart_.learn(reply);
   Site* site = node.mapped().site;
-  if (site == nullptr) {
+  if (site == nullptr || site->request != reply.request) {
     return;
   }
-  site->isPending = false;
-  if (reply.blob.empty() && reply.isTransient && !isEager()) {
+  if (!reply.blob.empty()) {
+    backOff_ = {};
+    install(*site, reply, node.mapped());
+  } else if (reply.isTransient && (!isEager(vm_) || site->phase == Phase::Promoting)) {
     vm_.journal.noteRefused(reply.request, reply.failure, false);
-    return startOver(*site);
+    Policy::onUnanswered(*site);
+    backOff(kFirstRetryDelay, kLongestRetryDelay);
+  } else {
+    refuse(*site, reply.request, reply.failure);
   }
-  if (reply.blob.empty()) {
-    return refuse(*site, reply.request, reply.failure);
-  }
+}
+
+void Session::install(Site& site, const Reply& reply, const Pending& pending) {
+  InstalledRegion* replaced = site.region;
   try {
-    if (!vm_.regions.install(*site, reply, node.mapped().functions)) {
+    if (vm_.regions.install(site, reply, pending.functions)) {
+      site.region->session = number_;
+      vm_.policy.onInstalled(site, replaced);
+    } else {
       vm_.journal.noteRefused(reply.request, "something that it assumed changed meanwhile", false);
-      if (site->region == nullptr) {
-        startOver(*site);
-      }
+      vm_.policy.onOutdated(site);
     }
+  } catch (const std::bad_alloc&) {
+    Policy::onUnanswered(site);
+    backOff(kFirstReconnectDelay, kLongestReconnectDelay);
   } catch (const std::system_error& error) {
     // The program has a sandbox or a limit. It keeps the code that it has, and seldom asks for
     // more.
     vm_.journal.noteRefused(reply.request, error.what(), false);
-    --site->compiles;
+    Policy::onUnanswered(site);
     lastError_ = error.what();
     dropConnection();
-    nextConnect_ = Clock::now() + kLongestReconnectDelay;
+    nextRequest_ = now() + kLongestReconnectDelay;
   } catch (const std::exception& error) {
-    refuse(*site, reply.request, error.what());
+    refuse(site, reply.request, error.what());
   }
 }
 
@@ -270,10 +300,10 @@ void Session::refuse(Site& site, uint64_t request, std::string_view reason) {
   vm_.stats.add(Stat::CompileFailures);
   lastError_ = "a compile failed: \"" + site.function->name + "\" at offset " +
                std::to_string(site.offset) + ": " + std::string(reason);
-  if (isEager()) {
+  if (isEager(vm_)) {
     fail(lastError_);
   }
-  giveUp(site);
+  Policy::onRefused(site);
 }
 
 bool Session::reportMistake() {
@@ -284,14 +314,12 @@ bool Session::reportMistake() {
 }
 
 void Session::checkConnection() {
-  if (!connection_ || !connection_->isLost()) {
-    return;
-  }
   using Loss = Connection::Loss;
-  if (const Loss loss = connection_->loss(); loss == Loss::TakenAway) {
+  const std::optional<Loss> loss = channel_ ? channel_->loss() : std::nullopt;
+  if (loss == Loss::TakenAway) {
     dropConnection();
-  } else {
-    disconnect(std::string(connection_->error()),
+  } else if (loss) {
+    disconnect(channel_->error(),
                loss == Loss::Refused || (loss == Loss::Misconfigured && isUsersFault()));
   }
 }
@@ -299,39 +327,40 @@ void Session::checkConnection() {
 void Session::disconnect(const std::string& reason, bool isForGood) {
   lastError_ = reason;
   vm_.journal.noteDisconnected(reason);
-  if (isEager()) {
+  if (isEager(vm_)) {
     fail(reason);
   }
   if (isForGood) {
     warn(reason + "; running without the JIT");
   }
   dropConnection();
-  reconnectDelay_ = std::clamp<Clock::duration>(2 * reconnectDelay_, kFirstReconnectDelay,
-                                                kLongestReconnectDelay);
-  // The clients of a daemon that died must not all come back at once.
-  const Clock::time_point now = Clock::now();
-  std::minstd_rand random(now.time_since_epoch().count());
-  const Clock::duration delay(
-      std::uniform_int_distribution(reconnectDelay_.count() / 2, reconnectDelay_.count())(random));
-  nextConnect_ = isForGood ? Clock::time_point::max() : now + delay;
+  backOff(kFirstReconnectDelay, kLongestReconnectDelay);
+  nextRequest_ = isForGood ? Duration::max() : nextRequest_;
 }
 
 void Session::dropConnection() {
-  connection_.reset();
+  channel_.reset();
   for (const auto& [id, pending] : pending_) {
-    if (pending.site != nullptr) {
-      pending.site->isPending = false;
-      --pending.site->compiles;
+    if (pending.site != nullptr && pending.site->request == id) {
+      Policy::onUnanswered(*pending.site);
     }
   }
   pending_.clear();
-  wakeIfRoom();
+  slowPending_ = 0;
+  forgotten_.clear();
 }
 
-void Session::wakeIfRoom() const {
-  if (pending_.size() < kMaxPending && vm_.callbacks.wake != nullptr) {
-    vm_.callbacks.wake(vm_.user);
+void Session::backOff(Duration first, Duration longest) {
+  const Duration time = now();
+  // Requests that were on their way together fail together, and that is one failure.
+  if (time < nextRequest_ && backOff_ >= first) {
+    return;
   }
+  backOff_ = std::clamp(2 * backOff_, first, longest);
+  // The clients of a daemon that died must not all come back at once.
+  std::minstd_rand random(time.count());
+  nextRequest_ = time + Duration(std::uniform_int_distribution(backOff_.count() / 2,
+                                                               backOff_.count())(random));
 }
 
 }  // namespace tierup::sdk

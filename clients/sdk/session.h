@@ -1,17 +1,17 @@
-// The VM's side of the conversation with the daemon: profiles and requests out, code in.
+// The VM's side of the conversation with the daemon: profiles and requests out, code in. It tells
+// the policy what became of each request.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "clients/sdk/channel.h"
 #include "clients/sdk/function.h"
 #include "clients/sdk/regions.h"
-#include "clients/sdk/transport/connection.h"
 #include "clients/sdk/warm_start.h"
 
 namespace tierup::sdk {
@@ -20,11 +20,17 @@ class Session {
  public:
   explicit Session(tierup_vm& vm) : vm_(vm) {}
 
-  /// Sends the site's function, its callees and a request. In eager mode, also waits for the code.
-  /// False if that must wait: enough requests are on their way, or there is no daemon.
-  bool request(Site& site);
-  /// The same, with the profiles of the site's note. False if it has none that can be used now.
-  bool requestFromNote(Site& site);
+  /// False if enough requests are on their way, or if the daemon has failed a moment ago. Few may
+  /// wait for the optimizer, so that the next is for whatever is hottest then.
+  [[nodiscard]] bool hasRoom(bool isQuick) const;
+  /// Sends the site's function, its callees and a request. Gives its id, or 0 with no daemon.
+  uint64_t request(Site& site, bool acceptsFirstTier);
+  /// Asks for a first-tier region's optimized code. 0 if the daemon no longer has its request.
+  uint64_t promote(const InstalledRegion& region);
+  /// Follows those two, once the site expects the reply. With TIERUP_WAIT, the reply comes here.
+  void finishSending();
+  /// False if the site has no note that can be used now.
+  bool restoreNote(Site& site);
   /// Installs the replies that have come. Cheap enough to call often.
   void poll();
   [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
@@ -34,41 +40,48 @@ class Session {
   void forget(Function& function);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Pending {
     /// Null for a recall, and if its function was freed.
     Site* site;
     std::vector<FunctionVersion> functions;
+    bool isQuick = true;
   };
 
+  [[nodiscard]] Duration now() const;
   bool connect(const Function& hot);
-  void ask(Site& site, bool leavesNote);
-  void maybeAwaitReply();
+  uint64_t expect(Pending pending);
   void send(std::string_view message);
   std::vector<FunctionVersion> sendWithCallees(Function& root);
   void sendIfChanged(Function& function);
   void accept(std::string_view message);
+  void install(Site& site, const Reply& reply, const Pending& pending);
   /// True if there is one, which ends the session for good.
   bool reportMistake();
   void refuse(Site& site, uint64_t request, std::string_view reason);
   void checkConnection();
   void disconnect(const std::string& reason, bool isForGood);
   void dropConnection();
-  void wakeIfRoom() const;
+  /// Makes no request for a while, which doubles until the daemon gives code again.
+  void backOff(Duration first, Duration longest);
 
   tierup_vm& vm_;
-  std::optional<Connection> connection_;
+  std::unique_ptr<Channel> channel_;
   WarmStart warmStart_;
   /// Counts connections, from 1.
   uint32_t number_ = 0;
   uint64_t lastRequest_ = 0;
   std::map<uint64_t, Pending> pending_;
-  /// The last reply, or the request that ended a time with none pending.
-  Clock::time_point lastProgress_;
-  Clock::time_point nextPoll_;
-  Clock::time_point nextConnect_;
-  Clock::duration reconnectDelay_{};
+  /// How many of those wait for the optimizer.
+  size_t slowPending_ = 0;
+  /// Freed functions that the daemon still has. It hears of them with the next request, so that it
+  /// has all that a program was running when that ends.
+  std::vector<uint32_t> forgotten_;
+  /// The last request or reply, and the same but for requests made while others were pending.
+  Duration lastActivity_{};
+  Duration lastProgress_{};
+  Duration nextPoll_{};
+  Duration nextRequest_{};
+  Duration backOff_{};
   std::string lastError_;
 };
 

@@ -7,16 +7,12 @@
 #include <charconv>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #include "clients/sdk/transport/guest_file.h"
 
 namespace tierup::sdk {
 namespace {
-
-constexpr Thresholds kNormal{
-    .bursts = 12, .burstHits = 32, .gap = 127, .continuationDelay = 4000, .hotExit = 64};
-constexpr Thresholds kEager{
-    .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
 
 Mode readMode() {
   const char* mode = std::getenv("TIERUP_MODE");
@@ -30,6 +26,21 @@ Mode readMode() {
     warn("TIERUP_MODE must be on, off or eager, not '" + std::string(mode) + "'; the JIT is off");
   }
   return Mode::Off;
+}
+
+Tier readTier(Tier usual) {
+  const char* text = std::getenv("TIERUP_TIER");
+  if (text == nullptr || *text == '\0') {
+    return usual;
+  }
+  for (const auto& [name, tier] : {std::pair("both", Tier::Both), std::pair("first", Tier::First),
+                                   std::pair("optimized", Tier::Optimized)}) {
+    if (strcasecmp(text, name) == 0) {
+      return tier;
+    }
+  }
+  warn("TIERUP_TIER must be both, first or optimized, not '" + std::string(text) + "'");
+  return usual;
 }
 
 size_t readCodeLimit() {
@@ -59,14 +70,15 @@ bool readSwitch(const char* name, bool usual) {
 Settings readSettings() {
   const Mode mode = readMode();
   const char* recording = std::getenv("TIERUP_RECORD");
+  const bool records = recording != nullptr && *recording != '\0';
+  const Tier tier = readTier(mode == Mode::Eager ? Tier::Optimized : Tier::Both);
   return {mode,
-          mode == Mode::Eager ? kEager : kNormal,
-          readCodeLimit(),
+          // A recording has one piece of code for each request, and is about the optimizer's.
+          records && tier == Tier::Both ? Tier::Optimized : tier,
+          mode == Mode::Eager ? kEagerThresholds : kNormalThresholds, readCodeLimit(),
           mode == Mode::Eager || readSwitch("TIERUP_WAIT", false),
-          readSwitch("TIERUP_WARM_START", mode == Mode::On),
-          readSwitch("TIERUP_PERF_MAP", false),
-          recording != nullptr && *recording != '\0',
-          readSwitch("TIERUP_SAMPLE", true)};
+          readSwitch("TIERUP_WARM_START", mode == Mode::On), readSwitch("TIERUP_PERF_MAP", false),
+          records, readSwitch("TIERUP_SAMPLE", true)};
 }
 
 }  // namespace

@@ -7,9 +7,10 @@
 namespace tierup::sdk {
 
 enum class Mode : uint8_t { Off, On, Eager };
+/// Which code to ask for. With both, first-tier code that stays hot is promoted.
+enum class Tier : uint8_t { Both, First, Optimized };
 
-/// When to profile and when to compile. A site is profiled in bursts with gaps between them, so
-/// that a short profile still spans several phases of the program.
+/// When to profile and when to compile.
 struct Thresholds {
   uint32_t bursts;
   /// A burst ends after this many hits of its site, or when its window of instructions is spent.
@@ -22,8 +23,14 @@ struct Thresholds {
   uint32_t hotExit;
 };
 
+inline constexpr Thresholds kNormalThresholds{
+    .bursts = 12, .burstHits = 32, .gap = 127, .continuationDelay = 4000, .hotExit = 64};
+inline constexpr Thresholds kEagerThresholds{
+    .bursts = 1, .burstHits = 6, .gap = 0, .continuationDelay = 8, .hotExit = 3};
+
 struct Settings {
   Mode mode;
+  Tier tier;
   Thresholds thresholds;
   /// Bytes of linked code per VM, past which the coldest is evicted.
   size_t codeLimit;

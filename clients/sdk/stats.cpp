@@ -18,10 +18,11 @@
 namespace tierup::sdk {
 namespace {
 
-constexpr std::array kNames{"regions_installed", "cache_hits", "native_entries",
-                            "side_exits",        "interrupts", "invalidations",
-                            "compile_failures",  "requests",   "recompiles",
-                            "evictions",         "code_bytes", "warm_starts"};
+constexpr std::array kNames{
+    "regions_installed", "cache_hits",    "native_entries",   "side_exits",
+    "interrupts",        "invalidations", "compile_failures", "requests",
+    "recompiles",        "evictions",     "code_bytes",       "warm_starts",
+    "first_tier",        "promotions",    "suspensions",      "jit_nanoseconds"};
 static_assert(kNames.size() == static_cast<size_t>(Stat::Count));
 
 struct Totals {

@@ -20,6 +20,10 @@ enum class Stat : uint8_t {
   Evictions,
   CodeBytes,
   WarmStarts,
+  FirstTier,
+  Promotions,
+  Suspensions,
+  JitNanoseconds,
   Count,
 };
 

@@ -27,6 +27,14 @@ bool tierup_is_eager(void);
 /* How many calls and loop iterations a function runs before it is worth a tierup_function:
  * `usual`, unless the mode says otherwise. The dearer a VM's profiling, the more it should ask. */
 int32_t tierup_warmup(int32_t usual);
+/* Asked before a function is made warm, so that a short program pays nothing: 0 if it may be, or
+ * how many more hits it must have first. `hits` are its calls and iterations so far, and `code` is
+ * a hash of its instructions, which stays in the process. Code that was warm and got no native
+ * code must run longer when it is loaded again. Any thread may call this and the next. */
+int32_t tierup_admit(uint64_t code, uint64_t hits);
+/* Many copies of this code were warm, and none ran long enough to get native code. A VM that pays
+ * for each hit should not count this one. Ask once for each copy: now and then one is tried. */
+bool tierup_is_vain(uint64_t code);
 /* The lowest stack pointer at which the calling thread may still enter native code. It can
  * come down as the stack grows, so ask again at each entry from the interpreter. */
 uintptr_t tierup_stack_limit(void);
@@ -180,7 +188,8 @@ typedef struct tierup_callbacks {
   void (*list_running)(void* user);
   /* Null if every process is to profile for itself. */
   const tierup_warm_start* warm_start;
-  /* There is room for a request again: the sites that rest should count their hits. May be null. */
+  /* What the sites that rest wait for may have come, so they should count their hits again. May be
+   * null. */
   void (*wake)(void* user);
 } tierup_callbacks;
 
@@ -195,6 +204,17 @@ const char* tierup_last_error(const tierup_vm* vm);
 void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper);
 
 /* ---- More of the description. Call these after tierup_vm_new, and before any function. ---- */
+
+/* What things take in this VM, roughly, in picoseconds. The SDK times the rest of its work, and
+ * keeps all of it within a budget. Without this call it assumes a VM such as Lua's. */
+typedef struct tierup_costs {
+  uint32_t warm;   /* making a function warm, for each of its instructions */
+  uint32_t record; /* recording an instruction */
+  uint32_t exit;   /* an exit, and the entry after it */
+  uint32_t hit;    /* counting a hit of a site */
+  uint32_t gain;   /* what first-tier code saves on an instruction */
+} tierup_costs;
+void tierup_set_costs(tierup_vm* vm, const tierup_costs* costs);
 
 /* A value is one word, `payload | tag`: PointerSlot of tierup.proto. */
 void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
@@ -288,6 +308,11 @@ struct tierup_function {
  * its present value whenever there is none. */
 tierup_function* tierup_function_new(tierup_vm* vm, void* user, uint32_t instructions,
                                      uint32_t entrySite, tierup_code* entryCell);
+/* Follows tierup_function_new, for a VM that asks tierup_admit or tierup_is_vain. */
+void tierup_function_admitted(tierup_function* function, uint64_t code, uint64_t hits);
+/* A frame that is being recorded is about to call this function, which starts at this site. The
+ * call is recorded too if the function needs that to be inlined. */
+void tierup_expect_call(tierup_function* callee, uint32_t site);
 void tierup_function_free(tierup_function* function);
 void tierup_function_running(tierup_function* function);
 
@@ -321,9 +346,9 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
 /* No reply is on its way: there is no daemon, or it has been silent for 2 s. A VM that pays
  * for each hit of a site should stop counting those that wait. */
 bool tierup_is_stalled(const tierup_vm* vm);
-/* The site that was just reached waits for its turn to ask, and other sites are looking for the
- * replies. Such a VM can stop counting it until `wake` is called. Those sites may stop running, so
- * a VM must go on counting some site of each loop and recursion. */
+/* The site that was just reached waits for the budget, for its turn to ask, or for a daemon. Such a
+ * VM can stop counting it until `wake` is called. That happens only at a safe point, so a VM must
+ * go on counting some site of each loop and recursion. */
 bool tierup_may_rest(const tierup_function* function, uint32_t site);
 
 /* ---- Translating, from the `translate` callback ---- */

@@ -10,6 +10,8 @@
 #include "clients/sdk/function.h"
 #include "clients/sdk/journal.h"
 #include "clients/sdk/messages.h"
+#include "clients/sdk/policy/policy.h"
+#include "clients/sdk/process.h"
 #include "clients/sdk/regions.h"
 #include "clients/sdk/session.h"
 #include "clients/sdk/stats.h"
@@ -18,6 +20,7 @@
 #include "clients/sdk/transport/thread_state.h"
 
 struct tierup_vm {
+  tierup::sdk::Process& process;
   const tierup_description& description;
   tierup_callbacks callbacks;
   void* user;
@@ -29,11 +32,10 @@ struct tierup_vm {
   /// The first that the SDK itself found in the VM's helpers or translations.
   std::string mistake;
   tierup::sdk::Stats stats;
+  tierup::sdk::Policy policy{*this};
   tierup::sdk::Symbols symbols;
   std::unordered_map<uint32_t, std::unique_ptr<tierup::sdk::Function>> functions;
   uint32_t lastFunction = 0;
-  /// By sites whose request is on its way.
-  uint32_t looksForReplies = 0;
   uint32_t entriesSincePoll = 0;
   tierup::sdk::Journal journal{*this};
   tierup::sdk::Regions regions{*this};

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "clients/sdk/note.h"
-#include "clients/sdk/settings.h"
 #include "clients/sdk/vm.h"
 
 namespace tierup::sdk {
@@ -30,7 +29,7 @@ std::string nameOf(const Site& site) {
 }  // namespace
 
 bool WarmStart::isOn(const tierup_vm& vm) {
-  return vm.callbacks.warm_start != nullptr && settings().startsWarm;
+  return vm.callbacks.warm_start != nullptr && vm.process.settings.startsWarm;
 }
 
 std::string WarmStart::recall(uint64_t id, const Function& hot) {

@@ -2,6 +2,9 @@
 
 import signal
 import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
 
 from tests.clients.support import EAGER, OFF, WAITING, ClientTest, wait_for_file, wait_until
 from tools.sandbox import BIN, Process, daemon_address
@@ -15,10 +18,28 @@ class ServiceTest(ClientTest):
     # New code keeps getting hot, before and after it makes the file "halfway" and waits for the
     # file "go-on".
     two_phases: str
+    # Each runs hot until the file "done" exists: in a single loop, and in one within another.
+    until_done: tuple[str, str]
 
     @property
     def hot(self) -> list[str]:
         return [self.language.inline_option, self.hot_loop]
+
+    def assert_gets_code(self, program: str, first: Callable[[], object] = lambda: None) -> None:
+        """The program waits for no reply, and runs until it has installed some code."""
+        done = self.sandbox.folder / "done"
+
+        def watch(process: Process) -> None:
+            installed = Path(f"/tmp/perf-{process.pid}.map")
+            self.addCleanup(installed.unlink, missing_ok=True)
+            first()
+            wait_for_file(process, installed)
+            done.touch()
+
+        self.assert_ran_natively(self.sandbox.run(
+            [self.language.client, self.language.inline_option, program],
+            environment={"TIERUP_PERF_MAP": "on"}, meanwhile=watch))
+        done.unlink()
 
 
 class NoConnection(ServiceTest):
@@ -51,6 +72,19 @@ class MissingDaemon(ServiceTest):
         daemon.kill()
         daemon.wait()
         self.assertEqual(self.assert_like_stock(self.hot).stats["native_entries"], 0)
+
+    def test_program_gets_its_code_once_there_is_a_daemon(self) -> None:
+        self.name_absent_daemon()
+
+        def start_late() -> None:
+            time.sleep(1)
+            daemons.append(self.sandbox.start_daemon())
+
+        daemons: list[Process] = []
+        for program in self.until_done:
+            self.assert_gets_code(program, start_late)
+            daemons[-1].terminate()
+            daemons[-1].wait()
 
     def test_waiting_program_runs_on_too(self) -> None:
         self.name_absent_daemon()
@@ -93,12 +127,7 @@ class FailingDaemon(ServiceTest):
 
 class OnDemandDaemon(ServiceTest):
     def test_daemon_starts_and_stops(self) -> None:
-        def run_with_code() -> bool:
-            stats = self.assert_like_stock(self.hot).stats
-            self.assertEqual(stats["compile_failures"], 0)
-            return stats["regions_installed"] > 0 and stats["native_entries"] > 0
-
-        wait_until(run_with_code, "native code")
+        self.assert_gets_code(self.until_done[0])
         self.assertEqual(self.sandbox.run([BIN / "tierup", "status"]).status, 0)
         self.assertEqual(self.sandbox.run([BIN / "tierup", "stop"]).status, 0)
         wait_until(lambda: not list(self.sandbox.processes()), "the daemon and the relay to end")

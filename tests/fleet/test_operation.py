@@ -89,7 +89,7 @@ class Operation(FleetTest):
     def test_full_queue_tells_clients_to_come_back(self) -> None:
         replica = self.start("a", "--max-queue=0")
         result = self.assert_like_stock(
-            ["-e", HOT_LOOP], WAITING | {"TIERUP_SERVER": replica.address})
+            ["-e", "repeat until os.clock() > 0.2"], WAITING | {"TIERUP_SERVER": replica.address})
         self.assertIn("limit of 0 compiles", replica.log)
         self.assertEqual(result.stats["compile_failures"], 0)
         self.assertGreater(result.stats["requests"], 1)

@@ -18,6 +18,14 @@ repeat local file = io.open("go-on") until file or not os.execute("sleep 0.01")
 phase(100)
 """
 
+UNTIL_DONE = (
+    'local n = 0 repeat n = n + 1 until n % 99999 == 0 and io.open("done")',
+    """repeat
+         local isDone = io.open("done")
+         for _ = 1, 9999 do end
+       until isDone""",
+)
+
 WITH_OBJECTS = """
 local Square, Circle = {}, {}
 Square.__index, Circle.__index = Square, Circle
@@ -37,6 +45,7 @@ class Service(LuaTest, service.Service):
     cold_program = "for i = 1, 5 do print(i) end"
     hot_loop = HOT_LOOP
     two_phases = TWO_PHASES
+    until_done = UNTIL_DONE
     with_objects = WITH_OBJECTS
 
     def test_smallest_regions_link_without_cycles(self) -> None:

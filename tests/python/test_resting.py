@@ -23,26 +23,14 @@ def call_each(rounds):
     for _ in range(rounds): list(map(operator.call, functions))
 """
 PROGRAM = PRELUDE + """
-def looping():
-    for _ in range(3): pass
-
-def recursive(n=2):
-    return n and recursive(n - 1)
-
-start = time.monotonic()
-rested, is_counted = set(), True
 call_each(10000)
-functions += looping, recursive
-for _ in range(5):
-    call_each(10000)
-    rested.update(each for each in functions[:10] if not has(each, "INSTRUMENTED_RESUME"))
-    is_counted &= has(looping, "INSTRUMENTED_JUMP_BACKWARD") & has(recursive, "INSTRUMENTED_RESUME")
-# After two seconds with no reply, every site is silenced.
-print(len(rested), is_counted, time.monotonic() - start < 1.9)
+rested = set()
+while len(rested) < len(functions):
+    call_each(100)
+    rested.update(each for each in functions if not has(each, "INSTRUMENTED_RESUME"))
 open("waiting", "w").close()
 while not os.path.exists("done"):
-    # New code looks for replies, even if the daemon was silent for that long.
-    exec("for _ in range(10000): list(map(operator.call, functions))")
+    call_each(1000)
 """
 WITH_TOOLS = PRELUDE + """
 def rest():
@@ -70,7 +58,7 @@ print(seen)
 
 
 class Resting(PythonTest):
-    def test_queued_functions_rest_and_wake_but_loops_and_recursions_are_counted(self) -> None:
+    def test_queued_functions_rest_and_still_get_their_code(self) -> None:
         daemon = self.sandbox.start_daemon(["--log-level=debug"])
         daemon.send_signal(signal.SIGSTOP)
         log = self.sandbox.folder / "daemon.log"
@@ -85,11 +73,6 @@ class Resting(PythonTest):
         result = self.sandbox.run([PYTHON.client, script], meanwhile=thaw)
         self.assertEqual(result.status, 0, result.stderr)
         self.assert_ran_natively(result)
-        rested, is_counted, was_in_time = result.stdout.split()
-        self.assertGreater(int(rested), 0)
-        if was_in_time == "True":
-            self.assertLess(int(rested), len(NAMES))
-            self.assertEqual(is_counted, "True")
 
     def test_tool_that_starts_during_a_rest_sees_what_it_would_under_stock(self) -> None:
         self.sandbox.start_daemon().send_signal(signal.SIGSTOP)

@@ -14,6 +14,18 @@ while not os.path.exists("go-on"): time.sleep(0.01)
 phase(100)
 """
 
+UNTIL_DONE = ("""
+import os
+n = 1
+while n % 99999 or not os.access("done", os.F_OK): n += 1
+""", """
+import os
+is_done = False
+while not is_done:
+    is_done = os.access("done", os.F_OK)
+    for _ in range(9999): pass
+""")
+
 WITH_OBJECTS = """
 class Shape:
     def area(self): return abs(self.size) * 2
@@ -35,4 +47,5 @@ class Service(PythonTest, service.Service):
     cold_program = "for i in range(5): print(i)"
     hot_loop = HOT_LOOP
     two_phases = TWO_PHASES
+    until_done = UNTIL_DONE
     with_objects = WITH_OBJECTS

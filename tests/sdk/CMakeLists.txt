@@ -5,6 +5,10 @@ tierup_add_test(
 add_dependencies(transport_test tierup tierupd tierup-relay tierup-worker)
 
 tierup_add_test(description_test SOURCES description_test.cpp LIBRARIES tierup_sdk tierup_proto)
+tierup_add_test(
+  policy_test
+  SOURCES policy_test.cpp simulation.cpp
+  LIBRARIES tierup_sdk tierup_proto tierup_blob_proto)
 
 tierup_add_client_test(sdk.op_reference unittest --verbose tests.sdk.test_op_reference)
 

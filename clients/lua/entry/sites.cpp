@@ -1,7 +1,9 @@
 // The hooks through which the interpreter makes functions warm, records them, and enters their
 // native code.
+#include <algorithm>
 #include <cerrno>
 #include <new>
+#include <string_view>
 
 #include "clients/lua/entry/callbacks.h"
 #include "clients/lua/entry/journal.h"
@@ -14,21 +16,36 @@
 namespace tierup::lua {
 namespace {
 
-/// Null if the JIT is off, or memory is short.
+/// The same for each copy of a chunk, in any state.
+uint64_t hashOfCode(const Proto* proto) {
+  constexpr int kMostInstructions = 32;
+  const std::string_view start(reinterpret_cast<const char*>(proto->code),
+                               std::min(proto->sizecode, kMostInstructions) * sizeof(Instruction));
+  return std::hash<std::string_view>()(start) + (static_cast<uint64_t>(proto->linedefined) << 16U) +
+         proto->sizecode;
+}
+
+/// Null if the JIT is off, or time or memory is short.
 Function* warmUp(lua_State* L, Proto* proto) {
   proto->warmup = INT32_MAX;
   if (!tierup_init()) {
     return nullptr;
   }
-  if (const int32_t wait = waitToWarm(L, proto)) {
+  const uint64_t code = hashOfCode(proto);
+  int32_t wait = tierup_admit(code, proto->hits);
+  wait = wait != 0 ? wait : waitToWarm(L, proto);
+  if (wait != 0) {
     proto->warmup = wait;
+    proto->hits = std::min<uint64_t>(uint64_t{proto->hits} + wait, UINT32_MAX);
     return nullptr;
   }
   sdk::runGuarded([&] {
     if (G(L)->jit == nullptr) {
       G(L)->jit = new Jit(L, kCallbacks, kJournalHooks);
     }
-    if (Jit::of(G(L))->functionOf(proto) == nullptr) {
+    if (const Function* function = Jit::of(G(L))->functionOf(proto)) {
+      tierup_function_admitted(function->handle, code, proto->hits);
+    } else {
       startAdmissionOver(proto);
     }
   });
@@ -42,9 +59,14 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
     site.countdown = INT32_MAX;
     return false;
   }
+  if (L->hookmask != 0) {
+    constexpr int32_t kHitsWhileHooked = 255;
+    site.countdown = kHitsWhileHooked;
+    return false;
+  }
   site.countdown = 0;
   L->stack_limit = tierup_stack_limit();
-  if (L->hookmask != 0 || !hasNativeStack(L)) {
+  if (!hasNativeStack(L)) {
     return false;
   }
   if (const int32_t wait = site.code == nullptr ? waitForCode(L, function.proto) : 0) {

@@ -56,6 +56,10 @@ int32_t waitForCode(lua_State* L, Proto* proto) {
   return ledger::hasRoomFor(0) ? 0 : climb(L, proto, 0);
 }
 
+bool hasRoomForCallee(const Proto* proto) {
+  return ledger::hasRoomFor(Function::bytesToWarm(proto), kRungs[1].percent);
+}
+
 void startAdmissionOver(Proto* proto) {
   proto->refusals = 1;
   proto->warmup = kRungs[0].warmup;

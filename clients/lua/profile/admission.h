@@ -14,6 +14,8 @@ class Function;
 int32_t waitToWarm(lua_State* L, Proto* proto);
 /// The same for a site that has no code, before it is profiled or asks for some.
 int32_t waitForCode(lua_State* L, Proto* proto);
+/// Whether a prototype may be made warm for its callers' sake.
+bool hasRoomForCallee(const Proto* proto);
 /// For a prototype that is being made cold.
 void startAdmissionOver(Proto* proto);
 /// Whether one more of a function's instructions may be recorded, and so translated.

@@ -51,6 +51,20 @@ Function* Jit::functionOf(Proto* proto) {
   return Function::of(proto);
 }
 
+Function* Jit::calleeOf(Proto* proto) {
+  constexpr int kLongest = 200;
+  if (proto->function != nullptr || proto->sizecode > kLongest || !hasRoomForCallee(proto)) {
+    return Function::of(proto);
+  }
+  const int32_t warmup = proto->warmup;
+  Function* function = functionOf(proto);
+  // It has yet to earn code of its own.
+  for (int pc = 0; function != nullptr && pc < proto->sizecode; ++pc) {
+    proto->sites[pc].countdown = std::min(warmup, tierup_warmup(TIERUP_WARMUP));
+  }
+  return function;
+}
+
 void Jit::makeCold(Function& function) {
   const Proto* proto = function.proto;
   function.release();

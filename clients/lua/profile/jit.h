@@ -40,6 +40,8 @@ class Jit : public tierup_jit {
   PatternCache& patterns() { return patterns_; }
   /// Makes the prototype warm if it is not. Null if the ledger has no room for that.
   Function* functionOf(Proto* proto);
+  /// The same for one that a recorded frame calls, if it is short enough to be inlined.
+  Function* calleeOf(Proto* proto);
   void forgetObject(GCObject* object);
   /// Makes functions cold again, but none that `L` or native code is running.
   void evictUntil(lua_State* L, const std::function<bool()>& isEnough);

@@ -13,6 +13,18 @@
 namespace tierup::lua {
 namespace {
 
+/// The metamethod that an arithmetic instruction or an ordering may call.
+TMS eventOf(const Instruction* code) {
+  const OpCode op = GET_OPCODE(*code);
+  if (isBinaryArithmetic(op)) {
+    return static_cast<TMS>(GETARG_C(code[1]));
+  }
+  if (op == OP_UNM || op == OP_BNOT) {
+    return op == OP_UNM ? TM_UNM : TM_BNOT;
+  }
+  return op == OP_LE || op == OP_LEI || op == OP_GEI ? TM_LE : TM_LT;
+}
+
 class Recorder {
  public:
   Recorder(lua_State* thread, CallInfo* ci, Function& function, int pc, tierup_profile& profile)
@@ -62,6 +74,16 @@ class Recorder {
       tierup_observe_other(function_.handle, &distribution);
     } else {
       tierup_observe(function_.handle, &distribution, Target{kind, heap_.symbolOf(object)}.key());
+    }
+  }
+
+  /// What may be inlined needs a profile, even if it has yet to earn code of its own.
+  void expectCall(const TValue* callee) {
+    if (callee == nullptr || !ttisLclosure(callee)) {
+      return;
+    }
+    if (const Function* function = function_.jit.calleeOf(clLvalue(callee)->p)) {
+      tierup_expect_call(function->handle, entryPc(function->proto));
     }
   }
 
@@ -140,6 +162,7 @@ class Recorder {
     if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(target))) {
       isWrapper ? heap_.field(target, tsvalue(key)) : heap_.inheritedField(target, tsvalue(key));
     }
+    expectCall(index);
     const TValue* slot = findInherited(L_, metatable, key->value_.i, rawtt(key));
     see(slot == nullptr ? kSeenHandler : 0);
     return slot;
@@ -166,6 +189,7 @@ class Recorder {
     const TValue* object = ttisnumber(left) ? right : left;
     if (ttistable(object) && hvalue(object)->metatable != nullptr) {
       observeObject(profile_.targets, obj2gco(hvalue(object)->metatable), Target::kMetatable);
+      expectCall(luaT_gettmbyobj(L_, object, eventOf(code())));
     }
     const bool areStrings = ttisstring(left) && ttisstring(right) && testTMode(GET_OPCODE(i_));
     see((ttisnumber(left) && ttisnumber(right)) || areStrings ? 0 : kSeenHandler);
@@ -187,6 +211,7 @@ class Recorder {
       observeObject(profile_.targets, proto->closures <= 1 ? gcvalue(callee) : obj2gco(proto),
                     Target::kCallee);
       see(kSeenLuaCallee);
+      expectCall(callee);
     } else if (builtin) {
       tierup_observe(function_.handle, &profile_.targets,
                      Target{Target::kBuiltin, static_cast<uint32_t>(*builtin)}.key());

@@ -22,13 +22,14 @@ struct global_State;
 struct lua_State;
 struct tierup_jit;
 
-#define TIERUP_PROTO_FIELDS                                         \
-  tierup_code entry;  /* what native code calls */                  \
-  tierup_site* sites; /* null until warm */                         \
-  void* function;     /* a tierup::lua::Function, once warm */      \
-  int32_t warmup;                                                   \
-  unsigned char has_prologue; /* once warm: see Place::kPrologue */ \
-  unsigned char refusals;     /* to make it warm */                 \
+#define TIERUP_PROTO_FIELDS                                                      \
+  tierup_code entry;  /* what native code calls */                               \
+  tierup_site* sites; /* null until warm */                                      \
+  void* function;     /* a tierup::lua::Function, once warm */                   \
+  int32_t warmup;                                                                \
+  uint32_t hits;              /* that it will have had when `warmup` runs out */ \
+  unsigned char has_prologue; /* once warm: see Place::kPrologue */              \
+  unsigned char refusals;     /* to make it warm */                              \
   unsigned char closures;     /* how many were made: 0, 1, or 2 for more */
 
 #define TIERUP_GLOBAL_FIELDS                                 \
@@ -37,6 +38,9 @@ struct tierup_jit;
   uint32_t requests; /* to the allocator, while there is no pool */
 
 #define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
+
+/* The calls and iterations before a function first asks to be warm. */
+#define TIERUP_WARMUP 100
 
 /* Bits that Lua leaves free. In Table.flags: some of its fields are assumed constant. */
 #define TIERUP_WATCHED (1 << 6)
@@ -94,7 +98,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
   tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t))
 #define tierup_on_new_proto(p)                                             \
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
-   (p)->warmup = tierup_warmup(100), (p)->refusals = (p)->closures = 0)
+   (p)->hits = (p)->warmup = tierup_warmup(TIERUP_WARMUP), (p)->refusals = (p)->closures = 0)
 #define tierup_on_closure(p) ((p)->closures += (p)->closures < 2)
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
 #define tierup_on_weak_table(g, t) \

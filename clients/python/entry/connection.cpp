@@ -34,8 +34,12 @@ constexpr tierup_callbacks kCallbacks{
     .wake = [](void*) { wakeFunctions(); },
 };
 
+constexpr tierup_costs kCosts{
+    .warm = 100'000, .record = 80'000, .exit = 150'000, .hit = 25'000, .gain = 1'500};
+
 bool makeProgram() try {
   tierup_vm* vm = tierup_vm_new(&kDescription, &kCallbacks, nullptr);
+  tierup_set_costs(vm, &kCosts);
   describeRuntime(vm, linkAt);
   tierup_set_journal_hooks(vm, &kJournalHooks);
   new Program(vm);  // NOLINT(bugprone-unused-raii): it outlives the interpreter

@@ -10,8 +10,11 @@ constexpr int64_t kOverdueMilliseconds = 100;
 PyObject* monitoring = nullptr;
 PyObject* disableMarker = nullptr;
 PyObject* setLocalEvents = nullptr;
-/// By index.
-std::vector<uint32_t> resting;
+struct Sleeper {
+  uint32_t function;
+  bool isLoop;
+};
+std::vector<Sleeper> resting;
 int64_t deadline = 0;
 
 template <typename... Arguments>
@@ -79,12 +82,14 @@ void setStepping(Function& function, bool isOn) {
 
 PyObject* silence() { return Py_NewRef(disableMarker); }
 
-PyObject* rest(Function& function) {
+PyObject* rest(Function& function, bool isLoop) {
   if (resting.empty()) {
     deadline = coarseMilliseconds() + kOverdueMilliseconds;
   }
   try {
-    resting.push_back(function.index);
+    resting.push_back({function.index, isLoop});
+    // Waking takes longer the more there are.
+    ++deadline;
   } catch (const std::bad_alloc&) {
     return Py_None;
   }
@@ -96,12 +101,15 @@ void wakeFunctions() {
   if (!state.isActive) {
     return;
   }
-  for (const uint32_t index : resting) {
-    if (const Function* function = Function::numbered(index)) {
+  for (const auto [index, isLoop] : std::exchange(resting, {})) {
+    if (Function* function = Function::numbered(index)) {
       restartEventsOf(function->code);
+      // Its frame may never be entered again. A change of events instruments it now.
+      for (int change = 0; change < (isLoop ? 2 : 0); ++change) {
+        setStepping(*function, !function->isStepping);
+      }
     }
   }
-  resting.clear();
 }
 
 void wakeIfOverdue() {

@@ -10,6 +10,7 @@
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/reserve.h"
+#include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::python {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 constexpr int32_t kHitsAfterRest = 63;
 /// A site rests after this many hits that could not start the native code that it has.
 constexpr uint32_t kMostWastedHits = 2000;
+constexpr uint16_t kHitsBeforeVerdict = 16;
 /// How many calls of a short callee are profiled for its caller's sake.
 constexpr uint64_t kCalleeSamples = 24;
 constexpr int kLongestProfiledCallee = 200;
@@ -25,6 +27,18 @@ constexpr int kLongestProfiledCallee = 200;
 /// By the code's serial number, so that cold code needs no memory of its own. Unlike its address,
 /// that is the same in each run of a program, and so are the requests that the cache must match.
 std::array<uint16_t, 8192> coldCounts;
+
+/// Backward jumps that were counted.
+uint64_t jumps = 0;
+
+/// The same for each copy of a script that is compiled again and again.
+uint64_t likenessOf(PyCodeObject* code) {
+  const auto hash = [](PyObject* text) {
+    return static_cast<uint64_t>(PyUnicode_Type.tp_hash(text));
+  };
+  return hash(code->co_qualname) + (3 * hash(code->co_filename)) +
+         (static_cast<uint64_t>(code->co_firstlineno) << 20U) + Py_SIZE(code);
+}
 
 int unitOf(PyObject* byteOffset) {
   return static_cast<int>(intOf(byteOffset) / static_cast<int64_t>(sizeof(_Py_CODEUNIT)));
@@ -43,31 +57,22 @@ PyObject* countHit(const Reach& reach) {
   if (Function::of(code) == nullptr) {
     static const int32_t warmup = tierup_warmup(kWarmup);
     uint16_t& count = coldCounts[code->co_version % coldCounts.size()];
-    if (++count < warmup) {
+    if (++count == kHitsBeforeVerdict && tierup_is_vain(likenessOf(code))) {
+      count = 0;
+      return silence();
+    }
+    if (count < warmup) {
       return Py_None;
     }
     count = 0;
-    if (connect()) {
-      program().warm(_PyFrame_GetFunction(frame), code, frame->f_locals);
+    if (const Function* made =
+            connect() ? program().warm(_PyFrame_GetFunction(frame), code, frame->f_locals)
+                      : nullptr) {
+      tierup_function_admitted(made->handle, likenessOf(code), warmup);
     }
   }
   Function* function = Function::running(frame);
   return function != nullptr ? reach(thread, *function) : silence();
-}
-
-/// Stepping is dear, so a burst is left out once several in a row have shown nothing new.
-void startBurst(Function& function, int site) {
-  constexpr int kMostStaleBursts = 3;
-  constexpr uint64_t kFewestRuns = 16;
-  tierup_function& handle = *function.handle;
-  const bool isStale = std::exchange(function.versionAtBurst, handle.version) == handle.version &&
-                       countAt(function, site) >= kFewestRuns;
-  function.staleBursts = isStale ? function.staleBursts + 1 : 0;
-  if (function.staleBursts >= kMostStaleBursts) {
-    handle.window = 0;
-  } else {
-    setStepping(function, true);
-  }
 }
 
 tierup_action reachSite(Function& function, int site, bool isContinuation = false) {
@@ -78,8 +83,8 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   const Place place = site == 0 ? function.entryPlace() : function.startOf(site);
   const tierup_action action =
       tierup_site_reached(function.handle, site, place.offset(), isContinuation);
-  if (action == TIERUP_RECORD && !function.isStepping) {
-    startBurst(function, site);
+  if (action == TIERUP_RECORD) {
+    setStepping(function, true);
   }
   return action;
 }
@@ -88,12 +93,31 @@ PyObject* wasteHit(Function& function) {
   return ++function.wastedHits % kMostWastedHits == 0 ? rest(function) : Py_None;
 }
 
+/// Whether a loop has turned since the site's last look, and a slower one if it is a loop itself.
+/// That one stays counted, and will wake it.
+bool isWatchedByLoop(Function& function, int site) {
+  constexpr uint64_t kMostTurnsOfOthers = 4;
+  const uint64_t own = site != 0 ? function.handle->sites[site].countdown + 1 : 0;
+  const auto [last, isFirst] = function.lastLooks.try_emplace(site);
+  const uint64_t others = jumps - std::min(jumps, last->second.jumps + last->second.own);
+  if (!isFirst && others > 0 && (site == 0 || others <= kMostTurnsOfOthers * last->second.own)) {
+    function.lastLooks.erase(last);
+    return true;
+  }
+  last->second = {jumps, own};
+  return false;
+}
+
 /// What the callback gives for a site that has just been told to go on interpreting.
 PyObject* keepWaiting(Function& function, int site) {
   if (function.handle->sites[site].countdown == INT32_MAX) {
     return silence();
   }
-  return tierup_is_stalled(program().vm()) ? rest(function) : Py_None;
+  bool mayRest = false;
+  if (tierup_is_stalled(program().vm())) {
+    sdk::runGuarded([&] { mayRest = isWatchedByLoop(function, site); });
+  }
+  return mayRest ? rest(function, site != 0) : Py_None;
 }
 
 bool isRecursion(const PyFrame* frame) {
@@ -206,10 +230,8 @@ PyObject* onJump(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
   if (target > unitOf(arguments[1])) {
     return silence();
   }
-  static uint8_t jumps = 0;
-  if (++jumps == 0) {
-    wakeIfOverdue();
-  }
+  ++jumps;
+  wakeIfOverdue();
   return countHit([&](PyThreadState* thread, Function& function) {
     const int header = function.bytecode.pcAt(target);
     return function.bytecode[header].isLoopHeader ? reachLoop(thread, function, header) : silence();

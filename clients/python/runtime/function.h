@@ -1,6 +1,7 @@
 // What the client keeps for a code object that got warm.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "clients/python/runtime/state.h"
@@ -122,9 +123,12 @@ class Function {
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;
-  /// The profile's version when the latest burst began, and how many in a row have not changed it.
-  uint32_t versionAtBurst = 0;
-  int staleBursts = 0;
+  /// By site, during an outage: the counted jumps of all loops then, and its own until the next.
+  struct Look {
+    uint64_t jumps;
+    uint64_t own;
+  };
+  std::map<int, Look> lastLooks;
   /// Events that found native code, and could not start it.
   uint32_t wastedHits = 0;
 

@@ -1,41 +1,8 @@
 // A host that sets a quota on a state that has data, and then replaces the data.
-#include <cstdint>
 #include <string_view>
 
+#include "tests/lua/counting_allocator.h"
 #include "tests/lua/hosts/support.h"
-
-namespace {
-
-struct Quota {
-  /// Null to call the C library, as Lua's own allocator does.
-  lua_Alloc inner = nullptr;
-  void* innerData = nullptr;
-  int64_t used = 0;
-  int64_t limit = 0;
-};
-
-void* allocate(void* data, void* block, size_t oldSize, size_t size) {
-  Quota& quota = *static_cast<Quota*>(data);
-  const auto growth = static_cast<int64_t>(size - (block != nullptr ? oldSize : 0));
-  if (growth > 0 && quota.used + growth > quota.limit) {
-    return nullptr;
-  }
-  quota.used += growth;
-  if (quota.inner != nullptr) {
-    return quota.inner(quota.innerData, block, oldSize, size);
-  }
-  if (size == 0) {
-    std::free(block);
-    return nullptr;
-  }
-  return std::realloc(block, size);
-}
-
-int64_t bytesOf(lua_State* L) {
-  return (int64_t{lua_gc(L, LUA_GCCOUNT)} * 1024) + lua_gc(L, LUA_GCCOUNTB);
-}
-
-}  // namespace
 
 int main(int, char** argv) {
   lua_State* L = newState();
@@ -46,12 +13,12 @@ int main(int, char** argv) {
     collectgarbage())");
   void* usualData = nullptr;
   const lua_Alloc usual = lua_getallocf(L, &usualData);
-  Quota quota{.used = bytesOf(L), .limit = bytesOf(L) * 3 / 2};
+  CountingAllocator quota{.used = bytesOf(L), .limit = bytesOf(L) * 3 / 2};
   if (std::string_view(argv[1]) == "wraps") {
     quota.inner = usual;
     quota.innerData = usualData;
   }
-  lua_setallocf(L, allocate, &quota);
+  lua_setallocf(L, CountingAllocator::allocate, &quota);
   run(L, R"(
     print(pcall(build))
     for i = 3, 100 do short[i] = i end
