@@ -30,7 +30,7 @@ include(GNUInstallDirs)
 
 add_subdirectory(proto)
 if(TIERUP_DAEMON)
-  foreach(part regions hir llvm_backend server)
+  foreach(part regions hir lir first_tier llvm_backend server)
     add_subdirectory(${part})
   endforeach()
 endif()

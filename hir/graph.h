@@ -109,6 +109,8 @@ struct Graph {
   std::vector<Recipe> recipes;
   /// The first is that of the region's own frame. A routine has none.
   std::vector<FunctionInfo> functions;
+  /// Where the region's own frame is when the code is entered.
+  uint32_t entryOffset = 0;
 
   Instr& operator[](ValueId id) { return instrs[index(id)]; }
   const Instr& operator[](ValueId id) const { return instrs[index(id)]; }

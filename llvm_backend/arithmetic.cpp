@@ -8,37 +8,6 @@ namespace {
 using Builder = llvm::IRBuilder<>;
 using llvm::Value;
 
-struct Division {
-  Value* quotient;
-  Value* remainder;
-};
-
-/// Rounds down. The half that is not used is removed as dead code.
-Division floorDivide(Builder& ir, Value* dividend, Value* divisor) {
-  const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(divisor);
-  if (constant != nullptr && constant->getValue().isStrictlyPositive()) {
-    const llvm::APInt& by = constant->getValue();
-    if (by.isPowerOf2()) {
-      return {ir.CreateAShr(dividend, by.logBase2()), ir.CreateAnd(dividend, by - 1)};
-    }
-    // For a negative n, floor(n / d) is ~(~n / d), and ~n is not negative.
-    Value* sign = ir.CreateAShr(dividend, 63);
-    Value* quotient = ir.CreateXor(ir.CreateUDiv(ir.CreateXor(dividend, sign), divisor), sign);
-    return {quotient, ir.CreateSub(dividend, ir.CreateMul(quotient, divisor))};
-  }
-
-  // The machine traps on the smallest integer over -1, so that case divides by 1 and negates.
-  Value* byMinusOne = ir.CreateICmpEQ(divisor, ir.getInt64(UINT64_MAX));
-  Value* safeDivisor = ir.CreateSelect(byMinusOne, ir.getInt64(1), divisor);
-  Value* quotient = ir.CreateSDiv(dividend, safeDivisor);
-  Value* remainder = ir.CreateSRem(dividend, safeDivisor);
-  // All ones if the division rounded up: it was inexact, and the signs differ.
-  Value* roundedUp = ir.CreateSelect(ir.CreateIsNull(remainder), ir.getInt64(0),
-                                     ir.CreateAShr(ir.CreateXor(remainder, divisor), 63));
-  return {ir.CreateSelect(byMinusOne, ir.CreateNeg(dividend), ir.CreateAdd(quotient, roundedUp)),
-          ir.CreateAdd(remainder, ir.CreateAnd(divisor, roundedUp))};
-}
-
 Value* emitInteger(Builder& ir, Opcode opcode, Value* left, Value* right) {
   switch (opcode) {
     case Opcode::Add:
@@ -52,15 +21,13 @@ Value* emitInteger(Builder& ir, Opcode opcode, Value* left, Value* right) {
                                     ir.CreateZExt(right, ir.getInt128Ty()));
       return ir.CreateTrunc(ir.CreateLShr(product, 64), ir.getInt64Ty());
     }
-    case Opcode::FloorDiv:
-      return floorDivide(ir, left, right).quotient;
-    case Opcode::FloorMod:
-      return floorDivide(ir, left, right).remainder;
     case Opcode::UnsignedDiv:
       return ir.CreateUDiv(left, right);
     case Opcode::And:
+    case Opcode::Both:
       return ir.CreateAnd(left, right);
     case Opcode::Or:
+    case Opcode::Either:
       return ir.CreateOr(left, right);
     case Opcode::Xor:
       return ir.CreateXor(left, right);
@@ -70,14 +37,6 @@ Value* emitInteger(Builder& ir, Opcode opcode, Value* left, Value* right) {
       return ir.CreateLShr(left, ir.CreateAnd(right, 63));
     case Opcode::Sar:
       return ir.CreateAShr(left, ir.CreateAnd(right, 63));
-    case Opcode::Eq:
-      return ir.CreateICmpEQ(left, right);
-    case Opcode::Lt:
-      return ir.CreateICmpSLT(left, right);
-    case Opcode::Le:
-      return ir.CreateICmpSLE(left, right);
-    case Opcode::Below:
-      return ir.CreateICmpULT(left, right);
     default:
       return nullptr;
   }
@@ -146,18 +105,12 @@ Value* emitFloat(Builder& ir, Opcode opcode, Value* left, Value* right) {
         return emitFloat(ir, Opcode::FMul, left, llvm::ConstantFP::get(right->getType(), inverse));
       }
       return binary(llvm::Intrinsic::experimental_constrained_fdiv);
-    case Opcode::FEq:
-      return ir.CreateFCmpOEQ(left, right);
-    case Opcode::FLt:
-      return ir.CreateFCmpOLT(left, right);
-    case Opcode::FLe:
-      return ir.CreateFCmpOLE(left, right);
     default:
       return nullptr;
   }
 }
 
-Value* emitUnaryFloat(Builder& ir, Opcode opcode, Value* operand) {
+Value* emitUnary(Builder& ir, Opcode opcode, Value* operand) {
   switch (opcode) {
     case Opcode::FNeg:
       return llvm::isa<llvm::Constant>(operand) ? ir.CreateFNeg(operand)
@@ -170,6 +123,8 @@ Value* emitUnaryFloat(Builder& ir, Opcode opcode, Value* operand) {
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::floor, operand);
     case Opcode::FCeil:
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, operand);
+    case Opcode::IntToFloat:
+      return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sitofp, {operand});
     case Opcode::FloatToInt: {
       // Unlike fptosi, the instruction is defined out of range.
       Value* vector = ir.CreateInsertElement(llvm::FixedVectorType::get(ir.getDoubleTy(), 2),
@@ -181,55 +136,25 @@ Value* emitUnaryFloat(Builder& ir, Opcode opcode, Value* operand) {
   }
 }
 
-/// A constant operand is folded at once, so that the dead half of a routine is never lowered.
-Value* emitLogic(Builder& ir, Opcode opcode, Value* left, Value* right) {
-  if (llvm::isa<llvm::ConstantInt>(left)) {
-    std::swap(left, right);
-  }
-  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(right)) {
-    return constant->isOne() == (opcode == Opcode::Both) ? left : right;
-  }
-  return opcode == Opcode::Both ? ir.CreateAnd(left, right) : ir.CreateOr(left, right);
-}
-
 }  // namespace
 
-Value* emitArithmetic(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> operands) {
-  Builder& ir = emitter.ir;
-  const std::string_view signature = info(opcode).operands;
-  if (signature == "ii") {
-    Value* left = emitter.integer(operands[0]);
-    return emitInteger(ir, opcode, left, emitter.integer(operands[1]));
+Value* emitArithmetic(Builder& ir, Opcode opcode, Value* left, Value* right) {
+  if (right == nullptr) {
+    return emitUnary(ir, opcode, left);
   }
-  if (signature == "ff") {
-    return emitFloat(ir, opcode, operands[0].bits, operands[1].bits);
-  }
-  if (signature == "f") {
-    return emitUnaryFloat(ir, opcode, operands[0].bits);
-  }
-  if (signature == "bb") {
-    return emitLogic(ir, opcode, operands[0].bits, operands[1].bits);
-  }
-  if (opcode == Opcode::BitsToFloat) {
-    return ir.CreateBitCast(emitter.integer(operands[0]), ir.getDoubleTy());
-  }
-  if (opcode == Opcode::IntToFloat) {
-    return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sitofp,
-                       {emitter.integer(operands[0])});
-  }
-  return opcode == Opcode::Not ? ir.CreateNot(operands[0].bits) : nullptr;
+  return left->getType()->isDoubleTy() ? emitFloat(ir, opcode, left, right)
+                                       : emitInteger(ir, opcode, left, right);
 }
 
-CheckedResult emitChecked(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> operands) {
+CheckedResult emitChecked(Builder& ir, Opcode opcode, Value* left, Value* right) {
   llvm::Intrinsic::ID intrinsic = llvm::Intrinsic::sadd_with_overflow;
   if (opcode == Opcode::SubChecked) {
     intrinsic = llvm::Intrinsic::ssub_with_overflow;
   } else if (opcode == Opcode::MulChecked) {
     intrinsic = llvm::Intrinsic::smul_with_overflow;
   }
-  Value* left = emitter.integer(operands[0]);
-  Value* pair = emitter.ir.CreateBinaryIntrinsic(intrinsic, left, emitter.integer(operands[1]));
-  return {emitter.ir.CreateExtractValue(pair, 0), emitter.ir.CreateExtractValue(pair, 1)};
+  Value* pair = ir.CreateBinaryIntrinsic(intrinsic, left, right);
+  return {ir.CreateExtractValue(pair, 0), ir.CreateExtractValue(pair, 1)};
 }
 
 }  // namespace tierup::backend

@@ -1,12 +1,15 @@
 // The ops that compute on integers, floats and booleans alone.
 #pragma once
 
-#include "llvm_backend/emitter.h"
+#include <llvm/IR/IRBuilder.h>
+
+#include "proto/ops.h"
 
 namespace tierup::backend {
 
-/// Null if the opcode is not such an op.
-llvm::Value* emitArithmetic(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> operands);
+/// For lir::Op::Compute. `right` is null if the op has one operand.
+llvm::Value* emitArithmetic(llvm::IRBuilder<>& ir, Opcode opcode, llvm::Value* left,
+                            llvm::Value* right);
 
 struct CheckedResult {
   llvm::Value* value;
@@ -14,6 +17,7 @@ struct CheckedResult {
 };
 
 /// For `add_checked`, `sub_checked` and `mul_checked`.
-CheckedResult emitChecked(Emitter& emitter, Opcode opcode, llvm::ArrayRef<Operand> operands);
+CheckedResult emitChecked(llvm::IRBuilder<>& ir, Opcode opcode, llvm::Value* left,
+                          llvm::Value* right);
 
 }  // namespace tierup::backend

@@ -7,16 +7,18 @@
 #include <stdexcept>
 #include <utility>
 
-#include "llvm_backend/blob_writer.h"
+#include "lir/lower.h"
 #include "llvm_backend/code_generator.h"
 #include "llvm_backend/linker.h"
-#include "llvm_backend/lower.h"
 #include "llvm_backend/optimizer.h"
-#include "llvm_backend/routines.h"
+#include "llvm_backend/packing.h"
 #include "llvm_backend/target.h"
+#include "llvm_backend/translate.h"
 
 namespace tierup::backend {
 namespace {
+
+using lir::BlobWriter;
 
 /// Exceptions cannot pass through LLVM, and without a handler it would end the process.
 void collectError(const llvm::DiagnosticInfo* diagnostic, void* errors) {
@@ -56,7 +58,7 @@ struct Compiler::Parts {
     module.setTargetTriple(machine->getTargetTriple());
     module.setDataLayout(machine->createDataLayout());
 
-    lowerRegion(graph, routines, module, blob);
+    translate(lir::lowerRegion(graph, routines, blob, lir::Counting::Off), vm, module);
     // A signal handler may unwind from any instruction.
     module.getFunction(names::kRegion)->setUWTableKind(llvm::UWTableKind::Async);
     if (verifies) {
@@ -78,7 +80,7 @@ struct Compiler::Parts {
   const Vm& vm;
   bool verifies;
   std::unique_ptr<llvm::TargetMachine> machine;
-  Routines routines;
+  lir::Routines routines;
   Optimizer optimizer;
   CodeGenerator generator;
   Linker linker;
@@ -93,9 +95,9 @@ Compiler::~Compiler() = default;
 std::string Compiler::compile(const hir::Graph& graph) {
   BlobWriter blob(graph);
   OwnedModule owned = parts_->lowerAndOptimize(graph, blob, Reader::Machine);
-  const LinkedCode code = parts_->linker.link({std::move(owned.module), std::move(owned.context)});
+  LinkedCode code = parts_->linker.link({std::move(owned.module), std::move(owned.context)});
   parts_->throwErrors();
-  return blob.finish(code);
+  return pack(std::move(code), blob);
 }
 
 std::string Compiler::printLlvm(const hir::Graph& graph) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lir/blob_writer.h"
+
 namespace tierup::backend {
 
 namespace names {
@@ -29,11 +31,7 @@ struct LinkedCode {
     uint32_t offset = 0;
   };
 
-  std::string image;
-  uint32_t entry = 0;
-  /// The .eh_frame section, within the image.
-  uint32_t ehFrameOffset = 0;
-  uint32_t ehFrameSize = 0;
+  lir::Image image;
   /// Ascending by offset.
   std::vector<Import> imports;
   /// LLVM's stack map section; empty if no exit is left.

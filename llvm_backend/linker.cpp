@@ -7,7 +7,6 @@
 #include <llvm/Support/SmallVectorMemoryBuffer.h>
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -22,10 +21,6 @@ using llvm::Error;
 /// Where the image pretends to be. Any aligned address but 0 would do.
 constexpr orc::ExecutorAddr kBase{0x10000};
 constexpr uint32_t kImportSize = 8;
-
-/// What exits call: `push self(%rip); jmp *exit_routine(%rip)`, with those two imports next.
-constexpr std::array<uint8_t, 16> kExitThunk = {0xff, 0x35, 10, 0, 0,    0,    0xff, 0x25,
-                                                12,   0,    0,  0, 0xcc, 0xcc, 0xcc, 0xcc};
 
 Error failure(const llvm::Twine& text) { return llvm::createStringError(text); }
 
@@ -83,8 +78,8 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
     });
     config.PostAllocationPasses.emplace_back([this](jitlink::LinkGraph& graph) {
       const jitlink::SectionRange ehFrame(*graph.findSectionByName(".eh_frame"));
-      code_.ehFrameOffset = static_cast<uint32_t>(ehFrame.getStart() - kBase);
-      code_.ehFrameSize = static_cast<uint32_t>(ehFrame.getSize());
+      code_.image.ehFrameOffset = static_cast<uint32_t>(ehFrame.getStart() - kBase);
+      code_.image.ehFrameSize = static_cast<uint32_t>(ehFrame.getSize());
       for (LinkedCode::Import& import : code_.imports) {
         import.offset += static_cast<uint32_t>(table_->getAddress() - kBase);
       }
@@ -129,7 +124,7 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
       graph.makeDefined(*symbol, *table_, content.size(), 0, jitlink::Linkage::Strong,
                         jitlink::Scope::Local, true);
       if (isExit(*symbol)) {
-        content.append(kExitThunk.begin(), kExitThunk.end());
+        content.append(lir::kExitThunk.begin(), lir::kExitThunk.end());
         addImport(names::kSelf);
         addImport(names::kExitRoutine);
       } else {
@@ -206,7 +201,7 @@ struct Linker::Layers {
   LinkedCode code;
   std::string cause;
 
-  ImageMemory memory{code.image};
+  ImageMemory memory{code.image.bytes};
   orc::ExecutionSession session{inPlaceControl()};
   orc::ObjectLinkingLayer linking{session, memory};
   orc::IRCompileLayer compiling;
@@ -223,7 +218,7 @@ LinkedCode Linker::link(orc::ThreadSafeModule module) {
   if (!error) {
     auto entry = session.lookup({&dylib}, llvm::StringRef(names::kRegion));
     if (entry) {
-      layers_->code.entry = static_cast<uint32_t>(entry->getAddress() - kBase);
+      layers_->code.image.entry = static_cast<uint32_t>(entry->getAddress() - kBase);
     }
     error = entry.takeError();
   }

@@ -56,5 +56,5 @@ target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache tierup_jour
                                      nlohmann_json::nlohmann_json)
 
 add_executable(tierup-worker worker/main.cpp worker/task_runner.cpp)
-target_link_libraries(tierup-worker PRIVATE tierup_server)
+target_link_libraries(tierup-worker PRIVATE tierup_server tierup_first_tier)
 include(worker/link_llvm.cmake)

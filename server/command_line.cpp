@@ -82,6 +82,8 @@ void addCompilerFlags(CLI::App& app, RegionOptions& regions, CompileOptions& com
       ->group("Regions");
   addTable(app, "Regions", regionFlags(), regions);
   addTable(app, "Optimizer", hir::optionFlags(), compile.optimizer);
+  addTunable(app, "LLVM", "first-tier-only",
+             "Make all code with the first tier, and none with LLVM", compile.firstTier);
   addTunable(app, "LLVM", "full-llvm-pipeline", "Run all of -O2, not the short pipeline",
              compile.backend.fullPipeline);
   addTunable(app, "LLVM", "verify-llvm", "Run LLVM's verifier on each region",

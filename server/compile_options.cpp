@@ -16,6 +16,7 @@ worker::Settings encodeOptions(const CompileOptions& options) {
   }
   settings.set_full_llvm_pipeline(options.backend.fullPipeline);
   settings.set_verify_llvm(options.backend.verify);
+  settings.set_first_tier(options.firstTier);
   return settings;
 }
 
@@ -34,6 +35,7 @@ CompileOptions decodeOptions(const worker::Settings& settings) {
   }
   options.backend.fullPipeline = settings.full_llvm_pipeline();
   options.backend.verify = settings.verify_llvm();
+  options.firstTier = settings.first_tier();
   return options;
 }
 

@@ -13,6 +13,8 @@ namespace tierup::server {
 struct CompileOptions {
   hir::Options optimizer;
   backend::Options backend;
+  /// In place of LLVM.
+  bool firstTier = false;
 };
 
 worker::Settings encodeOptions(const CompileOptions& options);

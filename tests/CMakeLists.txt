@@ -14,6 +14,14 @@ function(tierup_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+# tierup_test_first_tier(NAME): runs that program again, on the first tier: see support/backend.h.
+function(tierup_test_first_tier name)
+  target_link_libraries(${name} PRIVATE tierup_first_tier)
+  add_test(NAME ${name}.first_tier COMMAND ${name} ${ARGN})
+  set_tests_properties(${name}.first_tier PROPERTIES TIMEOUT 300 ENVIRONMENT
+                                                     TIERUP_FIRST_TIER_ONLY=1)
+endfunction()
+
 # Test code is slow to optimize and gains nothing from it.
 add_compile_options(-O0)
 

@@ -402,7 +402,7 @@ class Builder {
 }  // namespace
 
 Graph buildRegion(const Vm& vm, const Region& region) {
-  Graph graph{.vm = &vm};
+  Graph graph{.vm = &vm, .entryOffset = region.instances[0].blocks[0].offset};
   for (const FunctionShape& function : region.functions) {
     graph.functions.push_back({function.frameSize, function.position});
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "first_tier/compiler.h"
 #include "hir/builder.h"
 #include "hir/dot.h"
 #include "hir/text.h"
@@ -36,6 +37,7 @@ struct TaskRunner::Target {
   CompileOptions options;
   /// Made when it is first needed: printing HIR works for any machine.
   std::optional<backend::Compiler> compiler;
+  first_tier::Compiler firstTier{vm};
 };
 
 worker::Result TaskRunner::run(const worker::Task& task) {
@@ -74,7 +76,11 @@ std::string TaskRunner::compile(const worker::Task& task, worker::Result& timing
   const bool printsGraph = output == worker::OUTPUT_HIR || output == worker::OUTPUT_DOT;
 
   const std::shared_ptr<Target> target = targetFor(task);
-  if (!printsGraph && !target->compiler) {
+  const bool isFirstTier = target->options.firstTier && !printsGraph;
+  if (isFirstTier && output != worker::OUTPUT_BLOB) {
+    throw std::runtime_error("first-tier code has no LLVM IR and no assembly text");
+  }
+  if (!printsGraph && !isFirstTier && !target->compiler) {
     target->compiler.emplace(target->vm, target->options.backend);
   }
   endStage("set-up");
@@ -99,6 +105,11 @@ std::string TaskRunner::compile(const worker::Task& task, worker::Result& timing
     return printsSteps ? steps : printGraph(graph, output);
   }
 
+  if (isFirstTier) {
+    std::string code = target->firstTier.compile(graph);
+    endStage("first-tier");
+    return code;
+  }
   backend::Compiler& compiler = *target->compiler;
   std::string code = output == worker::OUTPUT_LLVM  ? compiler.printLlvm(graph)
                      : output == worker::OUTPUT_ASM ? compiler.printAssembly(graph)

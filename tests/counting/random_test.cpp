@@ -12,8 +12,8 @@
 #include "hir/pipeline.h"
 #include "hir/text.h"
 #include "hir/verifier.h"
-#include "llvm_backend/compiler.h"
 #include "tests/counting/random_program.h"
+#include "tests/support/backend.h"
 #include "tests/support/dice.h"
 #include "tests/support/seeds.h"
 
@@ -160,7 +160,7 @@ TEST_CASE("native code keeps identities and counts") {
   forEachSeed(36, [&](uint32_t seed) {
     const Trial trial(seed);
     const hir::Graph graph = trial.optimized(optionsFor(seed));
-    trial.check(nativeCodeOf(backend::Compiler(*graph.vm, {.verify = true}).compile(graph)), saved);
+    trial.check(nativeCodeOf(Backend(*graph.vm).compile(graph)), saved);
   });
   CHECK(saved > 0);
 }

@@ -6,6 +6,7 @@
 #include "clients/sdk/code/loaded_code.h"
 #include "clients/sdk/messages.h"
 #include "clients/sdk/transport/ipc/frames.h"
+#include "first_tier/compiler.h"
 #include "hir/builder.h"
 #include "hir/pipeline.h"
 #include "hir/text.h"
@@ -24,6 +25,7 @@ std::string compile(const server::ClientModel& model, const Request& request) {
   const Selection selection = selectRegion(model.vm(), model.profile(), request, {});
   hir::Graph graph = hir::buildRegion(model.vm(), decodeRegion(encodeRegion(selection.region)));
   hir::optimize(graph, {.verifyEachPass = true}, {});
+  first_tier::Compiler(model.vm()).compile(graph);
   wire::Reply reply;
   reply.set_blob(backend::Compiler(model.vm(), {.verify = true}).compile(graph));
   reply.mutable_functions()->Add(selection.functions.begin(), selection.functions.end());

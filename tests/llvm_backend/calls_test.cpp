@@ -51,7 +51,7 @@ TEST_CASE("a C helper takes more arguments than there are registers for") {
                                   int64_t, double x, int64_t d, int64_t lastTag) -> int64_t {
         return std::stoll(fmt::format("{}{:d}{}{}{}{}{}", a, flag, b, c, x, d, lastTag));
       }));
-  const std::string blob = backend::Compiler(vm).compile(parseGraph(R"(
+  const std::string blob = Backend(vm).compile(parseGraph(R"(
     entry:
       a = load_slot 0
       b = load_slot 1
@@ -59,8 +59,12 @@ TEST_CASE("a C helper takes more arguments than there are registers for") {
       x = float 9
       result = call digits a flag b a x b
       return result)",
-                                                                    vm));
-  const sdk::LoadedCode code(sharedArena(), blob, {.helpers = helpers});
+                                                          vm));
+  const sdk::LoadedCode code(
+      sharedArena(), blob,
+      {.helpers = helpers, .onExit = [](void*, uint32_t, const sdk::MachineState&, void*, void*) {
+         return int64_t{0};
+       }});
   std::array slots{intSlot(2), intSlot(3)};
   static_assert(tagOf(Type::Int) == 31);
   CHECK(reinterpret_cast<RegionCode>(code.entry())(nullptr, nullptr, slots.data()) == 21329331);
@@ -134,7 +138,7 @@ TEST_CASE("routines are expanded in place") {
 
 TEST_CASE("a routine folds on the types of its arguments") {
   const auto lower = [](const char* type) {
-    return hostCompiler().printLlvm(parseGraph(fmt::format(R"(
+    return backend::Compiler(hostVm()).printLlvm(parseGraph(fmt::format(R"(
       entry:
         loaded = load_slot 0
         a = refine {} loaded
@@ -142,7 +146,7 @@ TEST_CASE("a routine folds on the types of its arguments") {
         first = call or_else a b
         tag = tag_of first
         return tag)",
-                                                           type)));
+                                                                        type)));
   };
   CHECK_THAT(lower("int|float"), !Contains("icmp"));
   CHECK_THAT(lower("int|nil"), Contains("icmp"));
@@ -163,7 +167,7 @@ TEST_CASE("routines that would expand without measure are refused") {
     vm.helpers.push_back(
         {.name = fmt::format("r{}", level), .body = parseBody(vm, body + "return (int 0)")});
   }
-  backend::Compiler compiler(vm);
+  Backend compiler(vm);
   const auto calling = [&](int level) {
     return parseGraph(fmt::format("entry:\n call r{}\n c = context\n return c", level), vm);
   };

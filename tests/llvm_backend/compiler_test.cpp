@@ -24,7 +24,7 @@ Vm vmFor(const std::string& triple, std::vector<std::string> features = {}) {
 }
 
 std::string assemblyOf(std::string_view text) {
-  return baselineCompiler().printAssembly(parseGraph(text));
+  return Compiler(testVm()).printAssembly(parseGraph(text));
 }
 
 /// The mnemonics from the head of the one aligned loop to the jump back to it.
@@ -72,7 +72,7 @@ TEST_CASE("code uses the client's features, and no others") {
       y = fceil x
       n = float_to_int y
       return n)");
-  CHECK_THAT(baselineCompiler().printAssembly(graph), Contains("ceil") && !Contains("roundsd"));
+  CHECK_THAT(Compiler(testVm()).printAssembly(graph), Contains("ceil") && !Contains("roundsd"));
   CHECK_THAT(Compiler(vmFor("x86_64-linux-gnu", {"sse4.1"})).printAssembly(graph),
              Contains("\troundsd"));
   CHECK_THAT(Compiler(vmFor("x86_64-linux-gnu", {"avx2"})).printAssembly(graph),
@@ -81,7 +81,7 @@ TEST_CASE("code uses the client's features, and no others") {
 
 TEST_CASE("equal graphs give equal blobs, whatever was compiled before") {
   const hir::Graph graph = parseGraph(objectCodeText(24));
-  const std::string first = Compiler(hostVm()).compile(graph);
+  const std::string first = Backend(hostVm()).compile(graph);
   compileText(nbodyText());
   CHECK(hostCompiler().compile(graph) == first);
 }
@@ -149,7 +149,7 @@ TEST_CASE("a payload that is used as a float never visits an integer register") 
                        otherUse);
   };
   const auto lowered = [&](const char* use) {
-    return baselineCompiler().printLlvm(parseGraph(text(use)));
+    return Compiler(testVm()).printLlvm(parseGraph(text(use)));
   };
   CHECK_THAT(lowered(""), Contains("phi double") && !Contains("bitcast"));
   CHECK_THAT(lowered("n = unbox int chosen\nstore i64 global 24 c n"), !Contains("phi double"));

@@ -19,7 +19,7 @@ constexpr uint32_t kInputs = 12;
 enum class Compare : bool { AtExit, AfterResuming };
 
 /// Gives how many of the runs exited.
-uint32_t compareRuns(const Region& region, const hir::Graph& graph, backend::Compiler& compiler,
+uint32_t compareRuns(const Region& region, const hir::Graph& graph, Backend& compiler,
                      Compare when) {
   const auto report = [&](Trial& trial, hir::Outcome outcome) {
     if (when == Compare::AfterResuming) {
@@ -46,7 +46,7 @@ uint32_t compareRuns(const Region& region, const hir::Graph& graph, backend::Com
 }
 
 template <typename Prepare>
-void compareRegions(Seeds usual, backend::Compiler& compiler, Prepare prepare,
+void compareRegions(Seeds usual, Backend& compiler, Prepare prepare,
                     Compare when = Compare::AtExit) {
   const auto [first, end] = chosenSeeds(usual);
   uint32_t exits = 0;
@@ -80,8 +80,8 @@ TEST_CASE("random regions run as the reference does, with forced exits") {
 }
 
 // LLVM makes the most of alias metadata and attributes here, so an untrue one shows.
-TEST_CASE("random regions run as the reference does, at -O2") {
-  backend::Compiler compiler(hostVm(), {.fullPipeline = true, .verify = true});
+TEST_CASE("random regions run as the reference does, at -O2", "[llvm]") {
+  Backend compiler(hostVm(), true);
   compareRegions({300, 330}, compiler, [](hir::Graph& graph, uint32_t seed) {
     if (seed % 2 == 0) {
       hir::optimize(graph);

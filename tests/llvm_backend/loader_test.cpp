@@ -78,11 +78,11 @@ TEST_CASE("one blob runs at many addresses, each with its own bindings") {
     thread.stack[0] = floatSlot(0);
     CHECK(copy.run(thread).kind == hir::Outcome::Kind::Exited);
 
-    const auto* entry = static_cast<const char*>(copy.code().entry());
-    CHECK(copy.code().contains(entry));
-    CHECK(copy.code().contains(entry + copy.code().size() - 1));
-    CHECK_FALSE(copy.code().contains(entry + copy.code().size()));
-    CHECK_FALSE(copy.code().contains(entry - 1));
+    const auto* start = static_cast<const char*>(copy.code().start());
+    CHECK(copy.code().contains(copy.code().entry()));
+    CHECK(copy.code().contains(start + copy.code().size() - 1));
+    CHECK_FALSE(copy.code().contains(start + copy.code().size()));
+    CHECK_FALSE(copy.code().contains(start - 1));
   }
   copies.clear();
   CHECK(first.bytesInUse() == 0);
@@ -165,7 +165,7 @@ void setPayload(Blob& blob, Source source, uint32_t number) {
   exitOf(blob).set_slots(1, wirePlace(source, number));
 }
 
-TEST_CASE("a damaged blob is refused, and the error names the field") {
+TEST_CASE("a damaged blob is refused, and the error names the field", "[llvm]") {
   using Import = Blob::Import;
   const auto [problem, damage] = GENERATE(table<std::string, void (*)(Blob&)>({
       {"version", [](Blob& b) { b.set_version(2); }},

@@ -28,13 +28,13 @@ const Vm& hostVm() {
   return kVm;
 }
 
-backend::Compiler& baselineCompiler() {
-  static backend::Compiler compiler(testVm(), {.verify = true});
+Backend& baselineCompiler() {
+  static Backend compiler(testVm());
   return compiler;
 }
 
-backend::Compiler& hostCompiler() {
-  static backend::Compiler compiler(hostVm(), {.verify = true});
+Backend& hostCompiler() {
+  static Backend compiler(hostVm());
   return compiler;
 }
 
@@ -44,7 +44,7 @@ hir::Graph parseGraph(std::string_view text, const Vm& vm) {
   return graph;
 }
 
-std::string compileText(std::string_view text, backend::Compiler& compiler) {
+std::string compileText(std::string_view text, Backend& compiler) {
   return compiler.compile(parseGraph(text));
 }
 

@@ -9,7 +9,7 @@
 
 #include "clients/sdk/code/loaded_code.h"
 #include "hir/reference.h"
-#include "llvm_backend/compiler.h"
+#include "tests/support/backend.h"
 #include "tests/support/test_vm.h"
 
 namespace tierup::test {
@@ -17,12 +17,12 @@ namespace tierup::test {
 /// The test VM, with all that this processor can run.
 const Vm& hostVm();
 /// For the test VM, which has no CPU features, and for `hostVm`.
-backend::Compiler& baselineCompiler();
-backend::Compiler& hostCompiler();
+Backend& baselineCompiler();
+Backend& hostCompiler();
 
 /// Parses and verifies.
 hir::Graph parseGraph(std::string_view text, const Vm& vm = testVm());
-std::string compileText(std::string_view text, backend::Compiler& compiler = hostCompiler());
+std::string compileText(std::string_view text, Backend& compiler = hostCompiler());
 
 /// The C address of each helper of the test VM, with a twin for `elements_of`.
 const std::vector<void*>& helperAddresses();

@@ -104,7 +104,7 @@ std::vector<Opcode> scalarOps() {
 }
 
 TEST_CASE("scalar ops agree with the evaluator") {
-  backend::Compiler& compiler = *GENERATE(&baselineCompiler(), &hostCompiler());
+  Backend& compiler = *GENERATE(&baselineCompiler(), &hostCompiler());
   for (const Opcode opcode : scalarOps()) {
     CAPTURE(info(opcode).text);
     NativeRegion region(compileText(regionText(applyText(opcode, 2, {}, {})), compiler));

@@ -1,4 +1,4 @@
-#include "llvm_backend/tag_test.h"
+#include "lir/tag_test.h"
 
 #include <fmt/format.h>
 
@@ -13,10 +13,10 @@
 namespace tierup::test {
 namespace {
 
-using Kind = backend::TagTest::Kind;
+using Kind = lir::TagTest::Kind;
 
-backend::TagSet tags(const std::vector<int>& members) {
-  backend::TagSet set;
+lir::TagSet tags(const std::vector<int>& members) {
+  lir::TagSet set;
   for (const int member : members) {
     set.set(member);
   }
@@ -38,7 +38,7 @@ TEST_CASE("the cheapest test for a set of tags is chosen") {
       {{1, 6, 12}, {0, 5, 7, 15}, Kind::Bit, false},
       {{1, 6, 76}, {0, 5, 65, 79}, Kind::Table, false},
   }));
-  const backend::TagTest test = backend::chooseTagTest(tags(accepted), tags(rejected));
+  const lir::TagTest test = lir::chooseTagTest(tags(accepted), tags(rejected));
   CHECK(test.kind == kind);
   CHECK(test.isNegated == isNegated);
 }
@@ -65,8 +65,8 @@ TEST_CASE("is_type is right for random tags, known types and tested sets") {
       const TypeSet sparse = random();
       const TypeSet tested = (i % 3 == 0 ? ~(sparse & random()) : sparse) & vm.anyType();
       cases.emplace_back(known, tested);
-      const backend::TagTest test = backend::chooseTagTest(backend::tagsOf(vm, known & tested),
-                                                           backend::tagsOf(vm, known & ~tested));
+      const lir::TagTest test =
+          lir::chooseTagTest(lir::tagsOf(vm, known & tested), lir::tagsOf(vm, known & ~tested));
       forms.emplace(test.kind, test.isNegated);
       text += fmt::format(
           "v{0} = load_slot {0}\nk{0} = refine {1} v{0}\nis{0} = is_type {2} k{0}\n"
@@ -74,7 +74,7 @@ TEST_CASE("is_type is right for random tags, known types and tested sets") {
           i, printImmediate(vm, 't', static_cast<int64_t>(known)),
           printImmediate(vm, 't', static_cast<int64_t>(tested)));
     }
-    NativeRegion region(backend::Compiler(vm).compile(parseGraph(text + "return zero", vm)));
+    NativeRegion region(Backend(vm).compile(parseGraph(text + "return zero", vm)));
 
     for (size_t leaf = 0; leaf < vm.types.size(); ++leaf) {
       const auto leafFor = [&](int i) { return ((cases[i].first >> leaf) & 1U) != 0 ? leaf : 0; };

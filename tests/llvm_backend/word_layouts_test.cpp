@@ -58,7 +58,7 @@ hir::Options optionsFor(uint32_t seed) {
 
 TEST_CASE("random regions run as their micro-ops do, when a value is one word") {
   const Vm& vm = *GENERATE(&pointerVm(), &nanVm());
-  backend::Compiler compiler(vm, {.verify = true});
+  Backend compiler(vm);
   const auto [first, end] = chosenSeeds({.end = 80});
   uint32_t exits = 0;
   uint32_t inlinedExits = 0;
@@ -94,7 +94,7 @@ TEST_CASE("random regions run as their micro-ops do, when a value is one word") 
 
 /// What slots 0 to 3 hold once some values were stored there, by code and by an exit.
 std::vector<uint64_t> wordsOf(WordThread& thread, const Vm& vm, const std::string& values) {
-  backend::Compiler compiler(vm, {.verify = true});
+  Backend compiler(vm);
   const std::string blob =
       compiler.compile(parseGraph("function f0 frame_size 8 position 2\nentry:\n" + values + R"(
       store_slot 0 0 a
