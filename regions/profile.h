@@ -110,6 +110,7 @@ struct Request {
   /// Ascending by slot.
   std::vector<Precondition> liveTypes;
   std::set<uint32_t> compiledOffsets;
+  bool acceptsFirstTier = false;
 };
 
 }  // namespace tierup

@@ -255,7 +255,8 @@ Request decodeRequest(const Profile& profile, const Vm& vm, const wire::Request&
         message.function(),
         message.offset(),
         decodeEach("live_types", message.live_types(), limits::kConditions, decodePrecondition),
-        {compiled.begin(), compiled.end()}};
+        {compiled.begin(), compiled.end()},
+        message.accepts_first_tier()};
     const PackedPoint* point = function.pointAt(request.offset);
     const auto depth =
         point == nullptr ? static_cast<uint32_t>(limits::kStackDepth) : point->stackDepth;

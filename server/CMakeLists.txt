@@ -35,9 +35,9 @@ target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_executable(
   tierupd
-  cache/blob_cache.cpp cache/shared_cache.cpp daemon/compile_service.cpp daemon/latencies.cpp
-  daemon/log.cpp daemon/main.cpp daemon/metrics_server.cpp daemon/notebook.cpp
-  daemon/rpc_server.cpp  daemon/session.cpp daemon/session_call.cpp)
+  cache/blob_cache.cpp cache/shared_cache.cpp daemon/compile_service.cpp daemon/idle_work.cpp
+  daemon/latencies.cpp daemon/log.cpp daemon/main.cpp daemon/metrics_server.cpp daemon/notebook.cpp
+  daemon/rpc_server.cpp  daemon/session.cpp daemon/session_call.cpp daemon/worker_pool.cpp)
 target_link_libraries(
   tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache spdlog::spdlog ${TIERUP_HIREDIS}
                   prometheus-cpp::core civetweb::civetweb-cpp)

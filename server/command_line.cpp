@@ -170,6 +170,8 @@ void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
                  "Compiles that may wait; further requests are told to come back");
   app.add_option("--departed-requests", options.departedRequests,
                  "How many requests of clients that have left are kept, to fill the cache");
+  app.add_option("--idle-memory", options.idleMemoryMiB,
+                 "MiB of their profiles that may wait to be optimized in idle time; 0 for none");
 }
 
 void addReplayFlags(CLI::App& app, ReplayOptions& options) {

@@ -15,7 +15,7 @@ class LruCache {
  public:
   explicit LruCache(size_t capacity) : capacity_(capacity) {}
 
-  /// Null if absent. Valid until the next `insert` or `clear`.
+  /// Null if absent. Valid until the next change.
   Value* find(std::string_view key) {
     const auto found = index_.find(key);
     if (found == index_.end()) {
@@ -27,10 +27,7 @@ class LruCache {
 
   /// Replaces the key's entry. One that alone is over the capacity is not kept.
   void insert(std::string key, Value value, size_t cost) {
-    if (const auto old = index_.extract(key)) {
-      cost_ -= old.mapped()->cost;
-      entries_.erase(old.mapped());
-    }
+    erase(key);
     if (cost > capacity_) {
       return;
     }
@@ -42,6 +39,13 @@ class LruCache {
     entries_.push_front({std::move(key), std::move(value), cost});
     index_.emplace(entries_.front().key, entries_.begin());
     cost_ += cost;
+  }
+
+  void erase(std::string_view key) {
+    if (const auto old = index_.extract(key)) {
+      cost_ -= old.mapped()->cost;
+      entries_.erase(old.mapped());
+    }
   }
 
   void clear() {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -37,6 +38,12 @@ std::string describeDeath(int status) {
              : fmt::format("the worker exited with status {}", WEXITSTATUS(status));
 }
 
+/// Any other signal comes from outside.
+bool isFault(int signal) {
+  constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+  return std::ranges::count(kFaults, signal) != 0;
+}
+
 void lowerPriority(pid_t pid, int increment) {
   const int nice = std::min(getpriority(PRIO_PROCESS, 0) + increment, kLowestPriority);
   setpriority(PRIO_PROCESS, static_cast<id_t>(pid), nice);
@@ -65,9 +72,13 @@ std::string buildOf(const std::string& program) {
 
 std::string WorkerProgram::build() const { return buildOf(pathOfDescriptor(file_.get())); }
 
-pid_t WorkerProgram::start(const ipc::Fd& socket) const {
+pid_t WorkerProgram::start(const ipc::Fd& socket, WorkerKind kind) const {
+  std::vector<std::string> arguments{options_.program};
+  if (kind != WorkerKind::Optimizing) {
+    arguments.emplace_back(kind == WorkerKind::Idle ? "tierup-idle" : "tierup-first");
+  }
   const pid_t pid = ipc::spawn({.program = pathOfDescriptor(ipc::kFirstPassedFd + 1),
-                                .arguments = {options_.program},
+                                .arguments = std::move(arguments),
                                 .descriptors = {socket.get(), file_.get()},
                                 .errorLog = ""});
   if (options_.memoryMiB > 0) {
@@ -75,7 +86,11 @@ pid_t WorkerProgram::start(const ipc::Fd& socket) const {
     const rlimit limit{bytes, bytes};
     prlimit(pid, RLIMIT_DATA, &limit, nullptr);
   }
-  if (options_.nice > 0) {
+  if (kind == WorkerKind::Idle) {
+    lowerPriority(pid, kLowestPriority - getpriority(PRIO_PROCESS, 0));
+    const sched_param none{};
+    sched_setscheduler(pid, SCHED_IDLE, &none);
+  } else if (kind == WorkerKind::Optimizing && options_.nice > 0) {
     lowerPriority(pid, options_.nice);
   }
   return pid;
@@ -92,7 +107,7 @@ void WorkerProcess::prepare() {
     ipc::throwCannot("make a socket for a worker");
   }
   socket_.attach(ipc::Fd(ends[0]));
-  pid_ = program_.start(ipc::Fd(ends[1]).raised());
+  pid_ = program_.start(ipc::Fd(ends[1]).raised(), kind_);
 }
 
 worker::Result WorkerProcess::run(const worker::Task& task, const std::stop_token& stop) {
@@ -114,8 +129,23 @@ worker::Result WorkerProcess::run(const worker::Task& task, const std::stop_toke
   return result;
 }
 
+double WorkerProcess::takeCpuSeconds() {
+  const double live = cpuSeconds();
+  return std::exchange(untakenSeconds_, -live) + live;
+}
+
+double WorkerProcess::cpuSeconds() const {
+  clockid_t clock{};
+  timespec used{};
+  if (pid_ != 0 && clock_getcpuclockid(pid_, &clock) == 0) {
+    clock_gettime(clock, &used);
+  }
+  return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / std::nano::den);
+}
+
 std::string WorkerProcess::exchange(const std::string& task, const std::stop_token& stop) {
   const std::chrono::duration<double> timeout(program_.options().timeoutSeconds);
+  const double usedBefore = cpuSeconds();
   socket_.queue(ipc::FrameKind::Message, task);
   std::optional<ipc::Frame> answer;
   {
@@ -127,15 +157,17 @@ std::string WorkerProcess::exchange(const std::string& task, const std::stop_tok
   }
   if (socket_.hasEnded()) {
     const int status = kill();
-    isAtFault_ =
-        !WIFSIGNALED(status) || (WTERMSIG(status) != SIGKILL && WTERMSIG(status) != SIGTERM);
+    isAtFault_ = !WIFSIGNALED(status) || isFault(WTERMSIG(status));
     throw std::runtime_error(describeDeath(status));
   }
+  // A process that was stopped, or starved of the CPU, says nothing about its task.
+  isAtFault_ = cpuSeconds() - usedBefore > timeout.count() / 2;
   throw std::runtime_error(fmt::format("the compile took over {} s", timeout.count()));
 }
 
 int WorkerProcess::kill() {
   int status = 0;
+  untakenSeconds_ += cpuSeconds();
   if (const pid_t pid = std::exchange(pid_, 0); pid != 0) {
     ::kill(pid, SIGKILL);
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {

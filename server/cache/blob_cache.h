@@ -26,12 +26,12 @@ class BlobCache {
   /// Asks the other replicas. `found` gets null on a miss, perhaps on another thread.
   void findShared(const std::string& key, const std::function<void(Blob)>& found);
   void insert(const std::string& key, const Blob& blob);
+  void keepInMemory(const std::string& key, const Blob& blob);
   /// Leaves the shared cache alone.
   void clear();
   admin::Cache status();
 
  private:
-  void keepInMemory(const std::string& key, const Blob& blob);
   void keepOnDisk(const std::string& key, const Blob& blob);
 
   const CacheOptions& options_;

@@ -3,10 +3,13 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <fstream>
+#include <future>
 
 #include "regions/codec.h"
 #include "regions/invalid_input.h"
+#include "regions/select.h"
 #include "server/cache/seal.h"
 #include "server/failed_task.h"
 #include "server/timings.h"
@@ -32,12 +35,15 @@ uint64_t residentBytes() {
   return pages * static_cast<uint64_t>(getpagesize());
 }
 
-void prepareOrWarn(WorkerProcess& process) {
-  try {
-    process.prepare();
-  } catch (const std::runtime_error& fault) {
-    spdlog::warn("{}", fault.what());
-  }
+double ownCpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+std::string keyOf(const Target& target, const Region& region) {
+  return digestOf({target.key, regionIdentity(region)});
+}
+
+std::shared_ptr<const Order> orderFor(std::string key, const Target& target, const Region& region) {
+  return std::make_shared<Order>(
+      Order{std::move(key), target.description, encodeRegion(region), heatOf(region)});
 }
 
 }  // namespace
@@ -49,14 +55,32 @@ CompileService::CompileService(const DaemonOptions& options)
       compilerKey_(digestOf({encodeOptions(options.compile).SerializeAsString(), program_.build(),
                              buildOf("/proc/self/exe")})),
       failures_(kRememberedFailures),
-      queue_(options.departedRequests),
+      // With two, one that stalls holds up no other request.
+      firstTier_(setUpPool(WorkerKind::FirstTier, std::max(options.workers, 2U))),
+      optimizer_(setUpPool(WorkerKind::Optimizing, options.workers)),
+      idleWork_(options.compile.firstTier ? 0 : size_t{options.idleMemoryMiB} << 20U,
+                std::bind_front(&CompileService::compileInIdleTime, this)),
       cache_(options.cache) {
-  const std::scoped_lock lock(mutex_);
-  addWorker();
+  optimizer_.warmUp();
 }
 
-CompileService::Target CompileService::targetFor(
-    const std::string& tenant, std::shared_ptr<const std::string> description) const {
+WorkerPool::Setup CompileService::setUpPool(WorkerKind kind, size_t maxWorkers) {
+  const auto run = [this, kind](Job& job, WorkerProcess& process, const std::stop_token& stop) {
+    latencies_.observe(kind == WorkerKind::FirstTier ? "queue-first-tier" : "queue",
+                       job.sinceArrival.lap());
+    // An equal job may have ended between this one's lookup and its arrival.
+    std::optional<Outcome> known = recall(job.key);
+    Outcome outcome = known ? std::move(*known) : runJob(job, kind, process, stop);
+    outcome.isFirstTier = kind == WorkerKind::FirstTier;
+    return outcome;
+  };
+  return {program_,   kind,
+          maxWorkers, options_.departedRequests,
+          run,        std::bind_front(&CompileService::finishJob, this)};
+}
+
+Target CompileService::targetFor(const std::string& tenant,
+                                 std::shared_ptr<const std::string> description) const {
   std::string key = digestOf({tenant, *description, compilerKey_});
   return {std::move(description), std::move(key)};
 }
@@ -72,16 +96,31 @@ ClientId CompileService::arrive() {
   return *clients_.insert(ClientId{activity_.sessions()}).first;
 }
 
-void CompileService::compile(ClientId client, const Target& target, const Region& region,
-                             Waiter waiter) {
-  const std::string key = digestOf({target.key, regionIdentity(region)});
+std::shared_ptr<const Order> CompileService::compile(ClientId client, const Target& target,
+                                                     const Region& region, bool acceptsFirstTier,
+                                                     Waiter waiter) {
+  std::string key = keyOf(target, region);
   countRequest();
   if (Blob blob = cache_.find(key)) {
+    answer(waiter, {.blob = std::move(blob), .fromCache = true});
+    return nullptr;
+  }
+  std::shared_ptr<const Order> order = orderFor(std::move(key), target, region);
+  lookFurther({client, order, acceptsFirstTier && !options_.compile.firstTier, std::move(waiter)});
+  return order;
+}
+
+void CompileService::promote(ClientId client, std::shared_ptr<const Order> order, Waiter waiter) {
+  countRequest();
+  if (Blob blob = cache_.find(order->key)) {
     return answer(waiter, {.blob = std::move(blob), .fromCache = true});
   }
-  const auto miss = std::make_shared<Miss>(Miss{
-      client, {key, target.description, encodeRegion(region), heatOf(region)}, std::move(waiter)});
-  cache_.findShared(key, [this, miss](Blob blob) {
+  lookFurther({client, std::move(order), false, std::move(waiter)});
+}
+
+void CompileService::lookFurther(Miss request) {
+  const auto miss = std::make_shared<Miss>(std::move(request));
+  cache_.findShared(miss->order->key, [this, miss](Blob blob) {
     blob ? answer(miss->waiter, {.blob = std::move(blob), .fromCache = true})
          : enqueue(std::move(*miss));
   });
@@ -97,31 +136,33 @@ void CompileService::answer(const Waiter& waiter, const Outcome& outcome) {
 }
 
 void CompileService::enqueue(Miss miss) {
-  const std::string& key = miss.job.key;
-  std::unique_lock lock(mutex_);
-  std::optional<Outcome> outcome;
-  if (const std::string* failure = failures_.find(key)) {
-    outcome = {.failure = *failure + " (in an earlier request)"};
-  } else if (Blob blob = cache_.findInMemory(key)) {
-    // Its compile has ended since the lookup.
-    outcome = {.blob = std::move(blob), .fromCache = true};
-  } else if (isStopped_ || (!queue_.has(key) && queue_.unfinished() >= options_.maxQueue)) {
-    outcome = {.failure = fmt::format("the queue has its limit of {} compiles", options_.maxQueue),
-               .isTransient = true};
-  }
-  if (outcome) {
-    lock.unlock();
+  const std::string key = miss.order->key + (miss.isForFirstTier ? "first tier" : "");
+  if (std::optional<Outcome> outcome = recall(key)) {
+    outcome->isFirstTier = miss.isForFirstTier;
     return answer(miss.waiter, *outcome);
   }
-  Job& job = queue_.add(miss.client, key, std::move(miss.waiter), miss.job.heat);
-  if (job.waiters.size() == 1) {
-    job.description = std::move(miss.job.description);
-    job.region = std::move(miss.job.region);
-    jobAdded_.notify_one();
+  WorkerPool& pool = miss.isForFirstTier ? firstTier_ : optimizer_;
+  if (!pool.add(miss.client, key, miss.order, miss.waiter, options_.maxQueue)) {
+    return answer(miss.waiter, {.failure = fmt::format("the queue has its limit of {} compiles",
+                                                       options_.maxQueue),
+                                .isTransient = true});
   }
+  std::unique_lock lock(mutex_);
   if (!clients_.contains(miss.client)) {
-    dropDeparted(miss.client, lock);
+    lock.unlock();
+    dropDeparted(miss.client);
   }
+}
+
+std::optional<Outcome> CompileService::recall(const std::string& key) {
+  if (Blob blob = cache_.findInMemory(key)) {
+    return Outcome{.blob = std::move(blob), .fromCache = true};
+  }
+  const std::scoped_lock lock(mutex_);
+  if (const std::string* failure = failures_.find(key)) {
+    return Outcome{.failure = *failure + " (in an earlier request)"};
+  }
+  return std::nullopt;
 }
 
 void CompileService::countRequest() {
@@ -139,19 +180,23 @@ void CompileService::countRefusal() {
   activity_.set_refused_sessions(activity_.refused_sessions() + 1);
 }
 
-void CompileService::depart(ClientId client) {
-  std::unique_lock lock(mutex_);
-  clients_.erase(client);
-  lastUse_ = ipc::Clock::now();
-  dropDeparted(client, lock);
+void CompileService::depart(ClientId client, Leftovers leftovers) {
+  // First, so that the daemon does not look idle in between.
+  idleWork_.add(std::move(leftovers));
+  {
+    const std::scoped_lock lock(mutex_);
+    clients_.erase(client);
+    lastUse_ = ipc::Clock::now();
+  }
+  dropDeparted(client);
 }
 
-void CompileService::dropDeparted(ClientId client, std::unique_lock<std::mutex>& lock) {
-  const std::vector<Waiter> dropped = queue_.depart(client);
-  lock.unlock();
-  for (const Waiter& waiter : dropped) {
-    answer(waiter, {.failure = "dropped: too many requests of departed clients are waiting",
-                    .isTransient = true});
+void CompileService::dropDeparted(ClientId client) {
+  for (WorkerPool* pool : {&firstTier_, &optimizer_}) {
+    for (const Waiter& waiter : pool->depart(client)) {
+      answer(waiter, {.failure = "dropped: too many requests of departed clients are waiting",
+                      .isTransient = true});
+    }
   }
 }
 
@@ -178,8 +223,10 @@ admin::Status CompileService::status() {
   const std::scoped_lock lock(mutex_);
   admin::Activity& activity = *status.mutable_activity() = activity_;
   activity.set_clients(clients_.size());
-  activity.set_unfinished_compiles(queue_.unfinished());
-  activity.set_workers(static_cast<uint32_t>(workers_.size()));
+  activity.set_unfinished_compiles(firstTier_.unfinished() + optimizer_.unfinished());
+  activity.set_idle_compiles(idleWork_.unfinished());
+  activity.set_cpu_seconds(activity_.cpu_seconds() + ownCpuSeconds());
+  activity.set_workers(static_cast<uint32_t>(optimizer_.workers()));
   activity.set_max_workers(options_.workers);
   return status;
 }
@@ -192,63 +239,31 @@ void CompileService::clearCache() {
 
 std::optional<ipc::Clock::time_point> CompileService::idleSince() const {
   const std::scoped_lock lock(mutex_);
-  const bool isIdle = clients_.empty() && queue_.unfinished() == 0;
+  const bool isIdle = clients_.empty() && firstTier_.unfinished() == 0 &&
+                      optimizer_.unfinished() == 0 && idleWork_.unfinished() == 0;
   return isIdle ? std::optional(lastUse_) : std::nullopt;
 }
 
+void CompileService::drain() {
+  isDraining_ = true;
+  idleWork_.stop();
+}
+
 void CompileService::stop() {
-  std::unique_lock lock(mutex_);
-  isStopped_ = true;
-  std::vector<std::jthread> workers = std::move(workers_);
-  lock.unlock();
-  for (std::jthread& worker : workers) {
-    worker.request_stop();
-  }
-  workers.clear();
-  lock.lock();
-  // Destroyed after the lock is released, since a waiter may hold a session's last reference.
-  const JobQueue abandoned = std::exchange(queue_, JobQueue(0));
-  lock.unlock();
+  idleWork_.stop();
+  firstTier_.stop();
+  optimizer_.stop();
 }
 
-void CompileService::addWorker() {
-  workers_.emplace_back([this](const std::stop_token& stop) { runWorker(stop); });
-}
-
-void CompileService::runWorker(const std::stop_token& stop) {
-  WorkerProcess process(program_);
-  while (!stop.stop_requested()) {
-    prepareOrWarn(process);
-    if (const std::shared_ptr<Job> job = takeJob(stop)) {
-      latencies_.observe("queue", job->sinceArrival.lap());
-      Stopwatch watch;
-      Outcome outcome = runJob(*job, process, stop);
-      if (!stop.stop_requested()) {
-        finishJob(*job, std::move(outcome), watch.lap());
-      }
-    }
-  }
-}
-
-std::shared_ptr<Job> CompileService::takeJob(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  std::shared_ptr<Job> job;
-  if (!jobAdded_.wait(lock, stop, [&] { return !isStopped_ && (job = queue_.take()); })) {
-    return nullptr;
-  }
-  // One spare is always loading or ready, and a large machine starts no more than it uses.
-  if (++busyWorkers_ == workers_.size() && workers_.size() < options_.workers) {
-    addWorker();
-  }
-  return job;
-}
-
-Outcome CompileService::runJob(const Job& job, WorkerProcess& process,
+Outcome CompileService::runJob(const Job& job, WorkerKind kind, WorkerProcess& process,
                                const std::stop_token& stop) {
+  Stopwatch watch;
   worker::Task task;
-  task.set_description(*job.description);
-  task.set_region(job.region);
-  *task.mutable_settings() = encodeOptions(options_.compile);
+  task.set_description(*job.order->description);
+  task.set_region(job.order->region);
+  CompileOptions options = options_.compile;
+  options.firstTier = options.firstTier || kind == WorkerKind::FirstTier;
+  *task.mutable_settings() = encodeOptions(options);
   worker::Result result = process.run(task, stop);
   Outcome outcome{.failure = result.failure(),
                   .isTransient = result.is_transient(),
@@ -258,7 +273,9 @@ Outcome CompileService::runJob(const Job& job, WorkerProcess& process,
   }
   if (result.has_output()) {
     outcome.blob = std::make_shared<std::string>(std::move(*result.mutable_output()));
-    cache_.insert(job.key, outcome.blob);
+    // First-tier code is made about as fast as it is written to a file.
+    kind == WorkerKind::FirstTier ? cache_.keepInMemory(job.key, outcome.blob)
+                                  : cache_.insert(job.key, outcome.blob);
   } else if (!outcome.isTransient) {
     constexpr size_t kNameBytes = 8;
     const std::string name = toHex(job.key.substr(0, kNameBytes));
@@ -266,25 +283,54 @@ Outcome CompileService::runJob(const Job& job, WorkerProcess& process,
       spdlog::warn("a failed compile is saved, for `tierup compile`, as {:?}", *path);
     }
   }
-  return outcome;
-}
 
-void CompileService::finishJob(Job& job, Outcome outcome, double milliseconds) {
-  std::unique_lock lock(mutex_);
-  const std::vector<Waiter> waiters = queue_.finish(job);
+  const std::scoped_lock lock(mutex_);
   if (!outcome.blob && !outcome.isTransient) {
     failures_.insert(job.key, outcome.failure, 1);
   }
   activity_.set_compiles(activity_.compiles() + 1);
-  activity_.set_compile_seconds(activity_.compile_seconds() + milliseconds / std::milli::den);
+  activity_.set_compile_seconds(activity_.compile_seconds() + watch.lap() / std::milli::den);
+  activity_.set_cpu_seconds(activity_.cpu_seconds() + process.takeCpuSeconds());
   lastUse_ = ipc::Clock::now();
-  --busyWorkers_;
-  lock.unlock();
+  return outcome;
+}
+
+void CompileService::finishJob(const std::vector<Waiter>& waiters, Outcome outcome) {
   for (const Waiter& waiter : waiters) {
     answer(waiter, outcome);
     outcome.fromCache = outcome.blob != nullptr;
     outcome.timings.clear();
   }
+}
+
+/// No request joins this compile, since it may get no CPU for a long time.
+void CompileService::compileInIdleTime(const Leftovers& leftovers, const Request& request,
+                                       const std::stop_token& stop) {
+  if (!firstTier_.awaitQuiet(stop) || !optimizer_.awaitQuiet(stop)) {
+    return;
+  }
+  const ClientModel& model = leftovers.model;
+  Selection selection;
+  try {
+    selection = selectRegion(model.vm(), model.profile(), request, options_.regions);
+  } catch (const std::exception&) {
+    return;  // The last profile has nothing at this site.
+  }
+  Job job{.key = keyOf(leftovers.target, selection.region)};
+  if (recall(job.key) || cache_.find(job.key)) {
+    return;
+  }
+  const auto isShared = std::make_shared<std::promise<bool>>();
+  cache_.findShared(job.key,
+                    [isShared](const Blob& blob) { isShared->set_value(blob != nullptr); });
+  if (isShared->get_future().get()) {
+    return;
+  }
+  job.order = orderFor(job.key, leftovers.target, selection.region);
+  const Outcome outcome = runJob(job, WorkerKind::Idle, idleWorker_, stop);
+  spdlog::log(outcome.blob || outcome.isTransient ? spdlog::level::debug : spdlog::level::warn,
+              "in idle time: {:?} at {}: {}", model.functionName(request), request.offset,
+              outcome.blob ? outcome.timings : fmt::format("failed: {:?}", outcome.failure));
 }
 
 }  // namespace tierup::server

@@ -1,24 +1,23 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <unordered_set>
 #include <vector>
 
 #include "regions/region.h"
 #include "server/admin.pb.h"
 #include "server/cache/blob_cache.h"
-#include "server/daemon/job_queue.h"
+#include "server/daemon/idle_work.h"
 #include "server/daemon/latencies.h"
 #include "server/daemon/options.h"
+#include "server/daemon/worker_pool.h"
 #include "server/lru_cache.h"
 
 namespace tierup::server {
 
-/// From regions to blobs, for all sessions: the cache, the queue and the workers. Thread-safe.
+/// From regions to blobs, for all sessions: the cache, and workers for each tier. Thread-safe.
 /// Waiters are called with no lock held, either at once or on another thread.
 class CompileService {
  public:
@@ -33,50 +32,53 @@ class CompileService {
   BlobCache& cache() { return cache_; }
   Latencies& latencies() { return latencies_; }
 
-  /// A tenant and a VM description, hashed once for all their requests.
-  struct Target {
-    std::shared_ptr<const std::string> description;
-    std::string key;
-  };
   [[nodiscard]] Target targetFor(const std::string& tenant,
                                  std::shared_ptr<const std::string> description) const;
 
   /// Throws InvalidInput if there are too many clients.
   ClientId arrive();
-  void compile(ClientId client, const Target& target, const Region& region, Waiter waiter);
+  /// Gives what `promote` needs, unless this machine's cache had the optimized code.
+  std::shared_ptr<const Order> compile(ClientId client, const Target& target, const Region& region,
+                                       bool acceptsFirstTier, Waiter waiter);
+  void promote(ClientId client, std::shared_ptr<const Order> order, Waiter waiter);
   /// Counts a request that failed before it had a region.
   void countFailure();
   /// Counts a session that a bad message ends.
   void countRefusal();
-  void depart(ClientId client);
+  void depart(ClientId client, Leftovers leftovers);
 
   [[nodiscard]] admin::Status status();
   void clearCache();
   /// Since when there has been neither a client nor a job, if that is so.
   [[nodiscard]] std::optional<ipc::Clock::time_point> idleSince() const;
   /// From now on, only what has been asked for is compiled.
-  void drain() { isDraining_ = true; }
+  void drain();
   [[nodiscard]] bool isDraining() const { return isDraining_; }
   /// Ends the workers. Requests that are waiting, or come later, are never answered.
   void stop();
 
  private:
-  /// A request that this machine's cache does not have.
   struct Miss {
     ClientId client;
-    Job job;
+    std::shared_ptr<const Order> order;
+    bool isForFirstTier;
     Waiter waiter;
   };
 
+  WorkerPool::Setup setUpPool(WorkerKind kind, size_t maxWorkers);
   void countRequest();
   void answer(const Waiter& waiter, const Outcome& outcome);
+  /// For optimized code that this machine's cache does not have.
+  void lookFurther(Miss miss);
   void enqueue(Miss miss);
-  void dropDeparted(ClientId client, std::unique_lock<std::mutex>& lock);
-  void addWorker();
-  void runWorker(const std::stop_token& stop);
-  std::shared_ptr<Job> takeJob(const std::stop_token& stop);
-  Outcome runJob(const Job& job, WorkerProcess& process, const std::stop_token& stop);
-  void finishJob(Job& job, Outcome outcome, double milliseconds);
+  void dropDeparted(ClientId client);
+  /// What an earlier compile of a key gave, if that is still known.
+  std::optional<Outcome> recall(const std::string& key);
+  Outcome runJob(const Job& job, WorkerKind kind, WorkerProcess& process,
+                 const std::stop_token& stop);
+  void finishJob(const std::vector<Waiter>& waiters, Outcome outcome);
+  void compileInIdleTime(const Leftovers& leftovers, const Request& request,
+                         const std::stop_token& stop);
 
   const DaemonOptions& options_;
   const WorkerProgram program_;
@@ -87,16 +89,16 @@ class CompileService {
   std::atomic<bool> isDraining_ = false;
 
   mutable std::mutex mutex_;
-  std::condition_variable_any jobAdded_;
   /// Why the compiles of these keys failed. They are not run again.
   LruCache<std::string> failures_;
   std::unordered_set<ClientId> clients_;
-  JobQueue queue_;
   admin::Activity activity_;
   ipc::Clock::time_point lastUse_ = started_;
-  std::vector<std::jthread> workers_;
-  size_t busyWorkers_ = 0;
-  bool isStopped_ = false;
+  WorkerPool firstTier_;
+  WorkerPool optimizer_;
+  /// Only the thread of `idleWork_` uses it.
+  WorkerProcess idleWorker_{program_, WorkerKind::Idle};
+  IdleWork idleWork_;
   /// Last, since its thread calls `enqueue`.
   BlobCache cache_;
 };

@@ -23,17 +23,33 @@ struct Outcome {
   bool fromCache = false;
   /// The failure says nothing about the request.
   bool isTransient = false;
+  bool isFirstTier = false;
   /// Milliseconds by stage, for the log.
   std::string timings;
 };
 
 using Waiter = std::function<void(const Outcome&)>;
 
-/// One compile, for all the requests with one cache key.
-struct Job {
+/// A tenant and a VM description, hashed once for all their requests.
+struct Target {
+  std::shared_ptr<const std::string> description;
+  std::string key;
+};
+
+/// A region, ready for a worker of either tier.
+struct Order {
+  /// The cache's, for its optimized code.
   std::string key;
   std::shared_ptr<const std::string> description;
   std::string region;
+  /// The work that the profile showed in it.
+  double heat = 0;
+};
+
+/// One compile, for all the requests with one cache key.
+struct Job {
+  std::string key;
+  std::shared_ptr<const Order> order;
   /// The most work that a request's profile showed in the region.
   double heat = 0;
   Stopwatch sinceArrival;
@@ -51,7 +67,7 @@ class JobQueue {
   explicit JobQueue(size_t maxDeparted) : maxDeparted_(maxDeparted) {}
 
   /// Adds a request to the unfinished job with its key. If that job is new, it has one waiter and
-  /// the caller fills in its input.
+  /// the caller fills in its order.
   Job& add(ClientId client, const std::string& key, Waiter waiter, double heat = 0);
   /// The next job to run, or null.
   std::shared_ptr<Job> take();

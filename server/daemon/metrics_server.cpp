@@ -29,6 +29,8 @@ std::string metricsOf(CompileService& service) {
   add(Counter, "compiles_total", activity.compiles(), "Compiles that have ended");
   add(Counter, "compile_seconds_total", activity.compile_seconds(), "Their time");
   add(Gauge, "queue_length", activity.unfinished_compiles(), "Compiles that wait or run");
+  add(Gauge, "idle_queue_length", activity.idle_compiles(), "Regions left for idle time");
+  add(Counter, "cpu_seconds_total", activity.cpu_seconds(), "Of the daemon and its workers");
   add(Gauge, "workers", activity.workers(), "Worker processes");
   add(Gauge, "cache_entries", cache.entries(), "Regions in the cache file");
   add(Gauge, "cache_bytes", cache.bytes(), "The size of the cache file's contents");

@@ -36,6 +36,7 @@ struct DaemonOptions {
   std::string logFormat = "text";
   uint32_t workers = 1;
   uint32_t departedRequests = 256;
+  uint32_t idleMemoryMiB = 64;
   WorkerOptions worker;
   RegionOptions regions;
   CompileOptions compile;

@@ -2,6 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "proto/tierup.pb.h"
 #include "regions/invalid_input.h"
 #include "regions/select.h"
@@ -20,29 +23,35 @@ void requireOurMachine(const std::string& triple) {
   }
 }
 
+}  // namespace
+
 /// Turns a request's outcome into its reply and a line of the log.
-struct PendingReply {
+struct Session::PendingReply {
   ReplySink sink;
   Latencies* latencies = nullptr;
-  wire::Reply reply;
   ClientId client{};
-  std::string function;
-  uint32_t offset = 0;
-  uint32_t regionSize = 0;
+  uint64_t id = 0;
+  Subject subject;
   double selectTime = 0;
   Stopwatch sinceSelection;
 
   void operator()(const Outcome& outcome) {
+    const auto& [function, offset, regionSize, functions, symbols] = subject;
+    wire::Reply reply;
+    reply.set_request(id);
+    reply.mutable_functions()->Add(functions.begin(), functions.end());
+    reply.mutable_symbols()->Add(symbols.begin(), symbols.end());
     const double total = selectTime + sinceSelection.lap();
     if (outcome.blob) {
       reply.set_blob(*outcome.blob);
       reply.set_from_cache(outcome.fromCache);
+      reply.set_is_first_tier(outcome.isFirstTier);
     } else {
       reply.set_failure(outcome.failure);
       reply.set_is_transient(outcome.isTransient);
     }
-    latencies->observe("select", selectTime);
-    latencies->observe(outcome.fromCache ? "total-hit" : "total-miss", total);
+    const char* compiled = outcome.isFirstTier ? "total-first-tier" : "total-miss";
+    latencies->observe(outcome.fromCache ? "total-hit" : compiled, total);
 
     if (outcome.blob) {
       spdlog::debug("client {}: {:?} at {}: {} ops, {} bytes, {:.2f} ms (select {:.2f}, {})",
@@ -57,12 +66,18 @@ struct PendingReply {
   }
 };
 
-}  // namespace
-
 Session::~Session() {
   notebook_.reset();
   spdlog::debug("client {}: left", number(id_));
-  service_.depart(id_);
+  Leftovers leftovers{std::move(target_), std::move(model_)};
+  if (usesFirstTier_) {
+    for (auto& [site, request] : sites_) {
+      leftovers.requests.push_back(std::move(request));
+    }
+    // A client asks first for what is hottest.
+    std::ranges::sort(leftovers.requests, {}, &Request::id);
+  }
+  service_.depart(id_, std::move(leftovers));
 }
 
 bool Session::handle(const std::string& message, const ReplySink& sink) {
@@ -82,6 +97,10 @@ bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
     requireOurMachine(model_.vm().triple);
     target_ = service_.targetFor(tenant_, model_.description());
     spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), model_.vm().name, tenant_);
+  } else if (message.has_promote()) {
+    promote(message.promote(), sink);
+  } else if (message.kind_case() == wire::ClientMessage::kForget) {
+    forget(message.forget());
   } else if (message.has_recall()) {
     recall(message.recall(), sink);
   } else if (message.has_note()) {
@@ -90,7 +109,7 @@ bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
     }
     notebook_->add(message.note());
   }
-  return message.has_request() || message.has_recall();
+  return message.has_request() || message.has_promote() || message.has_recall();
 }
 
 void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
@@ -108,12 +127,8 @@ void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
 }
 
 void Session::answer(const Request& request, const ReplySink& sink) {
-  PendingReply pending{.sink = sink,
-                       .latencies = &service_.latencies(),
-                       .client = id_,
-                       .function = model_.functionName(request),
-                       .offset = request.offset};
-  pending.reply.set_request(request.id);
+  PendingReply pending{
+      sink, &service_.latencies(), id_, request.id, {model_.functionName(request), request.offset}};
   Selection selection;
   try {
     selection = selectRegion(model_.vm(), model_.profile(), request, service_.regionOptions());
@@ -123,10 +138,46 @@ void Session::answer(const Request& request, const ReplySink& sink) {
     return;
   }
   pending.selectTime = pending.sinceSelection.lap();
-  pending.regionSize = selection.size;
-  pending.reply.mutable_functions()->Add(selection.functions.begin(), selection.functions.end());
-  pending.reply.mutable_symbols()->Add(selection.symbols.begin(), selection.symbols.end());
-  service_.compile(id_, target_, selection.region, std::move(pending));
+  service_.latencies().observe("select", pending.selectTime);
+  pending.subject.size = selection.size;
+  pending.subject.functions = std::move(selection.functions);
+  pending.subject.symbols = std::move(selection.symbols);
+  Promotable kept{pending.subject};
+  kept.order = service_.compile(id_, target_, selection.region, request.acceptsFirstTier,
+                                std::move(pending));
+  remember(request);
+  if (kept.order && request.acceptsFirstTier) {
+    const size_t bytes = sizeof kept + kept.order->region.size() + kept.subject.function.size();
+    promotable_.insert(std::to_string(request.id), std::move(kept), bytes);
+  }
+}
+
+void Session::promote(const wire::Promote& promotion, const ReplySink& sink) {
+  if (const Promotable* kept = promotable_.find(std::to_string(promotion.request()))) {
+    service_.promote(id_, kept->order,
+                     PendingReply{sink, &service_.latencies(), id_, promotion.id(), kept->subject});
+    return;
+  }
+  wire::Reply reply;
+  reply.set_request(promotion.id());
+  reply.set_failure("promote.request: the daemon does not have its region; send a new request");
+  reply.set_is_transient(true);
+  sink(reply.SerializeAsString());
+}
+
+void Session::remember(const Request& request) {
+  usesFirstTier_ = usesFirstTier_ || request.acceptsFirstTier;
+  if (const auto [site, isNew] = sites_.try_emplace({request.function, request.offset}, request);
+      !isNew) {
+    promotable_.erase(std::to_string(std::exchange(site->second, request).id));
+  }
+}
+
+void Session::forget(uint32_t function) {
+  auto site = sites_.lower_bound({function, 0});
+  for (; site != sites_.end() && site->first.first == function; site = sites_.erase(site)) {
+    promotable_.erase(std::to_string(site->second.id));
+  }
 }
 
 }  // namespace tierup::server

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "server/client_model.h"
 #include "server/daemon/compile_service.h"
 #include "server/daemon/notebook.h"
+
+namespace tierup::wire {
+class Promote;
+}
 
 namespace tierup::server {
 
@@ -18,7 +23,7 @@ class Session {
   /// Throws InvalidInput if there are too many clients.
   Session(CompileService& service, std::string tenant)
       : service_(service), tenant_(std::move(tenant)), id_(service.arrive()) {}
-  /// Requests that are unanswered lose their priority.
+  /// Requests that are unanswered lose their priority, and idle time gets the profiles.
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -28,15 +33,39 @@ class Session {
   bool handle(const std::string& message, const ReplySink& sink);
 
  private:
+  /// All that a reply says about a region.
+  struct Subject {
+    std::string function;
+    uint32_t offset = 0;
+    uint32_t size = 0;
+    std::vector<uint32_t> functions;
+    std::vector<uint32_t> symbols;
+  };
+  struct Promotable {
+    Subject subject;
+    std::shared_ptr<const Order> order;
+  };
+  struct PendingReply;
+  static constexpr size_t kPromotableBytes = size_t{16} << 20U;
+
   bool apply(const wire::ClientMessage& message, const ReplySink& sink);
   void recall(const wire::Recall& recall, const ReplySink& sink);
   void answer(const Request& request, const ReplySink& sink);
+  void promote(const wire::Promote& promotion, const ReplySink& sink);
+  void remember(const Request& request);
+  void forget(uint32_t function);
 
   CompileService& service_;
   std::string tenant_;
   ClientId id_;
   ClientModel model_;
-  CompileService::Target target_;
+  Target target_;
+  /// By function and offset, the last request of each site.
+  std::map<std::pair<uint32_t, uint32_t>, Request> sites_;
+  /// By the id of its request.
+  LruCache<Promotable> promotable_{kPromotableBytes};
+  /// Such a client asks only for part of the optimized code that the next one can use.
+  bool usesFirstTier_ = false;
   std::optional<Notebook> notebook_;
 };
 

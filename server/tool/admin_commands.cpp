@@ -119,8 +119,11 @@ int showStatus(const std::string& socket) {
   printRow("requests", activity.requests());
   printRow("cache hits", activity.cache_hits());
   printRow("failures", activity.failures());
-  printRow("compiles", fmt::format("{} done, {} waiting or running", activity.compiles(),
-                                   activity.unfinished_compiles()));
+  const uint64_t unfinished = activity.unfinished_compiles() + activity.idle_compiles();
+  printRow("compiles",
+           fmt::format("{} done, {} waiting or running", activity.compiles(), unfinished));
+  printRow("idle", activity.clients() == 0 && unfinished == 0 ? "yes" : "no");
+  printRow("cpu time", fmt::format("{:.3f} s", activity.cpu_seconds()));
   printRow("compile time", formatDuration(activity.compile_seconds()));
   for (const admin::Stage& stage : status->stages()) {
     printRow("  " + stage.name(),

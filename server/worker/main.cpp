@@ -43,14 +43,14 @@ int main(int argc, char** argv) {
     return EXIT_SUCCESS;
   }
   struct stat passed{};
-  if (argc != 1 || fstat(ipc::kFirstPassedFd, &passed) != 0 || !S_ISSOCK(passed.st_mode)) {
+  if (argc > 2 || fstat(ipc::kFirstPassedFd, &passed) != 0 || !S_ISSOCK(passed.st_mode)) {
     std::fputs(kUsage, stderr);
     return EXIT_FAILURE;
   }
   // A hung compile would never see the socket close.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // It was started by way of a descriptor, whose number would be its name.
-  prctl(PR_SET_NAME, std::string(ipc::kWorkerProgram).c_str());
+  prctl(PR_SET_NAME, argc > 1 ? argv[1] : std::string(ipc::kWorkerProgram).c_str());
   // An exception must not unwind through LLVM.
   std::set_new_handler([] { std::_Exit(server::kOutOfMemoryStatus); });
   serve(ipc::FrameSocket(ipc::Fd(ipc::kFirstPassedFd)));

@@ -135,7 +135,8 @@ class OnDemandDaemon(ServiceTest):
     def test_waiting_program_gets_all_its_code_from_a_daemon_that_has_yet_to_start(self) -> None:
         result = self.assert_like_stock(self.hot, WAITING)
         self.assert_ran_natively(result)
-        self.assertEqual(result.stats["regions_installed"], result.stats["requests"])
+        self.assertEqual(result.stats["regions_installed"],
+                         result.stats["requests"] + result.stats["promotions"])
 
     def test_does_not_hold_the_programs_pipes_open(self) -> None:
         result = subprocess.run(

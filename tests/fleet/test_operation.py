@@ -94,10 +94,12 @@ class Operation(FleetTest):
         self.assertEqual(result.stats["compile_failures"], 0)
         self.assertGreater(result.stats["requests"], 1)
 
-    def test_hang_is_remembered_and_saved_for_replay(self) -> None:
+    def test_crash_is_remembered_and_saved_for_replay(self) -> None:
         recording = self.record(self.start("other"))
-        replica = self.start("a", "--compile-timeout=0.3", "--workers=1")
-        os.kill(worker_of(replica), signal.SIGSTOP)
+        worker = self.sandbox.write(
+            "worker.sh", "#!/bin/sh\nulimit -c 0\nhead -c 1 <&3\nkill -SEGV $$\n")
+        worker.chmod(0o700)
+        replica = self.start("a", f"--worker-program={worker}", "--workers=1")
         self.assertRegex(self.tool(replica, "load", recording, "--repeat=2").stdout, r"failed +2\n")
         self.assertIn("in an earlier request", replica.log)
         [task] = (replica.folder / "blobs" / "failures").iterdir()

@@ -38,18 +38,21 @@ TEST_CASE_METHOD(Sandbox, "a worker's fault fails one request") {
 }
 
 TEST_CASE_METHOD(Sandbox, "a worker that is killed from outside is not held against its task") {
-  startDaemon({"--worker-program", faultyWorker(*this, "kill -KILL $$")});
+  startDaemon({"--worker-program", faultyWorker(*this, GENERATE("kill -KILL $$", "kill -HUP $$"))});
   Client client;
   CHECK(client.compile().is_transient());
   CHECK(client.compile().has_blob());
 }
 
-TEST_CASE_METHOD(Sandbox, "a hung worker is replaced") {
+TEST_CASE_METHOD(Sandbox, "a stalled worker is replaced, and not held against its task") {
   startDaemon({"--compile-timeout", "0.1"});
   const pid_t hung = theProcess("tierup-worker");
   kill(hung, SIGSTOP);
-  CHECK_THAT(Client().compile().failure(), Contains("took over 0.1 s"));
+  const wire::Reply reply = Client().compile();
+  CHECK_THAT(reply.failure(), Contains("took over 0.1 s"));
+  CHECK(reply.is_transient());
   CHECK(theProcess("tierup-worker") != hung);
+  CHECK_THAT(Client().compile().failure(), !Contains("in an earlier request"));
 }
 
 TEST_CASE_METHOD(Sandbox, "a worker that dies while idle fails nothing") {
