@@ -107,7 +107,8 @@ def report_speed(
         means = {column: mean_of(list(chosen.values()), column) for column in columns}
         table.add([f"mean: {family}", "", *(mean.text if mean else "" for mean in means.values())])
         rankings = (ranking(chosen, column) for column in columns)
-        table.add([label, "", *(f"{each[0][0]:.2f}x" if each else "" for each in rankings)])
+        table.add([label, "", *(
+            f"{each[0][1]} {each[0][0]:.2f}x" if each else "" for each in rankings)])
         chart.add(f"{language.name.title()}: {family}",
                   [mean for column, mean in means.items() if mean and column.mode != "off"])
     if any(cell.failure for row in rows.values() for cell in row.values()):
@@ -126,6 +127,24 @@ def report_memory(rows: dict[Program, Row], columns: Sequence[Column]) -> None:
             f"{cell.peak_mib:.1f}" if cell.seconds and not cell.failure else ""
             for cell in row.values()
         )])
+
+
+def daemon_text(cell: Cell) -> str:
+    if cell.failure or not cell.daemon_seconds:
+        return ""
+    first = "" if cell.warming_seconds is None else f"{cell.warming_seconds:.2f}, "
+    return f"{first}{statistics.median(cell.daemon_seconds):.2f}"
+
+
+def report_daemon(rows: dict[Program, Row], columns: Sequence[Column]) -> None:
+    if not (columns := [column for column in columns if column.compiles]):
+        return
+    labels = ["program", *(program.name for program in rows)]
+    table = Table(
+        "CPU seconds of the daemon and its workers, for one run. Where there are two, "
+        "the first is for the run that warmed it, until it was idle.", labels, columns)
+    for program, row in rows.items():
+        table.add([program.name, *(daemon_text(row[column]) for column in columns)])
 
 
 def report_start_up(language: Language, columns: Sequence[Column]) -> None:
@@ -224,6 +243,7 @@ def report(programs: Sequence[Program], options: argparse.Namespace, chart: Char
     columns = choose_columns(programs[0], options)
     rows = report_speed(programs, columns, options.runs, chart)
     if not is_all_settled(columns):
+        report_daemon(rows, columns)
         report_memory(rows, [stock_column(language), *columns])
         report_start_up(language, [stock_column(language), *columns])
     return report_problems(rows)

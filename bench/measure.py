@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench import daemon
 from bench.suites import Program
 from tools.languages import LANGUAGES, LUA, Language
 from tools.sandbox import ROOT, Result, Sandbox
@@ -25,8 +26,8 @@ class Column:
     title: str
     interpreter: str
     mode: str = "on"
-    # If set, all runs share a daemon with these flags, which has seen the program once. If not,
-    # each run has fresh folders, and starts a daemon itself if it wants one.
+    # If set, all runs share a daemon with these flags, which has seen the program once and is
+    # idle. If not, each run has fresh folders, and starts a daemon itself if it wants one.
     warm_daemon_flags: tuple[str, ...] | None = None
     has_cpython_jit: bool = False
     # Whether its figure is the CPU time of a program's last slices. The client then waits for each
@@ -66,6 +67,10 @@ class Cell:
     # Of a sliced program: the CPU seconds that one loop takes in its last slices.
     settled_seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
+    # The CPU seconds of the daemon and its workers: for the run that warms a shared
+    # daemon, and for each of the others. A shared daemon's include what it does afterwards.
+    warming_seconds: float | None = None
+    daemon_seconds: list[float] = field(default_factory=list)
     # Why the runs do not count.
     failure: str | None = None
     # Why they count, but may not measure the compiler.
@@ -129,6 +134,8 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
                 warm[column].start_daemon(column.warm_daemon_flags)
                 if not column.is_settled:
                     _run(warm[column], program, column, slices)
+                    daemon.wait_until_idle(warm[column])
+                    cells[column].warming_seconds = daemon.cpu_seconds(warm[column])
 
         expected = None
         for _ in range(runs):
@@ -136,7 +143,12 @@ def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Colu
                 if cell.failure or cells[stock].failure:
                     continue
                 with Sandbox() as fresh:
-                    result = _run(warm.get(column, fresh), program, column, slices)
+                    sandbox = warm.get(column, fresh)
+                    before = daemon.cpu_seconds(sandbox)
+                    result = _run(sandbox, program, column, slices)
+                    if column in warm:
+                        daemon.wait_until_idle(sandbox)
+                    cell.daemon_seconds.append(daemon.cpu_seconds(sandbox) - before)
                 expected = expected or result
                 cell.seconds.append(result.seconds)
                 cell.peak_mib = max(cell.peak_mib, result.peak_mib or 0)

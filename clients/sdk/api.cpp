@@ -106,6 +106,10 @@ void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
 
 void tierup_set_costs(tierup_vm* vm, const tierup_costs* costs) { vm->policy.costs = *costs; }
 
+void tierup_group_notes(tierup_vm* vm, uint64_t (*groupOf)(void* function)) {
+  vm->warmStart.bookOf = groupOf;
+}
+
 void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
                               uint32_t immortalMask) {
   vm->additions.layout = tierup::PointerSlot{tagMask, immortalOffset, immortalMask};

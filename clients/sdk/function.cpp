@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <span>
 
 #include "clients/sdk/vm.h"
 
@@ -48,6 +49,16 @@ void Function::openWindow() {
   window = std::max(window, static_cast<int32_t>(std::clamp(6 * instructions, 400U, 4000U)));
 }
 
+uint64_t Function::instructionsPerHit() const {
+  uint64_t runs = 0;
+  uint64_t hottest = 1;
+  for (const tierup_profile& each : std::span(profile, instructions)) {
+    runs += each.count;
+    hottest = std::max<uint64_t>(hottest, each.count);
+  }
+  return runs / hottest;
+}
+
 uint64_t Function::fingerprint() const {
   if (fingerprint_ == 0) {
     fingerprint_ = vm.callbacks.warm_start->fingerprint(user);
@@ -73,7 +84,7 @@ tierup_profile* tierup_record(tierup_function* function, uint32_t instruction) {
   }
   --function->window;
   auto& own = *static_cast<tierup::sdk::Function*>(function);
-  own.isDirty = true;
+  ++own.records;
   own.vm.policy.onRecord();
   tierup_profile* profile = &function->profile[instruction];
   function->version += profile->count++ == 0 ? 1 : 0;

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "clients/sdk/messages.h"
@@ -13,6 +15,9 @@
 #include "clients/sdk/tierup.h"
 
 namespace tierup::sdk {
+
+/// How many are sent with a request, nearest first.
+inline constexpr size_t kMaxCallees = 48;
 
 struct Function : tierup_function {
   Function(tierup_vm& owner, void* userData, uint32_t number, uint32_t instructionCount);
@@ -23,6 +28,8 @@ struct Function : tierup_function {
   Site& siteAt(uint32_t index, uint32_t offset);
   /// Allows about as many instructions to be recorded as a few runs of the function take.
   void openWindow();
+  /// About how many it runs for each call, or turn of its hottest loop.
+  [[nodiscard]] uint64_t instructionsPerHit() const;
   /// Only if the VM starts warm.
   [[nodiscard]] uint64_t fingerprint() const;
 
@@ -53,9 +60,23 @@ struct Function : tierup_function {
   /// Those that the sent translations mention.
   std::vector<uint32_t> symbols;
   std::vector<uint32_t> callees;
-  /// Something was recorded since the function was sent.
-  bool isDirty = true;
+  /// Instructions recorded, and what that and the version were when it was sent.
+  uint64_t records = 0;
+  uint64_t sentRecords = 0;
+  uint32_t sentVersion = 0;
   bool isRunning = false;
+  struct Note {
+    uint64_t book = 0;
+    bool isLookedUp = false;
+    /// The one that was found, while it is still worth a try.
+    std::shared_ptr<const std::string> unrestored;
+    uint32_t tries = 0;
+    bool isRestored = false;
+    /// Those that the restored one names.
+    std::vector<uint32_t> callees;
+    /// The function's `records` and `version` when it was restored or left.
+    std::optional<std::pair<uint64_t, uint32_t>> state;
+  } note;
   /// What the journal has of it.
   struct {
     bool hasSource = false;

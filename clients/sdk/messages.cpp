@@ -142,8 +142,8 @@ void decodeNotes(protozero::pbf_reader notes, Reply& reply) {
     const auto field = [&](uint32_t number) {
       return note.next(number, pbf_wire_type::length_delimited) ? viewOf(note) : "";
     };
-    const std::string_view site = field(1);
-    reply.notes.emplace_back(site, field(2));
+    const std::string_view name = field(1);
+    reply.notes.emplace_back(name, field(2));
   }
 }
 
@@ -297,19 +297,22 @@ std::string encodeForget(uint32_t function) {
   return message;
 }
 
-std::string encodeRecall(uint64_t id, const std::string& program) {
+std::string encodeRecall(uint64_t id, uint64_t book) {
   std::string content;
   pbf_writer out(content);
   out.add_uint64(1, id);
-  out.add_bytes(2, program);
+  out.add_bytes(2, bytesOf(book));
   return clientMessage(kRecall, content);
 }
 
-std::string encodeNote(const std::string& site, const std::string& content) {
+std::string encodeNote(uint64_t book, const std::string& name, const std::string& content,
+                       bool yields) {
   std::string note;
   pbf_writer out(note);
-  out.add_bytes(1, site);
+  out.add_bytes(1, name);
   out.add_bytes(2, content);
+  out.add_bytes(3, bytesOf(book));
+  out.add_bool(4, yields);
   return clientMessage(kNote, note);
 }
 

@@ -69,8 +69,13 @@ std::string encodeRequest(uint64_t id, uint32_t function, uint32_t offset,
                           std::span<const uint32_t> compiledOffsets, bool acceptsFirstTier);
 std::string encodePromote(uint64_t id, uint64_t request);
 std::string encodeForget(uint32_t function);
-std::string encodeRecall(uint64_t id, const std::string& program);
-std::string encodeNote(const std::string& site, const std::string& content);
+std::string encodeRecall(uint64_t id, uint64_t book);
+std::string encodeNote(uint64_t book, const std::string& name, const std::string& content,
+                       bool yields);
+
+inline std::string bytesOf(uint64_t number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
 
 /// Views into the message.
 struct Reply {
@@ -79,7 +84,7 @@ struct Reply {
   std::string_view failure;
   std::vector<uint32_t> functions;
   std::vector<uint32_t> symbols;
-  /// Sites and contents.
+  /// Names and contents.
   std::vector<std::pair<std::string_view, std::string_view>> notes;
   bool fromCache = false;
   bool isTransient = false;

@@ -11,6 +11,7 @@
 
 /// Writes numbers or reads them, so that one piece of code serves for both.
 struct tierup_note {
+  void* function = nullptr;
   bool isReading = false;
   std::string output;
   std::string_view input;
@@ -46,7 +47,7 @@ struct tierup_note {
 
   void transferKey(uint32_t& key) {
     if (isReading) {
-      replace(key, keys[read() % keys.size()]);
+      replace(key, keys.empty() ? key : keys[read() % keys.size()]);
       return;
     }
     const auto position = std::ranges::find(keys, key) - keys.begin();
@@ -69,13 +70,17 @@ struct tierup_note {
   }
 
   void transfer(tierup::sdk::Function& function) {
+    constexpr unsigned kSeen = 1;
+    constexpr unsigned kEntry = 2;
     for (uint32_t n = 0; n < function.instructions; ++n) {
       tierup_profile& profile = function.profile[n];
       const bool wasSeen = profile.count != 0 || profile.flags != 0;
-      bool isSeen = wasSeen;
-      transfer(function.sites[n].is_entry);
-      transfer(isSeen);
-      if (isSeen) {
+      bool& isEntry = function.sites[n].is_entry;
+      unsigned marks = (wasSeen ? kSeen : 0) | (isEntry ? kEntry : 0);
+      transfer(marks);
+      // A site of this process may be asking, or have code.
+      isEntry = isEntry || (marks & kEntry) != 0;
+      if ((marks & kSeen) != 0) {
         for (uint32_t* number :
              {&profile.count, &profile.taken, &profile.flags, &profile.results, &profile.note}) {
           transfer(*number);
@@ -89,6 +94,8 @@ struct tierup_note {
     function.vm.callbacks.warm_start->transfer(function.user, this);
   }
 };
+
+void* tierup_note_function(const tierup_note* note) { return note->function; }
 
 void tierup_note_number(tierup_note* note, uint32_t* number) { note->transfer(*number); }
 
@@ -105,30 +112,29 @@ void tierup_note_recipe(tierup_note* note, const char* bytes, size_t size) {
 
 namespace tierup::sdk {
 
-std::optional<std::string> writeNote(const std::vector<Function*>& functions) {
-  const tierup_warm_start& vm = *functions[0]->vm.callbacks.warm_start;
-  // The functions' own keys come first.
-  tierup_note profiles;
-  for (const Function* function : functions) {
-    profiles.keys.push_back(vm.key_of(function->user));
-    profiles.write(function->fingerprint());
+// The callees' keys come first.
+std::optional<std::string> writeNote(Function& function, const Function& root) {
+  const tierup_warm_start& vm = *root.vm.callbacks.warm_start;
+  tierup_note profile{.function = function.user};
+  for (const uint32_t id : function.callees) {
+    if (const Function* callee = root.vm.findFunction(id)) {
+      profile.keys.push_back(vm.key_of(callee->user));
+    }
   }
-  for (Function* function : functions) {
-    profiles.transfer(*function);
-  }
-  tierup_note note;
-  note.write(functions.size());
-  note.write(profiles.keys.size());
-  if (!vm.describe(functions[0]->user, profiles.keys.data(), profiles.keys.size(), &note)) {
+  tierup_note note{.function = function.user};
+  note.write(profile.keys.size());
+  profile.transfer(function);
+  note.write(profile.keys.size());
+  if (!vm.describe(root.user, profile.keys.data(), profile.keys.size(), &note)) {
     return std::nullopt;
   }
-  return note.output + profiles.output;
+  return note.output + profile.output;
 }
 
-bool restoreNote(Function& root, std::string_view bytes) {
+bool restoreNote(Function& function, const Function& root, std::string_view bytes) {
   const tierup_warm_start& vm = *root.vm.callbacks.warm_start;
-  tierup_note note{.isReading = true, .input = bytes};
-  const uint64_t count = note.read();
+  tierup_note note{.function = function.user, .isReading = true, .input = bytes};
+  const uint64_t calleeCount = note.read();
   note.keys.resize(std::min<uint64_t>(note.read(), bytes.size()));
   for (uint32_t& key : note.keys) {
     const uint64_t size = note.read();
@@ -138,26 +144,26 @@ bool restoreNote(Function& root, std::string_view bytes) {
     }
     note.input.remove_prefix(recipe.size());
   }
-  std::vector<Function*> functions;
-  for (const uint32_t key : std::span(note.keys).first(std::min(count, note.keys.size()))) {
-    functions.push_back(static_cast<Function*>(vm.function_of(root.user, key)));
-    if (functions.back() == nullptr || functions.back()->fingerprint() != note.read()) {
+  std::vector<uint32_t> callees;
+  for (const uint32_t key : std::span(note.keys).first(std::min(calleeCount, note.keys.size()))) {
+    const tierup_function* callee = vm.function_of(root.user, key);
+    if (callee == nullptr) {
       return false;
     }
+    callees.push_back(callee->id);
   }
-  if (functions.empty() || functions[0] != &root) {
-    return false;
+  function.note.callees = std::move(callees);
+  note.transfer(function);
+  if (note.hasChanged) {
+    ++function.version;
+    // Counts may have gone down, so it is sent whole.
+    function.sent = {};
   }
-  for (Function* function : functions) {
-    note.hasChanged = false;
-    note.transfer(*function);
-    if (note.hasChanged) {
-      ++function->version;
-      // Counts may have gone down, so it is sent whole.
-      function->sent = {};
-      function->isDirty = true;
-    }
+  function.records = 0;
+  for (const tierup_profile& profile : std::span(function.profile, function.instructions)) {
+    function.records += profile.count;
   }
+  function.note.state = {function.records, function.version};
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "clients/sdk/channel.h"
+#include "clients/sdk/note_store.h"
 #include "clients/sdk/policy/budget.h"
 #include "clients/sdk/policy/verdicts.h"
 #include "clients/sdk/settings.h"
@@ -20,6 +21,7 @@ struct Process {
   /// Waiting must leave nothing to timing, and a recording is to show all the code.
   Budget budget{clock, !settings.waits && !settings.records};
   Verdicts verdicts;
+  NoteStore notes;
 };
 
 }  // namespace tierup::sdk

@@ -18,8 +18,6 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMostSlowPending = 4;
 constexpr size_t kMostPending = 32;
-/// Callees sent with a request, nearest first.
-constexpr size_t kMaxCallees = 48;
 constexpr Duration kShortestPollInterval = 250us;
 constexpr Duration kLongestPollInterval = 5ms;
 constexpr Duration kLongestSilence = 2s;
@@ -51,30 +49,32 @@ bool Session::hasRoom(bool isQuick) const {
          now() >= nextRequest_;
 }
 
-bool Session::restoreNote(Site& site) {
-  if (!warmStart_.hasNote(site) || !vm_.process.budget.has({})) {
-    return false;
+void Session::recall(uint64_t book) {
+  const auto isForBook = [&](const auto& entry) { return entry.second.book == book; };
+  if (std::ranges::none_of(pending_, isForBook) && hasRoom(true) && connect()) {
+    // Recordings leave the notes out: a replay has the profiles themselves.
+    channel_->send(encodeRecall(expect({.book = book}), book));
+    finishSending();
   }
-  const Policy::Spending spending(vm_.policy);
-  const bool isRestored = warmStart_.restore(site);
-  vm_.stats.add(Stat::WarmStarts, isRestored ? 1 : 0);
-  return isRestored;
+}
+
+void Session::sendNote(std::string_view message) {
+  if (channel_) {
+    channel_->send(message);
+  }
 }
 
 uint64_t Session::request(Site& site, bool acceptsFirstTier) {
   Function& function = *site.function;
-  if (!connect(function)) {
+  if (!connect()) {
     return 0;
   }
-  const bool isRestored =
-      site.compiles == 0 && site.phase == Phase::Queued && site.bursts.count == 0;
-  const bool leavesNote =
-      !restoreNote(site) && !isRestored && WarmStart::isOn(vm_) && !warmStart_.hasNote(site);
   for (const uint32_t id : std::exchange(forgotten_, {})) {
     send(encodeForget(id));
   }
   if (!std::exchange(function.sites[site.index].is_entry, true)) {
-    function.isDirty = true;
+    function.sentVersion = function.version - 1;
+    function.note.state.reset();
   }
   std::vector<uint32_t> compiledOffsets;
   for (const auto& [index, other] : function.reachedSites) {
@@ -88,15 +88,6 @@ uint64_t Session::request(Site& site, bool acceptsFirstTier) {
   }
   const uint64_t id = expect({&site, std::move(versions), acceptsFirstTier});
   send(encodeRequest(id, function.id, site.offset, compiledOffsets, acceptsFirstTier));
-  if (leavesNote) {
-    std::vector<Function*> functions;
-    for (const FunctionVersion& sent : pending_[id].functions) {
-      functions.push_back(vm_.findFunction(sent.function));
-    }
-    if (const std::optional<std::string> note = WarmStart::note(site, functions)) {
-      channel_->send(*note);
-    }
-  }
   vm_.stats.add(Stat::Requests);
   return id;
 }
@@ -167,7 +158,7 @@ void Session::forget(Function& function) {
   }
 }
 
-bool Session::connect(const Function& hot) {
+bool Session::connect() {
   checkConnection();
   if (channel_) {
     return true;
@@ -179,11 +170,6 @@ bool Session::connect(const Function& hot) {
   channel_ = vm_.process.dial();
   ++number_;
   send(encodeDescription(vm_.description, vm_.additions));
-  // Recordings leave the notes out: a replay has the profiles themselves.
-  if (WarmStart::isOn(vm_)) {
-    channel_->send(warmStart_.recall(expect({}), hot));
-    finishSending();
-  }
   checkConnection();
   return channel_ != nullptr;
 }
@@ -197,7 +183,8 @@ std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
   std::vector<FunctionVersion> sent{{root.id, root.version}};
   for (size_t next = 0; next < sent.size(); ++next) {
     Function& function = *vm_.findFunction(sent[next].function);
-    sendIfChanged(function);
+    sendIfChanged(function, root);
+    sent[next].version = function.version;
     for (const uint32_t id : function.callees) {
       const Function* callee = vm_.findFunction(id);
       if (callee == nullptr || std::ranges::count(sent, id, &FunctionVersion::function) != 0) {
@@ -212,11 +199,18 @@ std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
   return sent;
 }
 
-void Session::sendIfChanged(Function& function) {
+void Session::sendIfChanged(Function& function, Function& root) {
+  vm_.warmStart.retry(function, root);
   const auto isAlive = [&](uint32_t symbol) { return vm_.symbols.isAlive(symbol); };
+  // Translating is dear, so more of the same counts are worth it only for the root, or once they
+  // have grown much.
+  constexpr uint64_t kGrowth = 4;
+  const bool isCurrent =
+      function.version == function.sentVersion &&
+      function.records <= function.sentRecords * (&function == &root ? 1 : kGrowth);
   if (function.session != number_) {
     function.sent = {};
-  } else if (!function.isDirty && std::ranges::all_of(function.symbols, isAlive)) {
+  } else if (isCurrent && std::ranges::all_of(function.symbols, isAlive)) {
     return;
   }
   vm_.body = {};
@@ -231,8 +225,10 @@ void Session::sendIfChanged(Function& function) {
   sortAndDeduplicate(function.symbols);
   sortAndDeduplicate(function.callees);
   function.session = number_;
-  function.isDirty = false;
+  function.sentVersion = function.version;
+  function.sentRecords = function.records;
   send(vm_.encoder.finish(function.id, function.sent));
+  vm_.warmStart.leaveNote(function, root);
 }
 
 void Session::accept(std::string_view message) {
@@ -250,9 +246,12 @@ void Session::accept(std::string_view message) {
     return;
   }
   wasServed = true;
+  ++replies_;
   lastActivity_ = lastProgress_ = now();
   slowPending_ -= node.mapped().isQuick ? 0 : 1;
-  warmStart_.learn(reply);
+  if (node.mapped().book != 0) {
+    vm_.process.notes.addBook(node.mapped().book, reply.notes);
+  }
   Site* site = node.mapped().site;
   if (site == nullptr || site->request != reply.request) {
     return;

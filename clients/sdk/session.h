@@ -12,7 +12,6 @@
 #include "clients/sdk/channel.h"
 #include "clients/sdk/function.h"
 #include "clients/sdk/regions.h"
-#include "clients/sdk/warm_start.h"
 
 namespace tierup::sdk {
 
@@ -29,11 +28,13 @@ class Session {
   uint64_t promote(const InstalledRegion& region);
   /// Follows those two, once the site expects the reply. With TIERUP_WAIT, the reply comes here.
   void finishSending();
-  /// False if the site has no note that can be used now.
-  bool restoreNote(Site& site);
+  /// Asks for a book of notes, unless it is on its way or there is no daemon.
+  void recall(uint64_t book);
+  void sendNote(std::string_view message);
   /// Installs the replies that have come. Cheap enough to call often.
   void poll();
   [[nodiscard]] bool isWaiting() const { return !pending_.empty(); }
+  [[nodiscard]] uint64_t replies() const { return replies_; }
   [[nodiscard]] bool isStalled() const;
   [[nodiscard]] const std::string& lastError() const { return lastError_; }
   /// For a function that is about to be freed.
@@ -45,14 +46,16 @@ class Session {
     Site* site;
     std::vector<FunctionVersion> functions;
     bool isQuick = true;
+    /// For a recall.
+    uint64_t book = 0;
   };
 
   [[nodiscard]] Duration now() const;
-  bool connect(const Function& hot);
+  bool connect();
   uint64_t expect(Pending pending);
   void send(std::string_view message);
   std::vector<FunctionVersion> sendWithCallees(Function& root);
-  void sendIfChanged(Function& function);
+  void sendIfChanged(Function& function, Function& root);
   void accept(std::string_view message);
   void install(Site& site, const Reply& reply, const Pending& pending);
   /// True if there is one, which ends the session for good.
@@ -66,10 +69,10 @@ class Session {
 
   tierup_vm& vm_;
   std::unique_ptr<Channel> channel_;
-  WarmStart warmStart_;
   /// Counts connections, from 1.
   uint32_t number_ = 0;
   uint64_t lastRequest_ = 0;
+  uint64_t replies_ = 0;
   std::map<uint64_t, Pending> pending_;
   /// How many of those wait for the optimizer.
   size_t slowPending_ = 0;

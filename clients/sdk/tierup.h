@@ -216,6 +216,11 @@ typedef struct tierup_costs {
 } tierup_costs;
 void tierup_set_costs(tierup_vm* vm, const tierup_costs* costs);
 
+/* Warm start fetches the notes of a group of functions in one round trip. `groupOf` gives the same
+ * number for those of one source file in every process, or 0 for a function that is on its own, as
+ * all are without this call. The daemon sees it, as it does a fingerprint. */
+void tierup_group_notes(tierup_vm* vm, uint64_t (*groupOf)(void* function));
+
 /* A value is one word, `payload | tag`: PointerSlot of tierup.proto. */
 void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortalOffset,
                               uint32_t immortalMask);
@@ -324,6 +329,7 @@ void tierup_observe_other(tierup_function* function, tierup_distribution* distri
 void tierup_observe_bits(tierup_function* function, uint32_t* set, uint32_t bits);
 
 /* From the callbacks of tierup_warm_start. */
+void* tierup_note_function(const tierup_note* note); /* the one whose profile it is */
 void tierup_note_recipe(tierup_note* note, const char* bytes, size_t size);
 void tierup_note_number(tierup_note* note, uint32_t* number);
 /* One key, as in `targets`: it travels as its recipe. */

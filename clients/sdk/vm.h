@@ -18,6 +18,7 @@
 #include "clients/sdk/symbols.h"
 #include "clients/sdk/tierup.h"
 #include "clients/sdk/transport/thread_state.h"
+#include "clients/sdk/warm_start.h"
 
 struct tierup_vm {
   tierup::sdk::Process& process;
@@ -40,6 +41,7 @@ struct tierup_vm {
   tierup::sdk::Journal journal{*this};
   tierup::sdk::Regions regions{*this};
   tierup::sdk::Session session{*this};
+  tierup::sdk::WarmStart warmStart{*this};
 
   /// Null if it was freed.
   [[nodiscard]] tierup::sdk::Function* findFunction(uint32_t id) const {

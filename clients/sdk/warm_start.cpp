@@ -2,15 +2,16 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+
 #include "clients/sdk/note.h"
 #include "clients/sdk/vm.h"
 
 namespace tierup::sdk {
 namespace {
 
-/// What a note names may come to exist later, so it is tried before each of the first requests.
 constexpr uint32_t kMostTries = 6;
-constexpr size_t kLargestNote = size_t{256} << 10U;
+constexpr size_t kLargestNote = size_t{128} << 10U;
 
 /// Another build may mean other things by a profile. Its first page has the linker's build id.
 size_t buildOfClient(const tierup_vm& vm) {
@@ -18,49 +19,122 @@ size_t buildOfClient(const tierup_vm& vm) {
   Dl_info module{};
   dladdr(reinterpret_cast<void*>(vm.callbacks.translate), &module);
   return module.dli_fbase == nullptr
-             ? 0
+             ? 1
              : std::hash<std::string_view>()({static_cast<const char*>(module.dli_fbase), kPage});
 }
 
-std::string nameOf(const Site& site) {
-  return std::to_string(site.function->fingerprint()) + ' ' + std::to_string(site.index);
-}
+std::string nameOf(const Function& function) { return bytesOf(function.fingerprint()); }
+
+std::string nameOf(const Site& site) { return nameOf(*site.function) + std::to_string(site.index); }
 
 }  // namespace
 
-bool WarmStart::isOn(const tierup_vm& vm) {
-  return vm.callbacks.warm_start != nullptr && vm.process.settings.startsWarm;
+bool WarmStart::isOn() const {
+  return vm_.callbacks.warm_start != nullptr && vm_.process.settings.startsWarm;
 }
 
-std::string WarmStart::recall(uint64_t id, const Function& hot) {
-  if (program_.empty()) {
-    program_ = std::to_string(buildOfClient(hot.vm)) + ' ' + std::to_string(hot.fingerprint());
+uint64_t WarmStart::book(Function& function) {
+  if (function.note.book == 0) {
+    build_ = build_ != 0 ? build_ : buildOfClient(vm_);
+    const uint64_t group = bookOf != nullptr ? bookOf(function.user) : 0;
+    function.note.book = (build_ * 31) + (group != 0 ? group : function.fingerprint());
   }
-  return encodeRecall(id, program_);
+  return function.note.book;
 }
 
-void WarmStart::learn(const Reply& reply) {
-  for (const auto& [site, content] : reply.notes) {
-    notes_.insert_or_assign(std::string(site), content);
+bool WarmStart::lookUp(Function& function) {
+  Function::Note& note = function.note;
+  if (!note.isLookedUp) {
+    const std::optional<NoteStore::Note> found =
+        vm_.process.notes.find(book(function), nameOf(function));
+    note.isLookedUp = found.has_value();
+    note.unrestored = found.value_or(nullptr);
+  }
+  return note.isLookedUp;
+}
+
+void WarmStart::tryNote(Function& function, Function& root) {
+  Function::Note& note = function.note;
+  note.isRestored = restoreNote(function, root, *note.unrestored);
+  if (note.isRestored || ++note.tries == kMostTries) {
+    note.unrestored = nullptr;
   }
 }
 
-bool WarmStart::hasNote(const Site& site) const {
-  return !notes_.empty() && site.noteTries < kMostTries && notes_.contains(nameOf(site));
+WarmStart::Outcome WarmStart::restore(Function& root) {
+  if (!isOn()) {
+    return Outcome::Unknown;
+  }
+  const Policy::Spending spending(vm_.policy);
+  bool isWaiting = false;
+  bool isWhole = true;
+  std::vector<Function*> functions{&root};
+  for (size_t next = 0; next < functions.size(); ++next) {
+    Function& each = *functions[next];
+    if (!lookUp(each)) {
+      vm_.session.recall(book(each));
+      if (!lookUp(each)) {
+        isWaiting = true;
+        continue;
+      }
+    }
+    if (each.note.unrestored != nullptr && each.note.tries == 0) {
+      tryNote(each, root);
+    }
+    isWhole = isWhole && (each.note.isRestored || (next > 0 && each.session != 0));
+    for (const uint32_t id : each.note.callees) {
+      Function* callee = vm_.findFunction(id);
+      if (callee != nullptr && functions.size() <= kMaxCallees &&
+          std::ranges::count(functions, callee) == 0) {
+        functions.push_back(callee);
+      }
+    }
+  }
+  if (isWaiting) {
+    return Outcome::Waiting;
+  }
+  return isWhole ? Outcome::Restored : Outcome::Unknown;
 }
 
-bool WarmStart::restore(Site& site) {
-  const bool isRestored = restoreNote(*site.function, notes_.at(nameOf(site)));
-  site.noteTries = isRestored ? kMostTries : site.noteTries + 1;
-  return isRestored;
+void WarmStart::retry(Function& function, Function& root) {
+  if (!isOn() || !lookUp(function) || function.note.unrestored == nullptr) {
+    return;
+  }
+  tryNote(function, root);
+  // The function's translation offers a callee for inlining only if that has a profile.
+  for (const uint32_t id : function.note.callees) {
+    if (Function* callee = vm_.findFunction(id); callee != nullptr && callee->note.tries == 0) {
+      retry(*callee, root);
+    }
+  }
 }
 
-std::optional<std::string> WarmStart::note(const Site& site,
-                                           const std::vector<Function*>& functions) {
-  const std::optional<std::string> content = writeNote(functions);
-  return content && content->size() <= kLargestNote
-             ? std::optional(encodeNote(nameOf(site), *content))
-             : std::nullopt;
+void WarmStart::leaveNote(Function& function, Function& root) {
+  const std::pair state(function.records, function.version);
+  if (!isOn() || std::exchange(function.note.state, state) == state) {
+    return;
+  }
+  const std::optional<std::string> content = writeNote(function, root);
+  if (content && content->size() <= kLargestNote) {
+    leave(function, nameOf(function), *content);
+  }
+}
+
+bool WarmStart::isProven(const Site& site) {
+  return isOn() && vm_.process.notes.find(book(*site.function), nameOf(site)).value_or(nullptr);
+}
+
+void WarmStart::leaveProof(const Site& site) {
+  if (isOn()) {
+    leave(*site.function, nameOf(site), "");
+  }
+}
+
+// A profile that was made with no look at the book may be thinner than the one there.
+void WarmStart::leave(Function& function, const std::string& name, const std::string& content) {
+  const bool hasBook = vm_.process.notes.add(book(function), {name, content});
+  vm_.session.sendNote(
+      encodeNote(book(function), name, content, !hasBook && !function.note.isLookedUp));
 }
 
 }  // namespace tierup::sdk

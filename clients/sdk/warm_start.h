@@ -1,14 +1,12 @@
-// Starts a process where earlier ones of its program got to.
+// Starts a function where earlier processes got to with it, whatever program they were running.
 //
-// Each request leaves a note with the daemon. At its first hot site, a later process fetches all
-// of its program's notes. A site that has one is not profiled: its note is restored and translated,
-// which gives the earlier request again, and so a hit in the cache.
+// Each time that a function is sent, it leaves a note with the daemon: its profile. A site whose
+// function has a note is not profiled. The notes of the function and its callees are restored and
+// translated, which gives the earlier request again, and so a hit in the cache.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
 #include "clients/sdk/function.h"
 
@@ -16,22 +14,35 @@ namespace tierup::sdk {
 
 class WarmStart {
  public:
-  static bool isOn(const tierup_vm& vm);
+  enum class Outcome : uint8_t { Waiting, Restored, Unknown };
 
-  /// The message that asks for the notes. A program is known by its first hot function.
-  std::string recall(uint64_t id, const Function& hot);
-  void learn(const Reply& reply);
+  explicit WarmStart(tierup_vm& vm) : vm_(vm) {}
 
-  /// Whether the site has a note that is still worth a try.
-  [[nodiscard]] bool hasNote(const Site& site) const;
-  /// False if what the note names is not there, or not yet.
-  bool restore(Site& site);
-  /// The message that leaves a note for a request, if there can be one. The root comes first.
-  static std::optional<std::string> note(const Site& site, const std::vector<Function*>& functions);
+  /// Restores the notes of a function and its callees, and recalls those that are not at hand.
+  Outcome restore(Function& root);
+  /// Before a function is sent: what a note named may have come to exist since it was tried. `root`
+  /// is the function whose site is asking.
+  void retry(Function& function, Function& root);
+  /// For a function that has just been sent.
+  void leaveNote(Function& function, Function& root);
+
+  /// Whether the site's code has repaid its cost in some process.
+  bool isProven(const Site& site);
+  void leaveProof(const Site& site);
+
+  /// As given to tierup_group_notes.
+  uint64_t (*bookOf)(void* function) = nullptr;
 
  private:
-  std::string program_;
-  std::unordered_map<std::string, std::string> notes_;
+  [[nodiscard]] bool isOn() const;
+  /// False until the function's book is at hand.
+  bool lookUp(Function& function);
+  void tryNote(Function& function, Function& root);
+  void leave(Function& function, const std::string& name, const std::string& content);
+  uint64_t book(Function& function);
+
+  tierup_vm& vm_;
+  uint64_t build_ = 0;
 };
 
 }  // namespace tierup::sdk

@@ -11,6 +11,7 @@
 #include "server/cache/blob_cache.h"
 #include "server/daemon/idle_work.h"
 #include "server/daemon/latencies.h"
+#include "server/daemon/notebook.h"
 #include "server/daemon/options.h"
 #include "server/daemon/worker_pool.h"
 #include "server/lru_cache.h"
@@ -29,7 +30,7 @@ class CompileService {
 
   [[nodiscard]] const RegionOptions& regionOptions() const { return options_.regions; }
 
-  BlobCache& cache() { return cache_; }
+  Notebook& notebook() { return notebook_; }
   Latencies& latencies() { return latencies_; }
 
   [[nodiscard]] Target targetFor(const std::string& tenant,
@@ -101,6 +102,7 @@ class CompileService {
   IdleWork idleWork_;
   /// Last, since its thread calls `enqueue`.
   BlobCache cache_;
+  Notebook notebook_{cache_};
 };
 
 }  // namespace tierup::server

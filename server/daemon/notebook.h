@@ -1,33 +1,37 @@
-// The notes that a program's processes leave for later ones: see `Recall` in tierup.proto.
+// The notes that processes leave for later ones: see `Recall` in tierup.proto.
 #pragma once
 
 #include <chrono>
 #include <functional>
+#include <mutex>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
 #include "proto/tierup.pb.h"
 #include "server/cache/blob_cache.h"
 
 namespace tierup::server {
 
-/// One session's view of them. They are one entry of the cache.
+/// Each book is one entry of the cache, and is named by its key. Thread-safe.
 class Notebook {
  public:
-  Notebook(BlobCache& cache, std::string key) : cache_(cache), key_(std::move(key)) {}
-  ~Notebook() { save(); }
-  Notebook(const Notebook&) = delete;
-  Notebook& operator=(const Notebook&) = delete;
+  explicit Notebook(BlobCache& cache) : cache_(cache) {}
 
   /// `found` gets a serialized Notes, perhaps later and on another thread.
-  void recall(const std::function<void(const std::string&)>& found);
-  void add(const wire::Note& note);
-
- private:
+  void recall(const std::string& book, const std::function<void(const std::string&)>& found);
+  void add(const std::string& book, const wire::Note& note);
   void save();
 
+ private:
+  void saveAll();
+  void saveBook(const std::string& book, const std::vector<wire::Note>& notes);
+
   BlobCache& cache_;
-  const std::string key_;
-  wire::Notes unsaved_;
+  std::mutex mutex_;
+  /// By book, the oldest first.
+  std::unordered_map<std::string, std::vector<wire::Note>> unsaved_;
+  size_t unsavedBytes_ = 0;
   std::chrono::steady_clock::time_point lastSave_ = std::chrono::steady_clock::now();
 };
 

@@ -67,7 +67,7 @@ struct Session::PendingReply {
 };
 
 Session::~Session() {
-  notebook_.reset();
+  service_.notebook().save();
   spdlog::debug("client {}: left", number(id_));
   Leftovers leftovers{std::move(target_), std::move(model_)};
   if (usesFirstTier_) {
@@ -104,21 +104,27 @@ bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
   } else if (message.has_recall()) {
     recall(message.recall(), sink);
   } else if (message.has_note()) {
-    if (!notebook_) {
-      throw InvalidInput("note: a recall must come first");
-    }
-    notebook_->add(message.note());
+    addNote(message.note());
   }
   return message.has_request() || message.has_promote() || message.has_recall();
 }
 
-void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
-  if (notebook_) {
-    throw InvalidInput("recall: a session has only one");
-  }
+std::string Session::keyOfBook(const std::string& name) const {
   // Three parts, where a region's key has two.
-  notebook_.emplace(service_.cache(), digestOf({target_.key, "notes", recall.program()}));
-  notebook_->recall([sink, id = recall.id()](const std::string& notes) {
+  return digestOf({target_.key, "notes", name});
+}
+
+void Session::addNote(const wire::Note& note) {
+  if (note.program().empty() && !lastRecalled_) {
+    throw InvalidInput("note.program: it is empty, and no recall came first");
+  }
+  service_.notebook().add(note.program().empty() ? *lastRecalled_ : keyOfBook(note.program()),
+                          note);
+}
+
+void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
+  lastRecalled_ = keyOfBook(recall.program());
+  service_.notebook().recall(*lastRecalled_, [sink, id = recall.id()](const std::string& notes) {
     wire::Reply reply;
     reply.set_request(id);
     reply.set_notes(notes);

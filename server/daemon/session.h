@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "server/client_model.h"
 #include "server/daemon/compile_service.h"
-#include "server/daemon/notebook.h"
 
 namespace tierup::wire {
 class Promote;
@@ -50,6 +50,8 @@ class Session {
 
   bool apply(const wire::ClientMessage& message, const ReplySink& sink);
   void recall(const wire::Recall& recall, const ReplySink& sink);
+  void addNote(const wire::Note& note);
+  [[nodiscard]] std::string keyOfBook(const std::string& name) const;
   void answer(const Request& request, const ReplySink& sink);
   void promote(const wire::Promote& promotion, const ReplySink& sink);
   void remember(const Request& request);
@@ -66,7 +68,7 @@ class Session {
   LruCache<Promotable> promotable_{kPromotableBytes};
   /// Such a client asks only for part of the optimized code that the next one can use.
   bool usesFirstTier_ = false;
-  std::optional<Notebook> notebook_;
+  std::optional<std::string> lastRecalled_;
 };
 
 }  // namespace tierup::server

@@ -31,7 +31,7 @@ class PrivacyTest(ClientTest):
         self.sandbox.write(script, source.replace("SECRET", secret))
         result = self.assert_like_stock(
             [argument.replace("SECRET", secret) for argument in arguments or [script]],
-            {"TIERUP_SERVER": self.tap.address, "TIERUP_WAIT": "on",
+            {"TIERUP_SERVER": self.tap.address, "TIERUP_WAIT": "on", "TIERUP_TIER": "optimized",
              "TOKEN": secret, "PIN": SECRETS[secret]},
             stdin.replace("SECRET", secret))
         self.assertEqual(result.status, 0, result.stderr)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tests.clients.support import EAGER, OFF, WAITING, ClientTest, wait_for_file, wait_until
-from tools.sandbox import BIN, Process, daemon_address
+from tools.sandbox import BIN, Process, Result, daemon_address
 from tools.verdict import difference
 
 
@@ -156,14 +156,48 @@ class WarmStart(ServiceTest):
     # Calls a method of a class in a hot loop. `VARIANT` stands for 1 or 2, and 2 puts another class
     # where the first one was, in the same code.
     with_objects: str
+    # A module `shapes`, and two programs that use it.
+    library: str
+    users: tuple[str, str]
+    # By name: a text of the library or of the first user, and what takes its place.
+    changes: dict[str, tuple[str, str]]
+
+    def wait_for_notes(self) -> None:
+        """The daemon saves a session's notes when that ends."""
+        wait_until(lambda: " 0 now" in self.sandbox.run([BIN / "tierup", "status"]).stdout, "it")
+
+    def run_with_library(self, user: int, old: str = "", new: str = "") -> Result:
+        suffix = self.language.suffix
+        self.sandbox.write(f"shapes{suffix}", self.library.replace(old, new))
+        script = self.sandbox.write(f"user{user}{suffix}", self.users[user].replace(old, new))
+        result = self.assert_like_stock([script], {
+            "TIERUP_WAIT": "on", "TIERUP_TIER": "optimized", "PYTHONDONTWRITEBYTECODE": "1"})
+        self.assert_ran_natively(result)
+        self.wait_for_notes()
+        return result
+
+    def test_another_program_gets_the_code_of_a_library_on_its_first_run(self) -> None:
+        self.sandbox.start_daemon()
+        self.assertEqual(self.run_with_library(0).stats["cache_hits"], 0)
+        stats = self.run_with_library(1).stats
+        self.assertGreaterEqual(stats["warm_starts"], 3)
+        self.assertEqual((stats["warm_starts"], stats["cache_hits"]), (stats["requests"],) * 2)
+
+    def test_changed_code_gets_none_that_is_stale(self) -> None:
+        self.sandbox.start_daemon()
+        for name, (old, new) in self.changes.items():
+            with self.subTest(name):
+                original = self.run_with_library(0)
+                changed = self.run_with_library(0, old, new)
+                self.assertNotEqual(changed.stdout, original.stdout)
+                self.assertGreater(changed.stats["warm_starts"], 0)
 
     def run_variant(self, variant: int, switch: str = "on") -> dict[str, int]:
         script = self.sandbox.write(f"objects{self.language.suffix}",
                                     self.with_objects.replace("VARIANT", str(variant)))
         result = self.assert_like_stock([script], EAGER | {"TIERUP_WARM_START": switch})
         self.assert_ran_natively(result)
-        # The daemon saves a session's notes when that ends.
-        wait_until(lambda: " 0 now" in self.sandbox.run([BIN / "tierup", "status"]).stdout, "it")
+        self.wait_for_notes()
         return result.stats
 
     def test_later_process_skips_profiles_and_recompiles_after_a_restart(self) -> None:

@@ -40,6 +40,47 @@ end
 print(total(1000), total(1000))
 """
 
+LIBRARY = """
+local shapes = {scale = 2}
+local Square = {}
+Square.__index = Square
+function Square:area() return self.side * self.side end
+function shapes.square(side) return setmetatable({side = side, edge = 1}, Square) end
+function shapes.total(count)
+  local sum = 0
+  for i = 1, count do sum = sum + shapes.square(i % 9):area() * shapes.scale end
+  return sum
+end
+function shapes.digits(count)
+  local sum = 0
+  for i = 1, count do sum = sum + #tostring(i) end
+  return sum
+end
+function shapes.root(count)
+  local x = 1.0
+  for _ = 1, count do x = math.sqrt(x + 1) end
+  return x
+end
+return shapes
+"""
+USERS = ("""
+local shapes = require "shapes" -- patch
+print(shapes.total(20000), shapes.digits(20000), shapes.root(20000))
+""", """
+local function show(name, count) print(name, require("shapes")[name](count)) end
+show("root", 30000) show("digits", 9000) show("total", 50000)
+""")
+CHANGES = {
+    "an edited function": ("self.side * self.side", "self.side + self.side"),
+    "an edit of nothing but a name": ("self.side * self.side", "self.edge * self.edge"),
+    "another constant": ("scale = 2", "scale = 2.5"),
+    "a changed class": (
+        "Square.__index = Square", "Square.__index = function() return function() return 1 end end"),
+    "a patched method": (
+        "-- patch", "getmetatable(shapes.square(1)).area = function(self) return -self.side end"),
+    "a patched builtin": ("-- patch", "math.sqrt = math.floor"),
+}
+
 
 class Service(LuaTest, service.Service):
     cold_program = "for i = 1, 5 do print(i) end"
@@ -47,6 +88,7 @@ class Service(LuaTest, service.Service):
     two_phases = TWO_PHASES
     until_done = UNTIL_DONE
     with_objects = WITH_OBJECTS
+    library, users, changes = LIBRARY, USERS, CHANGES
 
     def test_smallest_regions_link_without_cycles(self) -> None:
         self.sandbox.start_daemon(["--region-mode", "hotblock"])

@@ -70,6 +70,8 @@ class Benchmarks(ToolTest):
         result = self.bench(HOT_LOOP, "--columns=cold,warm,off", "--daemon=--region-mode hottrace")
         self.assertEqual(result.status, 0, result.stdout + result.stderr)
         self.assertRegex(result.stdout, r"\| sample +\| +[\d.]+ s( \| +[\d.]+x){4} \|")
+        self.assertRegex(result.stdout, r"\| worst: applications \| +( \| +sample [\d.]+x){4} \|")
+        self.assertRegex(result.stdout, r"\| sample +\| +[\d.]+( \| +[\d.]+, [\d.]+){2} \|")
 
     def test_chart_has_the_means_of_the_table(self) -> None:
         chart = self.sandbox.folder / "chart.svg"

@@ -42,6 +42,42 @@ def total(steps):
 print(total(1000), total(1000))
 """
 
+LIBRARY = """
+import math
+SCALE = 2
+class Square:  # members
+    def __init__(self, side): self.side, self.edge = side, 1
+    def area(self): return self.side * self.side
+def total(count):
+    result = 0
+    for i in range(count): result += Square(i % 9).area() * SCALE
+    return result
+def digits(count):
+    result = 0
+    for i in range(count): result += len(str(i))
+    return result
+def root(count):
+    x = 1.0
+    for _ in range(count): x = math.sqrt(x + 1)
+    return x
+"""
+USERS = ("""
+import shapes  # patch
+print(shapes.total(20000), shapes.digits(20000), shapes.root(20000))
+""", """
+from shapes import digits, root, total
+print(root(30000), digits(9000), total(50000))
+""")
+CHANGES = {
+    "an edited function": ("self.side * self.side", "self.side + self.side"),
+    "an edit of nothing but a name": ("self.side * self.side", "self.edge * self.edge"),
+    "another constant": ("SCALE = 2", "SCALE = 2.5"),
+    "a changed class": ("class Square:  # members", "class Square(type('Base', (), {"
+                        "'side': property(lambda _: 4, lambda *_: None)})):"),
+    "a patched method": ("  # patch", "; shapes.Square.area = lambda self: -self.side"),
+    "a patched builtin": ("  # patch", "; shapes.math.sqrt = shapes.math.floor"),
+}
+
 
 class Service(PythonTest, service.Service):
     cold_program = "for i in range(5): print(i)"
@@ -49,3 +85,4 @@ class Service(PythonTest, service.Service):
     two_phases = TWO_PHASES
     until_done = UNTIL_DONE
     with_objects = WITH_OBJECTS
+    library, users, changes = LIBRARY, USERS, CHANGES

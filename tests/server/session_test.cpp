@@ -168,6 +168,35 @@ TEST_CASE_METHOD(Sandbox, "a program's notes go to its later sessions, the newes
   CHECK(visit("one", "c", "5") == "32");
 }
 
+TEST_CASE_METHOD(Sandbox, "a session has many books, and a note that yields replaces no other") {
+  startDaemon();
+  Client client;
+  const auto leave = [&](const char* book, const char* content, bool yields) {
+    wire::ClientMessage message;
+    message.mutable_note()->set_program(book);
+    message.mutable_note()->set_content(content);
+    message.mutable_note()->set_yields(yields);
+    client.send(message);
+  };
+  const auto onlyNoteIn = [&](const char* book) {
+    wire::ClientMessage message;
+    message.mutable_recall()->set_program(book);
+    client.send(message);
+    wire::Notes notes;
+    REQUIRE(notes.ParseFromString(client.reply().notes()));
+    REQUIRE(notes.notes_size() == 1);
+    return notes.notes(0).content();
+  };
+  leave("one", "firm", false);
+  leave("two", "first", true);
+  CHECK(onlyNoteIn("one") == "firm");
+  CHECK(onlyNoteIn("two") == "first");
+  leave("one", "second", true);
+  leave("two", "second", true);
+  CHECK(onlyNoteIn("one") == "firm");
+  CHECK(onlyNoteIn("two") == "second");
+}
+
 TEST_CASE_METHOD(Sandbox, "a forgotten function cannot be asked for") {
   startDaemon();
   Client client;

@@ -6,6 +6,7 @@
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/translate/translator.h"
+#include "clients/sdk/observations.h"
 
 namespace tierup::lua {
 namespace {
@@ -128,14 +129,14 @@ std::string operationOf(const Proto* proto, Instruction i) {
   }
 }
 
-class Describer {
+class Describer : sdk::Observations {
  public:
   Describer(const Function& function, int pc, tierup_entry* entry)
-      : function_(function),
+      : Observations(entry, lowestOffsetOf(pc)),
+        function_(function),
         pc_(pc),
         i_(function.proto->code[pc]),
-        profile_(function.profile(pc)),
-        entry_(entry) {}
+        profile_(function.profile(pc)) {}
 
   void describe() const {
     const std::string operation = operationOf(function_.proto, i_);
@@ -160,19 +161,10 @@ class Describer {
     addIf(saw(kSeenOpaqueCallee), TIERUP_ASPECT_COST,
           "goes to a C function that native code cannot do in place");
     addIf(op == OP_CONCAT, TIERUP_ASPECT_COST, "copies its operands into a new string");
-    addIf(function_.distrusted.contains(pc_), TIERUP_ASPECT_COST,
-          "is no longer specialised, because its guards kept failing");
+    addIfDistrusted(function_.distrusted.contains(pc_));
   }
 
  private:
-  void add(tierup_aspect aspect, const std::string& text) const {
-    tierup_entry_observation(entry_, lowestOffsetOf(pc_), aspect, text.c_str());
-  }
-  void addIf(bool condition, tierup_aspect aspect, const char* text) const {
-    if (condition) {
-      add(aspect, text);
-    }
-  }
   [[nodiscard]] bool saw(Seen flag) const { return (profile_.flags & flag) != 0; }
 
   void describeOperands() const {
@@ -199,8 +191,7 @@ class Describer {
         describeCallee(function_.jit.heap().objectOf(target.id));
       }
     }
-    addIf(seen.other != 0 && seen.counts[TIERUP_DISTRIBUTION_SIZE - 1] != 0, TIERUP_ASPECT_TARGET,
-          "others");
+    addOtherTargets(seen);
   }
 
   void describeCallee(GCObject* callee) const {
@@ -211,17 +202,13 @@ class Describer {
     const std::string file = fileOf(proto);
     const std::string name = "the function at " + file.substr(file.rfind('/') + 1) + ":" +
                              std::to_string(proto->linedefined);
-    add(TIERUP_ASPECT_TARGET, name);
-    if (const char* obstacle = obstacleToInlining(proto)) {
-      add(TIERUP_ASPECT_NOT_INLINED, name + " is not inlined: " + obstacle);
-    }
+    addCallee(name, obstacleToInlining(proto));
   }
 
   const Function& function_;
   int pc_;
   Instruction i_;
   const tierup_profile& profile_;
-  tierup_entry* entry_;
 };
 
 void describeProfile(void* user, tierup_entry* entry) {

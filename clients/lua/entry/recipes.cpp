@@ -1,80 +1,123 @@
 #include "clients/lua/entry/recipes.h"
 
-#include <charconv>
+#include <algorithm>
+#include <cstring>
 #include <span>
 #include <string>
-#include <vector>
+#include <type_traits>
 
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
-#include "clients/lua/profile/ways.h"
 #include "clients/lua/runtime/strings.h"
-#include "clients/lua/vm/chunk_name.h"
-#include "clients/sdk/translation.h"
 
 namespace tierup::lua {
 namespace {
 
-// A recipe is a Target's kind, its object's type, and a way. For a builtin, and for an object that
-// is gone, it is the key in decimal, which is the same in every process.
+// A recipe is a Target's kind, its object's type, and one of the directory's names. For a builtin,
+// and for an object that is gone or has no name, it is just a key that is the same in every
+// process.
 
-bool describe(void* function, const uint32_t* keys, size_t count, tierup_note* note) {
-  const auto& root = *static_cast<Function*>(function);
-  std::vector<GCObject*> objects;
+/// Of any closure of the prototype.
+struct UpvalueName {
+  ProtoName proto;
+  uint64_t index;
+};
+
+template <typename Name>
+std::string bytesOf(const Name& name) {
+  static_assert(std::has_unique_object_representations_v<Name>);
+  return {reinterpret_cast<const char*>(&name), sizeof name};
+}
+
+template <typename Name>
+Name nameIn(std::string_view bytes) {
+  Name name{};
+  std::memcpy(&name, bytes.data(), std::min(bytes.size(), sizeof name));
+  return name;
+}
+
+/// Empty if it has none.
+std::string nameOf(const Function& owner, uint32_t key, GCObject* object) {
+  Directory& directory = owner.jit.directory();
+  switch (object->tt) {
+    case LUA_VPROTO:
+      return bytesOf(Directory::nameOf(gco2p(object)));
+    case LUA_VLCL:
+      return bytesOf(Directory::nameOf(gco2lcl(object)->p));
+    case LUA_VTABLE:
+      return bytesOf(directory.nameOf(gco2t(object)));
+    case LUA_VSHRSTR: {
+      const std::optional<ConstantName> name = directory.nameOf(gco2ts(object), owner.proto);
+      return name ? bytesOf(*name) : "";
+    }
+    default:
+      for (size_t index = 0; index < owner.upvalues.size(); ++index) {
+        const tierup_distribution& seen = owner.upvalues[index];
+        if (seen.keys[0] == key && seen.counts[1] == 0 && seen.other == 0) {
+          return bytesOf(UpvalueName{Directory::nameOf(owner.proto), index});
+        }
+      }
+      return "";
+  }
+}
+
+bool describe(void*, const uint32_t* keys, size_t count, tierup_note* note) {
+  const auto& owner = *static_cast<Function*>(tierup_note_function(note));
   for (const uint32_t key : std::span(keys, count)) {
     const Target target = Target::fromKey(key);
-    objects.push_back(target.kind != Target::kBuiltin ? root.jit.heap().objectOf(target.id)
-                                                      : nullptr);
-  }
-  WayFinder finder(root);
-  for (size_t n = 0; n < count; ++n) {
-    const Target::Kind kind = Target::fromKey(keys[n]).kind;
-    GCObject* object = objects[n];
-    std::optional<Way> way;
-    if (object != nullptr) {
-      // A field whose name is data has no recipe. Profiling again is how the next process gets it.
-      way = object->tt == LUA_VSHRSTR ? finder.wayToConstant(gco2ts(object), objects)
-                                      : finder.wayTo(object);
-      if (!way) {
-        return false;
-      }
-    }
+    const bool isBuiltin = target.kind == Target::kBuiltin;
+    GCObject* object = isBuiltin ? nullptr : owner.jit.heap().objectOf(target.id);
+    const std::string name = object != nullptr ? nameOf(owner, key, object) : "";
     const std::string recipe =
-        way ? std::string{static_cast<char>(kind), static_cast<char>(object->tt)} + encodeWay(*way)
-            : std::to_string(kind == Target::kBuiltin ? keys[n] : Target{kind, 0}.key());
+        name.empty()
+            ? bytesOf(isBuiltin ? key : Target{target.kind, 0}.key())
+            : std::string{static_cast<char>(target.kind), static_cast<char>(object->tt)} + name;
     tierup_note_recipe(note, recipe.data(), recipe.size());
   }
   return true;
 }
 
-bool resolve(void* function, const char* bytes, size_t size, uint32_t* key) {
-  const auto& root = *static_cast<Function*>(function);
-  if (size < 2 || static_cast<uint8_t>(bytes[0]) >= Target::kBuiltin) {
-    return std::from_chars(bytes, bytes + size, *key).ec == std::errc();
-  }
-  const auto type = static_cast<lu_byte>(bytes[1]);
-  GCObject* object = follow(root, decodeWay({bytes + 2, size - 2}), type);
-  if (object == nullptr) {
-    return false;
-  }
-  *key = Target{static_cast<Target::Kind>(bytes[0]), root.jit.heap().symbolOf(object)}.key();
-  return true;
+/// Null if there is none.
+LClosure* closureNamed(const Function& root, const ProtoName& name) {
+  const Proto* proto = root.jit.directory().find(name, root.proto);
+  LClosure* closure = proto != nullptr ? proto->closure : nullptr;
+  return closure != nullptr && !isdead(G(root.jit.mainThread()), closure) ? closure : nullptr;
 }
 
-/// It leaves out strings, since a hash would confirm a guess at one.
-uint64_t fingerprint(void* function) {
-  const Proto* proto = static_cast<Function*>(function)->proto;
-  std::string numbers =
-      std::to_string(proto->linedefined) + ' ' + std::to_string(proto->sizeupvalues);
-  for (const TValue& constant : std::span(proto->k, proto->sizek)) {
-    if (ttisnumber(&constant)) {
-      numbers.append(reinterpret_cast<const char*>(&constant.value_), sizeof constant.value_);
+void* objectNamed(const Function& root, lu_byte type, std::string_view name) {
+  Directory& directory = root.jit.directory();
+  switch (type) {
+    case LUA_VPROTO:
+      return directory.find(nameIn<ProtoName>(name), root.proto);
+    case LUA_VLCL:
+      return closureNamed(root, nameIn<ProtoName>(name));
+    case LUA_VTABLE:
+      return directory.find(nameIn<ClassName>(name));
+    case LUA_VSHRSTR:
+      return directory.find(nameIn<ConstantName>(name), root.proto);
+    default: {
+      const auto upvalue = nameIn<UpvalueName>(name);
+      LClosure* closure = closureNamed(root, upvalue.proto);
+      return closure != nullptr && upvalue.index < closure->nupvalues
+                 ? (&closure->upvals[0])[upvalue.index]
+                 : nullptr;
     }
   }
-  return sdk::fingerprintOf(
-      {{reinterpret_cast<const char*>(proto->code), proto->sizecode * sizeof(Instruction)},
-       publicChunkName(proto),
-       numbers});
+}
+
+bool resolve(void* function, const char* bytes, size_t size, uint32_t* key) {
+  const auto& root = *static_cast<Function*>(function);
+  const std::string_view recipe(bytes, size);
+  if (size <= sizeof *key) {
+    *key = nameIn<uint32_t>(recipe);
+    return true;
+  }
+  auto* object = static_cast<GCObject*>(objectNamed(root, recipe[1], recipe.substr(2)));
+  const uint32_t symbol = object != nullptr ? root.jit.heap().symbolOf(object) : 0;
+  *key = Target{static_cast<Target::Kind>(recipe[0]), symbol}.key();
+  // One of many like metatables is not worth waiting for: it counts as gone.
+  return object != nullptr ||
+         (recipe[1] == LUA_VTABLE && nameIn<ClassName>(recipe.substr(2)).twins > 0);
 }
 
 /// A name travels as a key, and so as a recipe.
@@ -97,7 +140,7 @@ void transfer(void* own, tierup_note* note) {
   HeapWatch& heap = function.jit.heap();
   function.distrusted.transfer(note);
   tierup_note_targets(note, &function.closures);
-  // The way that led to its closure may now lead to another function's.
+  // What was found may be the closure of a twin.
   if (GCObject* closure = heap.objectOf(Target::fromKey(function.closures.keys[0]).id);
       closure != nullptr && gco2lcl(closure)->p != function.proto) {
     function.closures = {.other = 1};
@@ -130,7 +173,7 @@ void transfer(void* own, tierup_note* note) {
 }  // namespace
 
 const tierup_warm_start kWarmStart{
-    .fingerprint = fingerprint,
+    .fingerprint = [](void* own) { return fingerprintOf(static_cast<Function*>(own)->proto); },
     .key_of =
         [](void* own) {
           const auto& function = *static_cast<Function*>(own);

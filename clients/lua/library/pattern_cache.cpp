@@ -4,12 +4,15 @@
 #include <cctype>
 
 #include "clients/lua/memory/ledger.h"
+#include "clients/sdk/tierup.h"
 
 namespace tierup::lua {
 namespace {
 
-/// Lua tries one place in the subject with each use. Compiling costs about this many.
-constexpr uint32_t kUsesBeforeCompiling = 200;
+/// Compiling costs about as much as Lua's tries at 300 places, which a pattern that is then dropped
+/// must not notice.
+constexpr unsigned kTriesBeforeCompiling = 10'000;
+constexpr unsigned kTriesInEagerMode = 200;
 constexpr int kMostCredit = 64;
 constexpr size_t kLongestPattern = 256;
 constexpr size_t kMostCompiledBytes = size_t{512} << 10U;
@@ -20,12 +23,13 @@ void PatternCache::compile(Entry& entry, const tierup_search& search) {
   if (compiledBytes_ < kMostCompiledBytes && ledger::hasRoomFor(0)) {
     entry.pattern = Pattern::compile(search);
     compiledBytes_ += entry.pattern ? entry.pattern->bytes() : 0;
+    entry.wasCompiled = true;
   } else {
-    entry.uses = 0;
+    entry.tries = 0;
   }
 }
 
-const Pattern* PatternCache::find(const tierup_search& search) {
+const Pattern* PatternCache::find(tierup_search& search) {
   const std::string_view text(search.pattern, search.pattern_end);
   if (text.size() > kLongestPattern) {
     return nullptr;
@@ -42,8 +46,9 @@ const Pattern* PatternCache::find(const tierup_search& search) {
     return nullptr;
   }
   entry->credit = std::min(entry->credit + 1, kMostCredit);
-  if (entry->uses < kUsesBeforeCompiling) {
-    if (++entry->uses == kUsesBeforeCompiling) {
+  if (!entry->wasCompiled) {
+    search.tries = &entry->tries;
+    if (entry->tries >= (tierup_is_eager() ? kTriesInEagerMode : kTriesBeforeCompiling)) {
       compile(*entry, search);
     }
   }

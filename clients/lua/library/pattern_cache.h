@@ -13,14 +13,16 @@ namespace tierup::lua {
 class PatternCache {
  public:
   /// Null until the pattern has been used often, and if it cannot be compiled.
-  const Pattern* find(const tierup_search& search);
+  const Pattern* find(tierup_search& search);
 
  private:
   struct Entry {
     std::string text;
     /// What a class means depends on the locale.
     const void* locale = nullptr;
-    uint32_t uses = 0;
+    /// The places in subjects at which Lua has tried it.
+    unsigned tries = 0;
+    bool wasCompiled = false;
     /// Hits raise it and misses lower it, so two patterns that share an entry do not take turns.
     int credit = 0;
     std::optional<Pattern> pattern;

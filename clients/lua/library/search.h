@@ -24,6 +24,8 @@ struct tierup_search {
 
   const char* match_end; /* null if there is no match */
   int capture_count;
+  /* If the search is left to Lua: null, or what to add the number of places that it tries to. */
+  unsigned* tries;
 };
 
 /* False if it leaves the search to Lua. */
@@ -34,24 +36,35 @@ int tierup_search_pattern(struct lua_State* L, struct tierup_search* search);
 #endif
 
 /* For lstrlib.c: like its `match`, but it may move `*s` past places where nothing matches. */
-#define TIERUP_DEFINE_MATCH                                                             \
-  static int tierup_class_has(const char* first, const char* end, char character) {     \
-    MatchState ms;                                                                      \
-    ms.src_end = &character + 1;                                                        \
-    return singlematch(&ms, &character, first, end);                                    \
-  }                                                                                     \
-  static inline const char* tierup_match(MatchState* ms, const char** s, const char* p, \
-                                         int anchor) {                                  \
-    struct tierup_search search = {ms->src_init,                                        \
-                                   ms->src_end,                                         \
-                                   p,                                                   \
-                                   ms->p_end,                                           \
-                                   *s,                                                  \
-                                   anchor,                                              \
-                                   (struct tierup_capture*)ms->capture,                 \
-                                   tierup_class_has};                                   \
-    if (!tierup_search_pattern(ms->L, &search)) return match(ms, *s, p);                \
-    *s = search.position;                                                               \
-    ms->level = search.capture_count;                                                   \
-    return search.match_end;                                                            \
+#define TIERUP_DEFINE_MATCH                                                                      \
+  static int tierup_class_has(const char* first, const char* end, char character) {              \
+    MatchState ms;                                                                               \
+    ms.src_end = &character + 1;                                                                 \
+    return singlematch(&ms, &character, first, end);                                             \
+  }                                                                                              \
+  static inline const char* tierup_match(MatchState* ms, const char** s, const char* p,          \
+                                         int anchor) {                                           \
+    struct tierup_search search = {ms->src_init,                                                 \
+                                   ms->src_end,                                                  \
+                                   p,                                                            \
+                                   ms->p_end,                                                    \
+                                   *s,                                                           \
+                                   anchor,                                                       \
+                                   (struct tierup_capture*)ms->capture,                          \
+                                   tierup_class_has};                                            \
+    if (!tierup_search_pattern(ms->L, &search)) {                                                \
+      const char* first = *s;                                                                    \
+      const char* last = anchor ? first : ms->src_end - first > 255 ? first + 255 : ms->src_end; \
+      const char *at = first, *end;                                                              \
+      while ((end = match(ms, at, p)) == NULL && at < last) {                                    \
+        ++at;                                                                                    \
+        ms->level = 0;                                                                           \
+      }                                                                                          \
+      if (search.tries != NULL) *search.tries += at - first + 1;                                 \
+      *s = at;                                                                                   \
+      return end;                                                                                \
+    }                                                                                            \
+    *s = search.position;                                                                        \
+    ms->level = search.capture_count;                                                            \
+    return search.match_end;                                                                     \
   }

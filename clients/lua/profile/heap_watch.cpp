@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clients/lua/profile/jit.h"
+#include "clients/lua/vm/roster.h"
 #include "clients/lua/vm/types.h"
 #include "clients/sdk/tierup_journal.h"
 
@@ -32,6 +33,10 @@ std::vector<uint32_t> joined(std::vector<uint32_t> first, const std::vector<uint
 
 HeapWatch::Known& HeapWatch::know(GCObject* object) {
   Known& known = objects_[object];
+  // A metatable that is known already is not noticed when it is set.
+  if (!isKnown(object) && object->tt == LUA_VTABLE) {
+    enrolClass(G(jit_.mainThread()), gco2t(object), 0);
+  }
   object->marked |= TIERUP_KNOWN;
   if (known.symbol == 0) {
     known.symbol = tierup_symbol_new(jit_.vm(), reinterpret_cast<uintptr_t>(object));
@@ -228,6 +233,9 @@ void HeapWatch::retractAll(TableWatch& table, const char* cause) {
 
 void HeapWatch::forget(GCObject* object) {
   const auto node = objects_.extract(object);
+  if (node.empty()) {
+    return;
+  }
   Known& known = node.mapped();
   const char* cause = "an object that the code refers to was collected";
   tierup_symbol_kill_because(jit_.vm(), known.symbol, cause, nullptr);

@@ -40,6 +40,9 @@ Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_h
     throw std::bad_alloc();
   }
   credit_.updatePeak(gettotalbytes(g_));
+  tierup_group_notes(vm(), [](void* function) -> uint64_t {
+    return publicFileOf(static_cast<Function*>(function)->proto);
+  });
   tierup_set_journal_hooks(vm(), &journalHooks);
 }
 

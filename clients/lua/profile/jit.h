@@ -9,6 +9,7 @@
 
 #include "clients/lua/library/pattern_cache.h"
 #include "clients/lua/memory/ledger.h"
+#include "clients/lua/profile/directory.h"
 #include "clients/lua/profile/function.h"
 #include "clients/lua/profile/heap_watch.h"
 #include "clients/lua/runtime/presizing_audit.h"
@@ -36,6 +37,7 @@ class Jit : public tierup_jit {
   [[nodiscard]] TString* metatableName() const { return metatableName_; }
   [[nodiscard]] TString* pairsName() const { return pairsName_; }
   HeapWatch& heap() { return heap_; }
+  Directory& directory() { return directory_; }
   PresizingAudit& audit() { return audit_; }
   PatternCache& patterns() { return patterns_; }
   /// Makes the prototype warm if it is not. Null if the ledger has no room for that.
@@ -74,6 +76,7 @@ class Jit : public tierup_jit {
   global_State* g_;
   std::unique_ptr<tierup_vm, void (*)(tierup_vm*)> vm_;
   HeapWatch heap_;
+  Directory directory_{g_};
   std::unordered_map<const Proto*, Function> functions_;
   PatternCache patterns_;
   PresizingAudit audit_{vm()};

@@ -9,6 +9,7 @@
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/scalars.h"
 #include "clients/lua/runtime/tables.h"
+#include "clients/lua/vm/roster.h"
 
 namespace tierup::lua {
 namespace {
@@ -154,9 +155,8 @@ class Recorder {
 
   const TValue* recordInheritance(Table* metatable, const TValue* key, bool isField) {
     const TValue* index = fasttm(L_, metatable, TM_INDEX);
-    const bool isWrapper = index != nullptr && ttistable(index) && metatable->lsizenode == 0 &&
-                           hvalue(index) != metatable;
-    Table* target = isWrapper ? hvalue(index) : metatable;
+    Table* target = classOf(L_, metatable);
+    const bool isWrapper = target != metatable;
     observeObject(profile_.targets, obj2gco(target),
                   isWrapper ? Target::kClass : Target::kMetatable);
     if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(target))) {

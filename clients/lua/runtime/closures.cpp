@@ -46,7 +46,6 @@ LClosure* newClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkI
   adoptObject(G(L), closure, LUA_VLCL);
   closure->p = proto;
   closure->nupvalues = count;
-  tierup_on_closure(proto);
   UpVal** upvalues = closure->upvals;
   for (int n = 0; n < count; ++n) {
     const Upvaldesc& source = proto->upvalues[n];
@@ -57,6 +56,7 @@ LClosure* newClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkI
       return nullptr;
     }
   }
+  tierup_on_closure(closure);
   return closure;
 }
 

@@ -1,5 +1,5 @@
 /* What hooks.patch calls. lua.h includes this file as LUA_USER_H, before Lua's own types exist,
- * so the fast tests are macros. Their slow paths are in entry/. */
+ * so the fast tests are macros. Their slow paths are in entry/ and roster.cpp. */
 #pragma once
 
 #include "clients/lua/library/overrides.h"
@@ -20,21 +20,26 @@ struct TValue;
 struct UpVal;
 struct global_State;
 struct lua_State;
+struct tierup_classes;
 struct tierup_jit;
 
-#define TIERUP_PROTO_FIELDS                                                      \
-  tierup_code entry;  /* what native code calls */                               \
-  tierup_site* sites; /* null until warm */                                      \
-  void* function;     /* a tierup::lua::Function, once warm */                   \
-  int32_t warmup;                                                                \
-  uint32_t hits;              /* that it will have had when `warmup` runs out */ \
-  unsigned char has_prologue; /* once warm: see Place::kPrologue */              \
-  unsigned char refusals;     /* to make it warm */                              \
+#define TIERUP_PROTO_FIELDS                                                        \
+  tierup_code entry;                      /* what native code calls */             \
+  tierup_site* sites;                     /* null until warm */                    \
+  void* function;                         /* a tierup::lua::Function, once warm */ \
+  struct LClosure* closure;               /* one that lives, if that is known */   \
+  struct Proto *next_listed, **listed_at; /* see roster.h */                       \
+  int32_t warmup;                                                                  \
+  uint32_t hits;              /* that it will have had when `warmup` runs out */   \
+  unsigned char has_prologue; /* once warm: see Place::kPrologue */                \
+  unsigned char refusals;     /* to make it warm */                                \
   unsigned char closures;     /* how many were made: 0, 1, or 2 for more */
 
-#define TIERUP_GLOBAL_FIELDS                                 \
-  struct tierup_jit* jit; /* null until something is warm */ \
-  struct tierup_pool* pool;                                  \
+#define TIERUP_GLOBAL_FIELDS                                                         \
+  struct tierup_jit* jit; /* null until something is warm */                         \
+  struct Proto* protos;   /* those that the JIT has yet to file, the newest first */ \
+  struct tierup_classes* classes;                                                    \
+  struct tierup_pool* pool;                                                          \
   uint32_t requests; /* to the allocator, while there is no pool */
 
 #define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
@@ -62,6 +67,8 @@ int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_run(struct lua_State* L, struct CallInfo* ci);
 int64_t tierup_interpret(void* thread, void* frame, void* slots);
 int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
+void tierup_chunk_loaded(struct lua_State* L, struct LClosure* closure);
+void tierup_metatable_used(struct lua_State* L, struct Table* metatable);
 void tierup_close_state(struct lua_State* L);
 void tierup_thread_freed(struct lua_State* L, struct lua_State* thread);
 void tierup_object_freed(struct lua_State* L, struct GCObject* object);
@@ -89,17 +96,21 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_if(condition, action) (__builtin_expect((condition) != 0, 0) ? (action) : (void)0)
 
-#define tierup_on_new_state(g) \
-  ((g)->jit = NULL, (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = 0)
+#define tierup_on_new_state(g)                               \
+  ((g)->jit = NULL, (g)->protos = NULL, (g)->classes = NULL, \
+   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = 0)
 #define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
 #define tierup_before_new_key(L, t, key) \
   tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t))
-#define tierup_on_new_proto(p)                                             \
-  ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, \
-   (p)->hits = (p)->warmup = tierup_warmup(TIERUP_WARMUP), (p)->refusals = (p)->closures = 0)
-#define tierup_on_closure(p) ((p)->closures += (p)->closures < 2)
+#define tierup_on_new_proto(p)                                                                  \
+  ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, (p)->closure = NULL, \
+   (p)->listed_at = NULL, (p)->hits = (p)->warmup = tierup_warmup(TIERUP_WARMUP),               \
+   (p)->refusals = (p)->closures = 0)
+#define tierup_on_closure(cl)                  \
+  ((cl)->p->closures += (cl)->p->closures < 2, \
+   tierup_if(!(cl)->p->closure, (void)((cl)->marked |= TIERUP_KNOWN, (cl)->p->closure = (cl))))
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
 #define tierup_on_weak_table(g, t) \
   tierup_if((t)->flags& TIERUP_WATCHED, tierup_table_weakened(g, t))
@@ -108,9 +119,10 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #define tierup_on_new_key(L, t, n)                                                        \
   ((n)->u.watched = __builtin_expect((t)->flags & TIERUP_WATCHED, 0) && keyisshrstr(n) && \
                     tierup_key_added(L, t, keystrval(n)))
-#define tierup_on_set_metatable(L, o, mt)                                    \
-  tierup_if(ttistable(o) ? hvalue(o)->flags& TIERUP_WATCHED : ttisstring(o), \
-            tierup_metatable_changed(L, o, mt))
+#define tierup_on_set_metatable(L, o, mt)                                           \
+  (tierup_if((mt) && !((mt)->marked & TIERUP_KNOWN), tierup_metatable_used(L, mt)), \
+   tierup_if(ttistable(o) ? hvalue(o)->flags & TIERUP_WATCHED : ttisstring(o),      \
+             tierup_metatable_changed(L, o, mt)))
 #define tierup_on_set_upvalue(L, uv) tierup_if((uv)->watched, tierup_upvalue_stored(L, uv))
 #define tierup_on_instruction(L, ci, pc) \
   (((ci)->callstatus & TIERUP_RECORDING) && tierup_record_instruction(L, ci, pc))
@@ -119,6 +131,11 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 /* The rest expand inside luaV_execute, and use its variables and labels. */
 #define tierup_is_due(p) \
   __builtin_expect((p)->sites ? --(p)->sites[pc - (p)->code].countdown < 0 : --(p)->warmup < 0, 0)
+
+/* All that luaG_traceexec does for a count hook that is not due. */
+#define tierup_counts_down()                                                              \
+  ((L->hookmask & (LUA_MASKLINE | LUA_MASKCOUNT)) == LUA_MASKCOUNT && L->hookcount > 1 && \
+   (--L->hookcount, ci->u.l.savedpc = pc + 1, 1))
 
 #define tierup_at_loop() \
   if (tierup_is_due(cl->p)) goto tierup_site_due

@@ -40,6 +40,7 @@ constexpr tierup_costs kCosts{
 bool makeProgram() try {
   tierup_vm* vm = tierup_vm_new(&kDescription, &kCallbacks, nullptr);
   tierup_set_costs(vm, &kCosts);
+  tierup_group_notes(vm, groupOf);
   describeRuntime(vm, linkAt);
   tierup_set_journal_hooks(vm, &kJournalHooks);
   new Program(vm);  // NOLINT(bugprone-unused-raii): it outlives the interpreter

@@ -7,6 +7,7 @@
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/operators.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/sdk/observations.h"
 
 #include <internal/pycore_opcode_metadata.h>
 
@@ -103,14 +104,14 @@ std::string operationOf(const PyCodeObject* code, const Instruction& i) {
 
 std::string nameOf(Kind kind) { return kind == Kind::Other ? "object" : typeOf(kind)->tp_name; }
 
-class Describer {
+class Describer : sdk::Observations {
  public:
   Describer(const Function& function, int pc, tierup_entry* entry)
-      : function_(function),
+      : Observations(entry, lowestOffsetOf(function.bytecode[pc])),
+        function_(function),
         pc_(pc),
         i_(function.bytecode[pc]),
-        profile_(function.profile(pc)),
-        entry_(entry) {}
+        profile_(function.profile(pc)) {}
 
   void describe() const {
     const std::string operation = profile_.count > 0 ? operationOf(function_.code, i_) : "";
@@ -130,19 +131,10 @@ class Describer {
           "goes through CPython");
     addIf(i_.opcode == CALL_FUNCTION_EX, TIERUP_ASPECT_COST,
           "unpacks its arguments, so it goes through CPython");
-    addIf(function_.distrusted.contains(pc_), TIERUP_ASPECT_COST,
-          "is no longer specialised, because its guards kept failing");
+    addIfDistrusted(function_.distrusted.contains(pc_));
   }
 
  private:
-  void add(tierup_aspect aspect, const std::string& text) const {
-    tierup_entry_observation(entry_, lowestOffsetOf(i_), aspect, text.c_str());
-  }
-  void addIf(bool condition, tierup_aspect aspect, const char* text) const {
-    if (condition) {
-      add(aspect, text);
-    }
-  }
   [[nodiscard]] bool saw(Seen flag) const { return (profile_.flags & flag) != 0; }
 
   void describeOperands() const {
@@ -167,23 +159,18 @@ class Describer {
         describeCallee(*Function::numbered(target.id));
       }
     }
-    addIf(seen.other != 0 && seen.counts[TIERUP_DISTRIBUTION_SIZE - 1] != 0, TIERUP_ASPECT_TARGET,
-          "others");
+    addOtherTargets(seen);
   }
 
   void describeCallee(const Function& callee) const {
     const std::string name = bytesOf(callee.code->co_qualname);
-    add(TIERUP_ASPECT_TARGET, name);
-    if (const char* obstacle = obstacleToInlining(callee)) {
-      add(TIERUP_ASPECT_NOT_INLINED, name + " is not inlined: " + obstacle);
-    }
+    addCallee(name, obstacleToInlining(callee));
   }
 
   const Function& function_;
   int pc_;
   const Instruction& i_;
   const tierup_profile& profile_;
-  tierup_entry* entry_;
 };
 
 void describeProfile(void* user, tierup_entry* entry) {

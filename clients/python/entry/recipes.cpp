@@ -215,6 +215,12 @@ void transfer(void* own, tierup_note* note) {
 
 }  // namespace
 
+uint64_t groupOf(void* function) {
+  std::string_view path = static_cast<Function*>(function)->path;
+  const std::string_view file = takeWord(path);
+  return file.empty() || file == "__main__" ? 0 : std::hash<std::string_view>()(file);
+}
+
 const tierup_warm_start kWarmStart{
     .fingerprint = [](void* function) { return static_cast<Function*>(function)->fingerprint; },
     .key_of =

@@ -7,5 +7,7 @@
 namespace tierup::python {
 
 extern const tierup_warm_start kWarmStart;
+/// For tierup_group_notes.
+uint64_t groupOf(void* function);
 
 }  // namespace tierup::python

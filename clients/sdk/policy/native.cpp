@@ -1,6 +1,5 @@
 // The policy for sites that have code: what it wins, what its exits cost, and when it is replaced.
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "clients/sdk/policy/policy.h"
@@ -36,14 +35,7 @@ uint32_t instructionsPerHit(const InstalledRegion& region) {
   constexpr uint64_t kMost = 200;
   uint64_t sum = 0;
   for (const FunctionVersion& compiled : region.functions) {
-    const Function& function = *region.vm->findFunction(compiled.function);
-    uint64_t runs = 0;
-    uint64_t hottest = 1;
-    for (const tierup_profile& profile : std::span(function.profile, function.instructions)) {
-      runs += profile.count;
-      hottest = std::max<uint64_t>(hottest, profile.count);
-    }
-    sum += runs / hottest;
+    sum += region.vm->findFunction(compiled.function)->instructionsPerHit();
   }
   return std::clamp<uint64_t>(sum, 1, kMost);
 }
@@ -76,7 +68,6 @@ bool canMakeProgress(const InstalledRegion& region, const ExitSite& exit) {
     return false;
   }
   ++innermost->version;
-  innermost->isDirty = true;
   return true;
 }
 
@@ -151,6 +142,9 @@ void Policy::onHot(InstalledRegion& region) {
 void Policy::afterHot(InstalledRegion& region) {
   constexpr uint32_t kMissesThatMatter = 8;
   Site* site = region.site;
+  if (site != nullptr && !std::exchange(site->isProven, true)) {
+    vm_.warmStart.leaveProof(*site);
+  }
   if (site == nullptr || site->phase != Phase::Running || region.isFinal ||
       process_.settings.tier == Tier::First || !vm_.session.hasRoom(false)) {
     return;

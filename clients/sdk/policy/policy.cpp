@@ -26,6 +26,10 @@ constexpr uint32_t kCalleeSamples = 48;
 constexpr uint32_t kLongestSampledCallee = 200;
 /// About what a site has had when it comes to rest.
 constexpr uint64_t kHitsOfSleeper = 4000;
+/// A site whose code has repaid its cost in an earlier process starts as if it had this many times
+/// its hits, and brings along about what a warm start costs.
+constexpr uint64_t kProvenFactor = 4;
+constexpr Duration kProvenCredit = 250us;
 
 tierup_action grant(Site& site, int32_t hits, tierup_action action = TIERUP_INTERPRET) {
   site.granted = site.countdown() = hits;
@@ -120,20 +124,22 @@ tierup_action Policy::onHit(Site& site, bool isContinuation) {
   }
   function.hits += std::exchange(site.granted, 0) + 1;
   if (site.phase == Phase::Asked) {
-    return vm_.session.isStalled() ? waitOrRest(site) : wait(site);
+    return awaitReply(site);
   }
   if (site.phase == Phase::Abandoned) {
     vm_.journal.noteRemark(function, "One of its sites has given up asking for code.");
     return grant(site, INT32_MAX);
   }
-  if (site.noteTries == 0 && vm_.session.restoreNote(site)) {
-    site.phase = Phase::Queued;
-  } else if (isContinuation && delaysContinuation(site)) {
+  // An earlier process has found that other code does not cover it.
+  const bool isWanted = site.compiles == 0 && function.sites[site.index].is_entry;
+  if (isContinuation && !isWanted && delaysContinuation(site)) {
     return grant(site, process_.settings.thresholds.continuationDelay);
   }
   switch (site.phase) {
     case Phase::Counting:
       return count(site);
+    case Phase::Recalling:
+      return recall(site);
     case Phase::Profiling:
       return profile(site);
     default:
@@ -168,11 +174,53 @@ bool Policy::canAffordFor(const Site& site, Duration balance) {
 }
 
 tierup_action Policy::count(Site& site) {
-  if (!canAffordFor(site, balanceToStart(site.function->hits))) {
-    return waitOrRest(site);
+  const uint64_t hits = site.function->hits;
+  if (!canAffordFor(site, balanceToStart(hits)) &&
+      !(vm_.warmStart.isProven(site) &&
+        process_.budget.has(balanceToStart(kProvenFactor * hits) - kProvenCredit))) {
+    // Only counting brings it nearer.
+    return hits < kHitsOfSleeper ? wait(site) : waitOrRest(site);
+  }
+  site.phase = Phase::Recalling;
+  return recall(site);
+}
+
+tierup_action Policy::recall(Site& site) {
+  Function& function = *site.function;
+  if (site.repliesSeen == vm_.session.replies() &&
+      (vm_.session.isWaiting() || vm_.session.isStalled())) {
+    return awaitReply(site);
+  }
+  const WarmStart::Outcome outcome = vm_.warmStart.restore(function);
+  site.repliesSeen = vm_.session.replies();
+  if (outcome == WarmStart::Outcome::Waiting) {
+    return awaitReply(site);
+  }
+  site.isProven = vm_.warmStart.isProven(site);
+  if (site.isProven) {
+    // Optimized code from the cache does not count what it wins. It will likely run as long again.
+    const uint64_t hits = function.hits - std::exchange(function.hitsAdvanced, function.hits);
+    process_.budget.credit(kProvenCredit +
+                           priceOf(hits * function.instructionsPerHit(), costs.gain));
+  }
+  if (outcome == WarmStart::Outcome::Restored && function.sites[site.index].is_entry) {
+    vm_.stats.add(Stat::WarmStarts);
+    site.phase = Phase::Queued;
+    return ask(site);
+  }
+  if (outcome == WarmStart::Outcome::Restored && !site.isDelayed &&
+      (site.index == function.entrySite || function.profile[site.index].count > 0)) {
+    // It has a profile, and has only to show that it is hot.
+    site.bursts = {.recordedHits = kFewestRecordedHits,
+                   .version = function.version,
+                   .stale = kMostStaleBursts};
   }
   site.phase = Phase::Profiling;
   return profile(site);
+}
+
+tierup_action Policy::awaitReply(Site& site) {
+  return vm_.session.isStalled() ? waitOrRest(site) : wait(site);
 }
 
 tierup_action Policy::profile(Site& site) {

@@ -71,12 +71,14 @@ class Policy {
   bool canAfford(Duration balance);
   bool canAffordFor(const Site& site, Duration balance);
   tierup_action count(Site& site);
+  tierup_action recall(Site& site);
   tierup_action profile(Site& site);
   tierup_action ask(Site& site);
   /// False if the request must wait. Otherwise the site is in this phase, or has its reply.
   bool request(Site& site, Phase phase, bool acceptsFirstTier);
   bool delaysContinuation(Site& site) const;
   tierup_action wait(Site& site);
+  tierup_action awaitReply(Site& site);
   tierup_action waitOrRest(Site& site);
   /// For a site with no code and no request: a short profile, after this many hits.
   void profileAgain(Site& site, int32_t delay) const;

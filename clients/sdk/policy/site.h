@@ -1,15 +1,18 @@
 // A site's way from cold to native. Only Policy changes its phase.
 //
-//   Counting ─ the budget allows ─> Profiling ─> Queued ─ request ─> Asked ─ code ─> Running
-//                                      ^           ^──── outage ──────┘               │  ^
-//                                      │                                 a hot exit,  v  │ code
-//                                      └── invalidated, evicted, ─────── or hot code: Recompiling,
-//                                          or it keeps exiting                        Promoting
+//   Counting ─ budget ─> Recalling ─ a note ──┐
+//                            │                v
+//                            └─> Profiling ─> Queued ─ request ─> Asked ─ code ─> Running
+//                                   ^           ^──── outage ──────┘               │  ^
+//                                   │                                 a hot exit,  v  │ code
+//                                   └── invalidated, evicted, ─────── or hot code: Recompiling,
+//                                       or it keeps exiting                        Promoting
 //
 // A failed compile, or too many, leave a site that has no code Abandoned.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "clients/sdk/policy/clock.h"
 #include "clients/sdk/tierup.h"
@@ -21,6 +24,8 @@ struct InstalledRegion;
 
 enum class Phase : uint8_t {
   Counting,
+  /// It waits for the notes of earlier processes.
+  Recalling,
   Profiling,
   /// Its request waits for the budget, for room, or for a daemon.
   Queued,
@@ -63,8 +68,10 @@ struct Site {
   int32_t patience = 0;
   Duration lastLook{};
   bool mayRest = false;
-  /// How often its note from an earlier process has been tried.
-  uint32_t noteTries = 0;
+  /// How many replies the session had had when it last looked for its notes.
+  std::optional<uint64_t> repliesSeen;
+  /// Its code has repaid its cost, here or in an earlier process.
+  bool isProven = false;
 
   [[nodiscard]] int32_t& countdown() const;
   /// Makes the interpreter, and other regions, enter this code; null for none.

@@ -1,0 +1,67 @@
+// Names a state's functions, classes and field names in words that another process understands,
+// even if it runs another program, and finds them by those words.
+//
+// A daemon stores the words, so they hold no string, nor a hash of one, but for the name of a file
+// that exists. An object is described by its code. Where two are alike the wrong one may be found,
+// which costs speed only.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "clients/lua/vm/lua_core.h"
+
+namespace tierup::lua {
+
+/// The same in each process for a function that has not been edited.
+uint64_t fingerprintOf(const Proto* proto);
+/// A hash of the last part of its file's name; 0 for code that is not from a file.
+uint32_t publicFileOf(const Proto* proto);
+
+struct ProtoName {
+  uint64_t fingerprint;
+  uint32_t line;
+  uint32_t file;
+};
+
+struct ClassName {
+  /// Of its methods.
+  uint32_t mark;
+  /// As in the roster.
+  uint32_t origin;
+  /// How many older ones have the same two.
+  uint32_t twins;
+};
+
+/// A string as a constant of some function.
+struct ConstantName {
+  ProtoName proto;
+  uint64_t index;
+};
+
+class Directory {
+ public:
+  explicit Directory(global_State* g) : g_(g) {}
+
+  static ProtoName nameOf(const Proto* proto);
+  /// Of several, `near` or else the newest. Null if there is none.
+  Proto* find(const ProtoName& name, const Proto* near);
+
+  ClassName nameOf(const Table* table) const;
+  Table* find(const ClassName& name);
+
+  /// Nothing if the string is only data.
+  std::optional<ConstantName> nameOf(const TString* string, const Proto* likely);
+  TString* find(const ConstantName& name, const Proto* near);
+
+ private:
+  /// Files the prototypes that were loaded since the last call.
+  void catchUp();
+
+  global_State* g_;
+  /// Lists, by first line.
+  std::array<Proto*, 256> protos_{};
+};
+
+}  // namespace tierup::lua
