@@ -52,6 +52,12 @@ bool tierup_init() {
 
 bool tierup_is_eager() { return settings().mode == Mode::Eager; }
 
+void tierup_before_spawn() {
+  if (tierup_init()) {
+    holdRelayIfReaper();
+  }
+}
+
 int32_t tierup_warmup(int32_t usual) {
   constexpr int32_t kEager = 4;
   if (settings().mode == Mode::On) {

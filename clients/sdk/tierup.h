@@ -35,6 +35,11 @@ int32_t tierup_admit(uint64_t code, uint64_t hits);
 /* Many copies of this code were warm, and none ran long enough to get native code. A VM that pays
  * for each hit should not count this one. Ask once for each copy: now and then one is tried. */
 bool tierup_is_vain(uint64_t code);
+
+/* For a VM that is about to start a program other than by `fork`. If the process has come to adopt
+ * orphans, this keeps it from adopting the services that such a child would start. Any thread may
+ * call it. */
+void tierup_before_spawn(void);
 /* The lowest stack pointer at which the calling thread may still enter native code. It can
  * come down as the stack grows, so ask again at each entry from the interpreter. */
 uintptr_t tierup_stack_limit(void);

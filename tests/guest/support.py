@@ -94,10 +94,13 @@ class GuestTest(ClientTest):
         self.assertEqual(set(native) - ran, set())
         return ran
 
-    def check_python(self, name: str) -> None:
+    def use_python(self) -> None:
         if not PYTHON.is_built:
             self.skipTest("the Python client is not built")
         self.language = PYTHON
+
+    def check_python(self, name: str) -> None:
+        self.use_python()
         self.assert_like_stock([CASES / name])
         self.forget_relay()
         self.assert_ran_natively(self.assert_like_stock([CASES / name], WAITING))

@@ -1,10 +1,11 @@
 """A process that adopts orphans sees no child and no SIGCHLD of ours, and still gets code."""
 
+import json
 import signal
 import unittest
 
 from tests.clients.support import WAITING, wait_for_file, wait_until
-from tests.guest.support import GuestTest, succeeds
+from tests.guest.support import CASES, GuestTest, succeeds
 from tools.sandbox import BIN, Process
 
 IN_NAMESPACE = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -50,11 +51,6 @@ class ReaperTests:
             process.reap(1)
             """ + REPORT, ["worker"])
 
-
-@needs_namespaces
-class ProcessOne(ReaperTests, GuestTest):
-    launcher = IN_NAMESPACE
-
     def test_only_a_spawned_program_gets_hot(self) -> None:
         worker = self.sandbox.write("spawned.lua", "for i = 1, 3e6 do x = i end")
         self.check_reaper(f"""
@@ -63,13 +59,18 @@ class ProcessOne(ReaperTests, GuestTest):
             """, [])
 
 
+@needs_namespaces
+class ProcessOne(ReaperTests, GuestTest):
+    launcher = IN_NAMESPACE
+
+
 class Subreaper(ReaperTests, GuestTest):
     start = "process.become_subreaper()\n"
 
 
 class SubreaperWithChild(ReaperTests, GuestTest):
-    # No fork handler runs for this child, which stays until it is closed.
-    start = 'process.become_subreaper()\nlocal child = io.popen("cat", "w")\n'
+    # This child stays until it is closed.
+    start = 'local child = io.popen("cat", "w")\nprocess.become_subreaper()\n'
 
     def check_reaper(self, text: str, native: list[str]) -> None:
         closing = text.replace("process.reap()", "child:close(), process.reap()")
@@ -103,6 +104,16 @@ class SubreaperWithChild(ReaperTests, GuestTest):
 class Others(GuestTest):
     def test_python(self) -> None:
         self.check_python("reap_children.py")
+
+    def test_python_that_only_spawns(self) -> None:
+        self.use_python()
+        for way in ("vfork", "posix_spawn"):
+            self.forget_relay()
+            stats = {"TIERUP_STATS": f"{way}-%p.json"}
+            self.assert_like_stock([CASES / "reap_after_spawning.py", way], WAITING | stats)
+            entries = [json.loads(path.read_text())["native_entries"]
+                       for path in self.sandbox.folder.glob(f"{way}-*.json")]
+            self.assertGreater(sum(entries), 0, way)
 
     @needs_namespaces
     def test_the_first_process_of_a_new_namespace_is_the_programs(self) -> None:

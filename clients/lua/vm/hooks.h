@@ -47,6 +47,11 @@ struct tierup_jit;
 /* The calls and iterations before a function first asks to be warm. */
 #define TIERUP_WARMUP 100
 
+/* How os.execute and io.popen start a program. */
+#define l_system(command) (tierup_before_spawn(), system(command))
+#define l_popen(L, command, mode) (tierup_before_spawn(), fflush(NULL), popen(command, mode))
+#define l_pclose(L, file) pclose(file)
+
 /* Bits that Lua leaves free. In Table.flags: some of its fields are assumed constant. */
 #define TIERUP_WATCHED (1 << 6)
 /* In GCObject.marked: the JIT must hear when the object is freed. */

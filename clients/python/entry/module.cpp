@@ -1,6 +1,7 @@
 // The extension module `tierup._tierup`, and the way in for preload.c.
 #include "clients/python/entry/monitor.h"
 #include "clients/python/vm/cpython.h"
+#include "clients/sdk/tierup.h"
 
 namespace {
 
@@ -26,6 +27,8 @@ PyMODINIT_FUNC PyInit__tierup() {
   isStaticTls = true;
   return PyModule_Create(&definition);
 }
+
+extern "C" Py_EXPORTED_SYMBOL void tierup_python_before_spawn() { tierup_before_spawn(); }
 
 /// Enables the JIT from inside an audit hook, and removes that hook, which slows every audit.
 extern "C" Py_EXPORTED_SYMBOL void tierup_python_start(Py_AuditHookFunction hook) {

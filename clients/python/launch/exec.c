@@ -23,12 +23,20 @@ static struct {
   typeof(&execve) execve, execvpe;
   typeof(&fexecve) fexecve;
   typeof(&posix_spawn) spawn, spawnp;
+  typeof(&system) system;
+  void* vfork;
 } next;
+
+static void (*spawnHook)(void);
+
+void callBeforeSpawns(void (*hook)(void)) { spawnHook = hook; }
 
 static void findNext(void* scope) {
   next.execve = dlsym(scope, "execve");
   next.execvpe = dlsym(scope, "execvpe");
   next.fexecve = dlsym(scope, "fexecve");
+  next.system = dlsym(scope, "system");
+  next.vfork = dlsym(scope, "vfork");
   next.spawn = dlsym(scope, "posix_spawn");
   next.spawnp = dlsym(scope, "posix_spawnp");
 }
@@ -38,6 +46,25 @@ __attribute__((constructor)) static void findNextOnce(void) {
   if (next.spawnp == NULL) {
     findNext(RTLD_NEXT);
   }
+}
+
+/* Gives the next `vfork`. */
+__attribute__((used)) static void* announceSpawn(void) {
+  findNextOnce();
+  if (spawnHook != NULL) {
+    spawnHook();
+  }
+  return next.vfork;
+}
+
+/* The child returns on its parent's stack, so no frame may stand in between. */
+__attribute__((naked)) static pid_t ownVfork(void) {
+  __asm__("push %rax; call announceSpawn; pop %rdx; jmp *%rax");
+}
+
+static int ownSystem(const char* command) {
+  announceSpawn();
+  return next.system(command);
 }
 
 #define PERFORMER(name, call)                                       \
@@ -84,6 +111,7 @@ static int ownFexecve(int descriptor, char* const arguments[], char* const envir
 static int ownSpawn(pid_t* child, const char* file, const posix_spawn_file_actions_t* actions,
                     const posix_spawnattr_t* attributes, char* const arguments[],
                     char* const environment[]) {
+  announceSpawn();
   const Launch launch = {file, "", environment, true, spawnFile};
   return launchWithHandover(&(Call){launch, arguments, -1, child, actions, attributes}.launch);
 }
@@ -91,6 +119,7 @@ static int ownSpawn(pid_t* child, const char* file, const posix_spawn_file_actio
 static int ownSpawnp(pid_t* child, const char* command, const posix_spawn_file_actions_t* actions,
                      const posix_spawnattr_t* attributes, char* const arguments[],
                      char* const environment[]) {
+  announceSpawn();
   const Launch launch = {command, getenv("PATH"), environment, true, spawnCommand};
   return launchWithHandover(&(Call){launch, arguments, -1, child, actions, attributes}.launch);
 }
@@ -101,6 +130,8 @@ static int ownSpawnp(pid_t* child, const char* command, const posix_spawn_file_a
   X(execvpe, ownExecvpe)     \
   X(execvp, ownExecvp)       \
   X(fexecve, ownFexecve)     \
+  X(system, ownSystem)       \
+  X(vfork, ownVfork)         \
   X(posix_spawn, ownSpawn)   \
   X(posix_spawnp, ownSpawnp)
 

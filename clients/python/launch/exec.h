@@ -4,3 +4,6 @@
 /* A preloaded library stands in front of them by itself. One that was imported calls this, which
  * redirects the calls of each library that is loaded by then. */
 void interposeAfterLoading(void);
+
+/* Has this called before each start of a program that runs no handler of `fork`. */
+void callBeforeSpawns(void (*hook)(void));

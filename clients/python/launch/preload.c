@@ -19,12 +19,21 @@ static bool isPreloaded;
 
 static int onAudit(const char* event, PyObject* arguments, void* user);
 
-static void startJit(void) {
+/* Null if it is not for this Python. */
+static void* openClient(void) {
   const char* library = libraryPath();
   char path[PATH_MAX + sizeof TIERUP_MODULE];
   snprintf(path, sizeof path, "%.*s" TIERUP_MODULE, (int)(basename(library) - library), library);
   const bool isSupported = &Py_Version != NULL && Py_Version >> 16 == PY_VERSION_HEX >> 16;
   void* module = isSupported ? dlopen(path, RTLD_NOW) : NULL;
+  if (module != NULL) {
+    callBeforeSpawns(dlsym(module, "tierup_python_before_spawn"));
+  }
+  return module;
+}
+
+static void startJit(void) {
+  void* module = openClient();
   if (module == NULL) {
     fputs(
         "tierup: this Python is not a release build of 3.14 with the GIL; running without the "
@@ -58,6 +67,7 @@ static PyObject* setFollowing(PyObject* module, PyObject* follows) {
   (void)module;
   if (!isPreloaded) {
     interposeAfterLoading();
+    openClient();
   }
   followChildren(PyObject_IsTrue(follows) == 1);
   return Py_NewRef(follows);

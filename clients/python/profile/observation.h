@@ -90,6 +90,8 @@ enum Seen : uint32_t {
   kSeenCMethod = 1U << 13U,
   /// Native code has left here. That alone is no news.
   kSeenExit = 1U << 14U,
+  /// A remainder's divisor had several digits, so the result may be the dividend itself.
+  kSeenWideDivisor = 1U << 15U,
 };
 
 /// A key of `targets`.

@@ -48,6 +48,8 @@ bool isHardArithmetic(int operation, int64_t x, int64_t y) {
       return y < 0 || y >= kBits || (x << y) >> y != x;
     case NB_RSHIFT:
       return y >= kBits;
+    case NB_REMAINDER:
+      return y <= -int64_t{PyLong_BASE};
     default:
       return false;
   }
@@ -339,6 +341,8 @@ class Recorder {
       seeIf(plainEquals(left, right, 0) == kCannot, kSeenHardCase);
     } else if (i_.opcode == BINARY_OP && kindOf(left) == Kind::Int && kindOf(right) == Kind::Int) {
       seeIf(isHardArithmetic(i_.arg % NB_INPLACE_ADD, intOf(left), intOf(right)), kSeenHardCase);
+      seeIf(i_.arg % NB_INPLACE_ADD == NB_REMAINDER && intOf(right) >= PyLong_BASE,
+            kSeenWideDivisor);
     }
     if (kindOf(left) != Kind::Other) {
       return;

@@ -83,12 +83,9 @@ void replaceWithNone(std::span<PyObject* const> objects) {
   }
 }
 
-/// Whether it is a method that assigns to its first parameter.
-bool dropsReceiver(const Function& function) {
-  const std::string_view name = textOf(function.code->co_qualname);
-  const size_t dot = name.rfind('.');
-  return function.parameters > 0 && dot != std::string_view::npos && name[dot - 1] != '>' &&
-         function.bytecode.assigns(0);
+/// Any function may come to be a method, whose receiver the interpreter would keep alive.
+bool mayDropReceiver(const Function& function) {
+  return function.parameters > 0 && function.bytecode.assigns(0);
 }
 
 bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* keywords) {
@@ -129,8 +126,7 @@ bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* k
     }
   }
   link(thread, frame);
-  return arrival == kEntered ? enter(thread, frame, function.entry)
-                             : run(thread, frame, function.entry, arrival);
+  return start(thread, frame, function.entry, arrival);
 }
 
 [[gnu::noinline]] PyObject* interpretCall(PyThreadState* thread, Ref callable, const Ref* arguments,
@@ -238,7 +234,7 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
 void routeIfCompiled(PyObject* function) {
   const Function* warm = Function::behind(function);
   auto* closure = as<PyFunctionObject>(function);
-  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !dropsReceiver(*warm) &&
+  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !mayDropReceiver(*warm) &&
       warm->parameters <= static_cast<int>(kMostRoutedArguments) &&
       closure->vectorcall == state.stockVectorcall) {
     PyFunction_SetVectorcall(closure, callRouted);

@@ -32,6 +32,25 @@ bool takeResult(Stack stack, const Instruction& i) {
   return true;
 }
 
+/// The interpreter reports a line when it comes from another, which it cannot tell from a frame
+/// that starts there. False if a tool raises.
+bool announceLine(PyFrame* frame, int previousUnit) {
+  if (frame->instr_ptr->op.code != INSTRUMENTED_LINE) {
+    return true;
+  }
+  PyCodeObject* code = _PyFrame_GetCode(frame);
+  const int unit = _PyInterpreterFrame_LASTI(frame);
+  constexpr int kUnitBytes = sizeof(_Py_CODEUNIT);
+  const int line = PyCode_Addr2Line(code, unit * kUnitBytes);
+  const _PyCoMonitoringData& data = *code->_co_monitoring;
+  PyMonitoringState tools{data.line_tools != nullptr
+                              ? data.line_tools[unit]
+                              : data.active_monitors.tools[PY_MONITORING_EVENT_LINE]};
+  return line == PyCode_Addr2Line(code, previousUnit * kUnitBytes) ||
+         PyThreadState_GetUnchecked()->tracing != 0 ||
+         PyMonitoring_FireLineEvent(&tools, as(code), unit * kUnitBytes, line) == 0;
+}
+
 /// Brings a frame from within an instruction to the start of one. False if it raises.
 bool reachInstruction(Stack stack, Stage stage) {
   PyFrame* frame = stack.frame;
@@ -63,7 +82,7 @@ bool reachInstruction(Stack stack, Stage stage) {
   }
   const int next = hasJumped ? i.jump : pc + (stage == Stage::Start ? 0 : 1);
   frame->instr_ptr = _PyFrame_GetBytecode(frame) + function.bytecode[next].start;
-  return true;
+  return announceLine(frame, i.unit);
 }
 
 /// Whether the frame has an instruction to go on with. If not, an exception is leaving it.

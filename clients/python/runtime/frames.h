@@ -111,9 +111,12 @@ PyObject* finish(PyThreadState* thread, PyFrame* root, int64_t status);
                                  : finish(thread, frame, status);
 }
 
-/// `run`, for a caller that is not native code.
-[[gnu::always_inline]] inline PyObject* enter(PyThreadState* thread, PyFrame* frame,
-                                              tierup_code code) {
+/// `run`, with the bookkeeping for a caller that is not native code if the frame is kEntered.
+[[gnu::always_inline]] inline PyObject* start(PyThreadState* thread, PyFrame* frame,
+                                              tierup_code code, Arrival arrival) {
+  if (arrival != kEntered) {
+    return run(thread, frame, code, arrival);
+  }
   ++state.openEntries;
   PyObject* result = run(thread, frame, code, kEntered);
   --state.openEntries;

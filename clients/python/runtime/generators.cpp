@@ -194,7 +194,7 @@ PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code c
     return _PyEval_EvalFrame(thread, frame, 0);
   }
   link(thread, frame);
-  return arrival == kEntered ? enter(thread, frame, code) : run(thread, frame, code, arrival);
+  return start(thread, frame, code, arrival);
 }
 
 void routeGenerators() {

@@ -34,8 +34,7 @@ inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
     return resumeWithoutRoom(thread, frame, function->entry, arrival);
   }
   link(thread, frame);
-  return arrival == kEntered ? enter(thread, frame, function->entry)
-                             : run(thread, frame, function->entry, arrival);
+  return start(thread, frame, function->entry, arrival);
 }
 
 /// `resume` with None, for a generator in a `yield from`. A chain of them only passes values on, so

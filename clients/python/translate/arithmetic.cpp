@@ -103,6 +103,19 @@ Val intResult(Tracelet& t, int operation, Val x, Val y) {
   }
 }
 
+/// CPython gives the dividend itself if the divisor has several digits, and a greater first one.
+void finishIfOwnRemainder(Tracelet& t, const Operand& dividend, Val x, Val y) {
+  constexpr int64_t kBase = PyLong_BASE;
+  if (!t.saw(kSeenWideDivisor)) {
+    return t.check(below(y + (kBase - 1), (2 * kBase) - 1));
+  }
+  t.check(less(t.integer(0), y));
+  const Val shift =
+      t.select(less(y, kBase * kBase), t.integer(PyLong_SHIFT), t.integer(int64_t{2} * PyLong_SHIFT));
+  t.leaveIf(below(x >> shift, y >> shift), Likelihood::Unknown,
+            [&] { t.finish({t.owned(t.steal(dividend))}, {t.operand(1)}); });
+}
+
 }  // namespace
 
 Plan planArithmetic(Tracelet& t, Signature kinds) {
@@ -124,7 +137,11 @@ Plan planArithmetic(Tracelet& t, Signature kinds) {
       t.finish({t.newFloat(floatResult(t, operation, x, t.toFloat(right, kinds[1])))});
     } else {
       const Val x = t.toInt(left, kinds[0]);
-      const Val result = intResult(t, operation, x, t.toInt(right, kinds[1]));
+      const Val y = t.toInt(right, kinds[1]);
+      if (operation == NB_REMAINDER && kinds[0] == Kind::Int) {
+        finishIfOwnRemainder(t, left, x, y);
+      }
+      const Val result = intResult(t, operation, x, y);
       const bool isBool = isBitwise && kinds[0] == Kind::Bool && kinds[1] == Kind::Bool;
       t.finish({isBool ? t.ofBool(equal(result, 1)) : t.newInt(result)});
     }

@@ -231,6 +231,10 @@ Function* calleeTaking(PyObject* callable, int arguments) {
 void checkFunction(Tracelet& t, Val function, const Function& callee) {
   t.checkInstance(function, &PyFunction_Type);
   t.choose(equal(t.load(kFunctionCode, function), t.addressOf(callee.code)));
+  // As `isCalledInPlace`.
+  const Val call = t.load(kFunctionCall, function);
+  t.check(either(equal(call, external(t, Helper::RoutedCall)),
+                 equal(call, external(t, Helper::StockCall))));
   t.check(both(equal(t.load(kFunctionGlobals, function), t.addressOf(callee.globals)),
                equal(t.load(kFunctionBuiltins, function), t.addressOf(callee.builtins))));
 }

@@ -15,7 +15,6 @@
 #include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::sdk {
-namespace {
 
 void holdRelayIfReaper() {
   const KeepThreadState keep;
@@ -32,8 +31,6 @@ void holdRelayIfReaper() {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a child that gets hot says why
   }
 }
-
-}  // namespace
 
 ipc::Fd connectToRelay() {
   const std::string address = ipc::environmentValue(ipc::kServerVariable);

@@ -12,3 +12,8 @@ def job():
     sink = []
     return finish(Writer(sink), sink)
 print(sorted({job() for _ in range(20_000)}))
+Writer.finish = finish
+def job_by_method():
+    sink = []
+    return Writer(sink).finish(sink)
+print(sorted({job_by_method() for _ in range(20_000)}))
