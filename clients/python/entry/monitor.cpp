@@ -1,6 +1,5 @@
 #include "clients/python/entry/monitor.h"
 
-#include <algorithm>
 #include <cstdio>
 
 #include "clients/python/entry/events.h"
@@ -68,7 +67,7 @@ void disable() {
   }
   setCounting(false);
   reconsiderTools();
-  std::ranges::for_each(spareInstances, &SpareInstances::clear);
+  freeSpares();
   if (state.functions != nullptr) {
     program().classes().clear();
   }

@@ -186,8 +186,7 @@ PyObject* reachLoop(PyThreadState* thread, Function& function, int header) {
     return Py_None;
   }
   if (site.code == nullptr && isLeftToResumption(function, header)) {
-    const bool isAsynchronous = (function.code->co_flags & CO_ASYNC_GENERATOR) != 0;
-    return isAsynchronous ? silence() : reachEntry(thread, function, false);
+    return reachEntry(thread, function, false);
   }
   const tierup_action action = reachSite(function, header);
   if (action != TIERUP_RUN) {
@@ -220,8 +219,7 @@ int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
 
 PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
   return countHit([](PyThreadState* thread, Function& function) {
-    const bool isAsynchronous = (function.code->co_flags & CO_ASYNC_GENERATOR) != 0;
-    return function.isCallable && !isAsynchronous ? reachEntry(thread, function, true) : silence();
+    return function.isCallable ? reachEntry(thread, function, true) : silence();
   });
 }
 

@@ -95,6 +95,9 @@ class Recorder {
       case STORE_NAME:
       case STORE_GLOBAL:
         return recordGlobalStore();
+      case DELETE_GLOBAL:
+        program().namespaces().expectChanges(function_.globals, nameAt(i_.arg));
+        return;
       case POP_JUMP_IF_TRUE:
       case POP_JUMP_IF_FALSE:
         profile_.taken += (operand(0) == Py_True) == (i_.opcode == POP_JUMP_IF_TRUE) ? 1 : 0;
@@ -246,7 +249,8 @@ class Recorder {
       program().namespaces().expectChanges(function_.globals, nameAt(i_.arg));
       PyObject** entry = findName(function_.globals, nameAt(i_.arg));
       recordStore(operand(0), entry != nullptr ? *entry : nullptr);
-      seeIf(entry == nullptr, kSeenHardCase);
+      const bool hadNoEntry = (profile_.flags & kSeenHardCase) != 0;
+      seeIf(entry == nullptr, hadNoEntry ? kSeenUnset : kSeenHardCase);
     }
   }
 

@@ -2,6 +2,9 @@
 
 #include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
+#include "clients/python/runtime/state.h"
+#include "clients/python/runtime/tables.h"
+#include "clients/python/vm/bytecode.h"
 
 namespace tierup::python {
 namespace {
@@ -51,7 +54,59 @@ PyObject* newList(int64_t size) {
 }
 
 PyObject* newCell() {
-  return makeOrDropBallast([&] { return PyCell_New(nullptr); });
+  auto* cell = takeSpareBlock<PyCellObject>(&PyCell_Type);
+  if (cell == nullptr) {
+    return makeOrDropBallast([&] { return PyCell_New(nullptr); });
+  }
+  cell->ob_ref = nullptr;
+  return as(cell);
+}
+
+PyObject* newFunction(PyCodeObject* code, PyObject* globals) {
+  const int64_t module = dictGet(globals, &_Py_ID(__name__));
+  const int64_t found = dictGet(globals, &_Py_ID(__builtins__));
+  auto* builtins = reinterpret_cast<PyObject*>(found);
+  const bool isUsual = module != kCannot && found > 0 && (code->co_flags & CO_HAS_DOCSTRING) == 0 &&
+                       interpreter().active_func_watchers == 0;
+  auto* function = isUsual ? takeSpareBlock<PyFunctionObject>(&PyFunction_Type) : nullptr;
+  if (function != nullptr) {
+    *function = {.ob_base = function->ob_base,
+                 .func_globals = Py_NewRef(globals),
+                 .func_builtins =
+                     Py_NewRef(PyModule_Check(builtins) ? _PyModule_GetDict(builtins) : builtins),
+                 .func_name = Py_NewRef(code->co_name),
+                 .func_qualname = Py_NewRef(code->co_qualname),
+                 .func_code = Py_NewRef(code),
+                 .func_doc = Py_None,
+                 .func_module = Py_XNewRef(reinterpret_cast<PyObject*>(module)),
+                 .vectorcall = state.stockVectorcall};
+  } else {
+    function = as<PyFunctionObject>(PyFunction_New(as(code), globals));
+  }
+  if (function != nullptr) {
+    function->func_version = code->co_version;
+    versionEntryOf(code->co_version) = {function, function->func_code};
+  }
+  return as(function);
+}
+
+PyGenObject* newGenerator(const PyThreadState* thread, PyFunctionObject* function) {
+  const auto* code = as<PyCodeObject>(function->func_code);
+  const bool isCoroutine = (code->co_flags & kGeneratorFlags) == CO_COROUTINE;
+  const bool isUsual = isCoroutine ? thread->coroutine_origin_tracking_depth == 0
+                                   : (code->co_flags & kGeneratorFlags) == CO_GENERATOR;
+  auto* generator = isUsual ? takeSpareBlock<PyGenObject>(isCoroutine ? &PyCoro_Type : &PyGen_Type,
+                                                          sizeOfGenerator(code))
+                            : nullptr;
+  if (generator == nullptr) {
+    return as<PyGenObject>(_Py_MakeCoro(function));
+  }
+  generator->gi_weakreflist = nullptr;
+  generator->gi_name = Py_NewRef(function->func_name);
+  generator->gi_qualname = Py_NewRef(function->func_qualname);
+  generator->gi_exc_state = {};
+  generator->gi_origin_or_finalizer = nullptr;
+  return generator;
 }
 
 PyObject* newMethod() {

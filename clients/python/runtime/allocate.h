@@ -19,4 +19,9 @@ PyObject* newTupleIterator();
 /// For a tuple that an iterator uses again.
 void trackAgain(PyObject* tuple);
 
+// These two are as CPython makes them, and raise if they fail.
+PyObject* newFunction(PyCodeObject* code, PyObject* globals);
+/// Its frame and that frame's state are still to be filled in.
+PyGenObject* newGenerator(const PyThreadState* thread, PyFunctionObject* function);
+
 }  // namespace tierup::python

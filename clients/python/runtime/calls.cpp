@@ -83,11 +83,6 @@ void replaceWithNone(std::span<PyObject* const> objects) {
   }
 }
 
-/// Any function may come to be a method, whose receiver the interpreter would keep alive.
-bool mayDropReceiver(const Function& function) {
-  return function.parameters > 0 && function.bytecode.assigns(0);
-}
-
 bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* keywords) {
   return keywords == nullptr && std::cmp_equal(positional, code->co_argcount) &&
          code->co_kwonlyargcount == 0 &&
@@ -194,7 +189,7 @@ PyObject* callWithoutRoom(PyThreadState* thread, PyFrame* callee) {
 
 PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t count,
                      PyObject* keywords) {
-  PyThreadState* thread = PyThreadState_GetUnchecked();
+  PyThreadState* thread = holderOfLock();
   const size_t positional = PyVectorcall_NARGS(count);
   const size_t total = positional + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
   if (thread->interp != &interpreter() || total > kMostRoutedArguments) {
@@ -234,7 +229,8 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
 void routeIfCompiled(PyObject* function) {
   const Function* warm = Function::behind(function);
   auto* closure = as<PyFunctionObject>(function);
-  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !mayDropReceiver(*warm) &&
+  // Any function may come to be a method, whose receiver the interpreter would keep alive.
+  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !warm->assignsFirstParameter &&
       warm->parameters <= static_cast<int>(kMostRoutedArguments) &&
       closure->vectorcall == state.stockVectorcall) {
     PyFunction_SetVectorcall(closure, callRouted);

@@ -44,6 +44,7 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       parameters(parametersOf(code)),
       index(state.functions->size()),
       bytecode(code),
+      assignsFirstParameter(parameters > 0 && bytecode.assigns(0)),
       position(tierup_symbol_new(owner, reinterpret_cast<uintptr_t>(_PyCode_CODE(code)))),
       path(publicPathOf(first, code)),
       fingerprint(fingerprintOf(code, path)),

@@ -111,6 +111,7 @@ class Function {
   const int parameters;
   const uint32_t index;
   const Bytecode bytecode;
+  const bool assignsFirstParameter;
   /// The symbol for the address of its code units.
   const uint32_t position;
   /// The `publicPathOf` the first function that ran it.

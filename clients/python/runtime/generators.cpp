@@ -1,5 +1,6 @@
 #include "clients/python/runtime/generators.h"
 
+#include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/methods.h"
 
 namespace tierup::python {
@@ -172,19 +173,23 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
     return _PyEval_EvalFrameDefault(thread, frame, 0);
   }
   link(thread, frame);
-  PyObject* made = makeCells(frame, end) ? _Py_MakeCoro(_PyFrame_GetFunction(frame)) : nullptr;
+  PyGenObject* generator =
+      makeCells(frame, end) ? newGenerator(thread, _PyFrame_GetFunction(frame)) : nullptr;
   unlink(thread, frame);
-  if (made == nullptr) {
+  if (generator == nullptr) {
     _PyEval_FrameClearAndPop(thread, frame);
     return nullptr;
   }
-  auto* generator = as<PyGenObject>(made);
   ++frame->instr_ptr;
   _PyFrame_Copy(frame, &generator->gi_iframe);
   generator->gi_frame_state = FRAME_CREATED;
   generator->gi_iframe.owner = FRAME_OWNED_BY_GENERATOR;
-  _PyThreadState_PopFrame(thread, frame);
-  return made;
+  if (as<PyObject*>(frame) != thread->datastack_chunk->data) [[likely]] {
+    thread->datastack_top = as<PyObject*>(frame);
+  } else {
+    _PyThreadState_PopFrame(thread, frame);
+  }
+  return as(generator);
 }
 
 PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,

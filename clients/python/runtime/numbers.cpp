@@ -27,13 +27,9 @@ void setDigits(PyObject* object, int64_t number) {
   if (donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor) &&
       _PyLong_DigitCount(as<PyLongObject>(donor)) == digits) {
     object = Py_NewRef(donor);
-  } else if (void* memory = PyObject_Malloc(offsetof(PyLongObject, long_value.ob_digit) +
-                                            (digits * sizeof(digit)))) {
-    object = static_cast<PyObject*>(memory);
-    object->ob_refcnt_full = 1;
-    Py_SET_TYPE(object, &PyLong_Type);
   } else {
-    object = takeReservedNumber(&PyLong_Type);
+    object = allocateInt(digits);
+    object = object != nullptr ? object : takeReservedNumber(&PyLong_Type);
   }
   setDigits(object, number);
   object->ob_refcnt += count - 1;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "clients/python/runtime/spares.h"
+#include "clients/python/runtime/tables.h"
 
 namespace tierup::python {
 namespace {
@@ -67,6 +68,9 @@ enum class Disposal : uint8_t {
   Cell,
   Method,
   Instance,
+  Dict,
+  Function,
+  Generator,
   Deferred,
 };
 
@@ -81,13 +85,12 @@ bool hasPlainBounds(const PySliceObject* slice) {
       [](PyObject* bound) { return bound == Py_None || PyLong_CheckExact(bound); });
 }
 
-/// Whether a generator or a coroutine has finished, and holds only its names.
+/// Whether a generator or a coroutine has finished, and holds only its code and its names.
 bool isSpent(PyGenObject* generator) {
   return generator->gi_frame_state == FRAME_CLEARED && generator->gi_weakreflist == nullptr &&
          (PyGen_CheckExact(generator) || generator->gi_origin_or_finalizer == nullptr) &&
          generator->gi_exc_state.exc_value == nullptr &&
-         Py_REFCNT(objectOf(generator->gi_iframe.f_executable)) > 1 &&
-         PyUnicode_CheckExact(generator->gi_name) && PyUnicode_CheckExact(generator->gi_qualname);
+         PyCode_Check(objectOf(generator->gi_iframe.f_executable));
 }
 
 [[gnu::always_inline]] inline Disposal disposalOf(PyObject* object) {
@@ -104,10 +107,16 @@ bool isSpent(PyGenObject* generator) {
     return Disposal::List;
   }
   if (type == &PyDict_Type) {
-    return Disposal::Deferred;
+    return as<PyDictObject>(object)->ma_values == nullptr && !isWatched(object)
+               ? Disposal::Dict
+               : Disposal::Deferred;
   }
   if (type == &PyGen_Type || type == &PyCoro_Type) {
-    return isSpent(as<PyGenObject>(object)) ? Disposal::Leaf : Disposal::Deferred;
+    return isSpent(as<PyGenObject>(object)) ? Disposal::Generator : Disposal::Deferred;
+  }
+  if (type == &PyFunction_Type && !hasWeakReferences(object) &&
+      interpreter().active_func_watchers == 0) {
+    return Disposal::Function;
   }
   if (type == &PyListIter_Type || type == &PyTupleIter_Type) {
     return Disposal::Iterator;
@@ -126,9 +135,52 @@ bool isSpent(PyGenObject* generator) {
 }
 
 [[gnu::noinline]] void destroyCell(PyObject* cell, int depth) {
-  PyObject* content = std::exchange(as<PyCellObject>(cell)->ob_ref, nullptr);
-  PyCell_Type.tp_dealloc(cell);
-  dropPart(content, depth);
+  untrack(cell);
+  dropPart(PyCell_GET(cell), depth);
+  giveSpareBlock(cell, sizeof(PyCellObject));
+}
+
+[[gnu::noinline]] void destroyGenerator(PyGenObject* generator, int depth) {
+  untrack(as(generator));
+  const size_t bytes = sizeOfGenerator(_PyFrame_GetCode(&generator->gi_iframe));
+  dropPart(PyStackRef_AsPyObjectSteal(generator->gi_iframe.f_executable), depth);
+  dropPart(generator->gi_name, depth);
+  dropPart(generator->gi_qualname, depth);
+  giveSpareBlock(as(generator), bytes);
+}
+
+[[gnu::noinline]] void destroyFunction(PyFunctionObject* function, int depth) {
+  untrack(as(function));
+  if (auto& entry = versionEntryOf(function->func_version); entry.func == function) {
+    entry.func = nullptr;
+  }
+  for (PyObject* part :
+       {function->func_globals, function->func_builtins, function->func_module,
+        function->func_defaults, function->func_kwdefaults, function->func_doc, function->func_dict,
+        function->func_closure, function->func_annotations, function->func_annotate,
+        function->func_typeparams, function->func_name, function->func_qualname,
+        function->func_code}) {
+    dropPart(part, depth);
+  }
+  giveSpareBlock(as(function), sizeof(PyFunctionObject));
+}
+
+[[gnu::noinline]] void destroyDict(PyObject* dict, int depth) {
+  untrack(dict);
+  // An empty dictionary shares its keys.
+  if (PyDictKeysObject* keys = as<PyDictObject>(dict)->ma_keys; keys->dk_refcnt == 1) {
+    for (Py_ssize_t n = 0; n < keys->dk_nentries; ++n) {
+      dropPart(keyAt(keys, n)[0], depth);
+      dropPart(keyAt(keys, n)[1], depth);
+    }
+    if (DK_LOG_SIZE(keys) != kLogSmallestKeys || keys->dk_kind != DICT_KEYS_UNICODE ||
+        !giveSpare(spares().dictkeys, as(keys), Py_dictkeys_MAXFREELIST)) {
+      PyMem_Free(keys);
+    }
+  }
+  if (!giveSpare(spares().dicts, dict, Py_dicts_MAXFREELIST)) {
+    PyObject_GC_Del(dict);
+  }
 }
 
 [[gnu::noinline]] void destroyIterator(PyObject* iterator, int depth) {
@@ -213,6 +265,12 @@ bool isSpent(PyGenObject* generator) {
       return destroyMethod(object, depth);
     case Disposal::Instance:
       return destroyInstance(object, shapeOf(Py_TYPE(object)), depth);
+    case Disposal::Dict:
+      return destroyDict(object, depth);
+    case Disposal::Function:
+      return destroyFunction(as<PyFunctionObject>(object), depth);
+    case Disposal::Generator:
+      return destroyGenerator(as<PyGenObject>(object), depth);
     case Disposal::Deferred:
       object->ob_refcnt = 1;
       return defer(object);
@@ -226,8 +284,9 @@ inline void destroy(PyObject* object, int depth) {
       PyObject_Free(object);
     }
   } else if (type == &PyLong_Type) {
-    if (!_PyLong_IsCompact(as<PyLongObject>(object)) ||
-        !giveSpare(spares().ints, object, Py_ints_MAXFREELIST)) {
+    const Py_ssize_t digits = _PyLong_DigitCount(as<PyLongObject>(object));
+    if (digits >= std::ssize(spareInts) ||
+        !giveSpare(digits > 1 ? spareInts[digits] : spares().ints, object, Py_ints_MAXFREELIST)) {
       PyObject_Free(object);
     }
   } else if (type == &PyRangeIter_Type) {
@@ -263,6 +322,13 @@ int surveyPart(PyObject* part, void* opaque) {
 bool freeOrDefer(PyObject* object) {
   dropPart(object, -1);
   return state.deferredCount == 0;
+}
+
+void freeNow(PyObject* object) {
+  destroy(object, 0);
+  if (state.deferredCount != 0) {
+    releaseDeferred();
+  }
 }
 
 bool wouldDefer(PyObject* object) {

@@ -1,4 +1,4 @@
-// Freed objects that are kept for the next allocation: CPython's own lists, and ours of instances.
+// Freed objects that are kept for the next allocation: CPython's own lists, and ours.
 #pragma once
 
 #include <array>
@@ -59,19 +59,46 @@ inline void untrack(PyObject* object) {
   }
 }
 
+/// How many objects each list of our own may have.
+inline constexpr Py_ssize_t kMostSpares = 64;
+
+/// `prefix` is the distance from the start of an allocation to its object.
+inline void freeAll(_Py_freelist& list, size_t prefix) {
+  while (PyObject* object = takeSpare(list)) {
+    PyObject_Free(as<char>(object) - prefix);
+  }
+}
+
+// Our lists stand in for the allocator, so they keep the collector's count as it does.
+
+/// Null if there is none, or if the allocation is the one that schedules a collection.
+inline PyObject* takeCollectable(_Py_freelist& list) {
+  gc_generation& young = interpreter().gc.generations[0];
+  PyObject* object = young.count < young.threshold ? takeSpare(list) : nullptr;
+  if (object != nullptr) {
+    ++young.count;
+    track(object);
+  }
+  return object;
+}
+
+inline bool giveCollectable(_Py_freelist& list, PyObject* object) {
+  if (!giveSpare(list, object, kMostSpares)) {
+    return false;
+  }
+  _Py_AS_GC(object)->_gc_prev = 0;
+  int& young = interpreter().gc.generations[0].count;
+  young -= young > 0 ? 1 : 0;
+  return true;
+}
+
 /// Instances with no values, whose bytes are right for one version of one class.
 struct SpareInstances {
-  static constexpr Py_ssize_t kMost = 64;
   uint32_t version = 0;
-  /// From the start of the allocation to the object.
   uint32_t prefix = 0;
   _Py_freelist list{};
 
-  void clear() {
-    while (PyObject* object = takeSpare(list)) {
-      PyObject_Free(as<char>(object) - prefix);
-    }
-  }
+  void clear() { freeAll(list, prefix); }
 };
 inline std::array<SpareInstances, 64> spareInstances;
 
@@ -79,17 +106,11 @@ inline SpareInstances& sparesOf(const Shape& shape) {
   return spareInstances[shape.version % spareInstances.size()];
 }
 
-/// Null if there is none, or if the allocation is the one that schedules a collection.
 inline PyObject* takeSpareInstance(PyTypeObject* type, const Shape& shape) {
   SpareInstances& spare = sparesOf(shape);
-  gc_generation& young = interpreter().gc.generations[0];
-  PyObject* object = spare.version == shape.version && young.count < young.threshold
-                         ? takeSpare(spare.list)
-                         : nullptr;
+  PyObject* object = spare.version == shape.version ? takeCollectable(spare.list) : nullptr;
   if (object != nullptr) {
-    ++young.count;
     Py_INCREF(type);
-    track(object);
   }
   return object;
 }
@@ -109,13 +130,62 @@ inline bool giveSpareInstance(PyObject* object, const Shape& shape) {
     spare.version = shape.version;
     spare.prefix = _PyType_PreHeaderSize(Py_TYPE(object));
   }
-  if (!giveSpare(spare.list, object, SpareInstances::kMost)) {
-    return false;
+  return giveCollectable(spare.list, object);
+}
+
+/// The memory of objects of built-in types that CPython keeps no list of, by their size in words.
+inline std::array<_Py_freelist, 64> spareBlocks;
+/// Ints of several digits, by their number.
+inline std::array<_Py_freelist, 6> spareInts;
+
+/// An int that has only its header; null if there is no memory.
+inline PyObject* allocateInt(int digits) {
+  if (PyObject* spare = takeSpare(spareInts[digits])) {
+    return spare;
   }
-  _Py_AS_GC(object)->_gc_prev = 0;
-  int& young = interpreter().gc.generations[0].count;
-  young -= young > 0 ? 1 : 0;
-  return true;
+  auto* object = static_cast<PyObject*>(
+      PyObject_Malloc(offsetof(PyLongObject, long_value.ob_digit) + (digits * sizeof(digit))));
+  if (object != nullptr) {
+    object->ob_refcnt_full = 1;
+    Py_SET_TYPE(object, &PyLong_Type);
+  }
+  return object;
+}
+
+/// The object is tracked, and has only its header. It may be null, as for `takeCollectable`.
+template <typename Object>
+Object* takeSpareBlock(PyTypeObject* type, size_t bytes = sizeof(Object)) {
+  const size_t words = bytes / sizeof(void*);
+  PyObject* object = words < spareBlocks.size() ? takeCollectable(spareBlocks[words]) : nullptr;
+  if (object != nullptr) {
+    Py_SET_TYPE(object, type);
+  }
+  return as<Object>(object);
+}
+
+/// Frees an object that is not tracked, and holds nothing.
+inline void giveSpareBlock(PyObject* object, size_t bytes) {
+  const size_t words = bytes / sizeof(void*);
+  if (words >= spareBlocks.size() || !giveCollectable(spareBlocks[words], object)) {
+    PyObject_GC_Del(object);
+  }
+}
+
+inline size_t sizeOfGenerator(const PyCodeObject* code) {
+  return offsetof(PyGenObject, gi_iframe) + (code->co_framesize * sizeof(Ref));
+}
+
+/// Gives all of our own spare objects back to the allocator.
+inline void freeSpares() {
+  for (SpareInstances& each : spareInstances) {
+    each.clear();
+  }
+  for (_Py_freelist& list : spareBlocks) {
+    freeAll(list, sizeof(PyGC_Head));
+  }
+  for (_Py_freelist& list : spareInts) {
+    freeAll(list, 0);
+  }
 }
 
 }  // namespace tierup::python

@@ -13,6 +13,9 @@ enum Outcome : int64_t {
   kJump,
 };
 
+/// `_Py_Dealloc`, by release.cpp's quicker ways where they apply.
+void freeNow(PyObject* object);
+
 /// Native code passes it as two arguments.
 struct Stack {
   PyThreadState* thread;
@@ -48,7 +51,7 @@ struct Stack {
       if (PyStackRef_RefcountOnObject(reference) != 0 && --objectOf(reference)->ob_refcnt == 0) {
         // A finalizer that collects must not find the dying object on the stack.
         frame->stackpointer = top;
-        _Py_Dealloc(objectOf(reference));
+        freeNow(objectOf(reference));
       }
     }
     return top;

@@ -1,6 +1,9 @@
 #include "clients/python/runtime/tables.h"
 
+#include <ranges>
 #include <utility>
+
+#include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
 namespace {
@@ -19,12 +22,6 @@ Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
   uint64_t word = 0;
   std::memcpy(&word, keys->dk_indices + (slot << logWidth), sizeof word);
   return static_cast<int64_t>(word << spare) >> spare;
-}
-
-/// The address of an entry's key, which its value follows.
-PyObject** keyAt(PyDictKeysObject* keys, Py_ssize_t index) {
-  return DK_IS_UNICODE(keys) ? &DK_UNICODE_ENTRIES(keys)[index].me_key
-                             : &DK_ENTRIES(keys)[index].me_key;
 }
 
 struct Probe {
@@ -82,7 +79,19 @@ template <typename Key>
                                                                : keyAt(table->ma_keys, index)[1]);
 }
 
-/// Takes over the key and the value, for a table that has room and has never lost a key.
+/// The first slot on a hash's way that is empty, or whose key was removed.
+size_t freeSlotFor(const PyDictKeysObject* keys, Py_hash_t hash) {
+  const size_t mask = DK_SIZE(keys) - 1;
+  auto perturb = static_cast<size_t>(hash);
+  size_t slot = perturb & mask;
+  while (indexAt(keys, slot) >= 0) {
+    perturb >>= kPerturbShift;
+    slot = ((slot * 5) + perturb + 1) & mask;
+  }
+  return slot;
+}
+
+/// Takes over the key and the value, for a table that has room.
 void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, PyObject* value) {
   PyDictKeysObject* keys = table->ma_keys;
   const Py_ssize_t index = keys->dk_nentries++;
@@ -90,8 +99,7 @@ void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, P
   char* place = keys->dk_indices + (slot << logWidth);
   uint64_t word = 0;
   std::memcpy(&word, place, sizeof word);
-  // The empty slot is all ones.
-  word ^= ~index & (UINT64_MAX >> (64 - (8U << logWidth)));
+  word ^= (word ^ index) & (UINT64_MAX >> (64 - (8U << logWidth)));
   std::memcpy(place, &word, sizeof word);
   if (DK_IS_UNICODE(keys)) {
     DK_UNICODE_ENTRIES(keys)[index] = {key, value};
@@ -163,13 +171,44 @@ int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
   if (index >= 0) {
     return reinterpret_cast<int64_t>(std::exchange(keyAt(keys, index)[1], Py_NewRef(value)));
   }
-  if (keys->dk_usable > 0 && table->ma_used + keys->dk_usable == DK_SIZE(keys) * 2 / 3 &&
-      (!DK_IS_UNICODE(keys) || PyUnicode_CheckExact(key))) {
-    addEntry(table, slot, Py_NewRef(key), hash, Py_NewRef(value));
+  if (keys->dk_usable > 0 && (!DK_IS_UNICODE(keys) || PyUnicode_CheckExact(key))) {
+    const bool hasLostKeys = table->ma_used + keys->dk_usable != DK_SIZE(keys) * 2 / 3;
+    addEntry(table, hasLostKeys ? freeSlotFor(keys, hash) : slot, Py_NewRef(key), hash, Py_NewRef(value));
     return 0;
   }
   // It makes the same comparisons again.
   return succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : kCannot;
+}
+
+PyObject* newSmallDict(const Ref* pairs, int64_t count) {
+  constexpr int kSize = 1 << kLogSmallestKeys;
+  constexpr int kUsable = kSize * 2 / 3;
+  const auto isName = [&](int64_t n) {
+    PyObject* key = objectOf(pairs[2 * n]);
+    return PyUnicode_CheckExact(key) && PyUnicode_CHECK_INTERNED(key) != 0;
+  };
+  if (count == 0 || count > kUsable || spares().dicts.size <= 0 || spares().dictkeys.size <= 0 ||
+      !std::ranges::all_of(std::views::iota(int64_t{0}, count), isName)) {
+    return nullptr;
+  }
+  auto* keys = as<PyDictKeysObject>(takeSpare(spares().dictkeys));
+  keys->dk_usable = kUsable;
+  keys->dk_nentries = 0;
+  std::memset(keys->dk_indices, DKIX_EMPTY, kSize);
+  std::memset(keys->dk_indices + kSize, 0, kUsable * sizeof(PyDictUnicodeEntry));
+  auto* table = as<PyDictObject>(takeSpare(spares().dicts));
+  *table = {.ob_base = table->ob_base, .ma_keys = keys};
+  track(as(table));
+  for (const Ref* pair = pairs; pair != pairs + (2 * count); pair += 2) {
+    PyObject* key = objectOf(pair[0]);
+    const auto [index, slot] = probe(keys, DK_UNICODE_ENTRIES(keys), key, cachedHashOf(key));
+    if (index >= 0) {
+      Py_SETREF(keyAt(keys, index)[1], Py_NewRef(objectOf(pair[1])));
+    } else {
+      addEntry(table, slot, Py_NewRef(key), 0, Py_NewRef(objectOf(pair[1])));
+    }
+  }
+  return as(table);
 }
 
 int64_t dictNext(DictIterator* iterator) {

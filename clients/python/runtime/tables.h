@@ -6,6 +6,18 @@
 
 namespace tierup::python {
 
+/// CPython keeps spare tables of names of this size only.
+inline constexpr unsigned kLogSmallestKeys = 3;
+
+/// The address of an entry's key, which its value follows.
+inline PyObject** keyAt(PyDictKeysObject* keys, Py_ssize_t index) {
+  return DK_IS_UNICODE(keys) ? &DK_UNICODE_ENTRIES(keys)[index].me_key
+                             : &DK_ENTRIES(keys)[index].me_key;
+}
+
+/// A dictionary of a few names and their values, from spare parts. Null if it takes more than that.
+PyObject* newSmallDict(const Ref* pairs, int64_t count);
+
 inline bool isWatched(PyObject* dict) {
   return (as<PyDictObject>(dict)->_ma_watcher_tag & DICT_WATCHER_MASK) != 0;
 }

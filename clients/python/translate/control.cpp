@@ -59,6 +59,12 @@ void returnFromInlined(Tracelet& t) {
   t.op(Opcode::InlineReturn, t.operand(0).value);
 }
 
+/// A generator that has ended keeps only its code.
+void clearGenerator(Tracelet& t, Val frame) {
+  emitLeaveGenerator(t, t.context(), frame, t.integer(FRAME_CLEARED));
+  t.store(kGeneratorHandled, frame, t.integer(0));
+}
+
 void returnFromOwnFrame(Tracelet& t) {
   const Val frame = t.frame();
   // Only a loop takes over a running frame.
@@ -66,16 +72,25 @@ void returnFromOwnFrame(Tracelet& t) {
     t.guard(!equal(t.load(kFrameArrival, frame), kLent), ExitKind::Interrupt);
   }
   t.guard(equal(t.load(kFrameObject, frame), 0));
+  const bool isGenerator = t.function.isGenerator;
   Operands contents = contentsOfFrame(t);
-  contents.push_back(t.owned(t.load(kFrameCode, frame) & ~Py_TAG_REFCNT));
+  if (isGenerator) {
+    const Val handled = t.load(kGeneratorHandled, frame);
+    t.guard(either(equal(handled, 0), equal(handled, t.addressOf(Py_None))));
+    t.guard(equal(t.load(kFrameNames, frame), 0));
+  } else {
+    contents.push_back(t.owned(t.load(kFrameCode, frame) & ~Py_TAG_REFCNT));
+  }
   t.set(t.operandSlot(0), takeResult(t));
-  emitUnlink(t, t.context(), frame);
+  isGenerator ? clearGenerator(t, frame) : emitUnlink(t, t.context(), frame);
   t.reach(Stage::Leaving, 1);
   t.drop(contents);
   const Val result = t.pointerOf(t.operand(0));
   t.when(t.hasDeferred(), Likelihood::Rare,
          [&] { t.callVm(Helper::RunFinalizersAfterReturn, {}, t.slotCount()); });
-  t.store(kDataStackTop, t.context(), frame);
+  if (!isGenerator) {
+    t.store(kDataStackTop, t.context(), frame);
+  }
   t.returnValue(result);
 }
 
@@ -124,12 +139,13 @@ void translateBranch(Tracelet& t) {
 }
 
 void translateReturn(Tracelet& t) {
-  const bool isGeneric = t.function.isGenerator || !t.function.isCallable ||
+  const bool isGeneric = !t.function.isCallable ||
                          t.saw(kSeenFrameObject | kSeenFinalizer) ||
                          t.function.distrusted.contains(t.pc());
   const Label own = t.newLabel();
   t.jumpIf(!t.op(Opcode::IsInlined), own);
-  if (!isGeneric && t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
+  if (!isGeneric && !t.function.isGenerator &&
+ t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
     const Fact result = t.fact(t.operandSlot(0));
     returnFromInlined(t);
     t.fact(t.operandSlot(0)) = result;

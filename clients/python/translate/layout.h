@@ -94,10 +94,12 @@ inline constexpr Field kFrameEpoch{U32, kFrames, kFramePaddingOffset};
 /// The arrival, the owner and the collector's mark.
 inline constexpr Field kFrameMarks{U32, kFrames, offsetof(PyFrame, return_offset)};
 
-/// These two are counted from a generator's frame.
+/// These three are counted from a generator's frame.
 inline constexpr int64_t kGeneratorStart = -static_cast<int64_t>(offsetof(PyGenObject, gi_iframe));
 inline constexpr Field kGeneratorState{
     I8, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_frame_state)}};
+inline constexpr Field kGeneratorHandled{
+    I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_exc_state.exc_value)}};
 inline constexpr Field kGeneratorOuterHandled{
     I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_exc_state.previous_item)}};
 

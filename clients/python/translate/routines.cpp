@@ -114,16 +114,19 @@ void emitCallPython(Emitter& e) {
   e.returnValue(e.read(result));
 }
 
-void emitYield(Emitter& e) {
-  const Val thread = e.param(0);
-  const Val frame = e.param(1);
-  e.store(kFramePosition, frame, e.load(kFramePosition, frame) + sizeof(_Py_CODEUNIT));
-  e.store(kGeneratorState, frame, e.param(2));
+void emitLeaveGenerator(Emitter& e, Val thread, Val frame, Val newState) {
+  e.store(kGeneratorState, frame, newState);
   e.store(kThreadHandled, thread, e.load(kGeneratorOuterHandled, frame));
   e.store(kGeneratorOuterHandled, frame, e.integer(0));
   emitUnlink(e, thread, frame);
   e.store(kFramePrevious, frame, e.integer(0));
   e.store(kFrameArrival, frame, e.integer(0));
+}
+
+void emitYield(Emitter& e) {
+  const Val frame = e.param(1);
+  e.store(kFramePosition, frame, e.load(kFramePosition, frame) + sizeof(_Py_CODEUNIT));
+  emitLeaveGenerator(e, e.param(0), frame, e.param(2));
   finishRoutine(e);
 }
 

@@ -13,6 +13,8 @@ void emitPopFrame(Emitter& e);
 /// whose parameters are in place. Gives the result; or 0 if it raised, or the caller's epoch is
 /// over. State::result has it in any case.
 void emitCallPython(Emitter& e);
+/// Unlinks the frame of a generator that yields or ends.
+void emitLeaveGenerator(Emitter& e, Val thread, Val frame, Val newState);
 /// Suspends a generator whose position is saved. The third parameter is its new state.
 void emitYield(Emitter& e);
 /// As `unlink` of frames.h.

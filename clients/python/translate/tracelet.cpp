@@ -338,22 +338,36 @@ double jumpShareOf(const Tracelet& t) {
   return std::min(1.0, static_cast<double>(countAt(t.function, t.i().jump)) / runs);
 }
 
-void translateGenerically(Tracelet& t) {
+/// Gives its Outcome.
+static Val callGenericHelper(Tracelet& t) {
   const Instruction& i = t.i();
   const int assigned = t.function.bytecode.localAssignedAfter(t.pc());
   const bool mayGrowString = i.opcode == BINARY_OP && i.arg % NB_INPLACE_ADD == NB_ADD &&
                              i.arg != NB_SUBSCR && assigned >= 0 &&
                              Signature{t.profile().types.keys[0]}[0] == Kind::Str;
+  const Val arg = t.integer(i.arg);
+  if (mayGrowString) {
+    return t.callVm(Helper::AddToLocal, {t.context(), t.ownFrame(), arg, t.integer(assigned)},
+                    kFirstLocalSlot + assigned);
+  }
+  if (const Namespaces& namespaces = program().namespaces();
+      (i.opcode == STORE_GLOBAL || i.opcode == DELETE_GLOBAL) &&
+      namespaces.expectsChanges(t.function.globals, t.name(i.arg))) {
+    const Val watcher = t.integer(DICT_WATCHER_MASK & ~namespaces.otherWatchers());
+    return t.callVm(Helper::ChangeVariable,
+                    {t.context(), t.ownFrame(), arg, t.integer(i.consumed), watcher},
+                    t.operandSlot(0));
+  }
   const Helper helper = i.opcode == CALL && t.saw(kSeenCFunction | kSeenCMethod)
                             ? builtinCallHelperOf(t.saw(kSeenCMethod), i.arg)
                             : genericHelperOf(i.opcode).value();
-  const Val arg = t.integer(i.arg);
-  const Val outcome =
-      mayGrowString
-          ? t.callVm(Helper::AddToLocal, {t.context(), t.ownFrame(), arg, t.integer(assigned)},
-                     kFirstLocalSlot + assigned)
-          : t.callVm(helper, {t.context(), t.ownFrame(), arg},
-                     i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(0));
+  return t.callVm(helper, {t.context(), t.ownFrame(), arg},
+                  i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(0));
+}
+
+void translateGenerically(Tracelet& t) {
+  const Instruction& i = t.i();
+  const Val outcome = callGenericHelper(t);
   t.reach(Stage::Ran, 0);
   if (!i.fallsThrough) {
     return t.raise();

@@ -150,7 +150,8 @@ Plan planGlobalLoad(Tracelet& t, PyObject* name) {
 
 Plan planGlobalStore(Tracelet& t, PyObject* name) {
   PyObject* globals = t.function.globals;
-  if (!program().namespaces().expectsChanges(globals, name)) {
+  // A name that is deleted again and again has no entry to store in.
+  if (!program().namespaces().expectsChanges(globals, name) || t.saw(kSeenUnset)) {
     return nullptr;
   }
   return [=, &t] {

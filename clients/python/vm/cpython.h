@@ -82,6 +82,22 @@ struct Zip {
   int isStrict;
 };
 
+/// What `__anext__` and `asend` give.
+struct AsyncSend {
+  enum State { kNew, kRunning, kClosed };
+
+  PyObject head;
+  PyAsyncGenObject* generator;
+  PyObject* sent;
+  State state;
+};
+
+/// What an asynchronous generator yields, as opposed to what it awaits.
+struct AsyncItem {
+  PyObject head;
+  PyObject* value;
+};
+
 /// The start of a `property`.
 struct Property {
   PyObject head;
@@ -148,6 +164,25 @@ class ExceptionAside {
   PyObject* raised_;
 };
 
+/// Where the specialising interpreter finds the function that has a version.
+inline _func_version_cache_item& versionEntryOf(uint32_t version) {
+  return interpreter().func_state.func_version_cache[version % FUNC_VERSION_CACHE_SIZE];
+}
+
+/// The running thread, for code that only the main interpreter reaches. It takes no call.
+inline PyThreadState* holderOfLock() { return interpreter()._gil.last_holder; }
+
+/// CPython does not export that type.
+inline bool isAsyncItem(PyObject* object) {
+  static const PyTypeObject* known = nullptr;
+  const PyTypeObject* type = Py_TYPE(object);
+  if (known == nullptr && (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 &&
+      std::string_view(type->tp_name) == "async_generator_wrapped_value") {
+    known = type;
+  }
+  return type == known;
+}
+
 /// The padding of a frame's header, which CPython neither reads nor sets.
 inline constexpr size_t kFramePaddingOffset = offsetof(PyFrame, visited) + 1;
 static_assert(kFramePaddingOffset + sizeof(uint32_t) == offsetof(PyFrame, localsplus));
@@ -172,6 +207,7 @@ inline bool hasExpectedLayout() {
          PyListIter_Type.tp_basicsize == sizeof(SequenceIterator) &&
          PyDictIterItem_Type.tp_basicsize == sizeof(DictIterator) &&
          PyEnum_Type.tp_basicsize == sizeof(Enumerate) && PyZip_Type.tp_basicsize == sizeof(Zip) &&
+         _PyAsyncGenASend_Type.tp_basicsize == sizeof(AsyncSend) &&
          PyRange_Type.tp_basicsize == sizeof(Range) &&
          PyInterpreterState_Main() == &interpreter() &&
          interpreter().gc.generation0 == &interpreter().gc.generations[0].head;

@@ -50,6 +50,20 @@ int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* name) {
   return isUnbound ? giveMethod(s, found) : giveUnbound(s, 1, found, true);
 }
 
+/// A class that is assigned to loses its version, and with it CPython's cache of lookups. What a
+/// plain class holds itself needs no search of its bases.
+[[gnu::noinline]] Outcome loadFromChangingClass(Stack s, PyTypeObject* type, PyObject* name,
+                                                bool isForCall) {
+  const int64_t own = PyType_CheckExact(type) && type->tp_dict != nullptr &&
+                              _PyType_Lookup(&PyType_Type, name) == nullptr
+                          ? dictGet(type->tp_dict, name)
+                          : 0;
+  auto* value = reinterpret_cast<PyObject*>(own);
+  return own > 0 && Py_TYPE(value)->tp_descr_get == nullptr
+             ? giveUnbound(s, 1, Py_NewRef(value), isForCall)
+             : loadSlowly(s, name, isForCall);
+}
+
 }  // namespace
 
 Outcome loadAttribute(Stack s, int64_t arg) {
@@ -58,6 +72,9 @@ Outcome loadAttribute(Stack s, int64_t arg) {
   const bool isForCall = (arg & 1) != 0;
   const bool isClass = PyType_Check(owner);
   PyTypeObject* type = isClass ? as<PyTypeObject>(owner) : Py_TYPE(owner);
+  if (isClass && type->tp_version_tag == 0) [[unlikely]] {
+    return loadFromChangingClass(s, type, name, isForCall);
+  }
   const Attribute& attribute =
       findAttribute(type, name, isClass ? Access::LoadFromClass : Access::Load);
   if (const int64_t own = isClass ? 0 : findOwn(owner, attribute, name)) {
@@ -90,6 +107,9 @@ Outcome loadAttribute(Stack s, int64_t arg) {
 
 Outcome storeAttribute(Stack s, int64_t arg) {
   PyObject* owner = s.peek(1);
+  if (PyType_CheckExact(owner)) {
+    return s.done(2, PyType_Type.tp_setattro(owner, s.name(arg), s.peek(2)));
+  }
   const Attribute& attribute = findAttribute(Py_TYPE(owner), s.name(arg), Access::Store);
   const bool isInline = attribute.source == Attribute::kInlineValue && hasPlainValues(owner, true);
   if (!isInline && attribute.source != Attribute::kSlot) {

@@ -1,6 +1,8 @@
 // Building containers and functions, and taking sequences apart.
+#include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/tables.h"
 
 namespace tierup::python::generic {
 namespace {
@@ -48,6 +50,9 @@ Outcome buildSet(Stack s, int64_t arg) {
 }
 
 Outcome buildDict(Stack s, int64_t arg) {
+  if (PyObject* dict = newSmallDict(s.at(2 * arg), arg)) {
+    return s.give(2 * arg, dict);
+  }
   const Objects items(s.at(2 * arg), 2 * arg);
   return s.give(2 * arg,
                 items ? _PyDict_FromItems(items.data(), 2, items.data() + 1, 2, arg) : nullptr);
@@ -113,6 +118,13 @@ Outcome updateDict(Stack s, int64_t arg) {
 }
 
 Outcome mergeKeywords(Stack s, int64_t arg) {
+  // A Python function never gets the dictionary itself, so a lone one needs no copy.
+  if (arg == 1 && s.frame->instr_ptr[1].op.code == CALL_FUNCTION_EX &&
+      PyTuple_CheckExact(s.peek(3)) && PyDict_GET_SIZE(s.peek(2)) == 0 && PyDict_CheckExact(s.peek(1)) &&
+      DK_IS_UNICODE(as<PyDictObject>(s.peek(1))->ma_keys) && isCalledInPlace(s.peek(5))) {
+    std::swap(*s.at(1), *s.at(2));
+    return s.done(1, 0);
+  }
   constexpr int kRefuseDuplicates = 2;
   const int status = _PyDict_MergeEx(s.peek(arg + 1), s.peek(1), kRefuseDuplicates);
   if (status < 0) {
@@ -140,9 +152,8 @@ Outcome unpackWithStar(Stack s, int64_t arg) {
 }
 
 Outcome makeFunction(Stack s, int64_t) {
-  PyObject* function = PyFunction_New(s.peek(1), s.frame->f_globals);
+  PyObject* function = newFunction(as<PyCodeObject>(s.peek(1)), s.frame->f_globals);
   if (function != nullptr) {
-    _PyFunction_SetVersion(as<PyFunctionObject>(function), as<PyCodeObject>(s.peek(1))->co_version);
     routeIfCompiled(function);
   }
   return s.give(1, function);
@@ -153,8 +164,10 @@ Outcome setFunctionAttribute(Stack s, int64_t arg) {
   PyObject* value = s.take();
   fieldAt(function, static_cast<Py_ssize_t>(_Py_FunctionAttributeOffsets[arg])) = value;
   if (arg == MAKE_FUNCTION_ANNOTATE && PyFunction_Check(value)) {
-    PyObject* name =
-        PyUnicode_FromFormat("%U.__annotate__", as<PyFunctionObject>(function)->func_qualname);
+    static PyObject* const suffix = withoutError(PyUnicode_InternFromString(".__annotate__"));
+    PyObject* name = suffix != nullptr
+                         ? PyUnicode_Concat(as<PyFunctionObject>(function)->func_qualname, suffix)
+                         : PyErr_NoMemory();
     if (name == nullptr) {
       Py_CLEAR(function);
     } else {

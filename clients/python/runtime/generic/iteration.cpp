@@ -31,7 +31,47 @@ namespace {
   return goOnOrJump(s, item == nullptr);
 }
 
+/// Whether sending None to this awaitable just resumes its asynchronous generator.
+bool resumesGenerator(const AsyncSend& awaitable) {
+  return isResumable(as(awaitable.generator)) &&
+         (awaitable.state == AsyncSend::kRunning ||
+          (awaitable.state == AsyncSend::kNew && awaitable.sent == nullptr &&
+           awaitable.generator->ag_running_async == 0));
+}
+
+/// An item needs no StopIteration to carry it.
+Outcome resumeAsyncGenerator(Stack s, AsyncSend& awaitable) {
+  PyAsyncGenObject* generator = awaitable.generator;
+  awaitable.state = AsyncSend::kRunning;
+  generator->ag_running_async = 1;
+  PyObject* result = resumeFrame(s.thread, as<PyGenObject>(generator), Py_None, kCalledNatively);
+  if (result != nullptr && !isResumable(as(generator))) {
+    result = nullptr;
+    PyErr_SetNone(PyExc_StopAsyncIteration);
+  }
+  const bool isOver = result == nullptr || isAsyncItem(result);
+  if (isOver) {
+    awaitable.state = AsyncSend::kClosed;
+    generator->ag_running_async = 0;
+  }
+  if (result == nullptr) {
+    if (PyErr_ExceptionMatches(PyExc_StopAsyncIteration) != 0 ||
+        PyErr_ExceptionMatches(PyExc_GeneratorExit) != 0) {
+      generator->ag_closed = 1;
+    }
+    return s.fail(1);
+  }
+  if (isOver) {
+    Py_SETREF(result, Py_NewRef(as<AsyncItem>(result)->value));
+  }
+  return s.replace(1, result) ? goOnOrJump(s, isOver) : kStop;
+}
+
 [[gnu::noinline]] Outcome sendToOther(Stack s, PyObject* delegate) {
+  if (PyAsyncGenASend_CheckExact(delegate) && s.peek(1) == Py_None &&
+      resumesGenerator(*as<AsyncSend>(delegate))) {
+    return resumeAsyncGenerator(s, *as<AsyncSend>(delegate));
+  }
   if (PyGen_CheckExact(delegate) && as<PyGenObject>(delegate)->gi_frame_state > FRAME_EXECUTING &&
       s.peek(1) == Py_None) {
     return goOnOrJump(s, true);

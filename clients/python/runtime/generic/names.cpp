@@ -1,5 +1,6 @@
 // Locals, cells, globals, the names of class and module bodies, and imports.
 #include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/tables.h"
 
 namespace tierup::python::generic {
 namespace {
@@ -31,6 +32,13 @@ Outcome pushGlobal(Stack s, PyObject* name, bool isForCall) {
     s.push(PyStackRef_NULL);
   }
   return s.goOn();
+}
+
+/// `old` gets the reference that the dictionary had.
+int swapItem(PyObject* dict, PyObject* name, PyObject* value, PyObject*& old) {
+  const int64_t found = dictSet(dict, name, value);
+  old = found > 0 ? reinterpret_cast<PyObject*>(found) : nullptr;
+  return found != kCannot ? 0 : (PyErr_NoMemory(), -1);
 }
 
 }  // namespace
@@ -74,6 +82,23 @@ Outcome loadFromClassOrCell(Stack s, int64_t arg) {
 }
 
 Outcome loadGlobal(Stack s, int64_t arg) { return pushGlobal(s, s.name(arg >> 1), (arg & 1) != 0); }
+
+Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher) {
+  PyObject* globals = s.frame->f_globals;
+  auto* table = as<PyDictObject>(globals);
+  // No other code may run while the watcher is off.
+  if ((table->_ma_watcher_tag & DICT_WATCHER_MASK) != static_cast<uint64_t>(watcher) ||
+      table->ma_keys->dk_kind != DICT_KEYS_UNICODE) {
+    return consumed == 0 ? deleteGlobal(s, arg) : storeGlobal(s, arg);
+  }
+  PyObject* old = nullptr;
+  table->_ma_watcher_tag ^= watcher;
+  const int status = consumed == 0 ? PyDict_Pop(globals, s.name(arg), &old)
+                                   : swapItem(globals, s.name(arg), s.peek(1), old);
+  table->_ma_watcher_tag ^= watcher;
+  Py_XDECREF(old);
+  return consumed == 0 && status == 0 ? raiseNotDefined(s, s.name(arg)) : s.done(consumed, status);
+}
 
 Outcome storeGlobal(Stack s, int64_t arg) {
   return s.done(1, PyDict_SetItem(s.frame->f_globals, s.name(arg), s.peek(1)));

@@ -1,5 +1,7 @@
 // Operators, formatting and patterns.
 #include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/shapes.h"
+#include "clients/python/runtime/wide_ints.h"
 
 namespace tierup::python::generic {
 namespace {
@@ -11,46 +13,62 @@ PyObject* takeSlice(Stack s) {
   return slice;
 }
 
-/// The offsets of the slots in PyNumberMethods, by the NB_ constants.
-#define TIERUP_SLOT(name) offsetof(PyNumberMethods, name)
-constexpr std::array<uint16_t, NB_INPLACE_ADD> kNumberSlots{TIERUP_SLOT(nb_add),
-                                                            TIERUP_SLOT(nb_and),
-                                                            TIERUP_SLOT(nb_floor_divide),
-                                                            TIERUP_SLOT(nb_lshift),
-                                                            TIERUP_SLOT(nb_matrix_multiply),
-                                                            TIERUP_SLOT(nb_multiply),
-                                                            TIERUP_SLOT(nb_remainder),
-                                                            TIERUP_SLOT(nb_or),
-                                                            TIERUP_SLOT(nb_power),
-                                                            TIERUP_SLOT(nb_rshift),
-                                                            TIERUP_SLOT(nb_subtract),
-                                                            TIERUP_SLOT(nb_true_divide),
-                                                            TIERUP_SLOT(nb_xor)};
+struct NumberSlots {
+  uint16_t plain;
+  uint16_t inPlace;
+};
+
+/// The offsets in PyNumberMethods, by the NB_ constants.
+#define TIERUP_SLOT(name) \
+  {offsetof(PyNumberMethods, nb_##name), offsetof(PyNumberMethods, nb_inplace_##name)}
+constexpr std::array<NumberSlots, NB_INPLACE_ADD> kNumberSlots{{TIERUP_SLOT(add), TIERUP_SLOT(and), TIERUP_SLOT(floor_divide), TIERUP_SLOT(lshift), TIERUP_SLOT(matrix_multiply), TIERUP_SLOT(multiply), TIERUP_SLOT(remainder), TIERUP_SLOT(or), TIERUP_SLOT(power), TIERUP_SLOT(rshift), TIERUP_SLOT(subtract), TIERUP_SLOT(true_divide), TIERUP_SLOT(xor)}};
 #undef TIERUP_SLOT
 
-/// Goes straight to the slot where CPython's search could find no other.
-binaryfunc operationOn(PyObject* left, PyObject* right, int64_t arg) {
+/// The slot that CPython's search would try first, if it is a C type's; else null.
+binaryfunc firstSlotOf(const PyTypeObject* left, const PyTypeObject* right, int64_t arg) {
+  const PyNumberMethods* methods = left->tp_as_number;
+  const int64_t plain = arg % NB_INPLACE_ADD;
+  if (methods == nullptr || !isImmutable(left) || plain == NB_POWER ||
+      (right != left && right != &PyLong_Type && right != &PyFloat_Type)) {
+    return nullptr;
+  }
+  const auto slotAt = [&](size_t offset) {
+    return *as<const binaryfunc>(as<const char>(methods) + offset);
+  };
+  return arg != plain && slotAt(kNumberSlots[plain].inPlace) != nullptr
+             ? nullptr
+             : slotAt(kNumberSlots[plain].plain);
+}
+
+PyObject* operate(PyObject* left, PyObject* right, int64_t arg) {
   const PyTypeObject* type = Py_TYPE(left);
   if (arg == NB_SUBSCR) {
     const PyMappingMethods* mapping = type->tp_as_mapping;
-    return mapping != nullptr && mapping->mp_subscript != nullptr ? mapping->mp_subscript
-                                                                  : PyObject_GetItem;
+    return mapping != nullptr && mapping->mp_subscript != nullptr
+               ? mapping->mp_subscript(left, right)
+               : PyObject_GetItem(left, right);
   }
-  const int64_t plain = arg < NB_INPLACE_ADD ? arg : arg - NB_INPLACE_ADD;
-  if (type == Py_TYPE(right) && type == &PyLong_Type && plain != NB_POWER &&
-      plain != NB_MATRIX_MULTIPLY) {
-    return *as<binaryfunc>(as<char>(type->tp_as_number) + kNumberSlots[plain]);
+  if (type == Py_TYPE(right) && type == &PyUnicode_Type && arg % NB_INPLACE_ADD == NB_ADD) {
+    return PyUnicode_Concat(left, right);
   }
-  if (type == Py_TYPE(right) && type == &PyUnicode_Type && plain == NB_ADD) {
-    return PyUnicode_Concat;
+  if (type == Py_TYPE(right) && type == &PyLong_Type) {
+    if (const std::optional<Wide> wide = operateOnWideInts(left, right, arg % NB_INPLACE_ADD)) {
+      return newWideInt(*wide);
+    }
   }
-  return _PyEval_BinaryOps[arg];
+  if (const binaryfunc slot = firstSlotOf(type, Py_TYPE(right), arg)) {
+    // One that declines has had no effect.
+    if (PyObject* result = slot(left, right); result != Py_NotImplemented) {
+      return result;
+    }
+  }
+  return _PyEval_BinaryOps[arg](left, right);
 }
 
 }  // namespace
 
 Outcome binaryOperation(Stack s, int64_t arg) {
-  PyObject* result = operationOn(s.peek(2), s.peek(1), arg)(s.peek(2), s.peek(1));
+  PyObject* result = operate(s.peek(2), s.peek(1), arg);
   // The interpreter drops the left operand first, unless it raises or indexes.
   if (result != nullptr && arg != NB_SUBSCR) {
     std::swap(*s.at(1), *s.at(2));
