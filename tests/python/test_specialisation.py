@@ -104,7 +104,7 @@ STATEMENTS = [
     # A call that has had a new callee since it was compiled expects more
     ("x = (offset, pair)[i & 1](i)", "x = (offset, pair)[i > 100](i)", "CALL"),
     # Globals and cells
-    ("assign(i); x = changing + through_cell(i)", "forget()", "DELETE_GLOBAL"),
+    ("assign(i); x = changing + through_cell(i)", "forget()", "change_variable"),
     # Attributes
     ("x = point.x + slotted.x + point.scale + Point.scale + wide.x", "x = dynamic.x", "LOAD_ATTR"),
     ("x = point.half + named.a + math.pi, point.__class__", "x = Point.__name__", "LOAD_ATTR"),
@@ -163,6 +163,8 @@ SAVINGS = [
     ("x = Point(i).x", "x = Point(i)", "= allocate new_instance"),
     ("x = (point.twice,)[0]()", "x = point.twice", "= allocate new_method"),
     ("x = i * 0.5 + 1.5 < 9", "items[0] = i * 0.5", "call make_float"),
+    ("x = {'a': i}", "x = collections.OrderedDict()", "call_vm run_finalizers"),
+    ("x = lambda: i", "x = {i}", "call_vm run_finalizers"),
     ("x = (i - 99) % PRIME, (i - 99) // SMALL, (i - 99) % POWER, (i - 99) // POWER",
      "x = i % NEGATIVE", "floor_(mod|div)"),
 ]
