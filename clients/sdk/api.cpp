@@ -4,6 +4,7 @@
 
 #include "clients/sdk/settings.h"
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/transport/ipc/detach.h"
 #include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/relay_access.h"
@@ -53,7 +54,8 @@ bool tierup_init() {
 bool tierup_is_eager() { return settings().mode == Mode::Eager; }
 
 void tierup_before_spawn() {
-  if (tierup_init()) {
+  // A VM that watches `posix_spawn` also reports the start of the relay itself.
+  if (!tierup::ipc::isDetaching() && tierup_init()) {
     holdRelayIfReaper();
   }
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fenv.h>
 #include <lauxlib.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -185,6 +186,9 @@ static int swapFloatState(lua_State* L) {
   return integer(L, former);
 }
 
+/* For the C library too, which asks the x87 unit. */
+static int setRounding(lua_State* L) { return integer(L, fesetround((int)argument(L, 1))); }
+
 /* NOLINTNEXTLINE(readability-identifier-naming): Lua's name */
 int luaopen_process(lua_State* L) {
   static const luaL_Reg kFunctions[] = {{"is_native", isNative},
@@ -210,6 +214,7 @@ int luaopen_process(lua_State* L) {
                                         {"set_variable", setVariable},
                                         {"environment", environment},
                                         {"swap_errno", swapErrno},
+                                        {"set_rounding", setRounding},
                                         {"swap_float_state", swapFloatState},
                                         {NULL, NULL}};
   luaL_newlib(L, kFunctions);

@@ -7,6 +7,7 @@ import unittest
 from tests.clients.support import WAITING, wait_for_file, wait_until
 from tests.guest.support import CASES, GuestTest, succeeds
 from tools.sandbox import BIN, Process
+from tools.verdict import difference
 
 IN_NAMESPACE = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
 needs_namespaces = unittest.skipUnless(
@@ -105,9 +106,18 @@ class Others(GuestTest):
     def test_python(self) -> None:
         self.check_python("reap_children.py")
 
+    @needs_namespaces
+    def test_python_as_process_one(self) -> None:
+        self.use_python()
+        program = ["-c", "import os; os.system('true')\nfor i in range(400000): pass"]
+        stock, result = (self.sandbox.run([*IN_NAMESPACE, python, *program], environment=WAITING)
+                         for python in (self.language.stock, self.language.client))
+        self.assertIsNone(difference(stock, result))
+        self.assert_ran_natively(result)
+
     def test_python_that_only_spawns(self) -> None:
         self.use_python()
-        for way in ("vfork", "posix_spawn"):
+        for way in ("vfork", "posix_spawn", "beside_a_child"):
             self.forget_relay()
             stats = {"TIERUP_STATS": f"{way}-%p.json"}
             self.assert_like_stock([CASES / "reap_after_spawning.py", way], WAITING | stats)

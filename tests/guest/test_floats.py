@@ -55,6 +55,17 @@ class Floats(GuestTest):
             same, power, invariant, native = widths(set, process.is_native, 1.0, 3.0)
             show(same, power, invariant)""", ["loop"])
 
+    def test_text_follows_the_mode(self) -> None:
+        self.check(STATES + """
+            run "loop"
+            for _, mode in ipairs{2048, 1024, 0} do
+              process.set_rounding(mode)
+              print(1 / 3, ("%.2f %.0f"):format(1.001, 2.5), ("%a"):format(tonumber "0.1"))
+            end""", ["loop"])
+
+    def test_python_rounds_a_wide_int_in_its_own_way(self) -> None:
+        self.check_python("wide_int_to_float.py")
+
     def test_only_the_program_raises_flags(self) -> None:
         self.check(STATES + """
             set(NEAREST)

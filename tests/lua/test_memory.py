@@ -82,7 +82,10 @@ class Hosts(MemoryTest):
         self.assert_host_keeps_up("limits", "address-space", "data")
 
     def test_what_lua_has_freed_is_there_for_the_host(self) -> None:
-        self.assert_host_keeps_up("limits", "malloc")
+        self.assert_host_keeps_up("limits", "malloc", "pinned")
+
+    def test_what_the_host_has_freed_does_not_stay_beside_the_heap(self) -> None:
+        self.assert_host_keeps_up("limits", "host-first")
 
     def test_nothing_is_reserved_that_mlockall_or_a_core_dump_would_take(self) -> None:
         stock, _, waiting = self.run_host("limits", "mapped")

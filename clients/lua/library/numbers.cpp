@@ -2,6 +2,7 @@
 
 #include <langinfo.h>
 
+#include <cfenv>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -12,7 +13,10 @@
 
 namespace {
 
-bool hasDecimalPoint() { return std::string_view(nl_langinfo(RADIXCHAR)) == "."; }
+/// The C library follows the locale and the rounding mode, and <charconv> does not.
+bool hasDefaultNumbers() {
+  return std::string_view(nl_langinfo(RADIXCHAR)) == "." && std::fegetround() == FE_TONEAREST;
+}
 
 /// A format with no flag but `0`.
 struct Format {
@@ -65,7 +69,7 @@ int tierup_format_float(char* buffer, size_t size, const char* format, double va
   constexpr int kDefaultPrecision = 6;
   const Format parsed(format);
   if ((parsed.conversion == "g" || parsed.conversion == "f") && std::isfinite(value) &&
-      hasDecimalPoint()) {
+      hasDefaultNumbers()) {
     const auto style =
         parsed.conversion == "g" ? std::chars_format::general : std::chars_format::fixed;
     const auto [end, error] = std::to_chars(buffer, buffer + size - 1, value, style,
@@ -81,7 +85,8 @@ double tierup_parse_float(const char* text, char** end) {
   const std::string_view whole(text);
   double value = 0;
   const auto [stop, error] = std::from_chars(whole.begin(), whole.end(), value);
-  if (error != std::errc() || stop != whole.end() || !std::isnormal(value) || !hasDecimalPoint()) {
+  if (error != std::errc() || stop != whole.end() || !std::isnormal(value) ||
+      !hasDefaultNumbers()) {
     return std::strtod(text, end);
   }
   *end = const_cast<char*>(stop);

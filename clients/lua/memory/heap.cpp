@@ -19,6 +19,9 @@ constexpr size_t kIdleBytes = size_t{1} << 20U;
 /// The unit of growth, and of making room.
 constexpr size_t kStepFraction = 128;
 constexpr size_t kSmallestStep = size_t{128} << 10U;
+/// The pool may grow by this much, or by this share, beside what malloc holds idle.
+constexpr size_t kTrimBytes = size_t{2} << 20U;
+constexpr size_t kTrimFraction = 32;
 /// What the recent peak loses with each cycle.
 constexpr size_t kDecayFraction = 16;
 
@@ -232,6 +235,15 @@ void Heap::trimMalloc() {
   }
 }
 
+void Heap::trimOthers() {
+  residentAtTrim_ = std::min(residentAtTrim_, residentBytes());
+  if (residentBytes() - residentAtTrim_ >= std::max(kTrimBytes, residentAtTrim_ / kTrimFraction)) {
+    malloc_trim(0);
+    mostOutside_ = outside_;
+    residentAtTrim_ = residentBytes();
+  }
+}
+
 void Heap::releaseDownTo(size_t goal) {
   const KeptErrno kept;
   while (footprint() > goal) {
@@ -246,6 +258,7 @@ void Heap::releaseDownTo(size_t goal) {
 
 bool Heap::grow(size_t size) {
   const KeptErrno kept;
+  trimOthers();
   const size_t wanted = step();
   size_t gained = 0;
   for (Extent run; gained < wanted && (run = reclaim(run.end(), size, wanted)).length != 0;) {

@@ -52,6 +52,8 @@ class Heap : public Pages {
   void makeRoom(size_t size, Grains block);
   void releaseDownTo(size_t goal);
   void trimMalloc();
+  /// Has malloc give back what the host, or the state before it had a heap, has freed there.
+  void trimOthers();
   bool grow(size_t size);
 
   global_State* g_;
@@ -60,6 +62,7 @@ class Heap : public Pages {
   /// The bytes that the state has from its allocator, and the most since malloc was trimmed.
   size_t outside_;
   size_t mostOutside_;
+  size_t residentAtTrim_ = 0;
   /// The most bytes that the state has had in use: ever, and in the last few cycles.
   size_t peak_ = 0;
   size_t recentPeak_ = 0;

@@ -27,6 +27,8 @@ bool mapAt(char* address, size_t size) {
   return mapped == address;
 }
 
+bool isGone(const tierup_page& page) { return page.use == kReleased || page.use == kUnmapped; }
+
 }  // namespace
 
 Pages::Pages() : tierup_pool{.start = nextStart()} {}
@@ -83,17 +85,18 @@ Extent Pages::extend(size_t needed, size_t wanted, size_t room) {
 }
 
 Extent Pages::reclaim(Grains after, size_t needed, size_t wanted) {
-  const auto isReleased = [](const tierup_page& page) { return page.use == kReleased; };
   const size_t most = roundUp(std::max(needed, wanted), TIERUP_PAGE_BYTES) / TIERUP_PAGE_BYTES;
   if (resident_ + 1 >= count_) {
     return {};
   }
   tierup_page* const end = pages + count_;
   for (tierup_page* page = &pageAt(std::max(after, kPageGrains)); page != end;) {
-    tierup_page* first = std::find_if(page, end, isReleased);
-    page = std::find_if_not(first, first + std::min<size_t>(most, end - first), isReleased);
+    tierup_page* first = std::find_if(page, end, isGone);
+    page = std::find_if(first, first + std::min<size_t>(most, end - first),
+                        [&](const tierup_page& each) { return each.use != first->use; });
     const Extent run{placeOf(*first), placeOf(*page) - placeOf(*first)};
-    if (bytesOf(run.length) >= needed) {
+    if (bytesOf(run.length) >= needed &&
+        (first->use == kReleased || mapAt(addressOf(run.start), bytesOf(run.length)))) {
       makeMixed(run);
       resident_ += page - first;
       return run;
@@ -106,12 +109,19 @@ void Pages::release(Extent extent) {
   std::ranges::fill(pagesOf(extent), tierup_page{.use = kReleased});
   resident_ -= extent.length / kPageGrains;
   uint32_t count = count_;
-  while (count > 1 && pages[count - 1].use == kReleased) {
+  while (count > 1 && isGone(pages[count - 1])) {
     --count;
   }
   if (count != count_ &&
       munmap(addressOf(count * kPageGrains), bytesOf((count_ - count) * kPageGrains)) == 0) {
     setCount(count);
+    return;
+  }
+  // A limit on address space counts a gap that stays mapped, but each other one splits the mapping.
+  constexpr size_t kMostGaps = 1024;
+  if (bytesOf(extent.length) >= std::max(kHugePageBytes, mappedBytes() / kMostGaps) &&
+      munmap(addressOf(extent.start), bytesOf(extent.length)) == 0) {
+    std::ranges::fill(pagesOf(extent), tierup_page{.use = kUnmapped});
     return;
   }
   // Or the system would fill the gap again, to make a huge page of it.

@@ -35,6 +35,8 @@ struct Extent {
 enum PageUse : uint8_t {
   /// The system has its memory. The first page and the one past the last are always so.
   kReleased,
+  /// It has its address too.
+  kUnmapped,
   /// It has blocks of any size, and Holes has the space between them.
   kMixed,
   /// It has blocks of one class. A listed one has enough free to be used again.

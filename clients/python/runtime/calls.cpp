@@ -230,8 +230,8 @@ void routeIfCompiled(PyObject* function) {
   const Function* warm = Function::behind(function);
   auto* closure = as<PyFunctionObject>(function);
   // Any function may come to be a method, whose receiver the interpreter would keep alive.
-  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator && !warm->assignsFirstParameter &&
-      warm->parameters <= static_cast<int>(kMostRoutedArguments) &&
+  if (warm != nullptr && warm->hasEntryCode() && !warm->isGenerator &&
+      !warm->assignsFirstParameter && warm->parameters <= static_cast<int>(kMostRoutedArguments) &&
       closure->vectorcall == state.stockVectorcall) {
     PyFunction_SetVectorcall(closure, callRouted);
   }

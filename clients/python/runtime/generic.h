@@ -12,8 +12,8 @@ namespace tierup::python::generic {
 /// unbound meanwhile, so that the string can grow in place.
 Outcome addToLocal(Stack s, int64_t arg, int64_t local);
 
-/// `storeGlobal` of one operand, or `deleteGlobal` of none, for a name that no code assumes anything
-/// about. So the watcher with this bit need not hear of it.
+/// `storeGlobal` of one operand, or `deleteGlobal` of none, for a name that no code assumes
+/// anything about. So the watcher with this bit need not hear of it.
 Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher);
 
 /// Hands a frame's result to its caller. These give native code's status.

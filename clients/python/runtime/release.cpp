@@ -154,12 +154,11 @@ bool isSpent(PyGenObject* generator) {
   if (auto& entry = versionEntryOf(function->func_version); entry.func == function) {
     entry.func = nullptr;
   }
-  for (PyObject* part :
-       {function->func_globals, function->func_builtins, function->func_module,
-        function->func_defaults, function->func_kwdefaults, function->func_doc, function->func_dict,
-        function->func_closure, function->func_annotations, function->func_annotate,
-        function->func_typeparams, function->func_name, function->func_qualname,
-        function->func_code}) {
+  for (PyObject* part : {function->func_globals, function->func_builtins, function->func_module,
+                         function->func_defaults, function->func_kwdefaults, function->func_doc,
+                         function->func_dict, function->func_closure, function->func_annotations,
+                         function->func_annotate, function->func_typeparams, function->func_name,
+                         function->func_qualname, function->func_code}) {
     dropPart(part, depth);
   }
   giveSpareBlock(as(function), sizeof(PyFunctionObject));

@@ -173,7 +173,8 @@ int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
   }
   if (keys->dk_usable > 0 && (!DK_IS_UNICODE(keys) || PyUnicode_CheckExact(key))) {
     const bool hasLostKeys = table->ma_used + keys->dk_usable != DK_SIZE(keys) * 2 / 3;
-    addEntry(table, hasLostKeys ? freeSlotFor(keys, hash) : slot, Py_NewRef(key), hash, Py_NewRef(value));
+    addEntry(table, hasLostKeys ? freeSlotFor(keys, hash) : slot, Py_NewRef(key), hash,
+             Py_NewRef(value));
     return 0;
   }
   // It makes the same comparisons again.

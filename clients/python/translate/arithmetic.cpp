@@ -7,17 +7,6 @@
 namespace tierup::python {
 namespace {
 
-/// An int that a float holds exactly.
-Val toExactFloat(Tracelet& t, const Operand& operand, Kind kind) {
-  if (kind == Kind::Float) {
-    return t.toFloat(operand);
-  }
-  constexpr int64_t kLargest = int64_t{1} << 53;
-  const Val number = t.toInt(operand, kind);
-  t.check(below(number + kLargest, (2 * kLargest) + 1));
-  return t.op(Opcode::IntToFloat, number);
-}
-
 Val nonzero(Tracelet& t, Val number) {
   t.check(!t.op(Opcode::FEq, number, t.number(0)));
   return number;
@@ -110,8 +99,8 @@ void finishIfOwnRemainder(Tracelet& t, const Operand& dividend, Val x, Val y) {
     return t.check(below(y + (kBase - 1), (2 * kBase) - 1));
   }
   t.check(less(t.integer(0), y));
-  const Val shift =
-      t.select(less(y, kBase * kBase), t.integer(PyLong_SHIFT), t.integer(int64_t{2} * PyLong_SHIFT));
+  const Val shift = t.select(less(y, kBase * kBase), t.integer(PyLong_SHIFT),
+                             t.integer(int64_t{2} * PyLong_SHIFT));
   t.leaveIf(below(x >> shift, y >> shift), Likelihood::Unknown,
             [&] { t.finish({t.owned(t.steal(dividend))}, {t.operand(1)}); });
 }
@@ -129,10 +118,7 @@ Plan planArithmetic(Tracelet& t, Signature kinds) {
   return [=, &t] {
     const Operand left = t.operand(0);
     const Operand right = t.operand(1);
-    if (!hasFloat && operation == NB_TRUE_DIVIDE) {
-      const Val x = toExactFloat(t, left, kinds[0]);
-      t.finish({t.newFloat(floatResult(t, operation, x, toExactFloat(t, right, kinds[1])))});
-    } else if (hasFloat) {
+    if (hasFloat || operation == NB_TRUE_DIVIDE) {
       const Val x = t.toFloat(left, kinds[0]);
       t.finish({t.newFloat(floatResult(t, operation, x, t.toFloat(right, kinds[1])))});
     } else {
@@ -185,8 +171,8 @@ Val checkFinite(Tracelet& t, Val number) {
 Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind,
                    const Operand& right, Kind rightKind) {
   const bool hasFloat = leftKind == Kind::Float || rightKind == Kind::Float;
-  const Val x = hasFloat ? toExactFloat(t, left, leftKind) : t.toInt(left, leftKind);
-  const Val y = hasFloat ? toExactFloat(t, right, rightKind) : t.toInt(right, rightKind);
+  const Val x = hasFloat ? t.toFloat(left, leftKind) : t.toInt(left, leftKind);
+  const Val y = hasFloat ? t.toFloat(right, rightKind) : t.toInt(right, rightKind);
   return relate(t, relation, x, y, hasFloat);
 }
 

@@ -123,7 +123,7 @@ Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count)
 /// The class of an argument, without making a number's box.
 Val typeOfArgument(Tracelet& t, const Operand& argument, Kind kind) {
   if (kind == Kind::Int || kind == Kind::Float) {
-    t.toFloat(argument, kind);
+    kind == Kind::Int ? t.toInt(argument) : t.toFloat(argument);
     return t.addressOf(typeOf(kind));
   }
   return t.load(kObjectType, t.pointerOf(argument));

@@ -139,13 +139,12 @@ void translateBranch(Tracelet& t) {
 }
 
 void translateReturn(Tracelet& t) {
-  const bool isGeneric = !t.function.isCallable ||
-                         t.saw(kSeenFrameObject | kSeenFinalizer) ||
+  const bool isGeneric = !t.function.isCallable || t.saw(kSeenFrameObject | kSeenFinalizer) ||
                          t.function.distrusted.contains(t.pc());
   const Label own = t.newLabel();
   t.jumpIf(!t.op(Opcode::IsInlined), own);
   if (!isGeneric && !t.function.isGenerator &&
- t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
+      t.function.locals < Emitter::raw(Emitter::kMaxOperands)) {
     const Fact result = t.fact(t.operandSlot(0));
     returnFromInlined(t);
     t.fact(t.operandSlot(0)) = result;

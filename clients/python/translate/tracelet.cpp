@@ -128,7 +128,11 @@ Val Tracelet::toInt(const Operand& operand, Kind kind) {
 
 Val Tracelet::toFloat(const Operand& operand, Kind kind) {
   if (kind != Kind::Float) {
-    return op(Opcode::IntToFloat, toInt(operand, kind));
+    // CPython rounds a larger one in its own way, whatever the rounding mode.
+    constexpr int64_t kLargestExact = int64_t{1} << 53;
+    const Val whole = toInt(operand, kind);
+    check(below(whole + kLargestExact, (2 * kLargestExact) + 1));
+    return op(Opcode::IntToFloat, whole);
   }
   const bool isLiteral = operand.constant != nullptr && PyFloat_CheckExact(operand.constant);
   return isLiteral ? number(PyFloat_AS_DOUBLE(operand.constant)) : open(BoxKind::Float, operand);

@@ -112,7 +112,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   /// The object, which has exactly this built-in type.
   Val exact(const Operand& operand, Kind kind);
   Val toInt(const Operand& operand, Kind kind = Kind::Int);
-  /// Of an Int, a Bool or a Float.
+  /// Of a Float, or of a Bool or an Int that a float holds exactly.
   Val toFloat(const Operand& operand, Kind kind = Kind::Float);
   /// Checks a class, given as a pointer, by its version.
   void checkVersion(Val type, PyTypeObject* expected);

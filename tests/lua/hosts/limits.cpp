@@ -20,11 +20,15 @@ size_t kilobytesOf(std::string_view field) {
   return kilobytes;
 }
 
-/// The same 90 MB must hold small blocks, then one large one, and then small ones again.
-void reuseUnder(int resource, std::string_view field, lua_State* L) {
+void limitGrowth(int resource, std::string_view field) {
   const rlim_t bytes = (kilobytesOf(field) << 10U) + (size_t{90} << 20U);
   const rlimit limit{bytes, bytes};
   setrlimit(resource, &limit);
+}
+
+/// The same 90 MB must hold small blocks, then one large one, and then small ones again.
+void reuseUnder(int resource, std::string_view field, lua_State* L) {
+  limitGrowth(resource, field);
   run(L, R"(
     local function chain()
       local last
@@ -55,6 +59,16 @@ int main(int, char** argv) {
     reuseUnder(RLIMIT_DATA, "VmData:", L);
   } else if (task == "mapped") {
     std::printf("%zu\n", kilobytesOf("VmSize:"));
+  } else if (task == "pinned") {
+    limitGrowth(RLIMIT_AS, "VmSize:");
+    run(L, "local all = {} for i = 1, 800000 do all[i] = {} end Pin = all[#all] all = nil");
+    run(L, "collectgarbage()");
+    const std::vector<std::string> own(60000, std::string(1000, 'x'));
+    std::printf("%zu\n", own.size());
+  } else if (task == "host-first") {
+    std::vector<std::string> own(50000, std::string(1000, 'x'));
+    own.erase(own.begin(), own.end() - 1);
+    run(L, "local all = {} for i = 1, 800000 do all[i] = {} end print(#all)");
   } else if (task == "malloc") {
     run(L, "local all = {} for i = 1, 800000 do all[i] = {} end all = nil collectgarbage()");
     const std::vector<std::string> own(50000, std::string(1000, 'x'));

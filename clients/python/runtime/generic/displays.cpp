@@ -120,8 +120,9 @@ Outcome updateDict(Stack s, int64_t arg) {
 Outcome mergeKeywords(Stack s, int64_t arg) {
   // A Python function never gets the dictionary itself, so a lone one needs no copy.
   if (arg == 1 && s.frame->instr_ptr[1].op.code == CALL_FUNCTION_EX &&
-      PyTuple_CheckExact(s.peek(3)) && PyDict_GET_SIZE(s.peek(2)) == 0 && PyDict_CheckExact(s.peek(1)) &&
-      DK_IS_UNICODE(as<PyDictObject>(s.peek(1))->ma_keys) && isCalledInPlace(s.peek(5))) {
+      PyTuple_CheckExact(s.peek(3)) && PyDict_GET_SIZE(s.peek(2)) == 0 &&
+      PyDict_CheckExact(s.peek(1)) && DK_IS_UNICODE(as<PyDictObject>(s.peek(1))->ma_keys) &&
+      isCalledInPlace(s.peek(5))) {
     std::swap(*s.at(1), *s.at(2));
     return s.done(1, 0);
   }

@@ -21,7 +21,11 @@ struct NumberSlots {
 /// The offsets in PyNumberMethods, by the NB_ constants.
 #define TIERUP_SLOT(name) \
   {offsetof(PyNumberMethods, nb_##name), offsetof(PyNumberMethods, nb_inplace_##name)}
-constexpr std::array<NumberSlots, NB_INPLACE_ADD> kNumberSlots{{TIERUP_SLOT(add), TIERUP_SLOT(and), TIERUP_SLOT(floor_divide), TIERUP_SLOT(lshift), TIERUP_SLOT(matrix_multiply), TIERUP_SLOT(multiply), TIERUP_SLOT(remainder), TIERUP_SLOT(or), TIERUP_SLOT(power), TIERUP_SLOT(rshift), TIERUP_SLOT(subtract), TIERUP_SLOT(true_divide), TIERUP_SLOT(xor)}};
+constexpr std::array<NumberSlots, NB_INPLACE_ADD> kNumberSlots{
+    {TIERUP_SLOT(add), TIERUP_SLOT(and), TIERUP_SLOT(floor_divide), TIERUP_SLOT(lshift),
+     TIERUP_SLOT(matrix_multiply), TIERUP_SLOT(multiply), TIERUP_SLOT(remainder), TIERUP_SLOT(or),
+     TIERUP_SLOT(power), TIERUP_SLOT(rshift), TIERUP_SLOT(subtract), TIERUP_SLOT(true_divide),
+     TIERUP_SLOT(xor)}};
 #undef TIERUP_SLOT
 
 /// The slot that CPython's search would try first, if it is a C type's; else null.

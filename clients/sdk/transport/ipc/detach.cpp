@@ -29,6 +29,8 @@ constexpr size_t kStackSize = size_t{64} << 10U;
 /// Reaped when the next one starts.
 std::atomic<pid_t> lastKeeper = 0;
 
+constinit thread_local bool isWithinDetach = false;
+
 struct Errand {
   Spawner spawner;
   pid_t host = getpid();
@@ -133,6 +135,8 @@ bool adoptsOrphans() {
   return isSubreaper != 0 || getpid() == 1;
 }
 
+bool isDetaching() { return isWithinDetach; }
+
 void spawnDetached(const Launch& launch) {
   const std::string action = "start " + launch.arguments.front();
   if (startsChildrenInAnotherNamespace()) {
@@ -145,7 +149,9 @@ void spawnDetached(const Launch& launch) {
   sigfillset(&all);
   int error = pthread_sigmask(SIG_SETMASK, &all, &previous);
   if (error == 0) {
+    isWithinDetach = true;
     error = detach(errand);
+    isWithinDetach = false;
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
   if (error != 0) {
