@@ -15,7 +15,7 @@ from tools.sandbox import BIN
 from tools.verdict import difference, jit_fault
 
 PRELUDE = """
-import collections, math, re
+import collections, enum, math, re
 class Base:
     def one(self): return 1
 class Point(Base):
@@ -61,6 +61,8 @@ def pair(i): return i, i + 0.5
 def count(*values, more=1): return len(values) + more
 def offset(i, by=2): return i + by
 def named_count(**values): return len(values)
+def forward(*values, **named): return offset(*values, **named)
+Colour = enum.Enum("Colour", "RED")
 def looping(n):
     while n & 3: n += 1
     return n
@@ -87,6 +89,7 @@ stack, queue, counts = Stack(items), collections.deque(items), collections.Count
 guard, static_guard, bound, numbers = Guard(), StaticGuard(), point.twice, naturals()
 SMALL, PRIME, POWER, NEGATIVE, HUGE, MIDDLE = 7, 1000003, 1024, -7, 10 ** 30, slice(1, 3)
 changing, spare = 0, [0] * 20
+push, pull, upper = spare.append, spare.pop, text.upper
 # A class's first instances each get less room than the last.
 list(map(Point, range(40)))
 def show(x): print(re.sub("0x[0-9a-f]+", "", repr(x)))
@@ -116,7 +119,15 @@ STATEMENTS = [
     ("x = point.twice() + wide.one() + bound() + offset(i)", "x = next(numbers)", "CALL"),
     ("x = Point.of_class() + point.of_class() + Point.static()", "x = text.upper()", "CALL"),
     ("x = count(i, 2) + count(more=i) + offset(by=1, i=i)", "x = named_count(a=i)", "CALL_KW"),
+    ("x = named_count() + forward(i) + forward(i, 3)", "x = offset(*(1,), **{'by': i})",
+     "CALL_FUNCTION_EX"),
     ("x = Point(i).x", "x = Interned()", "CALL"),
+    ("x = getattr(point, 'x'), getattr(Point, 'y', 0), hasattr(point, 'twice')",
+     "x = getattr(point, 'half')", "CALL"),
+    ("x = issubclass(Point, (int, Base)), isinstance(point, Colour), callable(i), id(point) > 0",
+     "x = issubclass(list, collections.abc.Sized)", "CALL"),
+    ("x = str(i), repr(i), str(text)", "x = repr(text)", "CALL"),
+    ("push(i); x = pull()", "x = upper()", "CALL"),
     ("x = len(items) + len(text) + len(table), type(i), bool(i)", "x = len(key)", "CALL"),
     ("x = chr(ord(text[i & 3]))", "x = chr(i + 200)", "CALL"),
     ("x = isinstance(point, Base)", "x = isinstance(items, collections.abc.Sized)", "CALL"),
@@ -131,6 +142,7 @@ STATEMENTS = [
     ("x = items[i & 1] + both[-1] + raw[1] + stack[0] + named[1]", "x = queue[0]", "BINARY_OP"),
     ("x = table['a'] + table[2] + counts['a']", "x = keyed[key]", "BINARY_OP"),
     ("items[0] = stack[0] = table['a'] = i; raw[0] = 3", "keyed[key] = i", "STORE_SUBSCR"),
+    ("table[i + 9] = 1; del table[i + 9]", "spare.append(i); del spare[-1]", "DELETE_SUBSCR"),
     ("x = i in table, i in members, i in (1, 2), 'me' in text", "x = i in queue", "CONTAINS_OP"),
     ("x = text[1:3], items[1:]", "x = text[::2]", "BINARY_OP"),
     ("x = text[i & 1:], both[:i & 1]", "x = raw[i & 1:]", "BINARY_SLICE"),
@@ -138,7 +150,9 @@ STATEMENTS = [
     ("x = text < 'some', text[0] == 's', (i, 1) == named", "x = (i, 1) < both", "COMPARE_OP"),
     ("x = [i, i], (i, i)", f"x = [{'i, ' * 17}]", "BUILD_LIST"),
     ("a, b = named; b, x = items", "a, x = backwards", "UNPACK_SEQUENCE"),
-    ("x = f'{text}'", "x = f'{i}'", "FORMAT_SIMPLE"),
+    ("x = f'{text}', f'{i}'", "x = f'{i / 2}'", "FORMAT_SIMPLE"),
+    ("x = f'{text!s}', f'{i!r}'", "x = f'{text!r}'", "CONVERT_VALUE"),
+    ("x = {}", "x = {'a': i}", "BUILD_MAP"),
     # Iteration
     ("x = [a for a in items if a for b in both for c in range(2)]", "for x in queue: pass",
      "FOR_ITER"),
@@ -161,6 +175,7 @@ SAVINGS = [
     ("x = point.x", "x = wide.x", "call entry_at"),
     ("a, b = pair(i); x = a", "x = pair(i)", "= allocate new_tuple"),
     ("x = Point(i).x", "x = Point(i)", "= allocate new_instance"),
+    ("x = forward(i)", "x = {}", "= allocate new_dict"),
     ("x = (point.twice,)[0]()", "x = point.twice", "= allocate new_method"),
     ("x = i * 0.5 + 1.5 < 9", "items[0] = i * 0.5", "call make_float"),
     ("x = {'a': i}", "x = collections.OrderedDict()", "call_vm run_finalizers"),

@@ -84,6 +84,16 @@ std::optional<Builtin> Builtins::identify(PyObject* callable) {
   return std::nullopt;
 }
 
+std::optional<Builtin> Builtins::identifyBound(PyObject* callable) const {
+  for (size_t n = 0; n < kDefinitions.size() && PyCFunction_CheckExact(callable); ++n) {
+    if (callables_[n] != nullptr && Py_IS_TYPE(callables_[n], &PyMethodDescr_Type) &&
+        as<PyMethodDescrObject>(callables_[n])->d_method == as<PyCFunctionObject>(callable)->m_ml) {
+      return static_cast<Builtin>(n);
+    }
+  }
+  return std::nullopt;
+}
+
 PyObject* Builtins::callableOf(Builtin builtin) {
   const auto n = static_cast<size_t>(builtin);
   PyObject* math =

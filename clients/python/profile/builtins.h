@@ -11,15 +11,22 @@ namespace tierup::python {
 #define TIERUP_BUILTINS(X)              \
   X(Abs, Builtins, "abs")               \
   X(Bool, Builtins, "bool")             \
+  X(Callable, Builtins, "callable")     \
   X(Chr, Builtins, "chr")               \
   X(Float, Builtins, "float")           \
+  X(GetAttr, Builtins, "getattr")       \
+  X(HasAttr, Builtins, "hasattr")       \
+  X(Id, Builtins, "id")                 \
   X(Int, Builtins, "int")               \
   X(IsInstance, Builtins, "isinstance") \
+  X(IsSubclass, Builtins, "issubclass") \
   X(Len, Builtins, "len")               \
   X(Max, Builtins, "max")               \
   X(Min, Builtins, "min")               \
   X(Ord, Builtins, "ord")               \
   X(Range, Builtins, "range")           \
+  X(Repr, Builtins, "repr")             \
+  X(Str, Builtins, "str")               \
   X(Type, Builtins, "type")             \
   X(Append, List, "append")             \
   X(Pop, List, "pop")                   \
@@ -47,6 +54,8 @@ class Builtins {
   Builtins();
 
   std::optional<Builtin> identify(PyObject* callable);
+  /// For a method that is bound to its list, dictionary or set.
+  [[nodiscard]] std::optional<Builtin> identifyBound(PyObject* callable) const;
   /// Null for a function of `math` that the program has not imported.
   PyObject* callableOf(Builtin builtin);
 

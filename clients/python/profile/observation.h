@@ -3,7 +3,8 @@
 //   types    the Signatures of its operands
 //   targets  the Targets that it called, or looked something up through
 //   flags    the Seen bits
-//   results  a bit for each number of shared names that its owners' classes have had
+//   results  a bit for each number of shared names that its owners' classes have had, or of
+//            arguments that it has spread
 //   note     where its attribute last was in the instance's dictionary
 #pragma once
 
@@ -92,6 +93,11 @@ enum Seen : uint32_t {
   kSeenExit = 1U << 14U,
   /// A remainder's divisor had several digits, so the result may be the dividend itself.
   kSeenWideDivisor = 1U << 15U,
+  /// It called a built-in method that was bound already.
+  kSeenBoundBuiltin = 1U << 16U,
+  /// A `**` had nothing to pass on; a call with stars had a dictionary.
+  kSeenEmpty = 1U << 17U,
+  kSeenKeywords = 1U << 18U,
 };
 
 /// A key of `targets`.

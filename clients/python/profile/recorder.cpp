@@ -55,6 +55,10 @@ bool isHardArithmetic(int operation, int64_t x, int64_t y) {
   }
 }
 
+bool isEmptyDict(PyObject* object) {
+  return PyDict_CheckExact(object) && PyDict_GET_SIZE(object) == 0;
+}
+
 class Recorder {
  public:
   Recorder(PyFrame* frame, Function& function, int pc, tierup_profile& profile,
@@ -105,6 +109,8 @@ class Recorder {
       case CALL:
       case CALL_KW:
         return recordCall();
+      case CALL_FUNCTION_EX:
+        return recordSpreadCall();
       case FOR_ITER:
         return recordIterator(operand(-1));
       case SWAP:
@@ -151,10 +157,14 @@ class Recorder {
       case SET_ADD:
       case MAP_ADD:
         return seeIf(hashOf(operand(0)) == kNoHash, kSeenHardCase);
+      case DICT_MERGE:
+        return seeIf(true, isEmptyDict(operand(0)) ? kSeenEmpty : kSeenHardCase);
       case FORMAT_SIMPLE:
+      case CONVERT_VALUE:
       case UNARY_NEGATIVE:
       case UNARY_INVERT:
       case GET_ITER:
+      case DELETE_SUBSCR:
       case BINARY_SLICE:
         return recordSignature(operands_, i_.consumed);
       default:
@@ -273,7 +283,7 @@ class Recorder {
       if (isStore) {
         recordStore(operand(0), old);
       }
-    } else if (attribute.source != Attribute::kElsewhere) {
+    } else if (!attribute.needsGenericLoad()) {
       seeIf(true, kSeenPlainValues);
       seeIf(attribute.source == Attribute::kDictionary, kSeenHardCase);
       // A new name is news, which earns a recompile.
@@ -398,9 +408,29 @@ class Recorder {
     }
     if (count >= 2 && builtin == Builtin::IsInstance) {
       seeIf(isInstance(Py_TYPE(objectOf(arguments[0])), objectOf(arguments[1])) < 0, kSeenHardCase);
+    } else if (count >= 2 && builtin == Builtin::IsSubclass) {
+      seeIf(isSubclass(objectOf(arguments[0]), objectOf(arguments[1])) < 0, kSeenHardCase);
+    } else if (count >= 2 && (builtin == Builtin::GetAttr || builtin == Builtin::HasAttr)) {
+      seeIf(peekAttribute(objectOf(arguments[0]), objectOf(arguments[1]),
+                          builtin == Builtin::HasAttr) == kCannot,
+            kSeenHardCase);
     } else if (count >= 2 && (builtin == Builtin::Get || builtin == Builtin::Add)) {
       seeIf(isHardToFind(objectOf(arguments[0]), objectOf(arguments[1])), kSeenHardCase);
     }
+  }
+
+  void recordSpreadCall() {
+    constexpr Py_ssize_t kMostSpread = 8;
+    PyObject* named = operand(3);
+    const bool isPlain = PyTuple_CheckExact(operand(2)) && Py_SIZE(operand(2)) <= kMostSpread &&
+                         (named == nullptr || isEmptyDict(named));
+    const Function* callee = isPlain ? recordCallee(operand(0)) : nullptr;
+    if (callee == nullptr) {
+      return observeOther();
+    }
+    seeIf(named != nullptr, kSeenKeywords);
+    observe({Target::kFunction, callee->index});
+    tierup_observe_bits(function_.handle, &profile_.results, 1U << Py_SIZE(operand(2)));
   }
 
   void recordCall() {
@@ -416,6 +446,16 @@ class Recorder {
     } else if (const std::optional<Builtin> builtin =
                    i_.opcode == CALL ? program().builtins().identify(callable) : std::nullopt) {
       recordBuiltinCall(*builtin, operands_ + (hasSelf ? 1 : 2), i_.arg + (hasSelf ? 1 : 0));
+    } else if (const std::optional<Builtin> method =
+                   i_.opcode == CALL && !hasSelf && i_.arg < Signature::kSize
+                       ? program().builtins().identifyBound(callable)
+                       : std::nullopt) {
+      seeIf(true, kSeenBoundBuiltin);
+      std::array<Ref, Signature::kSize> arguments{
+          PyStackRef_Borrow(PyStackRef_FromPyObjectSteal(PyCFunction_GET_SELF(callable)))};
+      std::copy_n(operands_ + 2, i_.arg, arguments.begin() + 1);
+      recordBuiltinCall(*method, arguments.data(), i_.arg + 1);
+      recordDrop(operands_[0]);
     } else if (PyType_Check(callable) && !hasSelf &&
                recordCallee(plainInitializerOf(as<PyTypeObject>(callable))) != nullptr) {
       recordClass(as<PyTypeObject>(callable), Target::kClass);

@@ -109,6 +109,19 @@ PyGenObject* newGenerator(const PyThreadState* thread, PyFunctionObject* functio
   return generator;
 }
 
+PyObject* newDict() {
+  static PyDictKeysObject* noKeys = nullptr;
+  auto* dict = as<PyDictObject>(noKeys != nullptr ? takeSpare(spares().dicts) : nullptr);
+  if (dict == nullptr) {
+    dict = as<PyDictObject>(makeOrDropBallast(PyDict_New));
+    noKeys = dict != nullptr ? dict->ma_keys : noKeys;
+    return as(dict);
+  }
+  *dict = {.ob_base = dict->ob_base, .ma_keys = noKeys};
+  track(as(dict));
+  return as(dict);
+}
+
 PyObject* newMethod() {
   // But for its two parts, a spare one is as it was when it was freed.
   PyObject* method = takeSpare(spares().pymethodobjects);

@@ -9,6 +9,7 @@ namespace tierup::python {
 PyObject* newTuple(int64_t size);
 PyObject* newList(int64_t size);
 PyObject* newCell();
+PyObject* newDict();
 PyObject* newMethod();
 PyObject* newInstance(PyTypeObject* type);
 PyObject* newRange();

@@ -48,6 +48,9 @@ Attribute findThroughDataDescriptor(PyTypeObject* type, PyObject* descriptor, bo
               .offset = static_cast<int32_t>(offsetof(PyTupleObject, ob_item) +
                                              (index * sizeof(PyObject*)))};
     }
+  } else if (!isStore && Py_IS_TYPE(descriptor, &PyGetSetDescr_Type) &&
+             type->tp_getattro == PyObject_GenericGetAttr) {
+    return {.source = Attribute::kComputed, .value = descriptor};
   } else if (Py_IS_TYPE(descriptor, &PyProperty_Type)) {
     const auto* property = as<Property>(descriptor);
     PyObject* function = isStore ? property->setter : property->getter;
@@ -85,7 +88,7 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
   if (unstable != nullptr && isDescriptor(unstable)) {
     return {};
   }
-  if (name == &_Py_ID(__class__) && !isStore && shapeOf(type).isHonest) {
+  if (name == &_Py_ID(__class__) && !isStore && isHonest(type)) {
     return {.source = Attribute::kOwnClass, .value = as(type)};
   }
   if (held != nullptr && Py_TYPE(held)->tp_descr_set != nullptr) {
@@ -114,9 +117,14 @@ Attribute lookUpOnClass(PyTypeObject* type, PyObject* name) {
   // The class's own attribute goes before a method of its metaclass, such as `__init__`.
   PyObject* above = _PyType_Lookup(meta, name);
   PyObject* held = _PyType_Lookup(type, name);
-  if (meta->tp_getattro != PyType_Type.tp_getattro || (above != nullptr && !isMethod(above)) ||
-      held == nullptr) {
+  if (meta->tp_getattro != PyType_Type.tp_getattro) {
     return {};
+  }
+  if (above != nullptr && Py_IS_TYPE(above, &PyGetSetDescr_Type)) {
+    return {.source = Attribute::kComputed, .value = above};
+  }
+  if ((above != nullptr && !isMethod(above)) || held == nullptr) {
+    return {.isOtherwiseMissing = above == nullptr};
   }
   const bool isGivenAsItIs = PyFunction_Check(held) || Py_IS_TYPE(held, &PyMethodDescr_Type) ||
                              Py_IS_TYPE(held, &PyWrapperDescr_Type);
@@ -124,6 +132,13 @@ Attribute lookUpOnClass(PyTypeObject* type, PyObject* name) {
       isGivenAsItIs ? Attribute{.source = Attribute::kConstant, .value = held} : asClassHolds(held);
   found.unstable = isImmutable(Py_TYPE(held)) ? nullptr : held;
   return found;
+}
+
+/// A class may hold another's built-in method, which refuses its instances.
+bool canBindTo(PyObject* method, PyObject* owner) {
+  return PyFunction_Check(method) ||
+         ((Py_IS_TYPE(method, &PyMethodDescr_Type) || Py_IS_TYPE(method, &PyWrapperDescr_Type)) &&
+          PyObject_TypeCheck(owner, PyDescr_TYPE(method)));
 }
 
 struct CacheEntry {
@@ -164,6 +179,27 @@ const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access
   return entry.key == key && entry.name == name && !hasChanged(entry.attribute)
              ? entry.attribute
              : fill(entry, key, type, name, access);
+}
+
+int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest) {
+  if (!PyUnicode_CheckExact(name)) {
+    return kCannot;
+  }
+  const bool isClass = PyType_Check(owner);
+  const Attribute& attribute =
+      isClass ? findAttribute(as<PyTypeObject>(owner), name, Access::LoadFromClass)
+              : findAttribute(Py_TYPE(owner), name, Access::Load);
+  if (const int64_t own = isClass ? 0 : findOwn(owner, attribute, name)) {
+    return own;
+  }
+  const bool canBind =
+      attribute.source == Attribute::kClassMethod ||
+      (attribute.source == Attribute::kMethod && canBindTo(attribute.value, owner));
+  if (attribute.source == Attribute::kConstant || attribute.source == Attribute::kOwnClass ||
+      (canBind && isTest != 0)) {
+    return reinterpret_cast<int64_t>(attribute.value);
+  }
+  return attribute.isOtherwiseMissing ? 0 : kCannot;
 }
 
 PyObject* findSuperMethod(PyTypeObject* start, PyTypeObject* type, PyObject* name) {

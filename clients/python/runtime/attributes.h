@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/runtime/tables.h"
 
 namespace tierup::python {
 
@@ -26,6 +27,8 @@ struct Attribute {
     kProperty,
     /// `__class__`, which is `value`.
     kOwnClass,
+    /// `value` is a descriptor whose C code computes it.
+    kComputed,
   };
 
   Source source = kElsewhere;
@@ -38,6 +41,9 @@ struct Attribute {
   /// The static or class method that holds `value`. Its `__init__` can replace that.
   PyObject* wrapper = nullptr;
 
+  [[nodiscard]] bool needsGenericLoad() const {
+    return source == kElsewhere || source == kComputed;
+  }
   /// Whether an instance's own dictionary, if it has one, is asked first.
   [[nodiscard]] bool mayBeOwn() const {
     return source == kInlineValue || (source >= kDictionary && source <= kConstant);
@@ -47,12 +53,32 @@ struct Attribute {
 enum class Access : uint8_t {
   Load,
   Store,
-  /// Of the class itself: kConstant or kClassMethod. It also depends on the metaclass's version.
+  /// Of the class itself: kConstant, kClassMethod or kComputed. It also depends on the metaclass's
+  /// version.
   LoadFromClass,
 };
 
 /// What the class holds is right only until the shared names grow. Good until the next call.
 const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access);
+
+/// What the instance has under the name: borrowed, 0 or kCannot.
+inline int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* name) {
+  const bool isInPlace =
+      attribute.source == Attribute::kSlot || !attribute.mayBeOwn() || hasPlainValues(owner, false);
+  if (!isInPlace) {
+    PyObject* dict = instanceDictOf(owner);
+    return dict != nullptr && PyDict_CheckExact(dict) ? dictGet(dict, name) : kCannot;
+  }
+  const bool isThere = attribute.offset != 0 &&
+                       (attribute.source != Attribute::kTupleItem ||
+                        attribute.offset < Py_TYPE(owner)->tp_basicsize +
+                                               (Py_SIZE(owner) * Py_TYPE(owner)->tp_itemsize));
+  return isThere ? reinterpret_cast<int64_t>(fieldAt(owner, attribute.offset)) : 0;
+}
+
+/// `getattr`, where that runs no code and makes no object: borrowed, 0 if there is no such
+/// attribute, or kCannot. For a mere test, a method need not be bound.
+int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest);
 
 /// What `super(start, instance).name` finds for an instance of `type`, if it is a method.
 PyObject* findSuperMethod(PyTypeObject* start, PyTypeObject* type, PyObject* name);

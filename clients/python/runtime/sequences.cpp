@@ -1,6 +1,8 @@
 #include "clients/python/runtime/sequences.h"
 
 #include <algorithm>
+#include <charconv>
+#include <limits>
 #include <span>
 
 namespace tierup::python {
@@ -60,6 +62,35 @@ PyObject* concatenate(PyObject* left, PyObject* right) {
 
 PyObject* repeat(PyObject* sequence, int64_t times) {
   return withoutError(Py_TYPE(sequence)->tp_as_sequence->sq_repeat(sequence, times));
+}
+
+PyObject* decimalTextOf(int64_t number) {
+  std::array<char, std::numeric_limits<int64_t>::digits10 + 2> digits;  // NOLINT(*-member-init)
+  const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
+  PyObject* text = withoutError(PyUnicode_New(end - digits.data(), '9'));
+  if (text != nullptr) {
+    std::copy(digits.cbegin(), end, PyUnicode_1BYTE_DATA(text));
+  }
+  return text;
+}
+
+PyObject* joinAscii(const Ref* strings, int64_t count) {
+  Py_ssize_t length = 0;
+  for (const Ref each : std::span(strings, count)) {
+    if (!PyUnicode_CheckExact(objectOf(each)) || !PyUnicode_IS_COMPACT_ASCII(objectOf(each))) {
+      return nullptr;
+    }
+    length += PyUnicode_GET_LENGTH(objectOf(each));
+  }
+  PyObject* text = count > 1 ? withoutError(PyUnicode_New(length, '~')) : nullptr;
+  if (text != nullptr) {
+    Py_UCS1* end = PyUnicode_1BYTE_DATA(text);
+    for (const Ref each : std::span(strings, count)) {
+      end = std::copy_n(as<Py_UCS1>(as<PyASCIIObject>(objectOf(each)) + 1),
+                        PyUnicode_GET_LENGTH(objectOf(each)), end);
+    }
+  }
+  return text;
 }
 
 PyObject* characterAt(PyObject* string, int64_t index) {

@@ -15,6 +15,9 @@ bool growList(PyObject* list);
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
 PyObject* concatenate(PyObject* left, PyObject* right);
 PyObject* repeat(PyObject* sequence, int64_t times);
+PyObject* decimalTextOf(int64_t number);
+/// Null unless all are ASCII, and there are at least two.
+PyObject* joinAscii(const Ref* strings, int64_t count);
 PyObject* characterAt(PyObject* string, int64_t index);
 
 }  // namespace tierup::python

@@ -24,6 +24,43 @@ bool isPlain(PyTypeObject* type) {
          ((type->tp_flags & kDict) == kDict || type->tp_dictoffset == 0);
 }
 
+/// Whether a metaclass leaves `isinstance` and `issubclass` as `type` has them.
+bool checksPlainly(PyTypeObject* meta) {
+  return std::ranges::all_of(
+      std::array{&_Py_ID(__instancecheck__), &_Py_ID(__subclasscheck__)}, [&](PyObject* name) {
+        return _PyType_Lookup(meta, name) == _PyType_Lookup(&PyType_Type, name);
+      });
+}
+
+template <bool IsForInstance>
+int64_t derives(PyTypeObject* type, PyObject* classes) {
+  if (IsForInstance && as(type) == classes) {
+    return 1;
+  }
+  if (PyType_CheckExact(classes) ||
+      (PyType_Check(classes) && shapeOf(Py_TYPE(classes)).checksPlainly)) {
+    PyObject* order = type->tp_mro;
+    if (order == nullptr) {
+      return -1;
+    }
+    for (PyObject* base : std::span(_PyTuple_ITEMS(order), Py_SIZE(order))) {
+      if (base == classes) {
+        return 1;
+      }
+    }
+    return !IsForInstance || isHonest(type) ? 0 : -1;
+  }
+  if (!PyTuple_CheckExact(classes)) {
+    return -1;
+  }
+  for (PyObject* item : std::span(_PyTuple_ITEMS(classes), Py_SIZE(classes))) {
+    if (const int64_t answer = PyTuple_Check(item) ? -1 : derives<IsForInstance>(type, item)) {
+      return answer;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 bool hasGenericGetter(PyTypeObject* type) {
@@ -51,10 +88,10 @@ const Shape& findShape(PyTypeObject* type) {
               .isPlain = isPlain(type),
               .hasSlots = type->tp_basicsize > PyBaseObject_Type.tp_basicsize,
               .hasValues = (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0};
-  const PyObject* ownClass = _PyType_Lookup(type, &_Py_ID(__class__));
-  shape.isHonest = ownClass == _PyType_Lookup(&PyBaseObject_Type, &_Py_ID(__class__)) &&
-                   (hasGenericGetter(type) || type == &PyType_Type);
-  PyObject* initializer = _PyType_Lookup(type, &_Py_ID(__init__));
+  shape.checksPlainly = PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS) && checksPlainly(type);
+  PyObject* initializer = type->tp_init != PyBaseObject_Type.tp_init
+                              ? _PyType_Lookup(type, &_Py_ID(__init__))
+                              : nullptr;
   if (type->tp_new == PyBaseObject_Type.tp_new && type->tp_alloc == PyType_GenericAlloc &&
       type->tp_vectorcall == nullptr && (type->tp_flags & Py_TPFLAGS_IS_ABSTRACT) == 0 &&
       initializer != nullptr && PyFunction_Check(initializer)) {
@@ -63,31 +100,21 @@ const Shape& findShape(PyTypeObject* type) {
   return shapeCache[shape.version % shapeCache.size()] = shape;
 }
 
-int64_t isInstance(PyTypeObject* type, PyObject* classes) {
-  if (as(type) == classes) {
-    return 1;
+bool isHonest(PyTypeObject* type) {
+  const Shape& shape = shapeOf(type);
+  if (!shape.isHonest && shape.version != 0) [[unlikely]] {
+    const PyObject* ownClass = _PyType_Lookup(type, &_Py_ID(__class__));
+    shapeCache[shape.version % shapeCache.size()].isHonest =
+        ownClass == _PyType_Lookup(&PyBaseObject_Type, &_Py_ID(__class__)) &&
+        (hasGenericGetter(type) || type == &PyType_Type);
   }
-  if (PyType_CheckExact(classes)) {
-    PyObject* order = type->tp_mro;
-    if (order == nullptr) {
-      return -1;
-    }
-    for (PyObject* base : std::span(_PyTuple_ITEMS(order), Py_SIZE(order))) {
-      if (base == classes) {
-        return 1;
-      }
-    }
-    return shapeOf(type).isHonest ? 0 : -1;
-  }
-  if (!PyTuple_CheckExact(classes)) {
-    return -1;
-  }
-  for (PyObject* item : std::span(_PyTuple_ITEMS(classes), Py_SIZE(classes))) {
-    if (const int64_t answer = PyTuple_Check(item) ? -1 : isInstance(type, item)) {
-      return answer;
-    }
-  }
-  return 0;
+  return shape.isHonest;
+}
+
+int64_t isInstance(PyTypeObject* type, PyObject* classes) { return derives<true>(type, classes); }
+
+int64_t isSubclass(PyObject* type, PyObject* classes) {
+  return PyType_Check(type) ? derives<false>(as<PyTypeObject>(type), classes) : -1;
 }
 
 }  // namespace tierup::python

@@ -15,8 +15,10 @@ struct Shape {
   bool isPlain = false;
   bool hasSlots = false;
   bool hasValues = false;
-  /// `isinstance` need not ask its instances for their `__class__`.
+  /// `isHonest` has said so.
   bool isHonest = false;
+  /// It is a metaclass that leaves `isinstance` and `issubclass` alone.
+  bool checksPlainly = false;
   /// The Python `__init__`, if calling the class does nothing but allocate and run that.
   PyObject* initializer = nullptr;
 };
@@ -84,7 +86,12 @@ inline bool hasPlainValues(PyObject* object, bool isStore) {
   return _PyObject_InlineValues(object)->valid != 0 && !(isStore && hasDict);
 }
 
+/// Whether `isinstance` need not ask its instances for their `__class__`.
+bool isHonest(PyTypeObject* type);
+
 /// `isinstance` for an object of this class, as 1 or 0; -1 if it takes Python code to tell.
 int64_t isInstance(PyTypeObject* type, PyObject* classes);
+/// The same for `issubclass`.
+int64_t isSubclass(PyObject* type, PyObject* classes);
 
 }  // namespace tierup::python

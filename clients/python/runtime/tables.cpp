@@ -24,6 +24,15 @@ Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
   return static_cast<int64_t>(word << spare) >> spare;
 }
 
+void setIndexAt(PyDictKeysObject* keys, size_t slot, Py_ssize_t index) {
+  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
+  char* place = keys->dk_indices + (slot << logWidth);
+  uint64_t word = 0;
+  std::memcpy(&word, place, sizeof word);
+  word ^= (word ^ index) & (UINT64_MAX >> (64 - (8U << logWidth)));
+  std::memcpy(place, &word, sizeof word);
+}
+
 struct Probe {
   /// The entry's; DKIX_EMPTY if there is none, or DKIX_ERROR if it takes Python code to tell.
   Py_ssize_t index;
@@ -95,12 +104,7 @@ size_t freeSlotFor(const PyDictKeysObject* keys, Py_hash_t hash) {
 void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, PyObject* value) {
   PyDictKeysObject* keys = table->ma_keys;
   const Py_ssize_t index = keys->dk_nentries++;
-  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
-  char* place = keys->dk_indices + (slot << logWidth);
-  uint64_t word = 0;
-  std::memcpy(&word, place, sizeof word);
-  word ^= (word ^ index) & (UINT64_MAX >> (64 - (8U << logWidth)));
-  std::memcpy(place, &word, sizeof word);
+  setIndexAt(keys, slot, index);
   if (DK_IS_UNICODE(keys)) {
     DK_UNICODE_ENTRIES(keys)[index] = {key, value};
   } else {
@@ -179,6 +183,22 @@ int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
   }
   // It makes the same comparisons again.
   return succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : kCannot;
+}
+
+int64_t dictRemove(PyObject* dict, PyObject* key) {
+  auto* table = as<PyDictObject>(dict);
+  PyDictKeysObject* keys = table->ma_keys;
+  const auto [index, slot] = probe(keys, key, hashOf(key));
+  if (table->ma_values != nullptr || isWatched(dict) || index < 0) {
+    return kCannot;
+  }
+  setIndexAt(keys, slot, DKIX_DUMMY);
+  keys->dk_version = 0;
+  --table->ma_used;
+  PyObject** entry = keyAt(keys, index);
+  // It equals a plain key, so nothing that it frees has a finalizer.
+  Py_CLEAR(entry[0]);
+  return reinterpret_cast<int64_t>(std::exchange(entry[1], nullptr));
 }
 
 PyObject* newSmallDict(const Ref* pairs, int64_t count) {

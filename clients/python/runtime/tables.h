@@ -32,6 +32,8 @@ int64_t dictGet(PyObject* dict, PyObject* key);
 int64_t dictGetInt(PyObject* dict, int64_t key);
 /// The old value, owned; 0 if there was none; or kCannot.
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value);
+/// Gives the value, owned. A missing key is kCannot too.
+int64_t dictRemove(PyObject* dict, PyObject* key);
 /// Steps past the next entry, and gives the address of its key; 0 at the end; or kCannot.
 int64_t dictNext(DictIterator* iterator);
 

@@ -160,7 +160,7 @@ Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
       t.i().produced == 1 &&
       (attribute.source == Attribute::kClassMethod ||
        (attribute.source == Attribute::kMethod && !PyFunction_Check(attribute.value)));
-  if (attribute.source == Attribute::kElsewhere || isBound ||
+  if (attribute.needsGenericLoad() || isBound ||
       (attribute.source == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
     return nullptr;
   }
@@ -170,7 +170,7 @@ Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
 Plan planClassLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
   const Attribute attribute = findAttribute(type, name, Access::LoadFromClass);
   const bool binds = attribute.source == Attribute::kClassMethod;
-  if (attribute.source == Attribute::kElsewhere || (binds && t.i().produced != 2)) {
+  if (attribute.needsGenericLoad() || (binds && t.i().produced != 2)) {
     return nullptr;
   }
   return [=, &t] {

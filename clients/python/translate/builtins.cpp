@@ -8,9 +8,6 @@ namespace {
 
 using namespace field;
 
-/// Does the call, once the callable has been checked.
-using Expansion = std::function<void(const Operands& arguments)>;
-
 void giveArgument(Tracelet& t, const Operand& argument) {
   t.finish({t.retained(t.pointerOf(argument))});
 }
@@ -135,6 +132,19 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
       t.finish({t.newInt(lengthOf(t, t.exact(arguments[0], kind), kind))});
     };
   }
+  if (builtin == Builtin::Str || (builtin == Builtin::Repr && kind == Kind::Int)) {
+    return expandToText(t, kind);
+  }
+  if (builtin == Builtin::Id) {
+    return [&t](const Operands& arguments) {
+      t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0])})))});
+    };
+  }
+  if (builtin == Builtin::Callable) {
+    return [=, &t](const Operands& arguments) {
+      t.finish({t.ofBool(!equal(t.load(kTypeCall, typeOfArgument(t, arguments[0], kind)), 0))});
+    };
+  }
   if (builtin == Builtin::Type) {
     return [=, &t](const Operands& arguments) {
       t.finish({t.retained(typeOfArgument(t, arguments[0], kind))});
@@ -172,7 +182,50 @@ void testInstance(Tracelet& t, const Operands& arguments, Kind kind) {
   t.finish({t.ofBool(equal(answer, 1))});
 }
 
-Expansion expand(Tracelet& t, Builtin builtin, Signature kinds, int count) {
+void testSubclass(Tracelet& t, const Operands& arguments) {
+  const Val answer =
+      t.call(Helper::IsSubclass, {t.pointerOf(arguments[0]), t.pointerOf(arguments[1])});
+  t.check(!less(answer, 0));
+  t.finish({t.ofBool(equal(answer, 1))});
+}
+
+void findByName(Tracelet& t, const Operands& arguments, bool isTest) {
+  const Val found = t.call(Helper::PeekAttribute, {t.pointerOf(arguments[0]),
+                                                   t.pointerOf(arguments[1]), t.integer(isTest)});
+  if (!isTest && arguments.size() == 2) {
+    t.check(less(t.integer(0), found));
+  } else {
+    t.check(!equal(found, kCannot));
+  }
+  if (isTest) {
+    return t.finish({t.ofBool(!equal(found, 0))});
+  }
+  if (arguments.size() == 3) {
+    t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] { giveArgument(t, arguments[2]); });
+  }
+  t.finish({t.retained(found)});
+}
+
+}  // namespace
+
+Expansion expandToText(Tracelet& t, Kind kind) {
+  if (kind == Kind::Str) {
+    return [&t](const Operands& arguments) {
+      t.exact(arguments[0], Kind::Str);
+      giveArgument(t, arguments[0]);
+    };
+  }
+  if (kind != Kind::Int) {
+    return nullptr;
+  }
+  return [&t](const Operands& arguments) {
+    const Val text = t.nonNull(t.call(Helper::DecimalText, {t.toInt(arguments[0])}));
+    t.known(kBuiltinType, text, t.addressOf(&PyUnicode_Type));
+    t.finish({t.owned(text)});
+  };
+}
+
+Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (count == 0 || count > 3) {
     return nullptr;
   }
@@ -197,14 +250,15 @@ Expansion expand(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (builtin == Builtin::IsInstance && count == 2) {
     return [=, &t](const Operands& arguments) { testInstance(t, arguments, kinds[0]); };
   }
+  if (builtin == Builtin::IsSubclass && count == 2) {
+    return [&t](const Operands& arguments) { testSubclass(t, arguments); };
+  }
+  if ((builtin == Builtin::HasAttr && count == 2) || (builtin == Builtin::GetAttr && count > 1)) {
+    return [=, &t](const Operands& arguments) {
+      findByName(t, arguments, builtin == Builtin::HasAttr);
+    };
+  }
   return count == 1 ? expandUnary(t, builtin, kinds[0]) : nullptr;
-}
-
-}  // namespace
-
-Plan planBuiltin(Tracelet& t, Builtin builtin, Signature kinds, bool hasSelf) {
-  const Expansion expansion = expand(t, builtin, kinds, t.i().arg + (hasSelf ? 1 : 0));
-  return expansion ? Plan([=, &t] { expansion(t.operands(hasSelf ? 1 : 2)); }) : nullptr;
 }
 
 }  // namespace tierup::python

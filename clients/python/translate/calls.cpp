@@ -1,8 +1,9 @@
 // Calls of Python functions and classes, and the offers to inline them.
-#include <numeric>
+#include <bit>
 
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/translate/binding.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -12,97 +13,6 @@ using namespace field;
 
 /// A longer callee would not be inlined, so it is not translated and sent for nothing.
 constexpr int kLongestCallee = 250;
-
-/// Which argument each parameter gets.
-struct ArgumentPlan {
-  static constexpr int kDefault = -1;
-  /// For each named parameter.
-  std::vector<int> sources;
-  /// How many arguments have no keyword.
-  int positional = 0;
-};
-
-/// `count` includes the keyword arguments, which come last. Nothing if the call is an error, or if
-/// the generic translation must bind it.
-std::optional<ArgumentPlan> planArguments(const Tracelet& t, const Function* callee, int count) {
-  PyObject* keywords = t.function.keywordsOf(t.pc());
-  if (callee == nullptr || callee->globals == nullptr || callee->isGenerator ||
-      callee->parameters > kMostParameters || count > kMostParameters ||
-      (callee->code->co_flags & CO_VARKEYWORDS) != 0 ||
-      (keywords == nullptr && t.i().opcode == CALL_KW)) {
-    return std::nullopt;
-  }
-  const PyCodeObject* code = callee->code;
-  const int named = code->co_argcount + code->co_kwonlyargcount;
-  ArgumentPlan plan{std::vector(named, ArgumentPlan::kDefault),
-                    count - (keywords != nullptr ? static_cast<int>(Py_SIZE(keywords)) : 0)};
-  if (plan.positional > code->co_argcount && (code->co_flags & CO_VARARGS) == 0) {
-    return std::nullopt;
-  }
-  std::iota(plan.sources.begin(),
-            plan.sources.begin() + std::min(plan.positional, code->co_argcount), 0);
-  const std::span names(_PyTuple_ITEMS(code->co_localsplusnames), named);
-  for (int n = plan.positional; n < count; ++n) {
-    const auto found = std::find(names.begin() + code->co_posonlyargcount, names.end(),
-                                 PyTuple_GET_ITEM(keywords, n - plan.positional));
-    if (found == names.end() ||
-        std::exchange(plan.sources[found - names.begin()], n) != ArgumentPlan::kDefault) {
-      return std::nullopt;
-    }
-  }
-  return plan;
-}
-
-Val defaultOf(Tracelet& t, Val function, const PyCodeObject* code, int parameter) {
-  if (parameter >= code->co_argcount) {
-    const Val found = t.call(Helper::DictGet,
-                             {t.nonNull(t.load(kFunctionKeywordDefaults, function)),
-                              t.addressOf(PyTuple_GET_ITEM(code->co_localsplusnames, parameter))});
-    t.check(less(t.integer(0), found));
-    return found;
-  }
-  const Val defaults = t.nonNull(t.load(kFunctionDefaults, function));
-  const Val index = t.load(kFixedSize, defaults) - (code->co_argcount - parameter);
-  t.check(!less(index, 0));
-  return itemOf(t, defaults, Kind::Tuple, index);
-}
-
-/// A call of a Python function whose checks have been made, and which has had no effect yet.
-class CheckedCall {
- public:
-  CheckedCall(Tracelet& t, Val function, Function& callee, ArgumentPlan plan)
-      : t_(t), callee_(callee), plan_(std::move(plan)) {
-    checkFunction(t, function, callee);
-    for (int n = 0; n < std::ssize(plan_.sources); ++n) {
-      defaults_.push_back(plan_.sources[n] == ArgumentPlan::kDefault
-                              ? defaultOf(t, function, callee.code, n)
-                              : Val());
-    }
-  }
-
-  /// The arguments are the operands from `first` on. Packing them may still exit.
-  Operands bind(int first) {
-    const Operands arguments = t_.operands(first);
-    Operands parameters(plan_.sources.size());
-    if ((callee_.code->co_flags & CO_VARARGS) != 0) {
-      const int named = std::min(callee_.code->co_argcount, plan_.positional);
-      parameters.push_back(
-          buildTuple(t_, {arguments.begin() + named, arguments.begin() + plan_.positional}));
-    }
-    for (size_t n = 0; n < plan_.sources.size(); ++n) {
-      const int source = plan_.sources[n];
-      parameters[n] =
-          source != ArgumentPlan::kDefault ? arguments[source] : t_.retained(defaults_[n]);
-    }
-    return parameters;
-  }
-
- private:
-  Tracelet& t_;
-  Function& callee_;
-  ArgumentPlan plan_;
-  std::vector<Val> defaults_;
-};
 
 void checkSelf(Tracelet& t, bool hasSelf) {
   const Val isNull = equal(t.pointerOf(t.operand(1)), 0);
@@ -117,7 +27,7 @@ Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
   return [=, &t] {
     checkSelf(t, hasSelf);
     CheckedCall call(t, t.pointerOf(t.operand(0)), *callee, *plan);
-    invoke(t, *callee, t.operand(0), call.bind(hasSelf ? 1 : 2), 0);
+    invoke(t, *callee, t.operand(0), call.bind(t.operands(hasSelf ? 1 : 2)), 0);
   };
 }
 
@@ -149,7 +59,7 @@ Plan planBoundCall(Tracelet& t, Function* callee) {
     });
     t.setFacts(t.operandSlot(0), t.operandSlot(2));
     t.at(t.here());
-    invoke(t, *callee, t.operand(0), call.bind(1), 0);
+    invoke(t, *callee, t.operand(0), call.bind(t.operands(1)), 0);
   };
 }
 
@@ -157,7 +67,7 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
   Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
   const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + 1);
-  if (!plan || (callee->code->co_flags & CO_VARARGS) != 0) {
+  if (!plan || (callee->code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0) {
     return nullptr;
   }
   return [=, &t] {
@@ -166,7 +76,55 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
     CheckedCall call(t, t.constantPointer(initializer), *callee, *plan);
     const Operand instance = t.owned(allocateInstance(t, type));
     t.set(t.operandSlot(1), t.copyOf(instance));
-    invoke(t, *callee, t.constant(initializer), call.bind(1), 1);
+    invoke(t, *callee, t.constant(initializer), call.bind(t.operands(1)), 1);
+  };
+}
+
+/// For `*` of a tuple of this size, and no keywords.
+Plan planSpreadCall(Tracelet& t, Function* callee, int count) {
+  const std::optional<ArgumentPlan> plan = planArguments(t, callee, count);
+  if (!plan) {
+    return nullptr;
+  }
+  return [=, &t] {
+    const Val tuple = t.exact(t.operand(2), Kind::Tuple);
+    t.choose(equal(lengthOf(t, tuple, Kind::Tuple), count));
+    const Val named = t.pointerOf(t.operand(3));
+    if (t.saw(kSeenKeywords)) {
+      checkEmptyDict(t, t.borrowed(t.nonNull(named)));
+    } else {
+      t.check(equal(named, 0));
+    }
+    CheckedCall call(t, t.pointerOf(t.operand(0)), *callee, *plan);
+    Operands arguments;
+    for (int n = 0; n < count; ++n) {
+      arguments.push_back(t.borrowed(itemOf(t, tuple, Kind::Tuple, t.integer(n))));
+    }
+    invoke(t, *callee, t.operand(0), call.bind(arguments, true), 0);
+  };
+}
+
+/// The method of a list, a dictionary or a set may have been bound earlier.
+Plan planBuiltinCall(Tracelet& t, Builtin builtin, Signature kinds) {
+  const bool isBound = t.saw(kSeenBoundBuiltin);
+  const bool hasSelf = t.saw(kSeenSelf);
+  const Expansion expansion = expandBuiltin(t, builtin, kinds, t.i().arg + (hasSelf || isBound));
+  PyObject* callable = program().builtins().callableOf(builtin);
+  if (!expansion || (isBound && (hasSelf || !Py_IS_TYPE(callable, &PyMethodDescr_Type)))) {
+    return nullptr;
+  }
+  return [=, &t] {
+    checkSelf(t, hasSelf);
+    Operands arguments = t.operands(hasSelf ? 1 : 2);
+    if (isBound) {
+      const Val method = t.instanceOf(t.operand(0), &PyCFunction_Type);
+      t.check(equal(t.load(kCFunctionDefinition, method),
+                    t.addressOf(as<PyMethodDescrObject>(callable)->d_method)));
+      arguments.insert(arguments.begin(), t.borrowed(t.load(kCFunctionSelf, method)));
+    } else {
+      t.check(t.is(t.operand(0), callable));
+    }
+    expansion(arguments);
   };
 }
 
@@ -195,9 +153,6 @@ void takeResult(Tracelet& t, int kept) {
 }  // namespace
 
 const char* obstacleToInlining(const Function& callee) {
-  if ((callee.code->co_flags & CO_VARKEYWORDS) != 0) {
-    return "it takes **kwargs";
-  }
   if (countAt(callee, 0) == 0) {
     return "it has no profile";
   }
@@ -242,8 +197,12 @@ void checkFunction(Tracelet& t, Val function, const Function& callee) {
 void invoke(Tracelet& t, Function& callee, const Operand& function, const Operands& parameters,
             int kept) {
   const int base = t.function.code->co_framesize;
-  // Neither can die here: the code has its keywords, and the new instance has its class.
+  // No finalizer can run here: the code has its keywords, the new instance has its class, and the
+  // parameters have what was spread.
   Operands spent;
+  if (t.i().opcode == CALL_FUNCTION_EX) {
+    spent = t.operands(2);
+  }
   if (t.i().opcode == CALL_KW) {
     spent.push_back(t.operand(t.i().consumed - 1));
   }
@@ -281,6 +240,27 @@ void invoke(Tracelet& t, Function& callee, const Operand& function, const Operan
   takeResult(t, kept);
 }
 
+void translateSpreadCall(Tracelet& t) {
+  constexpr int kMostPlans = 4;
+  const uint32_t sizes = t.profile().results;
+  const tierup_distribution& seen = t.profile().targets;
+  Cases cases(t);
+  cases.addUnknown(seen.other);
+  int plans = 0;
+  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    Function* callee = Function::numbered(Target::fromKey(seen.keys[n]).id);
+    const int before = plans;
+    for (uint32_t rest = sizes; rest != 0 && plans < kMostPlans; rest &= rest - 1) {
+      if (const Plan plan = planSpreadCall(t, callee, std::countr_zero(rest))) {
+        cases.add(plan, 1.0 * seen.counts[n] / std::popcount(sizes));
+        ++plans;
+      }
+    }
+    cases.addUnknown(plans == before || plans == kMostPlans ? 1 : 0);
+  }
+  cases.emit();
+}
+
 void translateCall(Tracelet& t) {
   const bool hasSelf = t.saw(kSeenSelf);
   const tierup_distribution& seen = t.profile().targets;
@@ -289,18 +269,8 @@ void translateCall(Tracelet& t) {
   cases.addUnknown(hasSelf && t.saw(kSeenNoSelf) ? 1 : 0);
   if (first.sort == Target::kBuiltin && seen.counts[1] == 0) {
     cases.addUnknown(seen.other);
-    cases.addSignatures([&](Signature kinds) -> Plan {
-      const Plan plan = planBuiltin(t, static_cast<Builtin>(first.id), kinds, hasSelf);
-      if (!plan) {
-        return nullptr;
-      }
-      return [=, &t] {
-        t.check(
-            t.is(t.operand(0), program().builtins().callableOf(static_cast<Builtin>(first.id))));
-        checkSelf(t, hasSelf);
-        plan();
-      };
-    });
+    cases.addSignatures(
+        [&](Signature kinds) { return planBuiltinCall(t, static_cast<Builtin>(first.id), kinds); });
     return cases.emit();
   }
   cases.addTargets([&](Target target) -> Plan {

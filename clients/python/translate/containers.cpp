@@ -175,6 +175,18 @@ Operand buildTuple(Tracelet& t, const Operands& items) {
   return t.owned(tuple);
 }
 
+Operand buildEmptyDict(Tracelet& t) {
+  const Val dict = t.allocate(Helper::NewDict, &PyDict_Type);
+  t.known(kDictSize, dict, t.integer(0));
+  t.known(kDictWatchers, dict, t.integer(0));
+  return t.owned(dict);
+}
+
+void checkEmptyDict(Tracelet& t, const Operand& operand) {
+  const Val dict = t.exact(operand, Kind::Dict);
+  t.check(both(equal(t.load(kDictSize, dict), 0), equal(t.load(kDictWatchers, dict), 0)));
+}
+
 Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
   const Kind kind = kinds[0];
   if ((isSliceable(kind) || kind == Kind::ByteArray) && kinds[1] == Kind::Int) {
@@ -233,6 +245,22 @@ Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
         storeKey(t, containerOf(t, operands[1], Kind::Dict, subclass), operands[2], operands[0]);
     t.finish({}, {operands[0], old, operands[2], operands[1]});
   };
+}
+
+void translateDeleteItem(Tracelet& t) {
+  const auto plan = [&](Signature kinds) -> Plan {
+    if (kinds[0] != Kind::Dict) {
+      return nullptr;
+    }
+    return [&t] {
+      const Val dict = t.exact(t.operand(0), Kind::Dict);
+      // The helper drops the dictionary's own key.
+      t.op(Opcode::Settle);
+      const Val old = answered(t, t.call(Helper::DictRemove, {dict, t.pointerOf(t.operand(1))}));
+      t.finish({}, {t.owned(old), t.operand(1), t.operand(0)});
+    };
+  };
+  Cases(t).addSignatures(plan).emit();
 }
 
 void translateContains(Tracelet& t) {

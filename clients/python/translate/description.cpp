@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "clients/python/runtime/allocate.h"
+#include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/generic.h"
 #include "clients/python/runtime/release.h"
@@ -84,6 +85,12 @@ PyObject* makeFloatAtExit(intptr_t pointer, int64_t bits, int64_t count) {
 }
 
 char* fieldAddress(char* object, int64_t offset) { return object + offset; }
+
+/// 0 if an audit hook must hear of it.
+PyObject* idOf(PyObject* object) {
+  return _PyRuntime.audit_hooks.head == nullptr && interpreter().audit_hooks == nullptr ? object
+                                                                                        : nullptr;
+}
 
 int64_t compareStrings(PyObject* left, PyObject* right) { return PyUnicode_Compare(left, right); }
 

@@ -46,9 +46,13 @@ void appendTo(Tracelet& t, Val list, const Operand& value);
 Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind);
 /// It takes the items over.
 Operand buildTuple(Tracelet& t, const Operands& items);
+Operand buildEmptyDict(Tracelet& t);
+/// Checks for an empty dictionary, whose end no one watches.
+void checkEmptyDict(Tracelet& t, const Operand& operand);
 /// `subclass` is null for the built-in type itself.
 Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullptr);
 Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullptr);
+void translateDeleteItem(Tracelet& t);
 void translateContains(Tracelet& t);
 void translateSlice(Tracelet& t);
 void translateDisplay(Tracelet& t);
@@ -70,6 +74,7 @@ Val allocateInstance(Tracelet& t, PyTypeObject* type);
 
 // calls.cpp
 void translateCall(Tracelet& t);
+void translateSpreadCall(Tracelet& t);
 /// Null unless this is a warm Python function that takes just this many positional arguments.
 Function* calleeTaking(PyObject* callable, int arguments);
 /// Checks that an object is a function that runs the callee's translations.
@@ -82,7 +87,11 @@ void invoke(Tracelet& t, Function& callee, const Operand& function, const Operan
 const char* obstacleToInlining(const Function& callee);
 
 // builtins.cpp
-/// For a call with these arguments, whose callable has not been checked.
-Plan planBuiltin(Tracelet& t, Builtin builtin, Signature kinds, bool hasSelf);
+/// Does the call, once the callable has been checked.
+using Expansion = std::function<void(const Operands& arguments)>;
+/// Empty unless it is done in place for these arguments.
+Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count);
+/// `str` of a string or an int. Empty for another kind.
+Expansion expandToText(Tracelet& t, Kind kind);
 
 }  // namespace tierup::python

@@ -110,6 +110,7 @@ inline constexpr Field kNextTracked{I64, kHeap, -static_cast<int64_t>(sizeof(PyG
 inline constexpr Field kBuiltinType{I64, kConstant, offsetof(PyObject, ob_type)};
 inline constexpr Field kObjectType{I64, kType, offsetof(PyObject, ob_type)};
 inline constexpr Field kTypeVersion{U32, kType, offsetof(PyTypeObject, tp_version_tag)};
+inline constexpr Field kTypeCall{I64, kType, offsetof(PyTypeObject, tp_call)};
 inline constexpr Field kTypeFlags{I64, kType, offsetof(PyTypeObject, tp_flags)};
 inline constexpr Field kSharedNameCount{I64, kType, offsetof(PyDictKeysObject, dk_nentries)};
 /// From the offset that the class has for it.
@@ -174,6 +175,8 @@ inline constexpr Field kFunctionKeywordDefaults{I64, kType,
 inline constexpr Field kFunctionGlobals{I64, kConstant, offsetof(PyFunctionObject, func_globals)};
 inline constexpr Field kFunctionBuiltins{I64, kConstant, offsetof(PyFunctionObject, func_builtins)};
 inline constexpr Field kFunctionClosure{I64, kConstant, offsetof(PyFunctionObject, func_closure)};
+inline constexpr Field kCFunctionDefinition{I64, kConstant, offsetof(PyCFunctionObject, m_ml)};
+inline constexpr Field kCFunctionSelf{I64, kConstant, offsetof(PyCFunctionObject, m_self)};
 inline constexpr Field kMethodFunction{I64, kConstantPart, offsetof(PyMethodObject, im_func)};
 inline constexpr Field kMethodSelf{I64, kConstantPart, offsetof(PyMethodObject, im_self)};
 

@@ -84,6 +84,16 @@ bool translatePlainly(Tracelet& t) {
   return true;
 }
 
+void translateConversion(Tracelet& t) {
+  const bool quotes = t.i().opcode == CONVERT_VALUE && t.i().arg != FVC_STR;
+  const auto plan = [&](Signature kinds) -> Plan {
+    const Expansion expansion =
+        quotes && kinds[0] == Kind::Str ? nullptr : expandToText(t, kinds[0]);
+    return expansion ? Plan([=, &t] { expansion(t.operands()); }) : nullptr;
+  };
+  Cases(t).addSignatures(plan).emit();
+}
+
 void translateByProfile(Tracelet& t) {
   switch (t.i().opcode) {
     case LOAD_ATTR:
@@ -105,6 +115,8 @@ void translateByProfile(Tracelet& t) {
       return translateTruth(t);
     case CONTAINS_OP:
       return translateContains(t);
+    case DELETE_SUBSCR:
+      return translateDeleteItem(t);
     case BINARY_SLICE:
       return translateSlice(t);
     case BUILD_TUPLE:
@@ -123,13 +135,20 @@ void translateByProfile(Tracelet& t) {
     case CALL:
     case CALL_KW:
       return translateCall(t);
+    case CALL_FUNCTION_EX:
+      return translateSpreadCall(t);
+    case BUILD_MAP:
+      return translateBy(t,
+                         t.i().arg == 0 ? Plan([&] { t.finish({buildEmptyDict(t)}); }) : nullptr);
+    case DICT_MERGE:
+      return translateBy(t, t.saw(kSeenEmpty) ? Plan([&] {
+                           checkEmptyDict(t, t.operand(0));
+                           t.finish({});
+                         })
+                                              : nullptr);
     case FORMAT_SIMPLE:
-      return Cases(t)
-          .addSignatures([&](Signature kinds) {
-            return kinds[0] == Kind::Str ? Plan([&] { t.exact(t.operand(0), Kind::Str); })
-                                         : nullptr;
-          })
-          .emit();
+    case CONVERT_VALUE:
+      return translateConversion(t);
     default:
       break;
   }

@@ -26,21 +26,6 @@ Outcome giveMethod(Stack s, PyObject* method) {
   return s.goOn();
 }
 
-/// What the instance has under the name: borrowed, 0 or kCannot.
-int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* name) {
-  const bool isInPlace =
-      attribute.source == Attribute::kSlot || !attribute.mayBeOwn() || hasPlainValues(owner, false);
-  if (!isInPlace) {
-    PyObject* dict = instanceDictOf(owner);
-    return dict != nullptr && PyDict_CheckExact(dict) ? dictGet(dict, name) : kCannot;
-  }
-  const bool isThere = attribute.offset != 0 &&
-                       (attribute.source != Attribute::kTupleItem ||
-                        attribute.offset < Py_TYPE(owner)->tp_basicsize +
-                                               (Py_SIZE(owner) * Py_TYPE(owner)->tp_itemsize));
-  return isThere ? reinterpret_cast<int64_t>(fieldAt(owner, attribute.offset)) : 0;
-}
-
 [[gnu::noinline]] Outcome loadSlowly(Stack s, PyObject* name, bool isForCall) {
   if (!isForCall) {
     return s.give(1, PyObject_GetAttr(s.peek(1), name));
@@ -48,6 +33,22 @@ int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* name) {
   PyObject* found = nullptr;
   const bool isUnbound = _PyObject_GetMethod(s.peek(1), name, &found) != 0;
   return isUnbound ? giveMethod(s, found) : giveUnbound(s, 1, found, true);
+}
+
+[[gnu::noinline]] Outcome loadThroughDescriptor(Stack s, PyObject* descriptor, PyObject* name,
+                                                bool isForCall) {
+  PyObject* owner = s.peek(1);
+  Py_INCREF(descriptor);
+  PyObject* value = Py_TYPE(descriptor)->tp_descr_get(descriptor, owner, as(Py_TYPE(owner)));
+  Py_DECREF(descriptor);
+  if (value == nullptr && PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
+    auto* error = as<PyAttributeErrorObject>(s.thread->current_exception);
+    if (error->name == nullptr && error->obj == nullptr) {
+      error->name = Py_NewRef(name);
+      error->obj = Py_NewRef(owner);
+    }
+  }
+  return giveUnbound(s, 1, value, isForCall);
 }
 
 /// A class that is assigned to loses its version, and with it CPython's cache of lookups. What a
@@ -94,6 +95,9 @@ Outcome loadAttribute(Stack s, int64_t arg) {
     s.drop(1);
     s.push(as(type));
     return giveMethod(s, function);
+  }
+  if (attribute.source == Attribute::kMethod || attribute.source == Attribute::kComputed) {
+    return loadThroughDescriptor(s, attribute.value, name, isForCall);
   }
   PyObject* getter =
       attribute.source == Attribute::kProperty ? as<Property>(attribute.value)->getter : nullptr;

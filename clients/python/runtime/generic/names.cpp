@@ -34,13 +34,6 @@ Outcome pushGlobal(Stack s, PyObject* name, bool isForCall) {
   return s.goOn();
 }
 
-/// `old` gets the reference that the dictionary had.
-int swapItem(PyObject* dict, PyObject* name, PyObject* value, PyObject*& old) {
-  const int64_t found = dictSet(dict, name, value);
-  old = found > 0 ? reinterpret_cast<PyObject*>(found) : nullptr;
-  return found != kCannot ? 0 : (PyErr_NoMemory(), -1);
-}
-
 }  // namespace
 
 Outcome loadCheckedLocal(Stack s, int64_t arg) {
@@ -86,18 +79,19 @@ Outcome loadGlobal(Stack s, int64_t arg) { return pushGlobal(s, s.name(arg >> 1)
 Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher) {
   PyObject* globals = s.frame->f_globals;
   auto* table = as<PyDictObject>(globals);
-  // No other code may run while the watcher is off.
-  if ((table->_ma_watcher_tag & DICT_WATCHER_MASK) != static_cast<uint64_t>(watcher) ||
-      table->ma_keys->dk_kind != DICT_KEYS_UNICODE) {
+  // These run no other code, which could miss the watcher.
+  table->_ma_watcher_tag ^= watcher;
+  const int64_t old =
+      consumed == 0 ? dictRemove(globals, s.name(arg)) : dictSet(globals, s.name(arg), s.peek(1));
+  table->_ma_watcher_tag ^= watcher;
+  if (old == kCannot) {
     return consumed == 0 ? deleteGlobal(s, arg) : storeGlobal(s, arg);
   }
-  PyObject* old = nullptr;
-  table->_ma_watcher_tag ^= watcher;
-  const int status = consumed == 0 ? PyDict_Pop(globals, s.name(arg), &old)
-                                   : swapItem(globals, s.name(arg), s.peek(1), old);
-  table->_ma_watcher_tag ^= watcher;
-  Py_XDECREF(old);
-  return consumed == 0 && status == 0 ? raiseNotDefined(s, s.name(arg)) : s.done(consumed, status);
+  if (auto* value = reinterpret_cast<PyObject*>(old);
+      value != nullptr && !_Py_IsImmortal(value) && --value->ob_refcnt == 0) {
+    freeNow(value);
+  }
+  return s.done(consumed, 0);
 }
 
 Outcome storeGlobal(Stack s, int64_t arg) {
