@@ -18,7 +18,7 @@ namespace {
 /// A woken site that has these first, and so is the hottest, gets the turn to ask for code.
 constexpr int32_t kHitsAfterRest = 63;
 /// A site rests after this many hits that could not start the native code that it has.
-constexpr uint32_t kMostWastedHits = 2000;
+constexpr uint32_t kMostWastedHits = 64;
 constexpr uint16_t kHitsBeforeVerdict = 16;
 /// How many calls of a short callee are profiled for its caller's sake.
 constexpr uint64_t kCalleeSamples = 24;
@@ -247,10 +247,12 @@ PyObject* onInstruction(PyObject*, PyObject* const* arguments, size_t, PyObject*
   if (function->bytecode[pc].unit != unit) {
     return Py_None;
   }
+  if (isCountedWithNext(function->bytecode, pc)) {
+    return silence();
+  }
   noticeTools();
-  tierup_profile* profile = state.isActive && Function::running(frame) != nullptr
-                                ? tierup_record(function->handle, pc)
-                                : nullptr;
+  tierup_profile* profile =
+      state.isActive && Function::running(frame) != nullptr ? countRun(*function, pc) : nullptr;
   if (profile != nullptr) {
     record(frame, *function, pc, *profile, profileCallee);
   } else {

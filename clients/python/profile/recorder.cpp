@@ -475,6 +475,32 @@ class Recorder {
 
 }  // namespace
 
+bool isCountedWithNext(const Bytecode& bytecode, int pc) {
+  switch (bytecode[pc].opcode) {
+    case LOAD_FAST_BORROW:
+    case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
+    case LOAD_FAST_AND_CLEAR:
+    case LOAD_CONST:
+    case LOAD_SMALL_INT:
+    case PUSH_NULL:
+    case NOP:
+    case COPY:
+    case SWAP:
+      return !bytecode[pc].isHandler && !bytecode[pc + 1].isLeader;
+    default:
+      return false;
+  }
+}
+
+tierup_profile* countRun(Function& function, int pc) {
+  tierup_profile* profile = tierup_record(function.handle, pc);
+  for (int each = pc - 1;
+       profile != nullptr && each >= 0 && isCountedWithNext(function.bytecode, each); --each) {
+    ++function.profile(each).count;
+  }
+  return profile;
+}
+
 void record(PyFrame* frame, Function& function, int pc, tierup_profile& profile,
             void (*wantProfile)(Function&)) {
   try {

@@ -8,6 +8,11 @@
 
 namespace tierup::python {
 
+/// Whether an instruction shows nothing, and always leads to the next. It then needs no event.
+bool isCountedWithNext(const Bytecode& bytecode, int pc);
+/// `tierup_record`, which also counts such instructions before this one.
+tierup_profile* countRun(Function& function, int pc);
+
 /// Records what the frame's next instruction is about to do. `wantProfile` is told of each Python
 /// function that it will call.
 void record(PyFrame* frame, Function& function, int pc, tierup_profile& profile,

@@ -365,8 +365,10 @@ static Val callGenericHelper(Tracelet& t) {
   const Helper helper = i.opcode == CALL && t.saw(kSeenCFunction | kSeenCMethod)
                             ? builtinCallHelperOf(t.saw(kSeenCMethod), i.arg)
                             : genericHelperOf(i.opcode).value();
-  return t.callVm(helper, {t.context(), t.ownFrame(), arg},
-                  i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(0));
+  // A merge may replace the dictionary below its operand.
+  const int first = i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg
+                                            : t.operandSlot(i.opcode == DICT_MERGE ? -1 : 0);
+  return t.callVm(helper, {t.context(), t.ownFrame(), arg}, first);
 }
 
 void translateGenerically(Tracelet& t) {

@@ -39,3 +39,14 @@ for n in range(30000):
     seen.add(tuple(log))
     log.clear()
 print(sorted(seen, key=repr))
+
+
+def sometimes_named(n, **named):
+    return keeps(*(n,), **named)[4]
+
+
+def mixed(n):
+    return sometimes_named(n, other=[n]) if n % 3 else sometimes_named(n)
+
+
+print(sum(len(mixed(n)) + len({}) for n in range(30000)))
