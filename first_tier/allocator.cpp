@@ -285,6 +285,12 @@ Moves Allocator::cross(const lir::Edge& edge) {
   return moves;
 }
 
+bool Allocator::areHarmless(const Moves& moves) const {
+  const RegisterSet live = liveAt(position_ + 1);
+  return std::ranges::all_of(
+      moves, [&](const Move& move) { return move.to.isRegister() && !has(live, move.to.name()); });
+}
+
 Allocator::State Allocator::settle(const lir::Edge& edge) {
   const Interval loop{lifetimes_.extentOf(edge.to).from, lifetimes_.loopEnd(edge.to)};
   const bool loopCalls = lifetimes_.nextWarmCall(loop.from) < loop.to;

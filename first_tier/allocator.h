@@ -62,6 +62,8 @@ class Allocator {
   void prepareCall(Moves& arguments);
   /// The moves, in order, that an edge from here needs. It emits nothing.
   Moves cross(const lir::Edge& edge);
+  /// Whether such moves harm no other edge from here.
+  [[nodiscard]] bool areHarmless(const Moves& moves) const;
 
   [[nodiscard]] RegisterSet preservedInUse() const { return everUsed_ & machine_.preserved; }
   /// The bytes of arguments and stack slots.

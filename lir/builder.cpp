@@ -4,10 +4,14 @@
 #include <bit>
 #include <utility>
 
+#include "hir/edit.h"
 #include "hir/evaluate.h"
 
 namespace tierup::lir {
 namespace {
+
+/// A condition of more parts is computed, and not split into a branch for each.
+constexpr int64_t kMostSplits = 6;
 
 bool commutes(Opcode opcode) {
   return opcode == Opcode::Add || opcode == Opcode::Mul || opcode == Opcode::And ||
@@ -21,25 +25,6 @@ Condition mirrored(Condition condition) {
   constexpr std::array kMirrors{Equal, NotEqual,     Greater,  LessOrEqual, NotLess, Less,
                                 Above, BelowOrEqual, NotBelow, Below,       NoBits,  SomeBits};
   return kMirrors.at(static_cast<size_t>(condition));
-}
-
-bool holds(Condition condition, int64_t left, int64_t right) {
-  switch (condition) {
-    case Condition::Equal:
-      return left == right;
-    case Condition::Less:
-      return left < right;
-    case Condition::LessOrEqual:
-      return left <= right;
-    case Condition::Below:
-      return static_cast<uint64_t>(left) < static_cast<uint64_t>(right);
-    case Condition::BelowOrEqual:
-      return static_cast<uint64_t>(left) <= static_cast<uint64_t>(right);
-    case Condition::NoBits:
-      return (left & right) == 0;
-    default:
-      return !holds(inverse(condition), left, right);
-  }
 }
 
 }  // namespace
@@ -68,6 +53,22 @@ void Builder::jump(Edge edge) {
 }
 
 void Builder::branch(Value condition, int64_t odds, Edge ifTrue, Edge ifFalse) {
+  if (const std::optional<Pair> pair = pairOf(condition)) {
+    // Each test gets half of the rarer outcome, as far as it can cause that alone.
+    const uint32_t onward = addBlock();
+    const int64_t rarer = std::min(odds, hir::kBranchScale - odds);
+    const int64_t decides = pair->needsBoth ? hir::kBranchScale - odds : odds;
+    const int64_t early = decides == rarer ? std::max<int64_t>(rarer / 2, 1) : decides - rarer;
+    Edge& decided = pair->needsBoth ? ifFalse : ifTrue;
+    const Edge other{onward, (pair->needsBoth ? ifTrue : ifFalse).isRare};
+    pair->needsBoth ? branch(pair->first, hir::kBranchScale - early, other, decided)
+                    : branch(pair->first, early, decided, other);
+    enter(onward);
+    const int64_t late =
+        std::max<int64_t>((decides - early) * hir::kBranchScale / (hir::kBranchScale - early), 1);
+    return branch(pair->second, pair->needsBoth ? hir::kBranchScale - late : late,
+                  std::move(ifTrue), std::move(ifFalse));
+  }
   const Test test = testOf(condition);
   add({.op = Op::Branch, .condition = test.condition, .number = odds}, {test.left, test.right});
   function_.blocks[block_].edgeRoom = {std::move(ifTrue), std::move(ifFalse)};
@@ -110,7 +111,12 @@ Value Builder::compute(Opcode opcode, Value left, Value right) {
       type = Type::Byte;
     }
   }
-  return add({.op = Op::Compute, .type = type, .opcode = opcode}, {left, right});
+  const auto joinsIn = [&](Value part) {
+    return function_[part].op == Op::Compute ? function_[part].number : 0;
+  };
+  const int64_t joins =
+      type == Type::Bool ? std::min(joinsIn(left) + joinsIn(right) + 1, kMostSplits + 1) : 0;
+  return add({.op = Op::Compute, .type = type, .opcode = opcode, .number = joins}, {left, right});
 }
 
 Value Builder::simplify(Opcode opcode, Value left, int64_t right) {
@@ -159,6 +165,12 @@ Value Builder::compare(Condition condition, Value left, Value right) {
     if (condition <= Condition::NotEqual && literal(right) == 0 && computes(left, Opcode::And)) {
       return compare(condition == Condition::Equal ? Condition::NoBits : Condition::SomeBits,
                      operand(left, 0), operand(left, 1));
+    }
+    if (const std::optional<int64_t> mask = literal(right);
+        condition >= Condition::NoBits && mask && computes(left, Opcode::Shr)) {
+      if (const std::optional<int64_t> count = literal(operand(left, 1))) {
+        return compare(condition, operand(left, 0), *hir::evaluate(Opcode::Shl, *mask, *count));
+      }
     }
   }
   return add({.op = Op::Compare, .type = Type::Bool, .condition = condition}, {left, right});
@@ -218,6 +230,18 @@ uint32_t Builder::addExit(std::vector<Value> values) {
 }
 
 void Builder::guard(Value condition, uint32_t exit) {
+  if (const std::optional<Pair> pair = pairOf(condition); pair && pair->needsBoth) {
+    guard(pair->first, exit);
+    return guard(pair->second, exit);
+  } else if (pair) {
+    const uint32_t second = addBlock();
+    const uint32_t passed = addBlock();
+    branch(pair->first, hir::kBranchScale / 2, {passed}, {second});
+    enter(second);
+    guard(pair->second, exit);
+    jump({passed});
+    return enter(passed);
+  }
   const Test test = testOf(condition);
   add({.op = Op::Guard, .condition = test.condition, .exit = exit}, {test.left, test.right});
 }
@@ -243,6 +267,21 @@ Value Builder::create(const Instr& instr) {
 
 bool Builder::computes(Value value, Opcode opcode) const {
   return function_[value].op == Op::Compute && function_[value].opcode == opcode;
+}
+
+std::optional<Builder::Pair> Builder::pairOf(Value condition) {
+  const Instr& instr = function_[condition];
+  const bool isNegated = instr.op == Op::Compare && instr.condition == Condition::Equal &&
+                         literal(operand(condition, 1)) == 0;
+  const Value joined = isNegated ? operand(condition, 0) : condition;
+  const bool isBoth = computes(joined, Opcode::Both);
+  if ((!isBoth && !computes(joined, Opcode::Either)) || function_[joined].number > kMostSplits) {
+    return std::nullopt;
+  }
+  const auto part = [&](size_t position) {
+    return isNegated ? negate(operand(joined, position)) : operand(joined, position);
+  };
+  return Pair{part(0), part(1), isBoth != isNegated};
 }
 
 Builder::Test Builder::testOf(Value condition) {

@@ -71,6 +71,7 @@ class Builder {
   /// of its first user, unless that would pass a write.
   void delay(Value load);
   uint32_t addExit(std::vector<Value> values);
+  /// It may go on in a new block.
   void guard(Value condition, uint32_t exit);
 
   /// Any instruction, as it is.
@@ -86,6 +87,13 @@ class Builder {
     Value right;
   };
 
+  /// Two conditions, of which both must hold, or either.
+  struct Pair {
+    Value first;
+    Value second;
+    bool needsBoth;
+  };
+
   Value create(const Instr& instr);
   [[nodiscard]] Value operand(Value value, size_t position) const {
     return function_.operandsOf(function_[value])[position];
@@ -93,6 +101,7 @@ class Builder {
   [[nodiscard]] bool computes(Value value, Opcode opcode) const;
   /// The result of `left opcode right`, if it needs no instruction or a cheaper one.
   Value simplify(Opcode opcode, Value left, int64_t right);
+  std::optional<Pair> pairOf(Value condition);
   Test testOf(Value condition);
   /// With a constant part of the base moved into the offset, and that within 32 bits.
   Access folded(Access access);

@@ -48,6 +48,26 @@ constexpr bool isSigned(Condition condition) {
   return condition >= Condition::Less && condition <= Condition::Greater;
 }
 
+/// For a condition on integers.
+constexpr bool holds(Condition condition, int64_t left, int64_t right) {
+  switch (condition) {
+    case Condition::Equal:
+      return left == right;
+    case Condition::Less:
+      return left < right;
+    case Condition::LessOrEqual:
+      return left <= right;
+    case Condition::Below:
+      return static_cast<uint64_t>(left) < static_cast<uint64_t>(right);
+    case Condition::BelowOrEqual:
+      return static_cast<uint64_t>(left) <= static_cast<uint64_t>(right);
+    case Condition::NoBits:
+      return (left & right) == 0;
+    default:
+      return !holds(inverse(condition), left, right);
+  }
+}
+
 /// A "test" is the instruction's `condition` on its first two operands.
 enum class Op : uint8_t {
   // In no block, and of any type that a use needs
@@ -58,7 +78,8 @@ enum class Op : uint8_t {
   Copy,  ///< The same bits, between Float and another type.
   StackPointer,  ///< An address in the native frame.
   ZeroByte,      ///< The address of a byte that is 0.
-  Compute,       ///< The scalar op `opcode`, but for comparisons and signed division.
+  Compute,       ///< The scalar op `opcode`, but for comparisons and signed division. For
+                 ///< booleans, `number` counts the ops of the whole expression.
   Quotient,      ///< Signed, and rounded towards 0. The divisor is neither 0 nor -1.
   Remainder,     ///< What that leaves.
   Compare,       ///< The test, as a Bool.

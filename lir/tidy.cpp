@@ -94,16 +94,68 @@ void removeUnused(Function& function) {
   }
 }
 
-/// From the last block to the first, so that one step passes a whole chain.
-void skipEmptyBlocks(Function& function) {
+/// Whether a block starts with a test of its only phi, which nothing else uses, with a constant.
+bool testsOnlyPhi(const Function& function, const Block& block) {
+  const Instr& instr = function[block.instrs[0]];
+  if (block.phis.size() != 1 || (instr.op != Op::Guard && instr.op != Op::Branch) ||
+      isOnFloats(instr.condition)) {
+    return false;
+  }
+  const std::span<const Value> operands = function.operandsOf(instr);
+  return operands[0] == block.phis[0] && function[operands[0]].uses == 1 &&
+         function[operands[1]].op == Op::Constant;
+}
+
+/// Gives each such guard a block of its own, so that edges can pass it.
+void isolateGuards(Function& function) {
+  for (const uint32_t id : function.order) {
+    if (!testsOnlyPhi(function, function.blocks[id]) || function.blocks[id].instrs.size() == 1) {
+      continue;
+    }
+    const auto restId = static_cast<uint32_t>(function.blocks.size());
+    Block& rest = function.blocks.emplace_back();
+    Block& block = function.blocks[id];
+    rest.instrs.assign(block.instrs.begin() + 1, block.instrs.end());
+    rest.edgeRoom = std::exchange(block.edgeRoom, {Edge{restId}});
+    rest.edgeCount = std::exchange(block.edgeCount, 1);
+    for (const Value moved : rest.instrs) {
+      function[moved].block = restId;
+    }
+    block.instrs = {block.instrs[0], Value{static_cast<uint32_t>(function.instrs.size())}};
+    function.instrs.push_back({.op = Op::Jump, .block = id});
+  }
+}
+
+/// The edge by which control leaves an edge's target having done nothing there, if that is sure.
+const Edge* onwardFrom(const Function& function, const Edge& edge) {
+  const Block& block = function.blocks[edge.to];
+  const Instr& first = function[block.instrs[0]];
+  if (block.phis.empty() && first.op == Op::Jump) {
+    return block.edgeRoom.data();
+  }
+  if (!testsOnlyPhi(function, block) || function[edge.arguments[0]].op != Op::Constant) {
+    return nullptr;
+  }
+  const bool passes = holds(first.condition, function[edge.arguments[0]].number,
+                            function[function.operandsOf(first)[1]].number);
+  if (first.op == Op::Branch) {
+    return &block.edgeRoom[passes ? 0 : 1];
+  }
+  return passes && function[block.instrs[1]].op == Op::Jump ? block.edgeRoom.data() : nullptr;
+}
+
+/// From the last block to the first, so that a chain is passed in few steps.
+void threadEdges(Function& function) {
+  constexpr int kMostSteps = 4;
   for (size_t i = function.order.size(); i-- > 0;) {
     const std::span<Edge> edges = function.blocks[function.order[i]].edges();
     for (Edge& edge : edges) {
-      const Block& next = function.blocks[edge.to];
-      const Edge& onward = next.edgeRoom[0];
-      if (next.phis.empty() && function[next.instrs[0]].op == Op::Jump &&
-          std::ranges::find(edges, onward.to, &Edge::to) == edges.end()) {
-        edge = {onward.to, edge.isRare, onward.arguments};
+      for (int step = 0; step < kMostSteps; ++step) {
+        const Edge* onward = onwardFrom(function, edge);
+        if (onward == nullptr || std::ranges::find(edges, onward->to, &Edge::to) != edges.end()) {
+          break;
+        }
+        edge = {onward->to, edge.isRare, onward->arguments};
         for (const Value argument : edge.arguments) {
           ++function[argument].uses;
         }
@@ -130,7 +182,8 @@ void tidy(Function& function) {
   orderBlocks(function);
   countUses(function);
   removeUnused(function);
-  skipEmptyBlocks(function);
+  isolateGuards(function);
+  threadEdges(function);
   orderBlocks(function);
   markColdBlocks(function);
 }

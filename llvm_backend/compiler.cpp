@@ -4,9 +4,13 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Verifier.h>
 
+#include <algorithm>
+#include <functional>
 #include <stdexcept>
 #include <utility>
 
+#include "hir/analysis/loops.h"
+#include "hir/effects.h"
 #include "lir/lower.h"
 #include "llvm_backend/code_generator.h"
 #include "llvm_backend/linker.h"
@@ -35,6 +39,24 @@ struct OwnedModule {
   std::unique_ptr<llvm::Module> module = std::make_unique<llvm::Module>("region", *context);
 };
 
+/// Whether most turns of a loop avoid entering the VM.
+bool staysNative(const hir::Graph& graph, const hir::Loop& loop) {
+  double calls = 0;
+  for (const hir::BlockId block : loop.blocks) {
+    for (const hir::ValueId id : graph[block].instrs) {
+      calls += hir::entersVm(graph[id]) ? graph[block].weight : 0;
+    }
+  }
+  return 2 * calls <= graph[loop.header].weight;
+}
+
+Effort effortFor(const hir::Graph& graph) {
+  const hir::Loops loops(graph, hir::BlockOrder(graph));
+  return std::ranges::any_of(loops.all(), std::bind_front(staysNative, std::cref(graph)))
+             ? Effort::Loops
+             : Effort::Plain;
+}
+
 enum class Reader : bool { Machine, Person };
 
 }  // namespace
@@ -43,10 +65,11 @@ struct Compiler::Parts {
   Parts(const Vm& description, const Options& options)
       : vm(description),
         verifies(options.verify),
+        isFull(options.fullPipeline),
         machine(createTargetMachine(vm)),
         routines(vm),
-        optimizer(*machine, options.fullPipeline),
-        generator(*machine, options.fullPipeline),
+        optimizer(*machine),
+        generator(*machine),
         linker(generator) {}
 
   OwnedModule lowerAndOptimize(const hir::Graph& graph, BlobWriter& blob, Reader reader) {
@@ -66,7 +89,9 @@ struct Compiler::Parts {
       llvm::verifyModule(module, &stream);
       throwErrors();
     }
-    optimizer.run(module);
+    const Effort effort = isFull ? Effort::Full : effortFor(graph);
+    generator.setEffort(effort);
+    optimizer.run(module, effort);
     throwErrors();
     return result;
   }
@@ -79,6 +104,7 @@ struct Compiler::Parts {
 
   const Vm& vm;
   bool verifies;
+  bool isFull;
   std::unique_ptr<llvm::TargetMachine> machine;
   lir::Routines routines;
   Optimizer optimizer;

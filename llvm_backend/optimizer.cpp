@@ -2,11 +2,14 @@
 
 #include <llvm/Passes/PassBuilder.h>
 
+#include <array>
+
 namespace tierup::backend {
 namespace {
 
-constexpr const char* kShortPipeline = "function(early-cse,simplifycfg)";
-constexpr const char* kFullPipeline = "default<O2>";
+/// By Effort.
+constexpr std::array kPipelines{"function(early-cse)", "function(early-cse,simplifycfg)",
+                                "default<O2>"};
 
 }  // namespace
 
@@ -26,16 +29,16 @@ struct Optimizer::Managers {
   llvm::ModuleAnalysisManager modules;
 };
 
-Optimizer::Optimizer(llvm::TargetMachine& machine, bool fullPipeline)
-    : managers_(std::make_unique<Managers>(machine)),
-      pipeline_(fullPipeline ? kFullPipeline : kShortPipeline) {}
+Optimizer::Optimizer(llvm::TargetMachine& machine)
+    : managers_(std::make_unique<Managers>(machine)) {}
 
 Optimizer::~Optimizer() = default;
 
-void Optimizer::run(llvm::Module& module) {
+void Optimizer::run(llvm::Module& module, Effort effort) {
   // Some passes keep state, so a pipeline is not run twice.
   llvm::ModulePassManager passes;
-  llvm::cantFail(managers_->builder.parsePassPipeline(passes, pipeline_));
+  llvm::cantFail(
+      managers_->builder.parsePassPipeline(passes, kPipelines.at(static_cast<size_t>(effort))));
   passes.run(module, managers_->modules);
   managers_->loops.clear();
   managers_->functions.clear();

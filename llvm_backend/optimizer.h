@@ -6,21 +6,22 @@
 
 #include <memory>
 
+#include "llvm_backend/effort.h"
+
 namespace tierup::backend {
 
 class Optimizer {
  public:
-  Optimizer(llvm::TargetMachine& machine, bool fullPipeline);
+  explicit Optimizer(llvm::TargetMachine& machine);
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
   ~Optimizer();
 
-  void run(llvm::Module& module);
+  void run(llvm::Module& module, Effort effort);
 
  private:
   struct Managers;
   std::unique_ptr<Managers> managers_;
-  const char* pipeline_;
 };
 
 }  // namespace tierup::backend

@@ -154,7 +154,7 @@ void addLoadFlags(CLI::App& app, LoadOptions& options) {
 void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   options.workers = defaultWorkerCount();
   app.option_defaults()->group("Workers");
-  app.add_option("--workers", options.workers, "The most compiles that run at once")
+  app.add_option("--workers", options.workers, "The most compiles of each tier that run at once")
       ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--compile-timeout", options.worker.timeoutSeconds,
                  "Seconds after which a compile fails")
@@ -162,7 +162,7 @@ void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   app.add_option("--worker-memory", options.worker.memoryMiB,
                  "MiB of data that a worker may use; 0 for no limit");
   app.add_option("--worker-nice", options.worker.nice,
-                 "How much lower the workers' CPU priority is")
+                 "How much lower the CPU priority of LLVM's workers is")
       ->check(CLI::Range(0, 19).description(""));
   app.add_option("--worker-program", options.worker.program,
                  "The worker's executable. Default: tierup-worker, beside tierupd or on PATH");

@@ -39,8 +39,8 @@ void Assembler::encode(Encoding encoding, uint8_t field, Operand other, uint8_t 
   const uint8_t rex = (encoding.size == 8 ? kRexWide : 0) | (isHigh(field) ? kRexField : 0) |
                       (isHigh(other.base) ? kRexBase : 0);
   // Without a prefix, these numbers mean ah, ch, dh and bh.
-  const bool namesNewByte =
-      encoding.size == 1 && (field >= rsp || (isRegister && other.base >= rsp));
+  const bool namesNewByte = encoding.size == 1 && ((field >= rsp && immediateSize == 0) ||
+                                                   (isRegister && other.base >= rsp));
   if (rex != 0 || namesNewByte) {
     bytes_.push_back(kRex | rex);
   }

@@ -124,7 +124,12 @@ class Generator {
     const size_t taken = 1 - straight;
     const Flag flag = taken == 0 ? holds : inverse(holds);
     const uint32_t target = block.edgeRoom[taken].to;
-    if (moves[taken].empty()) {
+    // A few moves cost less on both paths than a jump does on one.
+    constexpr size_t kMostEarlyMoves = 2;
+    if (moves[taken].empty() ||
+        (!block.edgeRoom[taken].isRare && moves[taken].size() <= kMostEarlyMoves &&
+         registers_.areHarmless(moves[taken]))) {
+      emitMoves(moves[taken]);
       code_.jumpIf(flag, labels_[target]);
     } else if (taken != likelier) {
       detours_.push_back({code_.newLabel(), std::move(moves[taken]), target});

@@ -51,4 +51,6 @@ function(tierup_add_language_tests language suffix)
 
   tierup_add_client_test(${language}.fuzz tests.fuzz ${language} --count 96 --jobs 1
                          --save ${CMAKE_CURRENT_BINARY_DIR}/fuzz)
+  tierup_add_client_test(${language}.fuzz.first_tier tests.fuzz ${language} --first 96 --count 48
+                         --jobs 1 --daemon=--first-tier-only --save ${CMAKE_CURRENT_BINARY_DIR}/fuzz)
 endfunction()

@@ -16,7 +16,8 @@ def find_fault(sandbox: Sandbox, language: Language, arguments: Command, mode: s
     if not stock.stdout:
         return f"{language.stock} prints nothing to compare with\n{stock.stderr}"
     # A short program that does not wait may end before it has code, so the last run waits.
-    for variables in [{}] if mode == "eager" else [{}, WAITING]:
+    # The first tier comes first, since a daemon that has optimized code sends that.
+    for variables in [{"TIERUP_TIER": "first"}, {}] if mode == "eager" else [{}, WAITING]:
         result = sandbox.run([language.client, *arguments],
                              environment={"TIERUP_MODE": mode, **variables}, timeout=300)
         print(f"{variables}: {result.stats}")

@@ -10,7 +10,7 @@ from tools.sandbox import BIN, Sandbox, daemon_address, start_daemon
 
 # Names a link to the daemon's folder, which is elsewhere because a socket's path must be short.
 LINK_VARIABLE = "TIERUP_TEST_DAEMON"
-FLAGS = ["--verify-each-pass", "--verify-llvm"]
+FLAGS = ["--verify-each-pass", "--verify-llvm", "--idle-memory=0"]
 
 
 def sandbox_with_daemon() -> Sandbox:
