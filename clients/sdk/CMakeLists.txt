@@ -15,7 +15,7 @@ target_link_libraries(tierup_shared_sdk PRIVATE tierup_sdk_code tierup_sdk_trans
 set_target_properties(tierup_shared_sdk PROPERTIES OUTPUT_NAME tierup)
 tierup_publish_headers(clients/sdk/tierup.h clients/sdk/tierup_journal.h
                        clients/sdk/emitter.h clients/sdk/translation.h
-                       clients/sdk/distrusted.h clients/sdk/divisors.h
+                       clients/sdk/distrusted.h clients/sdk/divisors.h clients/sdk/observations.h
                        clients/sdk/tracelet.h clients/sdk/translator.h
                        clients/sdk/loop_jit.h clients/sdk/loop_translator.h
                        proto/ops.h proto/ops.def)

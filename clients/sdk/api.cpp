@@ -80,6 +80,10 @@ bool tierup_is_vain(uint64_t code) {
   return isVain;
 }
 
+void tierup_add_savings(uint32_t nanoseconds) {
+  runGuarded([&] { process().budget.credit(Duration(nanoseconds)); });
+}
+
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user) {
   const KeepThreadState keep;

@@ -6,6 +6,7 @@ namespace {
 class RelayChannel : public Channel {
  public:
   void send(std::string_view message) override { connection_.send(message); }
+  void hold(std::string_view message) override { connection_.hold(message); }
   std::optional<std::string> receive() override { return connection_.receive(); }
   std::optional<std::string> wait() override { return connection_.wait(); }
   [[nodiscard]] std::optional<Connection::Loss> loss() const override {

@@ -16,6 +16,7 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
 
   virtual void send(std::string_view message) = 0;
+  virtual void hold(std::string_view message) = 0;
   virtual std::optional<std::string> receive() = 0;
   virtual std::optional<std::string> wait() = 0;
   /// Nothing while the session lasts.

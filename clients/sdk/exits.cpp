@@ -21,16 +21,14 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
   } else {
     vm.stats.add(site.kind == ExitKind::Interrupt ? Stat::Interrupts : Stat::SideExits);
   }
-  const bool record = isMiss && vm.policy.onMiss(region, exit);
+  const int32_t window = isMiss ? vm.policy.onMiss(region, exit) : 0;
   for (size_t i = 0; i < site.frames.size(); ++i) {
     const ExitFrame& from = site.frames[i];
     Function& function = *vm.findFunction(region.functions[from.function].function);
     region.exitFrames[i] = {function.user, from.offset, from.base, from.word};
-    if (record) {
-      function.openWindow();
-    }
+    function.openWindow(window);
   }
-  const tierup_exit event{region.exitFrames.data(), site.frames.size(), record, !isRebuilt};
+  const tierup_exit event{region.exitFrames.data(), site.frames.size(), window > 0, !isRebuilt};
   const int64_t status = vm.callbacks.resume(context, frame, &event);
 
   if (isMiss || isHot || vm.session.isWaiting()) {

@@ -45,18 +45,21 @@ Site& Function::siteAt(uint32_t index, uint32_t offset) {
   return reachedSites.try_emplace(index, Site{this, index, offset}).first->second;
 }
 
-void Function::openWindow() {
-  window = std::max(window, static_cast<int32_t>(std::clamp(6 * instructions, 400U, 4000U)));
+void Function::openWindow(int32_t most) {
+  const auto usual = static_cast<int32_t>(std::clamp(6 * instructions, 400U, 4000U));
+  window = std::max(window, std::min(usual, most));
 }
 
-uint64_t Function::instructionsPerHit() const {
+Function::Size Function::size() const {
+  uint64_t seen = 0;
   uint64_t runs = 0;
   uint64_t hottest = 1;
   for (const tierup_profile& each : std::span(profile, instructions)) {
+    seen += each.count != 0 ? 1 : 0;
     runs += each.count;
     hottest = std::max<uint64_t>(hottest, each.count);
   }
-  return runs / hottest;
+  return {seen, runs / hottest};
 }
 
 uint64_t Function::fingerprint() const {

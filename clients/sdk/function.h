@@ -27,9 +27,14 @@ struct Function : tierup_function {
 
   Site& siteAt(uint32_t index, uint32_t offset);
   /// Allows about as many instructions to be recorded as a few runs of the function take.
-  void openWindow();
-  /// About how many it runs for each call, or turn of its hottest loop.
-  [[nodiscard]] uint64_t instructionsPerHit() const;
+  void openWindow(int32_t most = INT32_MAX);
+  struct Size {
+    /// The instructions that have run.
+    uint64_t seen = 0;
+    /// About how many run for each call, or turn of its hottest loop.
+    uint64_t perHit = 0;
+  };
+  [[nodiscard]] Size size() const;
   /// Only if the VM starts warm.
   [[nodiscard]] uint64_t fingerprint() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <utility>
@@ -57,6 +58,20 @@ void addCpuFeatures(pbf_writer& out, uint32_t field) {
   TIERUP_FEATURE("bmi");
   TIERUP_FEATURE("bmi2");
 #undef TIERUP_FEATURE
+}
+
+/// As `add_packed_sint64`, which appends a byte at a time. Bodies are most of what is sent.
+void addBody(pbf_writer& out, uint32_t field, std::span<const int64_t> words) {
+  if (words.empty()) {
+    return;
+  }
+  const auto bytes =
+      std::make_unique_for_overwrite<char[]>(words.size() * protozero::max_varint_length);
+  char* end = bytes.get();
+  for (const int64_t word : words) {
+    end += protozero::add_varint_to_buffer(end, protozero::encode_zigzag64(word));
+  }
+  out.add_bytes(field, bytes.get(), end - bytes.get());
 }
 
 /// As the fields from 1 on. Gives the message back, for more.
@@ -161,7 +176,7 @@ void encodeHelper(std::string& helpers, const tierup_helper& helper,
   out.add_enum(4, static_cast<int32_t>(helper.role));
   out.add_uint64(5, helper.reads);
   out.add_uint64(6, helper.writes);
-  out.add_packed_sint64(7, body.begin(), body.end());
+  addBody(out, 7, body);
   out.add_bool(8, helper.is_cold);
   if (helper.has_fresh_part) {
     out.add_uint32(9, helper.fresh_part);
@@ -216,7 +231,7 @@ void FunctionEncoder::addTranslation(const tierup_translation& translation,
     entry.add_uint64(2, fact.type);
     entry.add_bool(3, fact.changed);
   }
-  out.add_packed_sint64(4, body.begin(), body.end());
+  addBody(out, 4, body);
   counts_.push_back({translation.count,
                      {translation.arcs, translation.arcs + translation.arc_count},
                      {translation.call_counts, translation.call_counts + translation.call_count}});

@@ -50,6 +50,8 @@ struct InstalledRegion {
   /// Its failed speculations, and how many judgements of them in a row have found it losing.
   uint32_t misses = 0;
   uint32_t losses = 0;
+  /// The runs of one exit that cost as much as a recompile.
+  uint64_t missesToRepay = 0;
   Duration lastJudged{};
   Duration wonWhenJudged{};
 };

@@ -60,7 +60,7 @@ void Session::recall(uint64_t book) {
 
 void Session::sendNote(std::string_view message) {
   if (channel_) {
-    channel_->send(message);
+    channel_->hold(message);
   }
 }
 
@@ -70,7 +70,7 @@ uint64_t Session::request(Site& site, bool acceptsFirstTier) {
     return 0;
   }
   for (const uint32_t id : std::exchange(forgotten_, {})) {
-    send(encodeForget(id));
+    hold(encodeForget(id));
   }
   if (!std::exchange(function.sites[site.index].is_entry, true)) {
     function.sentVersion = function.version - 1;
@@ -179,6 +179,11 @@ void Session::send(std::string_view message) {
   channel_->send(message);
 }
 
+void Session::hold(std::string_view message) {
+  vm_.journal.noteMessage(message);
+  channel_->hold(message);
+}
+
 std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
   std::vector<FunctionVersion> sent{{root.id, root.version}};
   for (size_t next = 0; next < sent.size(); ++next) {
@@ -200,7 +205,6 @@ std::vector<FunctionVersion> Session::sendWithCallees(Function& root) {
 }
 
 void Session::sendIfChanged(Function& function, Function& root) {
-  vm_.warmStart.retry(function, root);
   const auto isAlive = [&](uint32_t symbol) { return vm_.symbols.isAlive(symbol); };
   // Translating is dear, so more of the same counts are worth it only for the root, or once they
   // have grown much.
@@ -212,7 +216,11 @@ void Session::sendIfChanged(Function& function, Function& root) {
     function.sent = {};
   } else if (isCurrent && std::ranges::all_of(function.symbols, isAlive)) {
     return;
+  } else {
+    // If only a symbol has died, the next process must not look for its object.
+    function.note.state.reset();
   }
+  vm_.warmStart.retry(function, root);
   vm_.body = {};
   vm_.encoder = {};
   if (!vm_.callbacks.translate(function.user) || !vm_.mistake.empty()) {
@@ -227,7 +235,7 @@ void Session::sendIfChanged(Function& function, Function& root) {
   function.session = number_;
   function.sentVersion = function.version;
   function.sentRecords = function.records;
-  send(vm_.encoder.finish(function.id, function.sent));
+  hold(vm_.encoder.finish(function.id, function.sent));
   vm_.warmStart.leaveNote(function, root);
 }
 

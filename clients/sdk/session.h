@@ -30,6 +30,7 @@ class Session {
   void finishSending();
   /// Asks for a book of notes, unless it is on its way or there is no daemon.
   void recall(uint64_t book);
+  /// It goes with the next request, or with the session's end.
   void sendNote(std::string_view message);
   /// Installs the replies that have come. Cheap enough to call often.
   void poll();
@@ -53,7 +54,9 @@ class Session {
   [[nodiscard]] Duration now() const;
   bool connect();
   uint64_t expect(Pending pending);
+  /// One that is held goes with the next that is sent.
   void send(std::string_view message);
+  void hold(std::string_view message);
   std::vector<FunctionVersion> sendWithCallees(Function& root);
   void sendIfChanged(Function& function, Function& root);
   void accept(std::string_view message);

@@ -29,10 +29,10 @@ bool tierup_is_eager(void);
 int32_t tierup_warmup(int32_t usual);
 /* Asked before a function is made warm, so that a short program pays nothing: 0 if it may be, or
  * how many more hits it must have first. `hits` are its calls and iterations so far, and `code` is
- * a hash of its instructions, which stays in the process. Code that was warm and got no native
- * code must run longer when it is loaded again. Any thread may call this and the next. */
+ * a hash of its instructions, which stays in the process. Code that was warm and did not repay
+ * that must run longer when it is loaded again. Any thread may call this and the next. */
 int32_t tierup_admit(uint64_t code, uint64_t hits);
-/* Many copies of this code were warm, and none ran long enough to get native code. A VM that pays
+/* Many copies of this code were warm, and none ran long enough to repay that. A VM that pays
  * for each hit should not count this one. Ask once for each copy: now and then one is tried. */
 bool tierup_is_vain(uint64_t code);
 
@@ -40,6 +40,9 @@ bool tierup_is_vain(uint64_t code);
  * orphans, this keeps it from adopting the services that such a child would start. Any thread may
  * call it. */
 void tierup_before_spawn(void);
+/* The VM has run this much quicker than its stock build would have, by other means than native
+ * code. The JIT may spend that too. Any thread may call this. */
+void tierup_add_savings(uint32_t nanoseconds);
 /* The lowest stack pointer at which the calling thread may still enter native code. It can
  * come down as the stack grows, so ask again at each entry from the interpreter. */
 uintptr_t tierup_stack_limit(void);

@@ -81,11 +81,12 @@ WarmStart::Outcome WarmStart::restore(Function& root) {
     if (each.note.unrestored != nullptr && each.note.tries == 0) {
       tryNote(each, root);
     }
-    isWhole = isWhole && (each.note.isRestored || (next > 0 && each.session != 0));
+    // Those further away are not sent, but their callers' translations depend on their profiles.
+    isWhole =
+        isWhole && (each.note.isRestored || (next > 0 && each.session != 0) || next > kMaxCallees);
     for (const uint32_t id : each.note.callees) {
       Function* callee = vm_.findFunction(id);
-      if (callee != nullptr && functions.size() <= kMaxCallees &&
-          std::ranges::count(functions, callee) == 0) {
+      if (callee != nullptr && next <= kMaxCallees && std::ranges::count(functions, callee) == 0) {
         functions.push_back(callee);
       }
     }
@@ -121,7 +122,12 @@ void WarmStart::leaveNote(Function& function, Function& root) {
 }
 
 bool WarmStart::isProven(const Site& site) {
-  return isOn() && vm_.process.notes.find(book(*site.function), nameOf(site)).value_or(nullptr);
+  if (!isOn() || !lookUp(*site.function)) {
+    return false;
+  }
+  const Function::Note& note = site.function->note;
+  return (note.isRestored || note.unrestored != nullptr) &&
+         vm_.process.notes.find(note.book, nameOf(site)).value_or(nullptr);
 }
 
 void WarmStart::leaveProof(const Site& site) {

@@ -87,6 +87,13 @@ TEST_CASE("what first-tier code wins is spent again") {
   CHECK(requestsWith(2000) > 25);
 }
 
+TEST_CASE_METHOD(Fixture, "however large the budget, a site first runs for what its code costs") {
+  saveUp();
+  REQUIRE(callUntil(function, Phase::Asked));
+  CHECK(function.calls > 5000);
+  CHECK(function.calls < 6000);
+}
+
 TEST_CASE_METHOD(Fixture, "a short budget goes to the hottest") {
   Function& lukewarm = addFunction();
   while (daemon.count(Message::kRequest) == 0) {
@@ -224,13 +231,13 @@ TEST_CASE_METHOD(Fixture, "all but one of the sites that wait may rest, and they
   Function& other = addFunction();
   daemon.mood = Mood::Absent;
   saveUp();
-  REQUIRE(callUntil(function, Phase::Queued));
-  REQUIRE(callUntil(other, Phase::Queued));
+  callFor(function, 2ms);
+  callFor(other, 2ms);
   CHECK_FALSE(tierup_may_rest(function.handle, 0));
   CHECK(tierup_may_rest(other.handle, 0));
 
   wakes = 0;
-  idleFor(100ms);
+  callFor(function, 20ms);
   CHECK(wakes == 0);
   daemon.mood = Mood::Serving;
   idleFor(1s);
@@ -251,6 +258,8 @@ TEST_CASE_METHOD(Fixture, "bytecode that was warm in vain must run longer when i
   CHECK(admit(process, kCode + 1, 1000) == 0);
 
   REQUIRE(callUntil(function, Phase::Running));
+  CHECK(admit(process, kCode, 1000) == 1000);
+  REQUIRE(callUntil(function, Phase::Promoting));
   CHECK_FALSE(process.verdicts.isVain(kCode));
   CHECK(admit(process, kCode, 1000) == 0);
 }

@@ -37,6 +37,7 @@ class ScriptedDaemon::Session : public sdk::Channel {
  public:
   explicit Session(ScriptedDaemon& daemon) : daemon_(daemon), life_(daemon.life_) {}
 
+  void hold(std::string_view bytes) override { send(bytes); }
   void send(std::string_view bytes) override {
     if (loss()) {
       return;

@@ -17,12 +17,6 @@ namespace {
 // and for an object that is gone or has no name, it is just a key that is the same in every
 // process.
 
-/// Of any closure of the prototype.
-struct UpvalueName {
-  ProtoName proto;
-  uint64_t index;
-};
-
 template <typename Name>
 std::string bytesOf(const Name& name) {
   static_assert(std::has_unique_object_representations_v<Name>);
@@ -47,14 +41,14 @@ std::string nameOf(const Function& owner, uint32_t key, GCObject* object) {
     case LUA_VTABLE:
       return bytesOf(directory.nameOf(gco2t(object)));
     case LUA_VSHRSTR: {
-      const std::optional<ConstantName> name = directory.nameOf(gco2ts(object), owner.proto);
+      const std::optional<PartName> name = directory.nameOf(gco2ts(object), owner.proto);
       return name ? bytesOf(*name) : "";
     }
     default:
       for (size_t index = 0; index < owner.upvalues.size(); ++index) {
         const tierup_distribution& seen = owner.upvalues[index];
         if (seen.keys[0] == key && seen.counts[1] == 0 && seen.other == 0) {
-          return bytesOf(UpvalueName{Directory::nameOf(owner.proto), index});
+          return bytesOf(directory.nameOf(gco2upv(object), owner.proto, index));
         }
       }
       return "";
@@ -77,31 +71,19 @@ bool describe(void*, const uint32_t* keys, size_t count, tierup_note* note) {
   return true;
 }
 
-/// Null if there is none.
-LClosure* closureNamed(const Function& root, const ProtoName& name) {
-  const Proto* proto = root.jit.directory().find(name, root.proto);
-  LClosure* closure = proto != nullptr ? proto->closure : nullptr;
-  return closure != nullptr && !isdead(G(root.jit.mainThread()), closure) ? closure : nullptr;
-}
-
 void* objectNamed(const Function& root, lu_byte type, std::string_view name) {
   Directory& directory = root.jit.directory();
   switch (type) {
     case LUA_VPROTO:
       return directory.find(nameIn<ProtoName>(name), root.proto);
     case LUA_VLCL:
-      return closureNamed(root, nameIn<ProtoName>(name));
+      return directory.findClosure(nameIn<ProtoName>(name), root.proto);
     case LUA_VTABLE:
       return directory.find(nameIn<ClassName>(name));
     case LUA_VSHRSTR:
-      return directory.find(nameIn<ConstantName>(name), root.proto);
-    default: {
-      const auto upvalue = nameIn<UpvalueName>(name);
-      LClosure* closure = closureNamed(root, upvalue.proto);
-      return closure != nullptr && upvalue.index < closure->nupvalues
-                 ? (&closure->upvals[0])[upvalue.index]
-                 : nullptr;
-    }
+      return directory.findConstant(nameIn<PartName>(name), root.proto);
+    default:
+      return directory.findUpvalue(nameIn<PartName>(name), root.proto);
   }
 }
 
@@ -149,10 +131,18 @@ void transfer(void* own, tierup_note* note) {
     tierup_note_targets(note, &seen);
     GCObject* upvalue =
         seen.counts[0] != 0 ? heap.objectOf(Target::fromKey(seen.keys[0]).id) : nullptr;
-    uint32_t isSteady = upvalue != nullptr && heap.upvalue(gco2upv(upvalue)) ? 1 : 0;
-    tierup_note_number(note, &isSteady);
-    if (upvalue != nullptr && isSteady != 0) {
+    enum : uint32_t { kUnwatched, kSteady, kChanging };
+    uint32_t nature = kUnwatched;
+    if (upvalue != nullptr && heap.hasChanged(gco2upv(upvalue))) {
+      nature = kChanging;
+    } else if (upvalue != nullptr && heap.upvalue(gco2upv(upvalue))) {
+      nature = kSteady;
+    }
+    tierup_note_number(note, &nature);
+    if (upvalue != nullptr && nature == kSteady) {
       heap.watchUpvalue(function.jit.thread, gco2upv(upvalue));
+    } else if (upvalue != nullptr && nature == kChanging) {
+      heap.expectChange(gco2upv(upvalue));
     }
   }
   for (int pc = 0; pc < function.proto->sizecode; ++pc) {

@@ -38,6 +38,8 @@ struct tierup_pool {
   /* Both are 0 if every request must reach the state's allocator. */
   size_t bytes, largest;
   struct tierup_page* pages;
+  /* Handed out since the JIT's budget was last told. */
+  uint32_t blocks;
   struct tierup_cursor cursors[TIERUP_LARGEST_SMALL / TIERUP_GRAIN];
 };
 

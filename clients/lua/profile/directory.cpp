@@ -146,26 +146,60 @@ Table* Directory::find(const ClassName& name) {
   return name.mark != 1 && name.twins == 0 ? alike : nullptr;
 }
 
-std::optional<ConstantName> Directory::nameOf(const TString* string, const Proto* likely) {
-  if (const auto index = indexOfConstant(likely, string)) {
-    return ConstantName{nameOf(likely), *index};
-  }
+LClosure* Directory::findClosure(const ProtoName& name, const Proto* near) {
+  const Proto* proto = find(name, near);
+  LClosure* closure = proto != nullptr ? proto->closure : nullptr;
+  return closure != nullptr && !isdead(g_, closure) ? closure : nullptr;
+}
+
+template <typename IndexIn>
+std::optional<PartName> Directory::search(const IndexIn& indexIn) {
   catchUp();
-  // One from the same file is there in every program that has this one.
-  for (const bool isNear : {true, false}) {
-    for (const Proto* head : protos_) {
-      for (const Proto* proto = head; proto != nullptr; proto = proto->next_listed) {
-        const bool isCandidate = (proto->source == likely->source) == isNear && !isdead(g_, proto);
-        if (const auto index = isCandidate ? indexOfConstant(proto, string) : std::nullopt) {
-          return ConstantName{nameOf(proto), *index};
-        }
+  for (const Proto* head : protos_) {
+    for (const Proto* proto = head; proto != nullptr; proto = proto->next_listed) {
+      if (const std::optional<uint64_t> index = isdead(g_, proto) ? std::nullopt : indexIn(proto)) {
+        return PartName{nameOf(proto), *index};
       }
     }
   }
   return std::nullopt;
 }
 
-TString* Directory::find(const ConstantName& name, const Proto* near) {
+std::optional<PartName> Directory::nameOf(const TString* string, const Proto* likely) {
+  if (const auto index = indexOfConstant(likely, string)) {
+    return PartName{nameOf(likely), *index};
+  }
+  // One from the same file is there in every program that has this one.
+  const std::optional<PartName> near = search([&](const Proto* proto) {
+    return proto->source == likely->source ? indexOfConstant(proto, string) : std::nullopt;
+  });
+  return near ? near : search([&](const Proto* proto) { return indexOfConstant(proto, string); });
+}
+
+// A function that has many closures may have none just then, but one around it has only one.
+PartName Directory::nameOf(const UpVal* upvalue, const Proto* owner, uint64_t index) {
+  const auto indexIn = [&](const Proto* proto) -> std::optional<uint64_t> {
+    const bool isAround = proto->source == owner->source &&
+                          proto->linedefined <= owner->linedefined &&
+                          proto->lastlinedefined >= owner->lastlinedefined;
+    if (!isAround || proto->closures != 1 || proto->closure == nullptr) {
+      return std::nullopt;
+    }
+    const std::span upvalues(&proto->closure->upvals[0], proto->closure->nupvalues);
+    const auto found = std::ranges::find(upvalues, upvalue);
+    return found != upvalues.end() ? std::optional(found - upvalues.begin()) : std::nullopt;
+  };
+  const std::optional<PartName> around = owner->closures > 1 ? search(indexIn) : std::nullopt;
+  return around ? *around : PartName{nameOf(owner), index};
+}
+
+UpVal* Directory::findUpvalue(const PartName& name, const Proto* near) {
+  LClosure* closure = findClosure(name.proto, near);
+  return closure != nullptr && name.index < closure->nupvalues ? (&closure->upvals[0])[name.index]
+                                                               : nullptr;
+}
+
+TString* Directory::findConstant(const PartName& name, const Proto* near) {
   const Proto* proto = find(name.proto, near);
   const bool isName = proto != nullptr && std::cmp_less(name.index, proto->sizek) &&
                       ttisshrstring(&proto->k[name.index]);

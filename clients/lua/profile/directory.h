@@ -34,8 +34,8 @@ struct ClassName {
   uint32_t twins;
 };
 
-/// A string as a constant of some function.
-struct ConstantName {
+/// A constant of some function, or an upvalue of any of its closures.
+struct PartName {
   ProtoName proto;
   uint64_t index;
 };
@@ -47,17 +47,25 @@ class Directory {
   static ProtoName nameOf(const Proto* proto);
   /// Of several, `near` or else the newest. Null if there is none.
   Proto* find(const ProtoName& name, const Proto* near);
+  LClosure* findClosure(const ProtoName& name, const Proto* near);
 
   ClassName nameOf(const Table* table) const;
   Table* find(const ClassName& name);
 
   /// Nothing if the string is only data.
-  std::optional<ConstantName> nameOf(const TString* string, const Proto* likely);
-  TString* find(const ConstantName& name, const Proto* near);
+  std::optional<PartName> nameOf(const TString* string, const Proto* likely);
+  TString* findConstant(const PartName& name, const Proto* near);
+
+  /// The owner's closures have it at this index.
+  PartName nameOf(const UpVal* upvalue, const Proto* owner, uint64_t index);
+  UpVal* findUpvalue(const PartName& name, const Proto* near);
 
  private:
   /// Files the prototypes that were loaded since the last call.
   void catchUp();
+  /// The first part that `indexIn(proto)` finds in some prototype.
+  template <typename IndexIn>
+  std::optional<PartName> search(const IndexIn& indexIn);
 
   global_State* g_;
   /// Lists, by first line.

@@ -45,6 +45,11 @@ class HeapWatch {
   void watchUpvalue(lua_State* L, UpVal* upvalue);
   std::optional<Assumed> upvalue(UpVal* upvalue);
   bool hasChanged(UpVal* upvalue) { return know(obj2gco(upvalue)).content.hasChanged; }
+  /// It has changed in an earlier process.
+  void expectChange(UpVal* upvalue) {
+    Assumption& content = know(obj2gco(upvalue)).content;
+    content.hasChanged = content.symbol == 0;
+  }
   /// Whether adding the key would invalidate code.
   bool isAssumedAbsent(Table* table, TString* key);
 

@@ -38,6 +38,8 @@ enum Seen : uint32_t {
   kSeenOpaqueCallee = 1U << 11U,
   /// A `string.sub` that was not for one byte at a positive index.
   kSeenSeveralBytes = 1U << 12U,
+  /// A field of a constant table could not be assumed. A later process then does not try.
+  kSeenChangingField = 1U << 13U,
 };
 
 /// The types that a lookup gave.

@@ -166,8 +166,12 @@ std::optional<Assumed> assumedField(Tracelet& t, const Operand& object, const Op
   if (object.is(kString)) {
     return t.heap.stringField(tsvalue(&*key.constant));
   }
-  return object.constant ? t.heap.field(hvalue(&*object.constant), tsvalue(&*key.constant))
-                         : std::nullopt;
+  if (!object.constant || t.saw(kSeenChangingField)) {
+    return std::nullopt;
+  }
+  std::optional<Assumed> found = t.heap.field(hvalue(&*object.constant), tsvalue(&*key.constant));
+  t.function.handle->profile[t.pc()].flags |= found ? 0 : kSeenChangingField;
+  return found;
 }
 
 void setResult(Tracelet& t, const Operand& object, const Operand& value) {

@@ -15,7 +15,7 @@ bool Budget::has(Duration amount) {
 }
 
 void Budget::earn() {
-  constexpr Duration kInterval = 250us;
+  constexpr Duration kInterval = 1ms;
   const Duration now = clock_.wallTime();
   if (now.count() < nextEarning_) {
     return;

@@ -35,7 +35,7 @@ uint32_t instructionsPerHit(const InstalledRegion& region) {
   constexpr uint64_t kMost = 200;
   uint64_t sum = 0;
   for (const FunctionVersion& compiled : region.functions) {
-    sum += region.vm->findFunction(compiled.function)->instructionsPerHit();
+    sum += region.vm->findFunction(compiled.function)->size().perHit;
   }
   return std::clamp<uint64_t>(sum, 1, kMost);
 }
@@ -81,10 +81,13 @@ void Policy::onInstalled(Site& site, InstalledRegion* replaced) {
   constexpr int32_t kFewestHotHits = 2000;
   InstalledRegion& region = *site.region;
   site.request = 0;
-  process_.verdicts.noteNative(site.function->code);
+  if (site.isProven || process_.settings.tier == Tier::Optimized) {
+    process_.verdicts.noteRepaid(site.function->code);
+  }
   const bool isPromotion = std::exchange(site.phase, Phase::Running) == Phase::Promoting;
   vm_.stats.add(Stat::Promotions, isPromotion ? 1 : 0);
   region.lastJudged = process_.clock.wallTime();
+  region.missesToRepay = runsToRepay(*site.function, 2 * costs.exit);
   if (region.isFirstTier) {
     region.instructionsPerHit = instructionsPerHit(region);
     region.hotHits =
@@ -140,9 +143,10 @@ void Policy::onHot(InstalledRegion& region) {
 }
 
 void Policy::afterHot(InstalledRegion& region) {
-  constexpr uint32_t kMissesThatMatter = 8;
+  constexpr uint32_t kMissesThatMatter = 32;
   Site* site = region.site;
   if (site != nullptr && !std::exchange(site->isProven, true)) {
+    process_.verdicts.noteRepaid(site->function->code);
     vm_.warmStart.leaveProof(*site);
   }
   if (site == nullptr || site->phase != Phase::Running || region.isFinal ||
@@ -160,18 +164,23 @@ void Policy::afterHot(InstalledRegion& region) {
   }
 }
 
-bool Policy::onMiss(InstalledRegion& region, uint32_t exit) {
+int32_t Policy::onMiss(InstalledRegion& region, uint32_t exit) {
+  // What the profile lacks is near the exit, and a long function has much after that.
+  constexpr int32_t kShortWindow = 200;
   if (region.site == nullptr) {
-    return false;
+    return 0;
   }
   if (++region.misses % kMissesPerJudgement == 0 && process_.budget.isEnforced()) {
     judgeExits(region);
   }
   uint32_t& count = region.exitCounts[exit];
   if (count == kIncurable || ++count > process_.settings.thresholds.hotExit) {
-    return false;
+    return 0;
   }
-  return count <= kFewestRecordedMisses || canAfford({});
+  if (!process_.budget.isEnforced() || (count == 1 && canAfford({}))) {
+    return INT32_MAX;
+  }
+  return count <= kFewestRecordedMisses || canAfford({}) ? kShortWindow : 0;
 }
 
 // The region is losing if its misses cost more than it is known to have won meanwhile, by a share
@@ -211,7 +220,8 @@ void Policy::recompile(InstalledRegion& region, uint32_t exit) {
   // Optimized code that seldom exits is better than the first tier's, even with its exits.
   const bool isUrgent = region.losses > 0;
   if (count == kIncurable || count <= hotCount(site, process_.settings.thresholds) ||
-      site.phase == Phase::Recompiling || (site.phase == Phase::Promoting && !isUrgent)) {
+      (!isUrgent && count <= region.missesToRepay) || site.phase == Phase::Recompiling ||
+      (site.phase == Phase::Promoting && !isUrgent)) {
     return;
   }
   if (site.compiles >= kMaxCompiles || !canMakeProgress(region, region.code->exits()[exit])) {

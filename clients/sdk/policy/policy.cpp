@@ -24,8 +24,12 @@ constexpr uint32_t kMostBurstsFactor = 4;
 /// How many calls of a short function are recorded for its callers' sake.
 constexpr uint32_t kCalleeSamples = 48;
 constexpr uint32_t kLongestSampledCallee = 200;
+/// With a budget, a function is warm after this many hits at the soonest, and profiled after so
+/// many.
+constexpr uint64_t kHitsToWarm = 800;
+constexpr uint64_t kHitsToProfile = 4000;
 /// About what a site has had when it comes to rest.
-constexpr uint64_t kHitsOfSleeper = 4000;
+constexpr uint64_t kHitsOfSleeper = kHitsToProfile;
 /// A site whose code has repaid its cost in an earlier process starts as if it had this many times
 /// its hits, and brings along about what a warm start costs.
 constexpr uint64_t kProvenFactor = 4;
@@ -56,7 +60,7 @@ int32_t admit(Process& process, uint64_t code, uint64_t hits) {
   if (!process.budget.isEnforced()) {
     return 0;
   }
-  const uint64_t needed = process.verdicts.hitsNeeded(code);
+  const uint64_t needed = std::max(process.verdicts.hitsNeeded(code), kHitsToWarm);
   if (hits >= needed && process.budget.has(balanceToStart(hits))) {
     return 0;
   }
@@ -104,8 +108,8 @@ void Policy::onExpectedCall(Function& callee, uint32_t site) const {
   tierup_site& entry = callee.sites[site];
   const uint32_t samples = std::min(
       kCalleeSamples, process_.settings.thresholds.bursts * process_.settings.thresholds.burstHits);
-  if (entry.code == nullptr && !callee.expectedCall && callee.profile[site].count < samples &&
-      callee.instructions <= kLongestSampledCallee) {
+  if (entry.code == nullptr && !callee.expectedCall && !callee.note.isRestored &&
+      callee.profile[site].count < samples && callee.instructions <= kLongestSampledCallee) {
     callee.expectedCall = {site, std::exchange(entry.countdown, 0)};
   }
 }
@@ -122,7 +126,10 @@ tierup_action Policy::onHit(Site& site, bool isContinuation) {
     function.window = std::max(function.window, static_cast<int32_t>(4 * function.instructions));
     return TIERUP_RECORD;
   }
-  function.hits += std::exchange(site.granted, 0) + 1;
+  const uint64_t hits = std::exchange(site.granted, 0) + 1;
+  // Those before the function was warm are most likely its first site's.
+  site.hits += hits + (function.reachedSites.size() == 1 && site.hits == 0 ? function.hits : 0);
+  function.hits += hits;
   if (site.phase == Phase::Asked) {
     return awaitReply(site);
   }
@@ -173,13 +180,23 @@ bool Policy::canAffordFor(const Site& site, Duration balance) {
   return true;
 }
 
+// Optimized code from the cache does not count what it wins. It will likely run as long again.
+Duration Policy::creditOfProven(const Function& function, uint64_t instructionsPerHit) const {
+  return kProvenCredit +
+         priceOf((function.hits - function.hitsAdvanced) * instructionsPerHit, costs.gain);
+}
+
 tierup_action Policy::count(Site& site) {
+  constexpr uint64_t kFewestPerHit = 4;
   const uint64_t hits = site.function->hits;
-  if (!canAffordFor(site, balanceToStart(hits)) &&
+  const bool isWarmEnough =
+      !process_.budget.isEnforced() || (hits >= kHitsToProfile && site.hits >= kHitsToWarm);
+  if (!(isWarmEnough && canAffordFor(site, balanceToStart(hits))) &&
       !(vm_.warmStart.isProven(site) &&
-        process_.budget.has(balanceToStart(kProvenFactor * hits) - kProvenCredit))) {
+        process_.budget.has(balanceToStart(kProvenFactor * hits) -
+                            creditOfProven(*site.function, kFewestPerHit)))) {
     // Only counting brings it nearer.
-    return hits < kHitsOfSleeper ? wait(site) : waitOrRest(site);
+    return isWarmEnough ? waitOrRest(site) : wait(site);
   }
   site.phase = Phase::Recalling;
   return recall(site);
@@ -198,15 +215,12 @@ tierup_action Policy::recall(Site& site) {
   }
   site.isProven = vm_.warmStart.isProven(site);
   if (site.isProven) {
-    // Optimized code from the cache does not count what it wins. It will likely run as long again.
-    const uint64_t hits = function.hits - std::exchange(function.hitsAdvanced, function.hits);
-    process_.budget.credit(kProvenCredit +
-                           priceOf(hits * function.instructionsPerHit(), costs.gain));
+    process_.budget.credit(creditOfProven(function, function.size().perHit));
+    function.hitsAdvanced = function.hits;
   }
   if (outcome == WarmStart::Outcome::Restored && function.sites[site.index].is_entry) {
     vm_.stats.add(Stat::WarmStarts);
-    site.phase = Phase::Queued;
-    return ask(site);
+    return queue(site, 0);
   }
   if (outcome == WarmStart::Outcome::Restored && !site.isDelayed &&
       (site.index == function.entrySite || function.profile[site.index].count > 0)) {
@@ -242,8 +256,7 @@ tierup_action Policy::profile(Site& site) {
                          bursts.recordedHits < thresholds.bursts * thresholds.burstHits / 2 &&
                          thresholds.bursts > 1;
   if (bursts.count >= thresholds.bursts * (wantsMore ? kMostBurstsFactor : 1)) {
-    site.phase = Phase::Queued;
-    return ask(site);
+    return queue(site, runsToRepay(function, costs.hit));
   }
   const uint32_t stale =
       hasNews || bursts.recordedHits < kFewestRecordedHits ? 0 : bursts.stale + 1;
@@ -261,7 +274,30 @@ tierup_action Policy::profile(Site& site) {
   return grant(site, 0, TIERUP_RECORD);
 }
 
+// Asking when interpreting has lost what a compile costs is never worse than twice the best choice.
+uint64_t Policy::runsToRepay(const Function& function, uint32_t extra) const {
+  constexpr Duration kRequestCost = 150us;
+  constexpr uint64_t kRecordsPerTranslation = 100;
+  if (!process_.budget.isEnforced()) {
+    return 0;
+  }
+  const Function::Size size = function.size();
+  const Duration cost = kRequestCost + priceOf(size.seen * kRecordsPerTranslation, costs.record);
+  // Optimized code wins about twice what the first tier's does.
+  return cost.count() * 1000 / std::max<uint64_t>((2 * size.perHit * costs.gain) + extra, 1000);
+}
+
+tierup_action Policy::queue(Site& site, uint64_t hitsToAsk) {
+  site.phase = Phase::Queued;
+  site.hitsToAsk = hitsToAsk;
+  return ask(site);
+}
+
 tierup_action Policy::ask(Site& site) {
+  if (site.hits < site.hitsToAsk) {
+    return grant(
+        site, static_cast<int32_t>(std::min<uint64_t>(site.hitsToAsk - site.hits, INT32_MAX - 1)));
+  }
   if (!canAffordFor(site, Duration()) || !request(site, Phase::Asked, true)) {
     return waitOrRest(site);
   }

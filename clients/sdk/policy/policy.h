@@ -31,8 +31,8 @@ class Policy {
 
   // Events of native code. The first of each pair comes before the VM resumes, which may not
   // return.
-  /// Whether the interpreter is to record what follows.
-  bool onMiss(InstalledRegion& region, uint32_t exit);
+  /// How many of the instructions that follow the interpreter may record.
+  int32_t onMiss(InstalledRegion& region, uint32_t exit);
   void afterMiss(InstalledRegion& region, uint32_t exit);
   void onHot(InstalledRegion& region);
   void afterHot(InstalledRegion& region);
@@ -70,9 +70,15 @@ class Policy {
  private:
   bool canAfford(Duration balance);
   bool canAffordFor(const Site& site, Duration balance);
+  /// How many runs, each of which is interpreted and costs this many more picoseconds, lose about
+  /// what compiling the function takes. 0 with no budget.
+  [[nodiscard]] uint64_t runsToRepay(const Function& function, uint32_t extra) const;
+  [[nodiscard]] Duration creditOfProven(const Function& function,
+                                        uint64_t instructionsPerHit) const;
   tierup_action count(Site& site);
   tierup_action recall(Site& site);
   tierup_action profile(Site& site);
+  tierup_action queue(Site& site, uint64_t hitsToAsk);
   tierup_action ask(Site& site);
   /// False if the request must wait. Otherwise the site is in this phase, or has its reply.
   bool request(Site& site, Phase phase, bool acceptsFirstTier);

@@ -62,6 +62,9 @@ struct Site {
   uint64_t request = 0;
   InstalledRegion* region = nullptr;
 
+  /// Those in the interpreter, and how many make it worth a request.
+  uint64_t hits = 0;
+  uint64_t hitsToAsk = 0;
   /// What its countdown was last set to.
   int32_t granted = 0;
   /// While it waits: the hits between two looks, and the wall time of the last.

@@ -1,4 +1,4 @@
-// Remembers bytecode that was made warm and got no native code, so that it is not profiled again
+// Remembers bytecode that was made warm and never repaid that, so that it is not profiled again
 // each time that it is loaded. All of a process's VMs share these, from any thread.
 #pragma once
 
@@ -29,7 +29,7 @@ class Verdicts {
     entry.copies = entry.code.exchange(code) == code ? entry.copies + 1 : 1;
     entry.hits = hits;
   }
-  void noteNative(uint64_t code) { entryOf(code).code.compare_exchange_strong(code, 0); }
+  void noteRepaid(uint64_t code) { entryOf(code).code.compare_exchange_strong(code, 0); }
 
  private:
   struct Entry {

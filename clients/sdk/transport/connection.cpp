@@ -58,6 +58,19 @@ class Connection::State {
     });
   }
 
+  void hold(std::string_view message) {
+    constexpr size_t kMostHeldBytes = size_t{64} << 10U;
+    if (relay_.queuedBytes() + message.size() > kMostHeldBytes) {
+      send(message);
+    } else if (error_.empty()) {
+      try {
+        relay_.queue(ipc::FrameKind::Message, message);
+      } catch (const std::bad_alloc& fault) {
+        lose(Loss::Failed, fault.what());
+      }
+    }
+  }
+
   std::optional<std::string> receive() {
     whileAlive([&] {
       if (replies_.empty() && connect()) {
@@ -210,6 +223,7 @@ Connection::Connection(Connection&&) noexcept = default;
 Connection& Connection::operator=(Connection&&) noexcept = default;
 
 void Connection::send(std::string_view message) { state_->send(message); }
+void Connection::hold(std::string_view message) { state_->hold(message); }
 std::optional<std::string> Connection::receive() { return state_->receive(); }
 std::optional<std::string> Connection::wait() { return state_->wait(); }
 bool Connection::isLost() const { return state_->isLost(); }

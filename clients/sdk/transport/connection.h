@@ -36,6 +36,8 @@ class Connection {
 
   /// Sends a serialized ClientMessage, or queues it if the socket is full.
   void send(std::string_view message);
+  /// The same, but it may keep the message until the next `send`, to save a system call.
+  void hold(std::string_view message);
   /// Sends what is queued, and returns a serialized Reply if a whole one has come.
   std::optional<std::string> receive();
   /// Blocks until a Reply comes or the session is lost, which five minutes of silence count as.
