@@ -160,6 +160,8 @@ STATEMENTS = [
 # What needs no generic instruction of one kind, and a near miss that does.
 INSTRUCTIONS = [
     ("for x in items: pass", "for x in text: pass", "GET_ITER"),
+    ("for x in table.values(): pass", "for x in queue: pass", "GET_ITER"),
+    ("for x in frozenset(items): pass", "for x in reversed(items): pass", "FOR_ITER"),
     ("for x in text: pass", "for x in map(abs, items): pass", "FOR_ITER"),
     ("for a, x in enumerate(items): pass", "for x in enumerate(items): pass", "FOR_ITER"),
     ("for a, x in zip(items, both): pass", "for a, x in zip(items, queue): pass", "FOR_ITER"),
@@ -175,6 +177,8 @@ SAVINGS = [
     ("x = point.x", "x = wide.x", "call entry_at"),
     ("a, b = pair(i); x = a", "x = pair(i)", "= allocate new_tuple"),
     ("x = Point(i).x", "x = Point(i)", "= allocate new_instance"),
+    ("for x in table.keys(): pass", "x = table.keys()", "= allocate new_view"),
+    ("for a, x in table.items(): pass", "for x in queue: pass", "call_vm run_finalizers"),
     ("x = forward(i)", "x = {}", "= allocate new_dict"),
     ("x = (point.twice,)[0]()", "x = point.twice", "= allocate new_method"),
     ("x = i * 0.5 + 1.5 < 9", "items[0] = i * 0.5", "call make_float"),

@@ -31,6 +31,9 @@ namespace tierup::python {
   X(Append, List, "append")             \
   X(Pop, List, "pop")                   \
   X(Get, Dict, "get")                   \
+  X(Keys, Dict, "keys")                 \
+  X(Values, Dict, "values")             \
+  X(Items, Dict, "items")               \
   X(Add, Set, "add")                    \
   X(Ceil, Math, "ceil")                 \
   X(Floor, Math, "floor")               \

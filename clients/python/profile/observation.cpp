@@ -21,9 +21,11 @@ const auto& types() {
   static const auto kTypes = std::to_array<PyTypeObject*>({
       nullptr, &PyLong_Type, &PyFloat_Type, &PyBool_Type, Py_TYPE(Py_None), &PyUnicode_Type,
       &PyList_Type, &PyTuple_Type, &PyDict_Type, &PySet_Type, &PyFrozenSet_Type, &PyByteArray_Type,
-      &PyBytes_Type, &PyRange_Type, &PyRangeIter_Type, &PyListIter_Type, &PyTupleIter_Type,
+      &PyBytes_Type, &PyRange_Type, &PyDictKeys_Type, &PyDictValues_Type, &PyDictItems_Type,
+      &PyRangeIter_Type, &PyListIter_Type, &PyTupleIter_Type,
       asciiIteratorType(), &PyBytesIter_Type, &PyByteArrayIter_Type, &PyDictIterKey_Type,
-      &PyDictIterValue_Type, &PyDictIterItem_Type, &PyEnum_Type, &PyZip_Type});
+      &PyDictIterValue_Type, &PyDictIterItem_Type, &PySetIter_Type, &PyGen_Type,
+      &PyEnum_Type, &PyZip_Type});
   // clang-format on
   static_assert(std::tuple_size_v<decltype(kTypes)> == static_cast<size_t>(Kind::Zip) + 1);
   return kTypes;

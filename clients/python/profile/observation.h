@@ -30,6 +30,9 @@ enum class Kind : uint8_t {
   ByteArray,
   Bytes,
   Range,
+  Keys,
+  Values,
+  Items,
   RangeIterator,
   ListIterator,
   TupleIterator,
@@ -39,6 +42,8 @@ enum class Kind : uint8_t {
   KeyIterator,
   ValueIterator,
   ItemIterator,
+  SetIterator,
+  Generator,
   Enumerate,
   Zip,
 };
@@ -50,6 +55,8 @@ constexpr bool isSliceable(Kind kind) {
   return kind == Kind::Str || kind == Kind::List || kind == Kind::Tuple || kind == Kind::Bytes;
 }
 constexpr bool hasLength(Kind kind) { return kind >= Kind::Str && kind <= Kind::Bytes; }
+
+constexpr bool isView(Kind kind) { return kind >= Kind::Keys && kind <= Kind::Items; }
 
 /// Other for null.
 Kind kindOf(PyObject* object);

@@ -392,8 +392,13 @@ class Recorder {
                kind >= Kind::KeyIterator && kind <= Kind::ItemIterator) {
       const auto* cursor = as<DictIterator>(iterator);
       seeIf(cursor->dict == nullptr || cursor->dict->ma_values != nullptr, kSeenHardCase);
-      seeIf(cursor->dict != nullptr && Py_REFCNT(cursor->dict) == 1, kSeenFinalizer);
+      seeIf(cursor->dict != nullptr && cursor->left == 0 && wouldDefer(as(cursor->dict)),
+            kSeenFinalizer);
       reused = cursor->result;
+    } else if (kind == Kind::SetIterator) {
+      const auto* cursor = as<SetIterator>(iterator);
+      seeIf(cursor->set == nullptr, kSeenHardCase);
+      seeIf(cursor->set != nullptr && Py_REFCNT(cursor->set) == 1, kSeenFinalizer);
     }
     seeIf(reused != nullptr && Py_REFCNT(reused) != 1, kSeenHardCase);
     recordSignature(parts);

@@ -28,6 +28,19 @@ PyObject* newSequenceIterator(bool isForList) {
   return object;
 }
 
+/// It is tracked, so it must be filled in before a collection can start.
+template <typename Object>
+Object* newTracked(PyTypeObject* type) {
+  auto* object = takeSpareBlock<Object>(type);
+  if (object == nullptr) {
+    object = as<Object>(makeOrDropBallast([&] { return _PyObject_GC_New(type); }));
+    if (object != nullptr) {
+      track(as(object));
+    }
+  }
+  return object;
+}
+
 }  // namespace
 
 PyObject* newTuple(int64_t size) {
@@ -54,12 +67,40 @@ PyObject* newList(int64_t size) {
 }
 
 PyObject* newCell() {
-  auto* cell = takeSpareBlock<PyCellObject>(&PyCell_Type);
-  if (cell == nullptr) {
-    return makeOrDropBallast([&] { return PyCell_New(nullptr); });
+  auto* cell = newTracked<PyCellObject>(&PyCell_Type);
+  if (cell != nullptr) {
+    cell->ob_ref = nullptr;
   }
-  cell->ob_ref = nullptr;
   return as(cell);
+}
+
+PyObject* newView(PyTypeObject* type) { return as(newTracked<_PyDictViewObject>(type)); }
+
+PyObject* newTableIterator(PyObject* table, PyTypeObject* type) {
+  if (type == &PySetIter_Type) {
+    auto* iterator = newTracked<SetIterator>(type);
+    if (iterator != nullptr) {
+      const Py_ssize_t size = PySet_GET_SIZE(table);
+      *iterator = {iterator->head, as<PySetObject>(Py_NewRef(table)), size, 0, size};
+    }
+    return as(iterator);
+  }
+  PyObject* pair = nullptr;
+  if (type == &PyDictIterItem_Type) {
+    pair = newTuple(2);
+    if (pair == nullptr) {
+      return nullptr;
+    }
+    std::fill_n(_PyTuple_ITEMS(pair), 2, Py_None);
+  }
+  auto* iterator = newTracked<DictIterator>(type);
+  if (iterator == nullptr) {
+    Py_XDECREF(pair);
+    return nullptr;
+  }
+  const Py_ssize_t size = PyDict_GET_SIZE(table);
+  *iterator = {iterator->head, as<PyDictObject>(Py_NewRef(table)), size, 0, pair, size};
+  return as(iterator);
 }
 
 PyObject* newFunction(PyCodeObject* code, PyObject* globals) {

@@ -10,6 +10,9 @@ PyObject* newTuple(int64_t size);
 PyObject* newList(int64_t size);
 PyObject* newCell();
 PyObject* newDict();
+PyObject* newView(PyTypeObject* type);
+/// Unlike the others, it is complete: an iterator of this type over a dictionary or a set.
+PyObject* newTableIterator(PyObject* table, PyTypeObject* type);
 PyObject* newMethod();
 PyObject* newInstance(PyTypeObject* type);
 PyObject* newRange();

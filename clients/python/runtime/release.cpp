@@ -65,7 +65,7 @@ enum class Disposal : uint8_t {
   Tuple,
   List,
   Iterator,
-  Cell,
+  Holder,
   Method,
   Instance,
   Dict,
@@ -73,6 +73,34 @@ enum class Disposal : uint8_t {
   Generator,
   Deferred,
 };
+
+/// A built-in type whose objects only hold references, in the order in which they drop them.
+struct Parts {
+  const PyTypeObject* type;
+  std::array<uint8_t, 3> offsets;
+};
+
+const Parts* partsOf(const PyTypeObject* type) {
+  constexpr uint8_t kViewed = offsetof(_PyDictViewObject, dv_dict);
+  constexpr uint8_t kIterated = offsetof(DictIterator, dict);
+  static constexpr auto kHolders = std::to_array<Parts>({
+      {&PyCell_Type, {offsetof(PyCellObject, ob_ref)}},
+      {&PyDictIterItem_Type, {kIterated, offsetof(DictIterator, result)}},
+      {&PyDictIterKey_Type, {kIterated}},
+      {&PyDictIterValue_Type, {kIterated}},
+      {&PyEnum_Type,
+       {offsetof(Enumerate, iterator), offsetof(Enumerate, result),
+        offsetof(Enumerate, longIndex)}},
+      {&PyZip_Type, {offsetof(Zip, iterators), offsetof(Zip, result)}},
+      {&PySetIter_Type, {offsetof(SetIterator, set)}},
+      {&PyListRevIter_Type, {offsetof(SequenceIterator, sequence)}},
+      {&PyDictItems_Type, {kViewed}},
+      {&PyDictKeys_Type, {kViewed}},
+      {&PyDictValues_Type, {kViewed}},
+  });
+  const auto* found = std::ranges::find(kHolders, type, &Parts::type);
+  return found != kHolders.end() ? found : nullptr;
+}
 
 bool hasWeakReferences(PyObject* object) {
   const Py_ssize_t offset = Py_TYPE(object)->tp_weaklistoffset;
@@ -121,9 +149,6 @@ bool isSpent(PyGenObject* generator) {
   if (type == &PyListIter_Type || type == &PyTupleIter_Type) {
     return Disposal::Iterator;
   }
-  if (type == &PyCell_Type) {
-    return Disposal::Cell;
-  }
   if (type == &PyMethod_Type && !hasWeakReferences(object)) {
     return Disposal::Method;
   }
@@ -131,13 +156,18 @@ bool isSpent(PyGenObject* generator) {
                       type == &PyRangeIter_Type || type == &PyRange_Type || type == &PyBytes_Type ||
                       type == &PyComplex_Type || type == &PyByteArray_Type ||
                       (type == &PySlice_Type && hasPlainBounds(as<PySliceObject>(object)));
-  return isLeaf ? Disposal::Leaf : Disposal::Deferred;
+  if (isLeaf) {
+    return Disposal::Leaf;
+  }
+  return partsOf(type) != nullptr ? Disposal::Holder : Disposal::Deferred;
 }
 
-[[gnu::noinline]] void destroyCell(PyObject* cell, int depth) {
-  untrack(cell);
-  dropPart(PyCell_GET(cell), depth);
-  giveSpareBlock(cell, sizeof(PyCellObject));
+[[gnu::noinline]] void destroyHolder(PyObject* object, int depth) {
+  untrack(object);
+  for (const uint8_t offset : partsOf(Py_TYPE(object))->offsets) {
+    dropPart(offset != 0 ? fieldAt(object, offset) : nullptr, depth);
+  }
+  giveSpareBlock(object, Py_TYPE(object)->tp_basicsize);
 }
 
 [[gnu::noinline]] void destroyGenerator(PyGenObject* generator, int depth) {
@@ -258,8 +288,8 @@ bool isSpent(PyGenObject* generator) {
       return destroyList(object, depth);
     case Disposal::Iterator:
       return destroyIterator(object, depth);
-    case Disposal::Cell:
-      return destroyCell(object, depth);
+    case Disposal::Holder:
+      return destroyHolder(object, depth);
     case Disposal::Method:
       return destroyMethod(object, depth);
     case Disposal::Instance:

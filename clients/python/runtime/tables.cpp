@@ -250,6 +250,22 @@ int64_t dictNext(DictIterator* iterator) {
   return 0;
 }
 
+int64_t setNext(SetIterator* iterator) {
+  const PySetObject* set = iterator->set;
+  if (set == nullptr || set->used != iterator->used) {
+    return kCannot;
+  }
+  for (Py_ssize_t index = iterator->position; index <= set->mask; ++index) {
+    // The entry of a removed item has the hash that no item has.
+    if (const setentry& entry = set->table[index]; entry.key != nullptr && entry.hash != kNoHash) {
+      iterator->position = index + 1;
+      --iterator->left;
+      return reinterpret_cast<int64_t>(entry.key);
+    }
+  }
+  return 0;
+}
+
 int64_t setContains(PyObject* set, PyObject* item) { return isInSet(set, item); }
 int64_t setContainsInt(PyObject* set, int64_t item) { return isInSet(set, item); }
 

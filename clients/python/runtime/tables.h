@@ -38,6 +38,8 @@ int64_t dictRemove(PyObject* dict, PyObject* key);
 int64_t dictNext(DictIterator* iterator);
 
 /// 1, 0 or kCannot.
+/// The next item, borrowed, or 0 at the end.
+int64_t setNext(SetIterator* iterator);
 int64_t setContains(PyObject* set, PyObject* item);
 int64_t setContainsInt(PyObject* set, int64_t item);
 bool setAdd(PyObject* set, PyObject* item);

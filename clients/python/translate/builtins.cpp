@@ -105,6 +105,17 @@ Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count)
       t.finish({t.constant(Py_None)});
     };
   }
+  if (builtin >= Builtin::Keys && builtin <= Builtin::Items && count == 1 &&
+      kinds[0] == Kind::Dict) {
+    const auto kind = static_cast<Kind>(Emitter::raw(Kind::Keys) + Emitter::raw(builtin) -
+                                        Emitter::raw(Builtin::Keys));
+    return [=, &t](const Operands& arguments) {
+      t.exact(arguments[0], Kind::Dict);
+      const Val view = t.allocate(Helper::NewView, typeOf(kind), {t.addressOf(typeOf(kind))});
+      t.fill(kViewedDict, view, arguments[0]);
+      t.finish({t.owned(view)}, {t.operand(0)});
+    };
+  }
   if (builtin != Builtin::Get || count < 2 || count > 3 || kinds[0] != Kind::Dict) {
     return nullptr;
   }

@@ -188,19 +188,25 @@ void stepZip(Tracelet& t, Signature kinds) {
   pair.give(items[0], items[1]);
 }
 
+/// What the helper finds next in a dictionary or a set, which the iterator lets go of at its end.
+Val nextInTable(Tracelet& t, Val iterator, Helper helper, Field table) {
+  const Val found = t.call(helper, {iterator});
+  t.check(!equal(found, kCannot));
+  t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] {
+    const Operand held = t.owned(t.load(table, iterator));
+    t.store(table, iterator, t.integer(0));
+    t.finishByJump({held}, jumpShareOf(t));
+  });
+  return found;
+}
+
 void stepDict(Tracelet& t, Kind kind) {
   const Val iterator = t.exact(t.operand(-1), kind);
   std::optional<ReusedPair> pair;
   if (kind == Kind::ItemIterator) {
     pair.emplace(t, t.load(kDictIteratorPair, iterator));
   }
-  const Val entry = t.call(Helper::DictNext, {iterator});
-  t.check(!equal(entry, kCannot));
-  t.leaveIf(equal(entry, 0), Likelihood::Unknown, [&] {
-    const Operand dict = t.owned(t.load(kIteratedDict, iterator));
-    t.store(kIteratedDict, iterator, t.integer(0));
-    t.finishByJump({dict}, jumpShareOf(t));
-  });
+  const Val entry = nextInTable(t, iterator, Helper::DictNext, kIteratedDict);
   const auto key = [&] { return t.retained(t.load(kEntryKey, entry)); };
   const auto value = [&] {
     return t.retained(t.load(shifted(kEntryValue, sizeof(PyObject*)), entry));
@@ -235,6 +241,20 @@ void iterateSequence(Tracelet& t, Kind kind) {
   Cursor(t, iterator, kSequencePosition).set(t.integer(0));
   t.fill(kIteratedSequence, iterator, t.operand(0));
   t.finish({t.owned(iterator)}, {});
+}
+
+void iterateTable(Tracelet& t, Kind kind) {
+  const Val object = t.exact(t.operand(0), kind);
+  Kind made = kind == Kind::Dict ? Kind::KeyIterator : Kind::SetIterator;
+  if (isView(kind)) {
+    made = static_cast<Kind>(Emitter::raw(Kind::KeyIterator) + Emitter::raw(kind) -
+                             Emitter::raw(Kind::Keys));
+  }
+  const Val type = t.addressOf(typeOf(made));
+  const Val iterator = t.nonNull(t.call(
+      Helper::NewTableIterator, {isView(kind) ? t.load(kViewedDict, object) : object, type}));
+  t.known(kBuiltinType, iterator, type);
+  t.finish({t.owned(iterator)});
 }
 
 }  // namespace
@@ -275,6 +295,9 @@ void translateGetIterator(Tracelet& t) {
     if (kind == Kind::List || kind == Kind::Tuple) {
       return [=, &t] { iterateSequence(t, kind); };
     }
+    if (isView(kind) || (kind >= Kind::Dict && kind <= Kind::FrozenSet)) {
+      return [=, &t] { iterateTable(t, kind); };
+    }
     return kind == Kind::Range ? Plan([&t] { iterateRange(t); }) : nullptr;
   };
   Cases(t).addSignatures(plan).emit();
@@ -296,6 +319,12 @@ void translateIterate(Tracelet& t) {
     if (kind == Kind::KeyIterator || kind == Kind::ValueIterator ||
         (kind == Kind::ItemIterator && isUnpacked)) {
       return [=, &t] { stepDict(t, kind); };
+    }
+    if (kind == Kind::SetIterator) {
+      return [=, &t] {
+        const Val iterator = t.exact(t.operand(-1), kind);
+        t.finish({t.retained(nextInTable(t, iterator, Helper::SetNext, kIteratedSet))});
+      };
     }
     if (!isUnpacked || !Stepper::knows(kinds[1])) {
       return nullptr;

@@ -184,6 +184,8 @@ inline constexpr Field kMethodSelf{I64, kConstantPart, offsetof(PyMethodObject, 
 inline constexpr Field kIteratorNumber{I64, kIterator};
 inline constexpr Field kIteratedSequence{I64, kIterated, offsetof(SequenceIterator, sequence)};
 inline constexpr Field kIteratedDict{I64, kIterated, offsetof(DictIterator, dict)};
+inline constexpr Field kIteratedSet{I64, kIterated, offsetof(SetIterator, set)};
+inline constexpr Field kViewedDict{I64, kConstantPart, offsetof(_PyDictViewObject, dv_dict)};
 inline constexpr Field kIteratorStep{I64, kConstant, offsetof(_PyRangeIterObject, step)};
 inline constexpr Field kDictIteratorPair{I64, kConstant, offsetof(DictIterator, result)};
 inline constexpr Field kEnumerateIterator{I64, kConstant, offsetof(Enumerate, iterator)};

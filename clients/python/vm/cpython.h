@@ -65,6 +65,14 @@ struct DictIterator {
   Py_ssize_t left;
 };
 
+struct SetIterator {
+  PyObject head;
+  PySetObject* set;
+  Py_ssize_t used;
+  Py_ssize_t position;
+  Py_ssize_t left;
+};
+
 struct Enumerate {
   PyObject head;
   Py_ssize_t index;
@@ -206,6 +214,7 @@ inline bool hasExpectedLayout() {
          offsets.code_object.size == sizeof(PyCodeObject) &&
          PyListIter_Type.tp_basicsize == sizeof(SequenceIterator) &&
          PyDictIterItem_Type.tp_basicsize == sizeof(DictIterator) &&
+         PySetIter_Type.tp_basicsize == sizeof(SetIterator) &&
          PyEnum_Type.tp_basicsize == sizeof(Enumerate) && PyZip_Type.tp_basicsize == sizeof(Zip) &&
          _PyAsyncGenASend_Type.tp_basicsize == sizeof(AsyncSend) &&
          PyRange_Type.tp_basicsize == sizeof(Range) &&
