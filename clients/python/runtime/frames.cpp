@@ -51,6 +51,19 @@ bool announceLine(PyFrame* frame, int previousUnit) {
          PyMonitoring_FireLineEvent(&tools, as(code), unit * kUnitBytes, line) == 0;
 }
 
+/// A direct call may have stopped before it made an empty `**kwargs`. False if that raises.
+bool completeParameters(PyFrame* frame, const Function& function) {
+  if ((function.code->co_flags & CO_VARKEYWORDS) == 0 ||
+      !PyStackRef_IsNull(frame->localsplus[function.parameters - 1])) {
+    return true;
+  }
+  PyObject* named = PyDict_New();
+  if (named != nullptr) {
+    frame->localsplus[function.parameters - 1] = PyStackRef_FromPyObjectSteal(named);
+  }
+  return named != nullptr;
+}
+
 /// Brings a frame from within an instruction to the start of one. False if it raises.
 bool reachInstruction(Stack stack, Stage stage) {
   PyFrame* frame = stack.frame;
@@ -61,6 +74,7 @@ bool reachInstruction(Stack stack, Stage stage) {
     if (!function.isGenerator) {
       moveTo(frame, {.height = function.locals});
       std::fill(frame->localsplus + function.parameters, frame->stackpointer, PyStackRef_NULL);
+      return completeParameters(frame, function);
     }
     return true;
   }

@@ -64,11 +64,7 @@ CheckedCall::CheckedCall(Tracelet& t, Val function, Function& callee, ArgumentPl
 }
 
 Operands CheckedCall::bind(const Operands& arguments, bool areHeldBriefly) {
-  Operands parameters(callee_.parameters);
-  // Each keyword has a parameter of its own.
-  if ((callee_.code->co_flags & CO_VARKEYWORDS) != 0) {
-    parameters.back() = buildEmptyDict(t_);
-  }
+  Operands parameters(callee_.parameters, t_.null());
   if ((callee_.code->co_flags & CO_VARARGS) != 0) {
     const int named = std::min(callee_.code->co_argcount, plan_.positional);
     parameters[plan_.sources.size()] =

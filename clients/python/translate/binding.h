@@ -23,7 +23,8 @@ class CheckedCall {
  public:
   CheckedCall(Tracelet& t, Val function, Function& callee, ArgumentPlan plan);
 
-  /// Gives the parameters, which take the arguments over. Packing them may still exit. If
+  /// Gives the parameters, which take the arguments over. `**kwargs` is left null, for `invoke`.
+  /// Packing them may still exit. If
   /// `areHeldBriefly`, what a borrowed argument is borrowed from does not outlast the call.
   Operands bind(const Operands& arguments, bool areHeldBriefly = false);
 

@@ -67,7 +67,7 @@ Plan planConstruction(Tracelet& t, PyTypeObject* type) {
   PyObject* initializer = plainInitializerOf(type);
   Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
   const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + 1);
-  if (!plan || (callee->code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) != 0) {
+  if (!plan || (callee->code->co_flags & CO_VARARGS) != 0) {
     return nullptr;
   }
   return [=, &t] {
@@ -216,6 +216,11 @@ void invoke(Tracelet& t, Function& callee, const Operand& function, const Operan
   }
   t.reach(Stage::Calling, kept);
   t.drop(spent);
+  // Only now can an exit not lose a tuple that was packed.
+  if ((callee.code->co_flags & CO_VARKEYWORDS) != 0) {
+    t.set(base + kFirstLocalSlot + callee.parameters - 1, buildEmptyDict(t));
+    t.reach(Stage::Calling, kept);
+  }
 
   const Variable result = t.newVariable(Rep::Int);
   const Label returned = t.newLabel();
