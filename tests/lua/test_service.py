@@ -90,6 +90,14 @@ class Service(LuaTest, service.Service):
     with_objects = WITH_OBJECTS
     library, users, changes = LIBRARY, USERS, CHANGES
 
+    def test_chunk_that_is_loaded_again_finds_its_profile_and_code(self) -> None:
+        self.sandbox.start_daemon()
+        stats = self.assert_like_stock(["-e", """
+            local text = "local s = 0 for i = 1, 20000 do s = s + i % 7 end return s"
+            print(load(text)(), load(text)(), load((text:gsub("7", "9")))())"""],
+            {"TIERUP_WAIT": "on", "TIERUP_TIER": "optimized"}).stats
+        self.assertEqual((stats["requests"], stats["warm_starts"], stats["cache_hits"]), (3, 1, 1))
+
     def test_smallest_regions_link_without_cycles(self) -> None:
         self.sandbox.start_daemon(["--region-mode", "hotblock"])
         case = Path(__file__).parent / "cases" / "link_after_prologue.lua"

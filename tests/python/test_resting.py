@@ -5,7 +5,7 @@ import signal
 from tests.clients.support import wait_for_file, wait_until
 from tests.python.support import PythonTest
 from tools.languages import PYTHON
-from tools.sandbox import Process
+from tools.sandbox import Process, daemon_address
 
 NAMES = [f"hot_{k}" for k in range(10)]
 # The daemon logs only the names of functions that are in a file.
@@ -73,6 +73,28 @@ class Resting(PythonTest):
         result = self.sandbox.run([PYTHON.client, script], meanwhile=thaw)
         self.assertEqual(result.status, 0, result.stderr)
         self.assert_ran_natively(result)
+
+    def test_with_no_daemon_a_quick_loop_rests_only_if_it_will_end_soon(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
+def bounded():
+    for _ in range(5_000_000): pass
+def endless():
+    for i in range(10**12):
+        if i == 5_000_000: break
+for each in bounded, endless:
+    each()
+    print(has(each, "INSTRUMENTED_JUMP_BACKWARD"))"""],
+            environment={"TIERUP_SERVER": daemon_address(self.sandbox.folder)})
+        self.assertEqual(result.stdout, "False\nTrue\n", result.stderr)
+
+    def test_script_that_keeps_coming_and_never_repays_is_not_counted(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
+def is_counted(name, turns):
+    exec(f"def {name}():\\n    for _ in range({turns}): pass\\n{name}()", space := {})
+    return has(space[name], "INSTRUMENTED_JUMP_BACKWARD")
+for _ in range(20): is_counted("same", 4500)
+print(is_counted("same", 100), is_counted("other", 100))"""])
+        self.assertEqual(result.stdout, "False True\n", result.stderr)
 
     def test_tool_that_starts_during_a_rest_sees_what_it_would_under_stock(self) -> None:
         self.sandbox.start_daemon().send_signal(signal.SIGSTOP)

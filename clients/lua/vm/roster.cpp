@@ -8,11 +8,12 @@
 namespace tierup::lua {
 namespace {
 
-/// A program may make a metatable for each of its objects.
 constexpr size_t kMostClasses = 512;
+constexpr uint8_t kMostDeaths = 64;
 
-bool hasRoomForClass(const global_State* g) {
-  return g->classes == nullptr || g->classes->entries.size() < kMostClasses;
+bool hasRoomForClass(const global_State* g, uint32_t origin) {
+  return g->classes == nullptr || (g->classes->entries.size() < kMostClasses &&
+                                   (origin == 0 || g->classes->deathsFrom(origin) < kMostDeaths));
 }
 
 void unlist(Proto* proto) {
@@ -62,7 +63,7 @@ void moveToList(Proto* proto, Proto*& head) {
 }
 
 void enrolClass(global_State* g, Table* table, uint32_t origin) {
-  if (hasRoomForClass(g)) {
+  if (hasRoomForClass(g, origin)) {
     sdk::runGuarded([&] {
       g->classes = g->classes != nullptr ? g->classes : new tierup_classes;
       g->classes->entries.push_back({table, origin});
@@ -89,6 +90,8 @@ void leaveRoster(global_State* g, GCObject* object) {
       return entry.table == gco2t(object);
     });
     if (found != entries.rend()) {
+      uint8_t& deaths = g->classes->deathsFrom(found->origin);
+      deaths += deaths < kMostDeaths ? 1 : 0;
       entries.erase(std::prev(found.base()));
     }
   }

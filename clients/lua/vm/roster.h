@@ -3,6 +3,7 @@
 // Nothing here keeps an object alive. Each is marked as known, and leaves when it is freed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,11 @@ struct tierup_classes {
     uint32_t mark = 0;
   };
   std::vector<Entry> entries;
+  /// By a hash of the origin, how many have been freed. Where a metatable is made for each object,
+  /// listing them would only cost time.
+  std::array<uint8_t, 61> deaths{};
+
+  uint8_t& deathsFrom(uint32_t origin) { return deaths[origin % deaths.size()]; }
 };
 
 namespace tierup::lua {
@@ -27,7 +33,7 @@ namespace tierup::lua {
 Table* classOf(lua_State* L, Table* metatable);
 /// Puts a prototype at the head of a list, out of any that it is in.
 void moveToList(Proto* proto, Proto*& head);
-/// For a table that is not known yet. One more than there is room for is left out.
+/// For a table that is not known yet. It may be left out.
 void enrolClass(global_State* g, Table* table, uint32_t origin);
 /// For a known object that is being freed.
 void leaveRoster(global_State* g, GCObject* object);

@@ -5,6 +5,7 @@
 
 #include "clients/python/entry/connection.h"
 #include "clients/python/entry/events.h"
+#include "clients/python/entry/outage.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/calls.h"
@@ -93,21 +94,6 @@ PyObject* wasteHit(Function& function) {
   return ++function.wastedHits % kMostWastedHits == 0 ? rest(function) : Py_None;
 }
 
-/// Whether a loop has turned since the site's last look, and a slower one if it is a loop itself.
-/// That one stays counted, and will wake it.
-bool isWatchedByLoop(Function& function, int site) {
-  constexpr uint64_t kMostTurnsOfOthers = 4;
-  const uint64_t own = site != 0 ? function.handle->sites[site].countdown + 1 : 0;
-  const auto [last, isFirst] = function.lastLooks.try_emplace(site);
-  const uint64_t others = jumps - std::min(jumps, last->second.jumps + last->second.own);
-  if (!isFirst && others > 0 && (site == 0 || others <= kMostTurnsOfOthers * last->second.own)) {
-    function.lastLooks.erase(last);
-    return true;
-  }
-  last->second = {jumps, own};
-  return false;
-}
-
 /// What the callback gives for a site that has just been told to go on interpreting.
 PyObject* keepWaiting(Function& function, int site) {
   if (function.handle->sites[site].countdown == INT32_MAX) {
@@ -115,7 +101,9 @@ PyObject* keepWaiting(Function& function, int site) {
   }
   bool mayRest = false;
   if (tierup_is_stalled(program().vm())) {
-    sdk::runGuarded([&] { mayRest = isWatchedByLoop(function, site); });
+    sdk::runGuarded([&] {
+      mayRest = mayRestInOutage(PyThreadState_GetUnchecked()->current_frame, function, site, jumps);
+    });
   }
   return mayRest ? rest(function, site != 0) : Py_None;
 }
@@ -218,6 +206,7 @@ int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
 }  // namespace
 
 PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
+  wakeIfOverdue();
   return countHit([](PyThreadState* thread, Function& function) {
     return function.isCallable ? reachEntry(thread, function, true) : silence();
   });

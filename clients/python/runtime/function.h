@@ -1,6 +1,7 @@
 // What the client keeps for a code object that got warm.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 
@@ -124,10 +125,12 @@ class Function {
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;
-  /// By site, during an outage: the counted jumps of all loops then, and its own until the next.
+  /// By loop, during an outage: when it last waited, the counted jumps of all loops then, and its
+  /// own until it waits again.
   struct Look {
+    std::chrono::steady_clock::time_point time;
     uint64_t jumps;
-    uint64_t own;
+    uint64_t turns;
   };
   std::map<int, Look> lastLooks;
   /// Events that found native code, and could not start it.
