@@ -49,13 +49,21 @@ set_source_files_properties(${patched} PROPERTIES UNITY_GROUP lua)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/entry/main.cpp)
 
+# Clang would merge the instructions' dispatch, and spill the frame to hoist rare addresses. Undoing
+# that pays for the counting, so that code that is only interpreted is as quick as in stock.
+if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+  set(dispatch_options enable-tail-merge=false simplifycfg-sink-common=false disable-machine-licm
+                       tail-dup-placement-threshold=12)
+  list(TRANSFORM dispatch_options PREPEND "SHELL:-mllvm -")
+endif()
+
 # Gives a target its own build of Lua and the JIT, as TARGET_vm and its own objects. The program
 # and the library share none, so that the program pays nothing for position-independent code.
 function(tierup_embed_lua target)
   add_library(${target}_vm OBJECT ${patched})
   set_target_properties(${target}_vm PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
                                                 EXPORT_COMPILE_COMMANDS OFF)
-  target_compile_options(${target}_vm PRIVATE -w)
+  target_compile_options(${target}_vm PRIVATE -w ${dispatch_options})
   target_link_libraries(${target}_vm PUBLIC tierup_lua_headers)
 
   target_sources(${target} PRIVATE ${sources})
