@@ -230,10 +230,12 @@ uint32_t Builder::addExit(std::vector<Value> values) {
 }
 
 void Builder::guard(Value condition, uint32_t exit) {
-  if (const std::optional<Pair> pair = pairOf(condition); pair && pair->needsBoth) {
+  const std::optional<Pair> pair = pairOf(condition);
+  if (pair && pair->needsBoth) {
     guard(pair->first, exit);
     return guard(pair->second, exit);
-  } else if (pair) {
+  }
+  if (pair) {
     const uint32_t second = addBlock();
     const uint32_t passed = addBlock();
     branch(pair->first, hir::kBranchScale / 2, {passed}, {second});

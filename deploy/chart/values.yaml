@@ -21,7 +21,8 @@ daemon:
     max-connection-age: 300
   resources:
     requests: {cpu: "1", memory: 384Mi}
-    # Room for every worker at its limit. No CPU limit, since throttling would delay cache hits.
+    # Room for LLVM's workers at their limit, and the other tiers' at their usual size.
+    # No CPU limit, since throttling would delay cache hits.
     limits: {memory: 1536Mi}
   podAnnotations: {}
   nodeSelector: {}

@@ -268,8 +268,12 @@ Outcome CompileService::runJob(const Job& job, WorkerKind kind, WorkerProcess& p
   Outcome outcome{.failure = result.failure(),
                   .isTransient = result.is_transient(),
                   .timings = formatTimings(result.stages())};
-  for (const worker::Timing& stage : result.stages()) {
-    latencies_.observe(stage.name(), stage.milliseconds());
+  // How long idle work takes says only how busy the machine is.
+  const bool isTimed = kind != WorkerKind::Idle;
+  if (isTimed) {
+    for (const worker::Timing& stage : result.stages()) {
+      latencies_.observe(stage.name(), stage.milliseconds());
+    }
   }
   if (result.has_output()) {
     outcome.blob = std::make_shared<std::string>(std::move(*result.mutable_output()));
@@ -289,7 +293,8 @@ Outcome CompileService::runJob(const Job& job, WorkerKind kind, WorkerProcess& p
     failures_.insert(job.key, outcome.failure, 1);
   }
   activity_.set_compiles(activity_.compiles() + 1);
-  activity_.set_compile_seconds(activity_.compile_seconds() + watch.lap() / std::milli::den);
+  activity_.set_compile_seconds(activity_.compile_seconds() +
+                                (isTimed ? watch.lap() / std::milli::den : 0));
   activity_.set_cpu_seconds(activity_.cpu_seconds() + process.takeCpuSeconds());
   lastUse_ = ipc::Clock::now();
   return outcome;

@@ -70,7 +70,7 @@ class CompileService {
   void countRequest();
   void answer(const Waiter& waiter, const Outcome& outcome);
   /// For optimized code that this machine's cache does not have.
-  void lookFurther(Miss miss);
+  void lookFurther(Miss request);
   void enqueue(Miss miss);
   void dropDeparted(ClientId client);
   /// What an earlier compile of a key gave, if that is still known.

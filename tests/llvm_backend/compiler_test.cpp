@@ -236,8 +236,7 @@ TEST_CASE("compile latency", "[.latency]") {
         std::pair("objects", objectCodeText(640))}) {
     const hir::Graph graph = parseGraph(text);
     fmt::print("{}, {} instructions", name, graph.instrs.size());
-    for (const bool full : {false, true}) {
-      Compiler compiler(hostVm(), {.fullPipeline = full});
+    const auto measure = [&](const char* backend, auto compiler) {
       std::string blob;
       std::vector<std::chrono::duration<double, std::milli>> times;
       for (int i = 0; i < 21; ++i) {
@@ -246,10 +245,13 @@ TEST_CASE("compile latency", "[.latency]") {
         times.emplace_back(std::chrono::steady_clock::now() - start);
       }
       const NativeRegion region(blob, std::vector<uint64_t>(16));
-      fmt::print("; {}: {:.1f} ms, {} exits, {} bytes of code", full ? "-O2" : "short",
+      fmt::print("; {}: {:.2f} ms, {} exits, {} bytes of code", backend,
                  std::ranges::min(times).count(), region.code().exits().size(),
                  region.code().size());
-    }
+    };
+    measure("first tier", first_tier::Compiler(hostVm()));
+    measure("LLVM", Compiler(hostVm()));
+    measure("-O2", Compiler(hostVm(), {.fullPipeline = true}));
     fmt::print("\n");
   }
 }
