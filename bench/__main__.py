@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bench.chart import Bar, Chart
 from bench.measure import Cell, Column, columns_of, measure, measure_start_up, stock_column
-from bench.suites import CENSUS, OWN_SUITE, Program, find_programs
+from bench.suites import CENSUS, CLIFFS, OWN_SUITE, REAL, Program, find_programs, folder
 from tools.languages import LANGUAGES, Language
 
 # Stock comes first.
@@ -182,8 +182,17 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
         "--census", action="append_const", const=CENSUS, dest="suite",
         help="the suite with a loop for each of Python's constructs and builtin types")
     parser.add_argument(
-        "--packages", type=Path, metavar="DIR",
-        help="the folder with the packages that pyperformance's programs import")
+        "--cliffs", action="append_const", const=CLIFFS, dest="suite",
+        help="the suite of programs that tempt a JIT to be slower than stock")
+    parser.add_argument(
+        "--real", action="append_const", const=REAL, dest="suite",
+        help="the suite that drives other people's code, from --packages and --checkouts")
+    parser.add_argument(
+        "--packages", type=folder, metavar="DIR",
+        help="the folder with the Python packages that --real and pyperformance import")
+    parser.add_argument(
+        "--checkouts", type=folder, metavar="DIR",
+        help="the folder with the Lua projects that --real runs")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the means, as SVG")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     parser.add_argument(
@@ -201,8 +210,6 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
         parser.error(f"no column is called {title}; there are {', '.join(titles)}")
     if options.chart and not options.chart.parent.is_dir():
         parser.error(f"{options.chart.parent} is not a folder")
-    if options.packages and not options.packages.is_dir():
-        parser.error(f"{options.packages} is not a folder")
     languages = [
         language for language in LANGUAGES.values()
         if language.is_built and options.language in (None, language.name)]
@@ -212,8 +219,9 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
             each for language in languages for each in find_programs(suite.resolve(), language)]
         if not found:
             parser.error(f"{suite} holds no programs")
-        packages = options.packages and options.packages.resolve()
-        programs += [dataclasses.replace(each, packages=packages) for each in found]
+        programs += [
+            dataclasses.replace(each, packages=options.packages, checkouts=options.checkouts)
+            for each in found]
     programs.sort(key=lambda program: program.language.name)
     known = {text.lower() for program in programs for text in (program.name, program.kind)}
     wanted = {name.lower() for name in options.names} or known

@@ -5,17 +5,18 @@ import json
 import os
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import daemon
 from bench.suites import Program
-from tools.languages import LANGUAGES, LUA, Language
+from tools.languages import DROP_IN_LUA, LANGUAGES, LUA, STOCK_LUA, Language
 from tools.sandbox import ROOT, Result, Sandbox
 from tools.verdict import describe_status, difference, jit_fault
 
+SUPPORT = ROOT / "bench" / "support"
 TIMEOUT_SECONDS = 600
 START_UP_RUNS = 300
 IMPORTS = "argparse, asyncio, dataclasses, decimal, email.message, json, logging, unittest"
@@ -78,7 +79,7 @@ class Cell:
 
 
 class _Slices:
-    """The files through which bench/slices/pyperf.py gets its work and reports its times."""
+    """The files through which bench/support/pyperf.py gets its work and reports its times."""
 
     def __init__(self, program: Program, folder: Path) -> None:
         self._report = folder / "settled.json"
@@ -87,9 +88,6 @@ class _Slices:
             "BENCH_SETTLED": str(self._report),
             "BENCH_SLICES": str(program.slicing.count),
             "BENCH_SLICE_SECONDS": str(program.slicing.seconds),
-            "PYTHONHASHSEED": "0",
-            "PYTHONPATH": ":".join(
-                str(each) for each in (ROOT / "bench" / "slices", program.packages) if each),
         }
         self.settling = {} if program.slicing is None else {
             "BENCH_SLICES": str(program.slicing.settled_count)}
@@ -101,16 +99,31 @@ class _Slices:
         return seconds
 
 
-def _variables(column: Column, slices: _Slices) -> Mapping[str, str]:
+def outside_variables(packages: Path | None, checkouts: Path | None = None) -> dict[str, str]:
+    """What lets a driver find the code that it drives."""
+    return {
+        "BENCH_PACKAGES": str(packages or ""),
+        "BENCH_CHECKOUTS": str(checkouts or ""),
+        "LUA_PATH": f"{SUPPORT}/?.lua;;",
+        "PYTHONPATH": ":".join(str(each) for each in (SUPPORT, packages) if each),
+        "PYTHONHASHSEED": "0",
+    }
+
+
+def _variables(column: Column, slices: _Slices) -> dict[str, str]:
     settling = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off", **slices.settling}
     return {"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit,
             **slices.variables, **(settling if column.is_settled else {})}
 
 
 def _run(sandbox: Sandbox, program: Program, column: Column, slices: _Slices) -> Result:
-    result = sandbox.measure(
-        [column.interpreter, *program.arguments], environment=_variables(column, slices),
-        cwd=program.folder, timeout=TIMEOUT_SECONDS)
+    variables = _variables(column, slices) | outside_variables(program.packages, program.checkouts)
+    runner = column.interpreter
+    if program.is_hosted:
+        runner = str(STOCK_LUA / "per_request")
+        variables["LD_LIBRARY_PATH"] = str(DROP_IN_LUA if column.is_client else STOCK_LUA)
+    result = sandbox.measure([runner, *program.arguments], environment=variables,
+                             cwd=program.folder, timeout=TIMEOUT_SECONDS)
     if program.unstable_output:
         stable = re.sub(program.unstable_output, "", result.stdout)
         result = dataclasses.replace(result, stdout=stable)

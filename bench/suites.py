@@ -1,6 +1,7 @@
 """Finds the programs of a benchmark suite."""
 
 import re
+from argparse import ArgumentTypeError
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,13 @@ from tools.sandbox import ROOT
 
 OWN_SUITE = ROOT / "bench" / "programs"
 CENSUS = ROOT / "bench" / "census"
+REAL = ROOT / "bench" / "real"
+CLIFFS = ROOT / "bench" / "cliffs"
+# The programs that a headline figure is the mean of, by their kinds.
+FAMILIES = {
+    "numeric": "numeric", "tuned": "real programs", "aside": "real programs, set aside",
+    "cliffs": "cliffs", "per_request": "cliffs",
+}
 
 # Kind, outer and inner iterations. Several programs check their result only at certain inner
 # sizes, and Havlak has no size that is short.
@@ -68,22 +76,34 @@ class Program:
     # A pattern for the parts of the output that change from run to run.
     unstable_output: str | None = None
     slicing: Slicing | None = None
-    # A folder with the packages that it imports.
+    # The folders with the Python packages, and the Lua projects, that it uses.
     packages: Path | None = None
+    checkouts: Path | None = None
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether a host runs it again and again, each time in a new state."""
+        return self.kind == "per_request"
 
     @property
     def family(self) -> str:
-        """The programs that a headline figure is the mean of."""
         if self.slicing:
             return self.slicing.suite
         if self.name in ARE_WE_FAST_YET:
             return "Are-We-Fast-Yet"
-        return "numeric" if self.kind == "numeric" else "applications"
+        return FAMILIES.get(self.kind, "applications")
+
+
+def folder(name: str) -> Path:
+    """For a flag that names one."""
+    if not Path(name).is_dir():
+        raise ArgumentTypeError(f"{name} is not a folder")
+    return Path(name).resolve()
 
 
 def _census() -> list[Program]:
     return [
-        Program(PYTHON, name, file.stem, ROOT, ("-m", "bench.slices.census_loop", file.stem, name),
+        Program(PYTHON, name, file.stem, ROOT, ("-m", "bench.support.census_loop", file.stem, name),
                 slicing=CENSUS_SLICING)
         for file in sorted(CENSUS.glob("[!_]*.py"))
         for name in re.findall(r"^def ([a-z]\w*)\(n: int\)", file.read_text(), re.M)
@@ -92,10 +112,10 @@ def _census() -> list[Program]:
 
 def _pyperformance(benchmarks: Path) -> list[Program]:
     return [
-        Program(PYTHON, "_".join(words), "pyperformance", folder, ("run_benchmark.py", *words[1:]),
+        Program(PYTHON, "_".join(words), "pyperformance", home, ("run_benchmark.py", *words[1:]),
                 slicing=PYPERFORMANCE_SLICING)
         for words in map(str.split, PYPERFORMANCE)
-        if (folder := benchmarks / f"bm_{words[0]}").is_dir()
+        if (home := benchmarks / f"bm_{words[0]}").is_dir()
     ]
 
 
@@ -109,13 +129,13 @@ def find_programs(suite: Path, language: Language) -> list[Program]:
         return _pyperformance(benchmarks) if language == PYTHON else []
     suffix = language.suffix
     harness = f"harness{suffix}"
-    for folder in (suite, suite / "benchmarks" / language.name.title()):
-        if (folder / harness).exists():
+    for home in (suite, suite / "benchmarks" / language.name.title()):
+        if (home / harness).exists():
             return [
-                Program(language, name, kind, folder, (harness, name, str(outer), str(inner)),
+                Program(language, name, kind, home, (harness, name, str(outer), str(inner)),
                         r"\d+us")
                 for name, (kind, outer, inner) in ARE_WE_FAST_YET.items()
-                if (folder / f"{name.lower()}{suffix}").exists()
+                if (home / f"{name.lower()}{suffix}").exists()
             ]
     return [
         Program(language, file.stem, file.parent.name, file.parent, (f"./{file.name}",))

@@ -34,7 +34,7 @@ end
 PYTHON_WITH_MARKUP = f"""
 def step(x):
     return x + 1  # {MARKUP}{CONTROLS}
-def refused(value, **options): return 1
+def refused(value): return len([each for each in (value,)])
 name = {MARKUP + CONTROLS!a} + "\\udcff"
 for function in step, refused:
     function.__code__ = function.__code__.replace(co_name=name, co_qualname=name)

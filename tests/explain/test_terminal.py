@@ -77,7 +77,7 @@ class Python(Lua):
     suffix = ".py"
     unstable_sum, read_of_scale, call_of_first, call_of_library = 6, 7, 10, 7
     why_exit = "The '+' was compiled for (int, int), and met (int, float)."
-    why_not_first = "it takes **kwargs"
+    why_not_first = "it has a loop"
 
 
 class Collector(ExplainTest):

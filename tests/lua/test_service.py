@@ -75,7 +75,8 @@ CHANGES = {
     "an edit of nothing but a name": ("self.side * self.side", "self.edge * self.edge"),
     "another constant": ("scale = 2", "scale = 2.5"),
     "a changed class": (
-        "Square.__index = Square", "Square.__index = function() return function() return 1 end end"),
+        "Square.__index = Square",
+        "Square.__index = function() return function() return 1 end end"),
     "a patched method": (
         "-- patch", "getmetatable(shapes.square(1)).area = function(self) return -self.side end"),
     "a patched builtin": ("-- patch", "math.sqrt = math.floor"),
@@ -92,10 +93,11 @@ class Service(LuaTest, service.Service):
 
     def test_chunk_that_is_loaded_again_finds_its_profile_and_code(self) -> None:
         self.sandbox.start_daemon()
-        stats = self.assert_like_stock(["-e", """
+        program = """
             local text = "local s = 0 for i = 1, 20000 do s = s + i % 7 end return s"
-            print(load(text)(), load(text)(), load((text:gsub("7", "9")))())"""],
-            {"TIERUP_WAIT": "on", "TIERUP_TIER": "optimized"}).stats
+            print(load(text)(), load(text)(), load((text:gsub("7", "9")))())"""
+        stats = self.assert_like_stock(
+            ["-e", program], {"TIERUP_WAIT": "on", "TIERUP_TIER": "optimized"}).stats
         self.assertEqual((stats["requests"], stats["warm_starts"], stats["cache_hits"]), (3, 1, 1))
 
     def test_smallest_regions_link_without_cycles(self) -> None:

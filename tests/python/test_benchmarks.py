@@ -27,7 +27,7 @@ class Benchmarks(PythonTest):
         self.assertEqual(result.status, 0, result.stdout + result.stderr)
         self.assertNotIn("no native code ran", result.stdout)
         rows = [line.split("|") for line in result.stdout.splitlines() if line.endswith("x |")]
-        ratios = {row[1].strip(): float(row[3].strip(" x")) for row in rows}
+        ratios = {row[1].strip(): float(row[3].split()[-1].strip("x")) for row in rows}
         low, high = sorted((ratios["int_bits"], ratios["global_writes"]))
         self.assertEqual(ratios["worst: census"], low)
         self.assertTrue(low <= ratios["mean: census"] <= high, ratios)

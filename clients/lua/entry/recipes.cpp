@@ -26,7 +26,7 @@ std::string bytesOf(const Name& name) {
 template <typename Name>
 Name nameIn(std::string_view bytes) {
   Name name{};
-  std::memcpy(&name, bytes.data(), std::min(bytes.size(), sizeof name));
+  bytes.copy(reinterpret_cast<char*>(&name), sizeof name);
   return name;
 }
 

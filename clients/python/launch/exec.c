@@ -137,7 +137,7 @@ static int ownSpawnp(pid_t* child, const char* command, const posix_spawn_file_a
 
 #define EXPORT(name, own) \
   extern typeof(name) name __attribute__((alias(#own), visibility("default")));
-FOR_EACH_FUNCTION(EXPORT)
+FOR_EACH_FUNCTION(EXPORT) /* NOLINT(bugprone-unsafe-functions): it stands in for vfork */
 
 void interposeAfterLoading(void) {
   /* RTLD_NEXT would now pass over other libraries that stand in front of these functions. */

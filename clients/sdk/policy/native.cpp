@@ -174,7 +174,8 @@ int32_t Policy::onMiss(InstalledRegion& region, uint32_t exit) {
     judgeExits(region);
   }
   uint32_t& count = region.exitCounts[exit];
-  if (count == kIncurable || ++count > process_.settings.thresholds.hotExit) {
+  count += count != kIncurable ? 1 : 0;
+  if (count > process_.settings.thresholds.hotExit) {
     return 0;
   }
   if (!process_.budget.isEnforced() || (count == 1 && canAfford({}))) {

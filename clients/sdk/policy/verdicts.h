@@ -21,8 +21,10 @@ class Verdicts {
     constexpr uint32_t kFewestCopies = 16;
     constexpr uint32_t kCopiesPerRetrial = 128;
     Entry& entry = entryOf(code);
-    return entry.code == code && entry.copies >= kFewestCopies &&
-           ++entry.copies % kCopiesPerRetrial != 0;
+    if (entry.code != code || entry.copies < kFewestCopies) {
+      return false;
+    }
+    return ++entry.copies % kCopiesPerRetrial != 0;
   }
   void noteWarm(uint64_t code, uint64_t hits) {
     Entry& entry = entryOf(code);

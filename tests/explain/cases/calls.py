@@ -1,6 +1,6 @@
 import sys
-
-def first(*values, **options): return values[0]
+def first(*values):
+    return [each for each in values][0]
 def double(x): return x * 2
 def depth(n): return 0 if n == 0 else 1 + depth(n - 1)
 

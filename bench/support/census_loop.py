@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from bench.slices.pyperf import Runner
+from bench.support.pyperf import Runner
 
 
 def main() -> None:

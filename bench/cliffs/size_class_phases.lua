@@ -1,0 +1,1 @@
+../../tests/lua/memory/size_class_phases.lua

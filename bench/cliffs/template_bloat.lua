@@ -1,0 +1,1 @@
+../../tests/lua/memory/template_bloat.lua

@@ -1,0 +1,1 @@
+"""Web applications under their servers."""
