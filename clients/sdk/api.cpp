@@ -53,6 +53,12 @@ bool tierup_init() {
 
 bool tierup_is_eager() { return settings().mode == Mode::Eager; }
 
+bool tierup_has_budget() {
+  bool isEnforced = false;
+  runGuarded([&] { isEnforced = process().budget.isEnforced(); });
+  return isEnforced;
+}
+
 void tierup_before_spawn() {
   // A VM that watches `posix_spawn` also reports the start of the relay itself.
   if (!tierup::ipc::isDetaching() && tierup_init()) {
@@ -213,7 +219,7 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
   auto& reached = *static_cast<Function*>(function);
   tierup_vm& vm = reached.vm;
   tierup_site& state = function->sites[site];
-  state.countdown = 0;
+  const int32_t lateHits = -1 - std::min(std::exchange(state.countdown, 0), -1);
   tierup_action action = TIERUP_RUN;
   if (state.code == nullptr || ++vm.entriesSincePoll >= kEntriesPerPoll) {
     vm.entriesSincePoll = 0;
@@ -230,7 +236,7 @@ tierup_action tierup_site_reached(tierup_function* function, uint32_t site, uint
       vm.policy.wakeIfDue();
       action = state.code != nullptr
                    ? TIERUP_RUN
-                   : vm.policy.onHit(reached.siteAt(site, offset), isContinuation);
+                   : vm.policy.onHit(reached.siteAt(site, offset), lateHits, isContinuation);
     });
   }
   vm.stats.add(Stat::NativeEntries, action == TIERUP_RUN ? 1 : 0);

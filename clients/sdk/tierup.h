@@ -24,6 +24,8 @@ typedef int64_t (*tierup_code)(void* context, void* frame, void* slots);
 bool tierup_init(void);
 /* TIERUP_MODE is eager: a VM should run all the native code that it can, worthwhile or not. */
 bool tierup_is_eager(void);
+/* False if code must arrive at the same step on every run, so nothing may depend on a clock. */
+bool tierup_has_budget(void);
 /* How many calls and loop iterations a function runs before it is worth a tierup_function:
  * `usual`, unless the mode says otherwise. The dearer a VM's profiling, the more it should ask. */
 int32_t tierup_warmup(int32_t usual);
@@ -299,7 +301,8 @@ typedef struct tierup_profile {
 /* An instruction at which native code may start. */
 typedef struct tierup_site {
   tierup_code code;
-  /* The interpreter counts this down, and calls tierup_site_reached when it is negative. */
+  /* The interpreter counts this down, and calls tierup_site_reached when it is negative. One that
+   * counts by samples may take many hits off at once. */
   int32_t countdown;
   /* Code was requested here, so a translation must start here. */
   bool is_entry;

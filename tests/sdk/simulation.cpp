@@ -131,7 +131,7 @@ Simulation::Simulation(sdk::Tier tier)
       .resume = [](void*, void*, const tierup_exit* exit) -> int64_t { return exit->record; },
       .wake = [](void* simulation) { ++static_cast<Simulation*>(simulation)->wakes; },
   };
-  vm.reset(new tierup_vm{process, kDescription, callbacks, this});
+  vm.reset(new tierup_vm{process, kDescription, callbacks, this});  // NOLINT(*-make-unique)
 }
 
 Simulation::Function& Simulation::addFunction() {

@@ -1,4 +1,4 @@
-"""Lark builds its parser of Python, and parses the source of Mako."""
+"""Lark builds its parser of Python, and parses the source of pyflakes."""
 
 from inputs import report, rounds, sources
 from lark import Lark
@@ -8,5 +8,5 @@ parser = Lark.open_from_package(
     "lark", "python.lark", ["grammars"], parser="lalr", postlex=PythonIndenter(),
     start="file_input")
 for _ in rounds(4):
-    for text in sources("mako/*.py"):
+    for text in sources("pyflakes/[a-z]*.py"):
         report(parser.parse(text + "\n").pretty())

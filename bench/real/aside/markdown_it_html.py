@@ -5,6 +5,6 @@ from markdown_it import MarkdownIt
 
 texts = readmes("markdown", "fastapi", "httpx", "pydantic", "rich", "sqlglot", "typer", "uvicorn")
 parser = MarkdownIt().enable("table")
-for _ in rounds(20):
+for _ in rounds(14):
     for text in texts:
         report(parser.render(text))

@@ -13,11 +13,12 @@ end
 for round = 1, rounds do
   local a = fun.range(30000):map(function(x) return x * x % 1009 end)
     :filter(function(x) return x % 3 == 0 end):sum()
-  local b = fun.zip(fun.range(20000), fun.cycle({1, 2, 3, round})):map(function(x, y) return x * y end)
-    :reduce(fun.op.add, 0)
+  local b = fun.zip(fun.range(20000), fun.cycle({1, 2, 3, round}))
+    :map(function(x, y) return x * y end):reduce(fun.op.add, 0)
   local c = fun.iter(words):filter(function(w) return #w > 4 end):map(string.upper)
     :enumerate():foldl(function(acc, i, w) return (acc + i * #w) % 65521 end, 0)
-  local d = fun.chain(fun.range(5000), fun.tabulate(function(i) return i % 7 end):take(5000))
+  local d = fun.chain(fun.range(5000),
+    fun.tabulate(function(i) return i % 7 end):take(5000))
     :drop_while(function(x) return x < 100 end):totable()
   add(string.format("%d %d %d %d", a, b, c, #d))
 end

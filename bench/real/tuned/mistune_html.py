@@ -4,6 +4,6 @@ import mistune
 from inputs import readmes, report, rounds
 
 texts = readmes("markdown", "fastapi", "httpx", "pydantic", "rich", "sqlglot", "typer", "uvicorn")
-for _ in rounds(30):
+for _ in rounds(20):
     for text in texts:
         report(mistune.html(text))

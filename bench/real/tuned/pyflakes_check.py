@@ -7,7 +7,7 @@ from pyflakes.api import check
 from pyflakes.reporter import Reporter
 
 texts = sources("django/db/models/**/*.py")
-for _ in rounds(4):
+for _ in rounds(3):
     findings = io.StringIO()
     for text in texts:
         check(text, "source.py", Reporter(findings, findings))

@@ -9,7 +9,7 @@ from rich.table import Table
 
 countries = iso_list("3166-1")
 description, = readmes("markdown", "httpx")
-for _ in rounds(12):
+for _ in rounds(18):
     screen = io.StringIO()
     console = Console(file=screen, width=90, force_terminal=True, color_system="256")
     table = Table("Code", "Name", "Official name")

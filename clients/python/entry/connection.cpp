@@ -1,9 +1,9 @@
 #include "clients/python/entry/connection.h"
 
-#include "clients/python/entry/events.h"
 #include "clients/python/entry/journal.h"
 #include "clients/python/entry/recipes.h"
 #include "clients/python/entry/sites.h"
+#include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/frames.h"
 #include "clients/python/translate/description.h"
@@ -31,7 +31,7 @@ constexpr tierup_callbacks kCallbacks{
     .interrupt = [](void*) { ++state.epoch; },
     .list_running = [](void*) { program().listRunning(); },
     .warm_start = &kWarmStart,
-    .wake = [](void*) { wakeFunctions(); },
+    .wake = [](void*) { wakeResting(); },
 };
 
 constexpr tierup_costs kCosts{

@@ -1,33 +1,17 @@
 #include "clients/python/entry/events.h"
 
-#include <ctime>
-
 namespace tierup::python {
 namespace {
-
-constexpr int64_t kOverdueMilliseconds = 100;
 
 PyObject* monitoring = nullptr;
 PyObject* disableMarker = nullptr;
 PyObject* setLocalEvents = nullptr;
-struct Sleeper {
-  uint32_t function;
-  bool isLoop;
-};
-std::vector<Sleeper> resting;
-int64_t deadline = 0;
 
 template <typename... Arguments>
 bool callMonitoring(const char* name, const char* format, Arguments... arguments) {
   PyObject* result = withoutError(PyObject_CallMethod(monitoring, name, format, arguments...));
   Py_XDECREF(result);
   return result != nullptr;
-}
-
-int64_t coarseMilliseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
 }
 
 struct Callback {
@@ -44,10 +28,8 @@ bool becomeTool() {
   }
   disableMarker = withoutError(PyObject_GetAttrString(monitoring, "DISABLE"));
   setLocalEvents = withoutError(PyObject_GetAttrString(monitoring, "set_local_events"));
-  // The restart is for `restartEventsOf`. It costs nothing while no code is instrumented.
   return disableMarker != nullptr && setLocalEvents != nullptr &&
-         callMonitoring("use_tool_id", "is", kToolId, "tierup") &&
-         callMonitoring("restart_events", "");
+         callMonitoring("use_tool_id", "is", kToolId, "tierup");
 }
 
 bool listen(int event, vectorcallfunc callback) {
@@ -81,42 +63,6 @@ void setStepping(Function& function, bool isOn) {
 }
 
 PyObject* silence() { return Py_NewRef(disableMarker); }
-
-PyObject* rest(Function& function, bool isLoop) {
-  if (resting.empty()) {
-    deadline = coarseMilliseconds() + kOverdueMilliseconds;
-  }
-  try {
-    resting.push_back({function.index, isLoop});
-    // Waking takes longer the more there are.
-    ++deadline;
-  } catch (const std::bad_alloc&) {
-    return Py_None;
-  }
-  return silence();
-}
-
-void wakeFunctions() {
-  // A restart would also bring back the events that a tool has disabled.
-  if (!state.isActive) {
-    return;
-  }
-  for (const auto [index, isLoop] : std::exchange(resting, {})) {
-    if (Function* function = Function::numbered(index)) {
-      restartEventsOf(function->code);
-      // Its frame may never be entered again. A change of events instruments it now.
-      for (int change = 0; change < (isLoop ? 2 : 0); ++change) {
-        setStepping(*function, !function->isStepping);
-      }
-    }
-  }
-}
-
-void wakeIfOverdue() {
-  if (!resting.empty() && coarseMilliseconds() > deadline) {
-    wakeFunctions();
-  }
-}
 
 void onToolsChanged() {
   // The call that is reported may have failed.

@@ -17,13 +17,7 @@ void setStepping(Function& function, bool isOn);
 
 /// What a callback gives so that its event does not come again at this place.
 PyObject* silence();
-/// The same, until `wakeFunctions`.
-PyObject* rest(Function& function, bool isLoop = false);
 
-/// Their events come again: at once for a loop, and otherwise from their next calls on.
-void wakeFunctions();
-/// Wakes the functions if they have rested for long, since no wake may ever come.
-void wakeIfOverdue();
 /// For when a tool of sys.monitoring has come or gone.
 void onToolsChanged();
 

@@ -1,6 +1,7 @@
 #include "clients/python/entry/intercepts.h"
 
 #include "clients/python/entry/events.h"
+#include "clients/python/entry/sleepers.h"
 #include "clients/python/runtime/methods.h"
 
 namespace tierup::python {
@@ -35,7 +36,10 @@ struct EndsEpoch {
 
 struct ChangesTools {
   explicit ChangesTools(PyObject* /*argument*/) {}
-  ~ChangesTools() { onToolsChanged(); }
+  ~ChangesTools() {
+    onToolsChanged();
+    wakeResting();
+  }
 };
 
 /// CPython forgets a frame's `f_trace_opcodes` when a second tool comes to share an event, so the
@@ -76,6 +80,17 @@ void updateWrapper(PyTypeObject& type, const char* name, Pointer slot) {
 }
 
 }  // namespace
+
+void interceptEndOfTracing() {
+  static bool isDone = false;
+  PyObject* module =
+      isDone ? nullptr : PyDict_GetItemString(PyImport_GetModuleDict(), "_tracemalloc");
+  if (module != nullptr && PyModule_CheckExact(module) && PyModule_GetDef(module) != nullptr &&
+      std::string_view(PyModule_GetDef(module)->m_name) == "_tracemalloc") {
+    isDone = true;
+    intercept<13, ChangesTools>(functionOf(module, "stop"));
+  }
+}
 
 void interceptUnannounced() {
   PyObject* monitoring = PySys_GetObject("monitoring");

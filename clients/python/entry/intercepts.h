@@ -6,5 +6,7 @@ namespace tierup::python {
 
 /// Puts the client in front of the C functions that do these.
 void interceptUnannounced();
+/// The same for `tracemalloc.stop`, if its module has been imported.
+void interceptEndOfTracing();
 
 }  // namespace tierup::python

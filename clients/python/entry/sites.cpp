@@ -5,7 +5,9 @@
 
 #include "clients/python/entry/connection.h"
 #include "clients/python/entry/events.h"
+#include "clients/python/entry/intercepts.h"
 #include "clients/python/entry/outage.h"
+#include "clients/python/entry/sampling.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/calls.h"
@@ -20,6 +22,7 @@ namespace {
 constexpr int32_t kHitsAfterRest = 63;
 /// A site rests after this many hits that could not start the native code that it has.
 constexpr uint32_t kMostWastedHits = 64;
+/// Nor is a site sampled before its code has had these.
 constexpr uint16_t kHitsBeforeVerdict = 16;
 /// How many calls of a short callee are profiled for its caller's sake.
 constexpr uint64_t kCalleeSamples = 24;
@@ -45,16 +48,22 @@ int unitOf(PyObject* byteOffset) {
   return static_cast<int>(intOf(byteOffset) / static_cast<int64_t>(sizeof(_Py_CODEUNIT)));
 }
 
+Event eventOf(PyObject* const* arguments) {
+  return {as<PyCodeObject>(arguments[0]), unitOf(arguments[1])};
+}
+
 /// Counts a hit, and calls `reach` if the code is warm. Gives what the callback gives.
 template <typename Reach>
-PyObject* countHit(const Reach& reach) {
-  PyThreadState* thread = PyThreadState_GetUnchecked();
+PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
+  PyThreadState* thread = holderOfLock();
   PyFrame* frame = thread->current_frame;
-  PyCodeObject* code = _PyFrame_GetCode(frame);
+  PyCodeObject* code = event.code;
   noticeTools();
-  if (!state.isActive) {
-    return Py_None;
+  if (!state.isActive) [[unlikely]] {
+    interceptEndOfTracing();
+    return rest(event);
   }
+  wakeThoseDue();
   if (Function::of(code) == nullptr) {
     static const int32_t warmup = tierup_warmup(kWarmup);
     uint16_t& count = coldCounts[code->co_version % coldCounts.size()];
@@ -63,7 +72,9 @@ PyObject* countHit(const Reach& reach) {
       return silence();
     }
     if (count < warmup) {
-      return Py_None;
+      const Sample sampled = count > kHitsBeforeVerdict ? sample(event, isLoop) : Sample();
+      count += sampled.missed;
+      return sampled.answer;
     }
     count = 0;
     if (const Function* made =
@@ -90,12 +101,18 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   return action;
 }
 
-PyObject* wasteHit(Function& function) {
-  return ++function.wastedHits % kMostWastedHits == 0 ? rest(function) : Py_None;
+PyObject* countDown(tierup_site& site, Event event, bool isLoop) {
+  const Sample sampled = sample(event, isLoop);
+  site.countdown -= 1 + sampled.missed;
+  return sampled.answer;
+}
+
+PyObject* wasteHit(Function& function, Event event) {
+  return ++function.wastedHits % kMostWastedHits == 0 ? rest(event) : Py_None;
 }
 
 /// What the callback gives for a site that has just been told to go on interpreting.
-PyObject* keepWaiting(Function& function, int site) {
+PyObject* keepWaiting(Function& function, int site, Event event) {
   if (function.handle->sites[site].countdown == INT32_MAX) {
     return silence();
   }
@@ -105,7 +122,7 @@ PyObject* keepWaiting(Function& function, int site) {
       mayRest = mayRestInOutage(PyThreadState_GetUnchecked()->current_frame, function, site, jumps);
     });
   }
-  return mayRest ? rest(function, site != 0) : Py_None;
+  return mayRest ? rest(event) : Py_None;
 }
 
 bool isRecursion(const PyFrame* frame) {
@@ -121,18 +138,17 @@ bool isRecursion(const PyFrame* frame) {
 }
 
 /// The frame at hand stays interpreted. Later calls and resumptions go to native code themselves.
-PyObject* reachEntry(PyThreadState* thread, Function& function, bool isCall) {
+PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, bool isCall) {
   tierup_site& site = function.handle->sites[0];
   if (site.countdown > 0) {
-    --site.countdown;
-    return Py_None;
+    return countDown(site, event, !isCall);
   }
   const tierup_action action = reachSite(function, 0);
   if (action == TIERUP_RUN) {
     if (hasNativeStack(thread)) {
       routeIfCompiled(objectOf(thread->current_frame->f_funcobj));
     }
-    return wasteHit(function);
+    return wasteHit(function, event);
   }
   if (action == TIERUP_RECORD) {
     return Py_None;
@@ -141,9 +157,9 @@ PyObject* reachEntry(PyThreadState* thread, Function& function, bool isCall) {
   function.hasRecursed = function.hasRecursed || isRecursion(thread->current_frame);
   if (isCall && !function.hasRecursed && tierup_may_rest(function.handle, 0)) {
     site.countdown = kHitsAfterRest;
-    return rest(function);
+    return rest(event);
   }
-  return keepWaiting(function, 0);
+  return keepWaiting(function, 0, event);
 }
 
 /// The share of a loop's iterations that yield; nothing if it has no way to.
@@ -167,27 +183,26 @@ bool isLeftToResumption(Function& function, int header) {
   return share && (!function.hasEntryCode() || *share > kMostYields);
 }
 
-PyObject* reachLoop(PyThreadState* thread, Function& function, int header) {
+PyObject* reachLoop(PyThreadState* thread, Function& function, Event event, int header) {
   tierup_site& site = function.handle->sites[header];
   if (site.countdown > 0) {
-    --site.countdown;
-    return Py_None;
+    return countDown(site, event, true);
   }
   if (site.code == nullptr && isLeftToResumption(function, header)) {
-    return reachEntry(thread, function, false);
+    return reachEntry(thread, function, event, false);
   }
   const tierup_action action = reachSite(function, header);
   if (action != TIERUP_RUN) {
-    return action == TIERUP_RECORD ? Py_None : keepWaiting(function, header);
+    return action == TIERUP_RECORD ? Py_None : keepWaiting(function, header, event);
   }
   if (!mayRunNatively(thread)) {
-    return wasteHit(function);
+    return wasteHit(function, event);
   }
   // Inside a callback, no events come from the code that this runs.
   --thread->tracing;
-  const int event = std::exchange(thread->what_event, -1);
+  const int reported = std::exchange(thread->what_event, -1);
   borrow(thread, thread->current_frame, site.code);
-  thread->what_event = event;
+  thread->what_event = reported;
   ++thread->tracing;
   return Py_None;
 }
@@ -205,23 +220,24 @@ int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
 
 }  // namespace
 
-PyObject* onStart(PyObject*, PyObject* const*, size_t, PyObject*) {
-  wakeIfOverdue();
-  return countHit([](PyThreadState* thread, Function& function) {
-    return function.isCallable ? reachEntry(thread, function, true) : silence();
+PyObject* onStart(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
+  const Event event = eventOf(arguments);
+  return countHit(event, false, [&](PyThreadState* thread, Function& function) {
+    return function.isCallable ? reachEntry(thread, function, event, true) : silence();
   });
 }
 
 PyObject* onJump(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
+  const Event event = eventOf(arguments);
   const int target = unitOf(arguments[2]);
-  if (target > unitOf(arguments[1])) {
+  if (target > event.unit) {
     return silence();
   }
   ++jumps;
-  wakeIfOverdue();
-  return countHit([&](PyThreadState* thread, Function& function) {
+  return countHit(event, true, [&](PyThreadState* thread, Function& function) {
     const int header = function.bytecode.pcAt(target);
-    return function.bytecode[header].isLoopHeader ? reachLoop(thread, function, header) : silence();
+    return function.bytecode[header].isLoopHeader ? reachLoop(thread, function, event, header)
+                                                  : silence();
   });
 }
 

@@ -199,9 +199,21 @@ static_assert(kFramePaddingOffset + sizeof(uint32_t) == offsetof(PyFrame, locals
 /// `co_extra` would do too, but code that has it cannot be sent to a subinterpreter.
 inline Py_ssize_t& spareWordOf(PyCodeObject* code) { return code->_co_unique_id; }
 
-/// `sys.monitoring.restart_events` for one code object, when it is next entered. It works by making
-/// the code older than the last restart, so there must have been one.
-inline void restartEventsOf(PyCodeObject* code) { code->_co_instrumentation_version = 0; }
+/// `sys.monitoring.restart_events` for one RESUME or backward jump, which the tool has disabled.
+inline void restartEventAt(PyCodeObject* code, int unit, int tool) {
+  _PyCoMonitoringData& data = *code->_co_monitoring;
+  uint8_t* opcode = &_PyCode_CODE(code)[unit].op.code;
+  opcode = *opcode == INSTRUMENTED_INSTRUCTION ? &data.per_instruction_opcodes[unit] : opcode;
+  const bool isStart = *opcode == RESUME || *opcode == RESUME_CHECK;
+  const int event = isStart ? PY_MONITORING_EVENT_PY_START : PY_MONITORING_EVENT_JUMP;
+  if (data.active_monitors.tools[event] == 1U << tool &&
+      (isStart || *opcode == JUMP_BACKWARD || *opcode == JUMP_BACKWARD_NO_JIT)) {
+    *opcode = isStart ? INSTRUMENTED_RESUME : INSTRUMENTED_JUMP_BACKWARD;
+    if (data.tools != nullptr) {
+      data.tools[unit] = 1U << tool;
+    }
+  }
+}
 
 /// Whether the running interpreter's structures are those of the headers.
 inline bool hasExpectedLayout() {

@@ -181,7 +181,11 @@ int32_t Policy::onMiss(InstalledRegion& region, uint32_t exit) {
   if (!process_.budget.isEnforced() || (count == 1 && canAfford({}))) {
     return INT32_MAX;
   }
-  return count <= kFewestRecordedMisses || canAfford({}) ? kShortWindow : 0;
+  // Runs that follow each other mostly show the same.
+  constexpr uint32_t kMissesPerRecord = 6;
+  return count <= kFewestRecordedMisses || (count % kMissesPerRecord == 0 && canAfford({}))
+             ? kShortWindow
+             : 0;
 }
 
 // The region is losing if its misses cost more than it is known to have won meanwhile, by a share

@@ -114,7 +114,7 @@ void Policy::onExpectedCall(Function& callee, uint32_t site) const {
   }
 }
 
-tierup_action Policy::onHit(Site& site, bool isContinuation) {
+tierup_action Policy::onHit(Site& site, int32_t lateHits, bool isContinuation) {
   Function& function = *site.function;
   site.mayRest = false;
   if (site.region != nullptr) {
@@ -126,7 +126,7 @@ tierup_action Policy::onHit(Site& site, bool isContinuation) {
     function.window = std::max(function.window, static_cast<int32_t>(4 * function.instructions));
     return TIERUP_RECORD;
   }
-  const uint64_t hits = std::exchange(site.granted, 0) + 1;
+  const uint64_t hits = uint64_t{1} + std::exchange(site.granted, 0) + lateHits;
   // Those before the function was warm are most likely its first site's.
   site.hits += hits + (function.reachedSites.size() == 1 && site.hits == 0 ? function.hits : 0);
   function.hits += hits;

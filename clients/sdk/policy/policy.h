@@ -23,8 +23,9 @@ class Policy {
 
   // Events of the interpreter.
   void onWarm(const Function& function);
-  /// A hit of a site whose code, if it has any, is not linked.
-  tierup_action onHit(Site& site, bool isContinuation);
+  /// A hit of a site whose code, if it has any, is not linked. `lateHits` are those by which its
+  /// countdown went too far.
+  tierup_action onHit(Site& site, int32_t lateHits, bool isContinuation);
   void onRecord() { ++unpaidRecords_; }
   /// As tierup_expect_call.
   void onExpectedCall(Function& callee, uint32_t site) const;

@@ -1,0 +1,108 @@
+#include "clients/python/entry/sampling.h"
+
+#include <algorithm>
+
+#include "clients/sdk/tierup.h"
+
+namespace tierup::python {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+
+constexpr uint32_t kEventsPerSample = 16;
+constexpr int kSleepFactor = 31;
+constexpr nanoseconds kLongestSleep = 400ms;
+/// A site with a quicker sample is among the hottest, so it should have its code soon.
+constexpr nanoseconds kShortestSample = 32us;
+/// The mean delay of the clock that ends a sleep.
+constexpr nanoseconds kLateness = 2ms;
+constexpr int64_t kMostMissed = 1024;
+
+struct Tally {
+  uint32_t key;
+  /// With those that it has missed.
+  uint32_t hits;
+  /// The events of the sample in progress, and those of all sites before it.
+  uint16_t events;
+  uint16_t allEventsBefore;
+  /// The last period in which it completed a sample.
+  uint32_t period;
+  nanoseconds start;
+};
+
+/// Two sites that share an entry only stay awake.
+std::array<Tally, 4096> tallies;
+uint16_t allEvents = 0;
+
+/// Only a sleeper's fellows can wake it. A program with few has little to save, and may well go on
+/// with just the sites that sleep.
+class Crowd {
+ public:
+  bool isLargeWith(Tally& tally, nanoseconds now) {
+    constexpr nanoseconds kPeriod = 64ms;
+    constexpr int kFewest = 16;
+    const auto period = static_cast<uint32_t>(now / kPeriod);
+    if (period != period_) {
+      before_ = period == period_ + 1 ? size_ : 0;
+      size_ = 0;
+      period_ = period;
+    }
+    size_ += std::exchange(tally.period, period) != period ? 1 : 0;
+    return std::max(size_, before_) >= kFewest;
+  }
+
+ private:
+  uint32_t period_ = 0;
+  /// How many sites have completed a sample in this period, and in the one before.
+  int size_ = 0;
+  int before_ = 0;
+} crowd;
+
+uint32_t keyOf(const PyCodeObject* code, int unit) {
+  constexpr uint32_t kOdd = 0x9E3779B1;
+  return code->co_version + (unit * kOdd);
+}
+
+/// A loop that may be all that runs must not sleep.
+bool endsSoon(const PyCodeObject* code, const Tally& loop) {
+  constexpr uint32_t kMostTurns = 32;
+  const uint32_t key = keyOf(code, code->_co_firsttraceable);
+  const Tally& entry = tallies[key % tallies.size()];
+  return entry.key == key && entry.hits >= kEventsPerSample && loop.hits / kMostTurns < entry.hits;
+}
+
+[[gnu::noinline]] Sample completeSample(Event event, bool isLoop, Tally& tally) {
+  constexpr uint32_t kFewestOtherEvents = 4;
+  static const bool kFollowsClock = tierup_has_budget();
+  const nanoseconds now = preciseTime();
+  const nanoseconds length = now - std::exchange(tally.start, now);
+  const auto events = static_cast<uint16_t>(allEvents - tally.allEventsBefore);
+  tally.events = 0;
+  if (!kFollowsClock || !crowd.isLargeWith(tally, now) || length < kShortestSample ||
+      events < kEventsPerSample + kFewestOtherEvents || (isLoop && !endsSoon(event.code, tally))) {
+    return {};
+  }
+  const nanoseconds duration = std::min(kSleepFactor * length, kLongestSleep);
+  const auto missed = static_cast<int32_t>(
+      std::min<int64_t>(kEventsPerSample * (duration + kLateness) / length, kMostMissed));
+  tally.hits += missed;
+  // Timing the next sample from its first hit would overrate a site that runs in bursts.
+  return {missed, sleep(event, duration, &tally.start)};
+}
+
+}  // namespace
+
+Sample sample(Event event, bool isLoop) {
+  const uint32_t key = keyOf(event.code, event.unit);
+  Tally& tally = tallies[key % tallies.size()];
+  if (tally.key != key) {
+    tally = {.key = key, .start = preciseTime()};
+  }
+  ++allEvents;
+  ++tally.hits;
+  tally.allEventsBefore = tally.events == 0 ? allEvents : tally.allEventsBefore;
+  return ++tally.events < kEventsPerSample ? Sample() : completeSample(event, isLoop, tally);
+}
+
+}  // namespace tierup::python
