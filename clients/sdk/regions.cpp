@@ -43,9 +43,7 @@ bool Regions::install(Site& site, const Reply& reply,
   const std::string name = site.function->name + " at " + std::to_string(site.offset);
   region.debuggerEntry.emplace(name, region.code->function(), region.code->ehFrame());
   region.exitCounts.resize(region.code->exits().size());
-  for (const ExitSite& exit : region.code->exits()) {
-    region.exitFrames.resize(std::max(region.exitFrames.size(), exit.frames.size()));
-  }
+  region.exitFrames.resize(region.code->exits().mostFrames());
   region.request = reply.request;
   region.isFirstTier = reply.isFirstTier;
   if (region.isFirstTier) {

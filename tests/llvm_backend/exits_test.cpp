@@ -61,7 +61,8 @@ TEST_CASE("instructions with one state and kind share an exit", "[llvm]") {
       o = allocate new_object c y state s
       return o)"));
   REQUIRE(region.code().exits().size() == 2);
-  CHECK(region.code().exits()[0].kind != region.code().exits()[1].kind);
+  const ExitKind first = region.code().exits()[0].kind;
+  CHECK(first != region.code().exits()[1].kind);
 }
 
 TEST_CASE("a guard that cannot fail has no exit, and one that must fail always exits") {
@@ -76,8 +77,10 @@ TEST_CASE("a guard that cannot fail has no exit, and one that must fail always e
         return c)",
                        type);
   };
-  CHECK(std::ranges::count(NativeRegion(compileText(text("int|nil"))).code().exits(),
-                           ExitKind::Speculation, &sdk::ExitSite::kind) == 0);
+  const NativeRegion unguarded(compileText(text("int|nil")));
+  for (uint32_t exit = 0; exit < unguarded.code().exits().size(); ++exit) {
+    CHECK(unguarded.code().exits()[exit].kind == ExitKind::Hot);
+  }
   Thread thread;
   CHECK(NativeRegion(compileText(text("nil"))).run(thread).kind == Kind::Exited);
 }

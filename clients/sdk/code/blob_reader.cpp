@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 #include <stdexcept>
@@ -91,7 +92,14 @@ ExitFrame decodeFrame(pbf_reader message) {
   return frame;
 }
 
-ExitStep decodeStep(pbf_reader message) {
+template <typename Item>
+std::vector<Item> emptied(std::vector<Item>& items) {
+  items.clear();
+  return std::move(items);
+}
+
+ExitStep decodeStep(pbf_reader message, std::vector<Place>& operands) {
+  const size_t first = operands.size();
   ExitStep step;
   while (message.next()) {
     switch (message.tag()) {
@@ -104,7 +112,7 @@ ExitStep decodeStep(pbf_reader message) {
         break;
       case 3:
         for (const uint64_t operand : delimited(message).get_packed_uint64()) {
-          step.operands.push_back(Place{narrow(operand)});
+          operands.push_back(Place{narrow(operand)});
         }
         break;
       case 4:
@@ -114,12 +122,12 @@ ExitStep decodeStep(pbf_reader message) {
         message.skip();
     }
   }
+  step.operands = std::span(operands).subspan(first);
   return step;
 }
 
 void decodeSlots(pbf_reader& field, std::vector<ExitSlot>& slots) {
   const auto numbers = delimited(field).get_packed_uint64();
-  slots.reserve(numbers.size() / 3);
   auto next = numbers.begin();
   const auto take = [&] {
     require(next != numbers.end(), "exits.slots is not a list of triples");
@@ -128,38 +136,6 @@ void decodeSlots(pbf_reader& field, std::vector<ExitSlot>& slots) {
   while (next != numbers.end()) {
     slots.push_back({take(), Place{take()}, Place{take()}});
   }
-}
-
-ExitSite decodeExit(pbf_reader message) {
-  ExitSite exit;
-  while (message.next()) {
-    switch (message.tag()) {
-      case 1:
-        exit.returnOffset = number(message);
-        break;
-      case 2:
-        exit.kind = enumerator(message, ExitKind::Hot, "exits.kind is unknown");
-        break;
-      case 3:
-        exit.frames.push_back(decodeFrame(delimited(message).get_message()));
-        break;
-      case 4:
-        exit.context = Place{number(message)};
-        break;
-      case 5:
-        exit.frame = Place{number(message)};
-        break;
-      case 6:
-        exit.steps.push_back(decodeStep(delimited(message).get_message()));
-        break;
-      case 7:
-        decodeSlots(message, exit.slots);
-        break;
-      default:
-        message.skip();
-    }
-  }
-  return exit;
 }
 
 std::vector<uint64_t> packedNumbers(pbf_reader& field) {
@@ -183,7 +159,8 @@ NanBox decodeNanBox(const std::vector<uint64_t>& words) {
   return box;
 }
 
-DecodedBlob decodeBlob(pbf_reader message) {
+/// It leaves the exits' records to the checker.
+DecodedBlob decodeBlob(pbf_reader message, std::vector<std::string_view>& exits) {
   DecodedBlob blob;
   TaggedSlot tagged;
   std::optional<ValueLayout> words;
@@ -198,9 +175,11 @@ DecodedBlob decodeBlob(pbf_reader message) {
       case 3:
         blob.imports.push_back(decodeImport(delimited(message).get_message()));
         break;
-      case 4:
-        blob.exits.push_back(decodeExit(delimited(message).get_message()));
+      case 4: {
+        const protozero::data_view record = delimited(message).get_view();
+        exits.emplace_back(record.data(), record.size());
         break;
+      }
       case 5:
         for (const uint64_t constant : delimited(message).get_packed_uint64()) {
           blob.constants.push_back(constant);
@@ -261,7 +240,8 @@ class Checker {
  public:
   Checker(const DecodedBlob& blob, const Bindings& bindings) : blob_(blob), bindings_(bindings) {}
 
-  void run() const {
+  /// Adds each exit to the table, which has it decoded only then.
+  void run(std::span<const std::string_view> records, ExitTable& exits) const {
     require(blob_.version == blob::kVersion, "version is not supported");
     require(!blob_.code.empty(), "code is missing");
     require(blob_.entry < blob_.code.size(), "entry is outside the code");
@@ -280,7 +260,10 @@ class Checker {
     }
 
     uint32_t previous = blob_.entry;
-    for (const ExitSite& exit : blob_.exits) {
+    exits.reserve(records.size(), std::transform_reduce(records.begin(), records.end(), size_t{0},
+                                                        std::plus(), std::ranges::size));
+    for (const std::string_view record : records) {
+      const ExitSite& exit = exits.add(record);
       require(exit.returnOffset > previous, "exits.return_offset does not ascend");
       require(exit.returnOffset < blob_.code.size(), "exits.return_offset is outside the code");
       previous = exit.returnOffset;
@@ -398,19 +381,56 @@ class Checker {
 
 }  // namespace
 
+void decodeExit(std::string_view record, ExitSite& exit) {
+  exit = {.frames = emptied(exit.frames),
+          .steps = emptied(exit.steps),
+          .slots = emptied(exit.slots),
+          .operands = emptied(exit.operands)};
+  pbf_reader message(record.data(), record.size());
+  while (message.next()) {
+    switch (message.tag()) {
+      case 1:
+        exit.returnOffset = number(message);
+        break;
+      case 2:
+        exit.kind = enumerator(message, ExitKind::Hot, "exits.kind is unknown");
+        break;
+      case 3:
+        exit.frames.push_back(decodeFrame(delimited(message).get_message()));
+        break;
+      case 4:
+        exit.context = Place{number(message)};
+        break;
+      case 5:
+        exit.frame = Place{number(message)};
+        break;
+      case 6:
+        // Each operand takes a byte of the record, so the steps' spans stay good.
+        exit.operands.reserve(record.size());
+        exit.steps.push_back(decodeStep(delimited(message).get_message(), exit.operands));
+        break;
+      case 7:
+        decodeSlots(message, exit.slots);
+        break;
+      default:
+        message.skip();
+    }
+  }
+}
+
 uint32_t descriptionOffset(const DecodedBlob& blob) {
   return static_cast<uint32_t>(endOfRecord(blob.code, blob.ehFrameOffset));
 }
 
 DecodedBlob readBlob(std::string_view bytes, const Bindings& bindings) {
-  DecodedBlob blob;
   try {
-    blob = decodeBlob(pbf_reader(bytes.data(), bytes.size()));
+    std::vector<std::string_view> exits;
+    DecodedBlob blob = decodeBlob(pbf_reader(bytes.data(), bytes.size()), exits);
+    Checker(blob, bindings).run(exits, blob.exits);
+    return blob;
   } catch (const protozero::exception& error) {
     throw std::runtime_error(std::string("bad blob: not a whole message: ") + error.what());
   }
-  Checker(blob, bindings).run();
-  return blob;
 }
 
 }  // namespace tierup::sdk

@@ -24,7 +24,7 @@ struct DecodedBlob {
   uint32_t version = 0;
   uint32_t entry = 0;
   std::vector<Import> imports;
-  std::vector<ExitSite> exits;
+  ExitTable exits;
   std::vector<uint64_t> constants;
   uint32_t nativeFrameSize = 0;
   SlotLayout layout;
@@ -33,6 +33,9 @@ struct DecodedBlob {
   /// Refers to the serialized blob.
   std::string_view code;
 };
+
+/// Fills a site again. It needs no memory if the site has had this record before.
+void decodeExit(std::string_view record, ExitSite& exit);
 
 /// Where the FDE of a checked blob starts, after its CIE.
 uint32_t descriptionOffset(const DecodedBlob& blob);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "proto/blob_place.h"
@@ -24,7 +25,7 @@ struct ExitStep {
   Action action{};
   uint32_t number = 0;
   int64_t offset = 0;
-  std::vector<blob::Place> operands;
+  std::span<const blob::Place> operands;
 
   [[nodiscard]] bool hasResult() const {
     return action == Action::Call || action == Action::MakeBox;
@@ -47,6 +48,8 @@ struct ExitSite {
   /// Empty unless the exit allocates or counts references.
   std::vector<ExitStep> steps;
   std::vector<ExitSlot> slots;
+  /// Those of all its steps, which refer to them.
+  std::vector<blob::Place> operands;
 };
 
 /// The registers at an exit, by DWARF number. It refers to the region's native frame, so it is good

@@ -80,16 +80,15 @@ LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& 
       onExit_(bindings.onExit),
       cookie_(bindings.cookie) {
   DecodedBlob decoded = readBlob(blob, bindings);
-  if (onExit_ == nullptr && !decoded.exits.empty()) {
+  if (onExit_ == nullptr && decoded.exits.size() != 0) {
     throw std::runtime_error("the code has exits, but there is no exit handler");
   }
   entryOffset_ = decoded.entry;
   layout_ = decoded.layout;
   exits_ = std::move(decoded.exits);
   constants_ = std::move(decoded.constants);
-  for (const ExitSite& exit : exits_) {
-    stepResults_.resize(std::max(stepResults_.size(), exit.steps.size()));
-  }
+  constants_.shrink_to_fit();
+  stepResults_.resize(exits_.mostSteps());
 
   std::string image(decoded.code);
   for (const Import& import : decoded.imports) {
@@ -109,16 +108,17 @@ bool LoadedCode::contains(const void* address) const {
 
 int64_t LoadedCode::handleExit(const MachineState& state) const {
   const uint64_t offset = state.registers[blob::kReturnAddress] - addressOf(code_.data());
-  const auto exit = std::ranges::lower_bound(exits_, offset, {}, &ExitSite::returnOffset);
-  if (exit == exits_.end() || exit->returnOffset != offset) {
+  const std::optional<uint32_t> exit = exits_.find(offset);
+  if (!exit) {
     // The code and its records disagree, and the VM's state exists nowhere else.
     std::abort();
   }
-  if (exit->kind == ExitKind::Hot) {
+  const ExitSite& site = exits_[*exit];
+  if (site.kind == ExitKind::Hot) {
     count_ = kNeverHot;
   }
-  return onExit_(cookie_, static_cast<uint32_t>(exit - exits_.begin()), state,
-                 pointerTo(read(exit->context, state)), pointerTo(read(exit->frame, state)));
+  return onExit_(cookie_, *exit, state, pointerTo(read(site.context, state)),
+                 pointerTo(read(site.frame, state)));
 }
 
 bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* frame,

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "clients/sdk/code/code_arena.h"
-#include "clients/sdk/code/exit_site.h"
+#include "clients/sdk/code/exit_table.h"
 #include "proto/value_layout.h"
 
 namespace tierup::sdk {
@@ -59,7 +59,7 @@ class LoadedCode {
   }
   [[nodiscard]] std::span<const std::byte> ehFrame() const { return ehFrame_; }
   [[nodiscard]] bool contains(const void* address) const;
-  [[nodiscard]] std::span<const ExitSite> exits() const { return exits_; }
+  [[nodiscard]] const ExitTable& exits() const { return exits_; }
   [[nodiscard]] uint32_t slotsInFrame() const { return layout_.slotsInFrame; }
 
   /// First-tier code takes 1 from this at its entry and in each turn of a loop, and takes a Hot
@@ -95,7 +95,7 @@ class LoadedCode {
   std::span<const std::byte> ehFrame_;
   uint32_t entryOffset_ = 0;
   SlotLayout layout_;
-  std::vector<ExitSite> exits_;
+  ExitTable exits_;
   std::vector<uint64_t> constants_;
   std::vector<uint64_t> symbols_;
   std::span<void* const> helpers_;
