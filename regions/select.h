@@ -62,9 +62,4 @@ struct Selection {
 Selection selectRegion(const Vm& vm, const Profile& profile, const Request& request,
                        const RegionOptions& options);
 
-/// Regions that together hold every translation of a function that can run, with one starting
-/// wherever another links to. The first starts at the function's entry, if that is translated.
-std::vector<Selection> coverFunction(const Vm& vm, const Profile& profile, uint32_t function,
-                                     const RegionOptions& options);
-
 }  // namespace tierup

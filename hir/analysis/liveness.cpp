@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <unordered_set>
 
 #include "hir/edit.h"
 
@@ -88,22 +87,6 @@ bool Liveness::isLiveIn(BlockId block, ValueId id) const {
 
 bool Liveness::isLiveOut(BlockId block, ValueId id) const {
   return isIn(live_.atEnd[index(block)], id);
-}
-
-std::vector<Liveness::LastUse> Liveness::lastUses(BlockId block) const {
-  std::vector<LastUse> uses;
-  std::unordered_set<ValueId> usedLater;
-  const std::vector<ValueId>& instrs = graph_[block].instrs;
-  const size_t phiCount = phis(graph_, block).size();
-  for (size_t i = instrs.size(); i-- > phiCount;) {
-    forEachDeepUse(graph_, instrs[i], [&](ValueId use) {
-      if (!isLiveOut(block, use) && usedLater.insert(use).second) {
-        uses.push_back({.user = instrs[i], .value = use});
-      }
-    });
-  }
-  std::ranges::reverse(uses);
-  return uses;
 }
 
 }  // namespace tierup::hir

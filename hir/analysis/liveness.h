@@ -1,4 +1,4 @@
-// Which values may still be used, and where each is used for the last time.
+// Which values may still be used.
 #pragma once
 
 #include <cstdint>
@@ -19,14 +19,6 @@ class Liveness {
   /// At the start of a block, before its phis.
   [[nodiscard]] bool isLiveIn(BlockId block, ValueId id) const;
   [[nodiscard]] bool isLiveOut(BlockId block, ValueId id) const;
-
-  struct LastUse {
-    ValueId user;
-    ValueId value;
-    bool operator==(const LastUse&) const = default;
-  };
-  /// The values that die at an instruction of this block, in the order of those instructions.
-  [[nodiscard]] std::vector<LastUse> lastUses(BlockId block) const;
 
  private:
   /// Gives a bit to each value that is used outside its block, or by a phi.

@@ -54,11 +54,8 @@ TEST_CASE("a value is live until its last use on each path") {
   const hir::Graph graph = hir::parse(testVm(), kDiamond);
   const hir::Liveness liveness(graph, hir::BlockOrder(graph));
   const hir::ValueId box = findAll(graph, Opcode::Box).at(0);
-  const hir::ValueId lastStore = findAll(graph, Opcode::StoreSlot).at(1);
   CHECK(liveness.isLiveOut(hir::kEntryBlock, box));
   CHECK(!liveness.isLiveIn(lastBlock(graph), box));
-  CHECK(liveness.lastUses(graph[lastStore].block) ==
-        std::vector<hir::Liveness::LastUse>{{lastStore, box}});
 }
 
 }  // namespace

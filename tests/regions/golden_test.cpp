@@ -1,6 +1,6 @@
 // Each cases/NAME.profile is a profile (see profile_text.h) and commands; NAME.txt is their output.
 //
-//   select FUNCTION OFFSET [SETTING]...     cover FUNCTION [SETTING]...
+//   select FUNCTION OFFSET [SETTING]...
 //
 // A setting is `mode=MODE`, `FLAG=NUMBER`, `live=SLOT:TYPES`, `compiled=OFFSET` or `full=1`.
 // Lines that start with `>` are copied to the output.
@@ -44,29 +44,20 @@ struct Command {
   }
 };
 
-std::string run(const Profile& profile, bool covers, std::istream& words) {
+std::string run(const Profile& profile, std::istream& words) {
   Command command;
-  words >> command.request.function;
-  if (!covers) {
-    words >> command.request.offset;
-  }
+  words >> command.request.function >> command.request.offset;
   for (std::string word; words >> word;) {
     command.set(word.substr(0, word.find('=')), word.substr(word.find('=') + 1));
   }
-  std::vector<Selection> selections;
+  Selection selection;
   try {
-    selections =
-        covers ? coverFunction(testVm(), profile, command.request.function, command.options)
-               : std::vector{selectRegion(testVm(), profile, command.request, command.options)};
+    selection = selectRegion(testVm(), profile, command.request, command.options);
   } catch (const std::runtime_error& error) {
     return std::string("failure: ") + error.what() + '\n';
   }
-  std::string text;
-  for (const Selection& selection : selections) {
-    checkRegion(testVm(), selection.region);
-    text += printSelection(testVm(), selection, command.detail);
-  }
-  return text;
+  checkRegion(testVm(), selection.region);
+  return printSelection(testVm(), selection, command.detail);
 }
 
 TEST_CASE("Selections match their golden files") {
@@ -84,8 +75,8 @@ TEST_CASE("Selections match their golden files") {
       words >> keyword;
       if (keyword == ">") {
         output += line + '\n';
-      } else if (line.starts_with("select ") || line.starts_with("cover ")) {
-        output += line + '\n' + run(profile, keyword == "cover", words) + '\n';
+      } else if (line.starts_with("select ")) {
+        output += line + '\n' + run(profile, words) + '\n';
       }
     }
     CHECK(output == golden(path.substr(0, path.rfind('.')) + ".txt", output));

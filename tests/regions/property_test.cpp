@@ -250,32 +250,6 @@ TEST_CASE("Pruning removes nothing that can run") {
   CHECK(pruned > kSeeds / 4);
 }
 
-TEST_CASE("A cover has every offset, and a region wherever one links to") {
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    INFO("seed " << seed);
-    const Profile profile = parseProfile(randomProfile(seed));
-    std::set<uint32_t> heads;
-    std::set<uint32_t> links;
-    std::set<uint32_t> covered;
-    for (const Selection& selection : coverFunction(testVm(), profile, 0, optionsFor(seed))) {
-      const std::vector<RegionBlock>& blocks = selection.region.instances[0].blocks;
-      CHECK(heads.insert(blocks[0].offset).second);
-      for (const RegionBlock& block : blocks) {
-        covered.insert(block.offset);
-        for (const Successor& successor : block.successors) {
-          if (successor.isTranslated && !successor.block) {
-            links.insert(successor.offset);
-          }
-        }
-      }
-    }
-    CHECK(std::ranges::includes(heads, links));
-    for (const Translation& translation : profile.find(0)->translations) {
-      CHECK(covered.contains(translation.offset));
-    }
-  }
-}
-
 TEST_CASE("A damaged body is refused, or else it selects and builds") {
   std::map<bool, size_t> outcomes;
   for (uint32_t seed = 0; seed < kSeeds; ++seed) {
