@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import itertools
+import os
 import shlex
 import statistics
 import sys
@@ -86,21 +87,21 @@ def ranking(rows: dict[Program, Row], column: Column) -> list[tuple[float, str]]
 
 
 def report_speed(
-    programs: Sequence[Program], columns: Sequence[Column], runs: int, chart: Chart
+    programs: Sequence[Program], stock: Column, columns: Sequence[Column], runs: int, chart: Chart
 ) -> dict[Program, Row]:
     families = list(dict.fromkeys(program.family for program in programs))
     labels = [f"worst: {family}" for family in families]
     language = programs[0].language
-    stock = stock_column(language)
     time, chosen_by = (
-        ("CPU time of one step", "best") if is_all_settled(columns) else ("Time", "median"))
+        ("CPU time of one step", "best") if is_all_settled(columns)
+        else ("Time" if stock.core is None else "CPU time", "median"))
     table = Table(
         f"{time} of {stock.title}, and how many times as fast the others are "
         f"({chosen_by} of {runs}).",
         [*labels, *(program.name for program in programs)], [stock, *columns])
     rows = {}
     for program in programs:
-        rows[program] = measure(program, columns, runs)
+        rows[program] = measure(program, stock, columns, runs)
         table.add([program.name, *speed_texts(rows[program], columns)])
     for family, label in zip(families, labels):
         chosen = {program: row for program, row in rows.items() if program.family == family}
@@ -202,6 +203,12 @@ def parse_arguments() -> tuple[list[Program], argparse.Namespace]:
         "--daemon", action="append", default=[], metavar="FLAGS",
         help="add a warm column whose daemon has these flags, written as "
         "--daemon='--region-mode hottrace'; may be repeated")
+    parser.add_argument(
+        "--together", action="store_true",
+        help="run the columns at once on one core, and compare CPU times: noise touches all alike")
+    parser.add_argument(
+        "--wait", action="store_true",
+        help="have the clients wait for each reply, so that every run gets the same code")
     options = parser.parse_intermixed_args()
 
     if options.runs < 1:
@@ -248,12 +255,15 @@ def choose_columns(program: Program, options: argparse.Namespace) -> list[Column
 def report(programs: Sequence[Program], options: argparse.Namespace, chart: Chart) -> bool:
     """Whether something failed."""
     language = programs[0].language
-    columns = choose_columns(programs[0], options)
-    rows = report_speed(programs, columns, options.runs, chart)
+    core = max(os.sched_getaffinity(0)) if options.together else None
+    stock, *columns = (dataclasses.replace(each, core=core, waits=options.wait)
+                       for each in (stock_column(language), *choose_columns(programs[0], options)))
+    rows = report_speed(programs, stock, columns, options.runs, chart)
     if not is_all_settled(columns):
         report_daemon(rows, columns)
-        report_memory(rows, [stock_column(language), *columns])
-        report_start_up(language, [stock_column(language), *columns])
+        report_memory(rows, [stock, *columns])
+        if not options.together:
+            report_start_up(language, [stock, *columns])
     return report_problems(rows)
 
 

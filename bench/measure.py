@@ -4,8 +4,10 @@ import dataclasses
 import json
 import os
 import re
+import shlex
 import statistics
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +36,11 @@ class Column:
     # Whether its figure is the CPU time of a program's last slices. The client then waits for each
     # reply, so that it has all its code by then, however busy the machine is.
     is_settled: bool = False
+    # Whether the client waits for each reply and has no warm start, so that all runs get the same
+    # code at the same steps.
+    waits: bool = False
+    # If set, it runs on this core, at once with the other columns, and its time is CPU time.
+    core: int | None = None
 
     @property
     def is_client(self) -> bool:
@@ -81,10 +88,10 @@ class Cell:
 class _Slices:
     """The files through which bench/support/pyperf.py gets its work and reports its times."""
 
-    def __init__(self, program: Program, folder: Path) -> None:
-        self._report = folder / "settled.json"
+    def __init__(self, program: Program, shared: Path, own: Path) -> None:
+        self._report = own / "settled.json"
         self.variables = {} if program.slicing is None else {
-            "BENCH_LOOPS": str(folder / "loops.json"),
+            "BENCH_LOOPS": str(shared / "loops.json"),
             "BENCH_SETTLED": str(self._report),
             "BENCH_SLICES": str(program.slicing.count),
             "BENCH_SLICE_SECONDS": str(program.slicing.seconds),
@@ -111,69 +118,99 @@ def outside_variables(packages: Path | None, checkouts: Path | None = None) -> d
 
 
 def _variables(column: Column, slices: _Slices) -> dict[str, str]:
-    settling = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off", **slices.settling}
+    waiting = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off"}
     return {"TIERUP_MODE": column.mode, "PYTHON_JIT": "1" * column.has_cpython_jit,
-            **slices.variables, **(settling if column.is_settled else {})}
+            **slices.variables, **(waiting if column.waits or column.is_settled else {}),
+            **(slices.settling if column.is_settled else {})}
 
 
 def _run(sandbox: Sandbox, program: Program, column: Column, slices: _Slices) -> Result:
     variables = _variables(column, slices) | outside_variables(program.packages, program.checkouts)
-    runner = column.interpreter
+    command = [column.interpreter, *program.arguments]
     if program.is_hosted:
-        runner = str(STOCK_LUA / "per_request")
+        command[0] = str(STOCK_LUA / "per_request")
         variables["LD_LIBRARY_PATH"] = str(DROP_IN_LUA if column.is_client else STOCK_LUA)
-    result = sandbox.measure([runner, *program.arguments], environment=variables,
-                             cwd=program.folder, timeout=TIMEOUT_SECONDS)
+    times = sandbox.folder / "cpu-times"
+    if column.core is not None:
+        # The shell's clock has milliseconds.
+        script = f'TIMEFORMAT="%3U %3S"; {{ time "$@" 2>&3; }} 3>&2 2>{shlex.quote(str(times))}'
+        command = ["taskset", "--cpu-list", str(column.core), "bash", "-c", script, "-", *command]
+    result = sandbox.measure(
+        command, environment=variables, cwd=program.folder, timeout=TIMEOUT_SECONDS)
+    if column.core is not None and result.status == 0:
+        result = dataclasses.replace(result, seconds=sum(map(float, times.read_text().split())))
     if program.unstable_output:
         stable = re.sub(program.unstable_output, "", result.stdout)
         result = dataclasses.replace(result, stdout=stable)
     return result
 
 
-def measure(program: Program, columns: Sequence[Column], runs: int) -> dict[Column, Cell]:
-    """Runs stock and then each column in turn, `runs` times, so that drift touches all alike."""
-    stock = stock_column(program.language)
-    cells = {column: Cell() for column in (stock, *columns)}
-    with ExitStack() as sandboxes:
-        home = sandboxes.enter_context(Sandbox())
-        slices = _Slices(program, home.folder)
+class _Runs:
+    """One program in one column."""
+
+    def __init__(self, program: Program, column: Column, home: Path, stack: ExitStack) -> None:
+        self.cell = Cell()
+        self._program, self._column = program, column
+        self._slices = _Slices(program, home, stack.enter_context(Sandbox()).folder)
+        self._warm = None if column.warm_daemon_flags is None else stack.enter_context(Sandbox())
+
+    def warm_up(self) -> None:
+        if self._warm is not None:
+            self._warm.start_daemon(self._column.warm_daemon_flags or ())
+            if not self._column.is_settled:
+                _run(self._warm, self._program, dataclasses.replace(self._column, core=None),
+                     self._slices)
+                daemon.wait_until_idle(self._warm)
+                self.cell.warming_seconds = daemon.cpu_seconds(self._warm)
+
+    def run(self) -> Result:
+        with Sandbox() as fresh:
+            sandbox = self._warm or fresh
+            if self._column.core is not None and self._column.compiles and not self._warm:
+                # One that the program started would share its core.
+                fresh.start_daemon()
+            before = daemon.cpu_seconds(sandbox)
+            result = _run(sandbox, self._program, self._column, self._slices)
+            if self._warm:
+                daemon.wait_until_idle(sandbox)
+            self.cell.daemon_seconds.append(daemon.cpu_seconds(sandbox) - before)
+        return result
+
+    def judge(self, result: Result, expected: Result) -> None:
+        cell = self.cell
+        cell.seconds.append(result.seconds)
+        cell.peak_mib = max(cell.peak_mib, result.peak_mib or 0)
+        if result.status != 0:
+            cell.failure = f"{describe_status(result.status)}\n{result.stderr.strip()}"
+        else:
+            cell.failure = difference(expected, result)
+            if self._program.slicing:
+                cell.settled_seconds.append(self._slices.take_settled_seconds())
+        if self._column.compiles and not cell.failure and self._program.family != "cliffs":
+            cell.warning = cell.warning or jit_fault(result)
+
+
+def measure(
+    program: Program, stock: Column, columns: Sequence[Column], runs: int
+) -> dict[Column, Cell]:
+    """Runs stock and each column, `runs` times: in turn, so that drift touches all alike, or all at
+    once if they have a core to share."""
+    with ExitStack() as stack:
+        home = stack.enter_context(Sandbox())
+        every = {each: _Runs(program, each, home.folder, stack) for each in (stock, *columns)}
         if program.slicing:
             # The first run sizes the work for the others.
-            _run(home, program, stock, slices)
-        warm = {}
-        for column in columns:
-            if column.warm_daemon_flags is not None:
-                warm[column] = sandboxes.enter_context(Sandbox())
-                warm[column].start_daemon(column.warm_daemon_flags)
-                if not column.is_settled:
-                    _run(warm[column], program, column, slices)
-                    daemon.wait_until_idle(warm[column])
-                    cells[column].warming_seconds = daemon.cpu_seconds(warm[column])
-
+            _run(home, program, stock, _Slices(program, home.folder, home.folder))
+        pool = stack.enter_context(ThreadPoolExecutor(1 if stock.core is None else len(every)))
+        list(pool.map(_Runs.warm_up, every.values()))
         expected = None
         for _ in range(runs):
-            for column, cell in cells.items():
-                if cell.failure or cells[stock].failure:
-                    continue
-                with Sandbox() as fresh:
-                    sandbox = warm.get(column, fresh)
-                    before = daemon.cpu_seconds(sandbox)
-                    result = _run(sandbox, program, column, slices)
-                    if column in warm:
-                        daemon.wait_until_idle(sandbox)
-                    cell.daemon_seconds.append(daemon.cpu_seconds(sandbox) - before)
+            chosen = [each for each in every.values()
+                      if not (each.cell.failure or every[stock].cell.failure)]
+            for each, result in zip(chosen, pool.map(_Runs.run, chosen)):
                 expected = expected or result
-                cell.seconds.append(result.seconds)
-                cell.peak_mib = max(cell.peak_mib, result.peak_mib or 0)
-                if result.status != 0:
-                    cell.failure = f"{describe_status(result.status)}\n{result.stderr.strip()}"
-                else:
-                    cell.failure = difference(expected, result)
-                    if program.slicing:
-                        cell.settled_seconds.append(slices.take_settled_seconds())
-                if column.compiles and not cell.failure:
-                    cell.warning = cell.warning or jit_fault(result)
-    return cells
+                each.judge(result, expected)
+    return {column: each.cell for column, each in every.items()}
 
 
 def measure_start_up(language: Language, interpreters: Sequence[str]) -> dict[str, float]:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.clients.support import EAGER, OFF
-from tests.fuzz.generator import generate
+from tests.fuzz.generator import generate, twin_of
 from tests.fuzz.shrink import shrink
 from tools.languages import LANGUAGES, Language
 from tools.sandbox import ROOT, Result, Sandbox
@@ -21,7 +21,7 @@ REGION_MODES = ("hotcfg", "hottrace", "hotblock", "wholecfg")
 SETTINGS = 2 * len(REGION_MODES)
 # Each stretch of this many seeds gets new daemons, and its own choice of forced exits.
 STRETCH = 100 * SETTINGS
-# One program in this many runs again, from the notes of its first run.
+# One program in this many starts warm: from the notes of its own first run, or of an edited twin.
 WARM_PERIOD = 4
 INVALID = "the program is not a valid test"
 
@@ -45,7 +45,14 @@ def check(
     starts_warm = seed // SETTINGS % WARM_PERIOD == 0
     variables = EAGER | {"TIERUP_WARM_START": "on" if starts_warm else "off"}
     fault = None
-    for _ in range(2 if starts_warm else 1):
+    has_twin = starts_warm and seed // (SETTINGS * WARM_PERIOD) % 2 == 0
+    if has_twin:
+        sandbox.write(arguments[-1], twin_of(program, seed))
+        result = sandbox.run([language.client, *arguments], environment=variables, timeout=5)
+        sandbox.write(arguments[-1], program)
+        if result.status not in (0, 1, None):
+            fault = f"its twin failed\n{describe_status(result.status)}\n{result.stderr}"
+    for _ in range(2 if starts_warm and not has_twin else 1):
         if not fault:
             result = run([language.client, *arguments], environment=variables, timeout=60)
             fault = difference(stock, result)

@@ -149,3 +149,14 @@ def generate(language: Language, seed: int) -> str:
     generator = _Generator(language, seed)
     generator.emit("program", 0, 0)
     return "\n".join([f"{language.comment} seed {seed}", *generator.lines, ""])
+
+
+def twin_of(program: str, seed: int) -> str:
+    """The program after a few edits, which move no line. It may fail, or never end."""
+    edits = ((r" \* ", " + "), (" < ", " <= "), (r"\.x\b", ".y"), (r"\.y\b", ".x"), (r"\.0\b", ""))
+    chance = random.Random(seed)
+    for old, new in chance.choices(edits, k=8):
+        if places := list(re.finditer(old, program)):
+            place = chance.choice(places)
+            program = program[:place.start()] + new + program[place.end():]
+    return program

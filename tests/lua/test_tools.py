@@ -73,6 +73,11 @@ class Benchmarks(ToolTest):
         self.assertRegex(result.stdout, r"\| worst: applications \| +( \| +sample [\d.]+x){4} \|")
         self.assertRegex(result.stdout, r"\| sample +\| +[\d.]+( \| +[\d.]+, [\d.]+){2} \|")
 
+    def test_columns_that_run_together_give_cpu_times(self) -> None:
+        result = self.bench(f"{HOT_LOOP} os.execute 'sleep 2'", "--columns=cold,warm", "--together")
+        self.assertEqual(result.status, 0, result.stdout + result.stderr)
+        self.assertRegex(result.stdout, r"\| sample +\| +0\.\d+ s( \| +[\d.]+x){2} \|")
+
     def test_chart_has_the_means_of_the_table(self) -> None:
         chart = self.sandbox.folder / "chart.svg"
         result = self.bench(
