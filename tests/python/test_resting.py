@@ -55,6 +55,7 @@ time.sleep(0.15)
 call_each(50)
 print(seen)
 """
+OPTIMIZED_AT_ONCE = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off", "TIERUP_TIER": "optimized"}
 
 
 class Resting(PythonTest):
@@ -92,9 +93,45 @@ for each in bounded, endless:
 def is_counted(name, turns):
     exec(f"def {name}():\\n    for _ in range({turns}): pass\\n{name}()", space := {})
     return has(space[name], "INSTRUMENTED_JUMP_BACKWARD")
-for _ in range(20): is_counted("same", 4500)
+for _ in range(30): is_counted("same", 4500)
 print(is_counted("same", 100), is_counted("other", 100))"""])
         self.assertEqual(result.stdout, "False True\n", result.stderr)
+
+    def test_many_lukewarm_functions_are_sampled_and_a_long_loop_is_not(self) -> None:
+        script = self.sandbox.write("crowd.py", PRELUDE + """
+exec("\\n".join(f"def lukewarm_{k}(): sum(range(200))" for k in range(200)))
+crowd = [globals()[f"lukewarm_{k}"] for k in range(200)]
+def run():
+    slept = woke = False
+    while not woke:
+        list(map(operator.call, crowd))
+        assert has(run, "INSTRUMENTED_JUMP_BACKWARD")
+        is_counted = has(crowd[0], "INSTRUMENTED_RESUME")
+        slept, woke = slept or not is_counted, slept and is_counted
+run()""")
+        result = self.sandbox.run([PYTHON.client, script])
+        self.assertEqual(result.status, 0, result.stderr)
+
+    def test_nothing_is_counted_until_tracemalloc_stops(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
+import tracemalloc
+def is_counted():
+    hot_0()
+    return has(hot_0, "INSTRUMENTED_RESUME")
+tracemalloc.start()
+print(is_counted(), tracemalloc.stop(), is_counted())"""])
+        self.assertEqual(result.stdout, "False None True\n", result.stderr)
+
+    def test_short_loop_gets_the_code_of_its_function(self) -> None:
+        self.sandbox.start_daemon()
+        for turns, exits in (5, 0), (5000, 19):
+            stats = self.assert_like_stock(["-c", f"""
+def total(turns):
+    result = 0
+    for i in range(turns): result += i
+    return result
+print(sum(map(total, [{turns}] * {100000 // turns})))"""], OPTIMIZED_AT_ONCE).stats
+            self.assertEqual((stats["regions_installed"], stats["interrupts"]), (1, exits))
 
     def test_tool_that_starts_during_a_rest_sees_what_it_would_under_stock(self) -> None:
         self.sandbox.start_daemon().send_signal(signal.SIGSTOP)

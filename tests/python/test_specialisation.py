@@ -15,7 +15,7 @@ from tools.sandbox import BIN
 from tools.verdict import difference, jit_fault
 
 PRELUDE = """
-import collections, enum, math, re
+import abc, array, collections, enum, functools, math, re
 class Base:
     def one(self): return 1
 class Point(Base):
@@ -50,6 +50,13 @@ class Key:
     def __hash__(self): return 1
     def __len__(self): return 3
 class Stack(list): pass
+class Picky(abc.ABCMeta):
+    def __instancecheck__(cls, instance): return True
+class Chosen(metaclass=Picky): pass
+class Lazy:
+    @functools.cached_property
+    def cached(self): return 1
+    absent = functools.partialmethod(id)
 class Reversed(tuple):
     def __iter__(self): return reversed(self)
 class Guard:
@@ -62,6 +69,7 @@ def count(*values, more=1): return len(values) + more
 def offset(i, by=2): return i + by
 def named_count(**values): return len(values)
 def forward(*values, **named): return offset(*values, **named)
+Place = enum.IntEnum("Place", "ONE")
 Colour = enum.Enum("Colour", "RED")
 def looping(n):
     while n & 3: n += 1
@@ -88,8 +96,11 @@ named, backwards = collections.namedtuple("Named", "a b")(1, 2), Reversed((1, 2)
 stack, queue, counts = Stack(items), collections.deque(items), collections.Counter(a=1)
 guard, static_guard, bound, numbers = Guard(), StaticGuard(), point.twice, naturals()
 SMALL, PRIME, POWER, NEGATIVE, HUGE, MIDDLE = 7, 1000003, 1024, -7, 10 ** 30, slice(1, 3)
+doubles, shorts, singles = (array.array(code, [1, 2]) for code in "dhf")
+lazy, match, raw_match = Lazy(), re.match("(s)", text), re.match(b"", raw)
+lazy.cached
 changing, spare = 0, [0] * 20
-push, pull, upper = spare.append, spare.pop, text.upper
+push, pull, upper = spare.append, spare.pop, text.title
 # A class's first instances each get less room than the last.
 list(map(Point, range(40)))
 def show(x): print(re.sub("0x[0-9a-f]+", "", repr(x)))
@@ -112,12 +123,13 @@ STATEMENTS = [
     ("x = point.x + slotted.x + point.scale + Point.scale + wide.x", "x = dynamic.x", "LOAD_ATTR"),
     ("x = point.half + named.a + math.pi, point.__class__", "x = Point.__name__", "LOAD_ATTR"),
     ("x = point.twice", "x = items.append", "LOAD_ATTR"),
+    ("x = lazy.cached", "x = lazy.absent is None", "LOAD_ATTR"),
     ("point.x = slotted.x = wide.x = point.half = i", "dynamic.x = i", "STORE_ATTR"),
     ("x = point.inherited()", "x = point.inherited_unbound()", "LOAD_SUPER_ATTR"),
     ("with guard: x = i", "with static_guard: x = i", "LOAD_SPECIAL"),
     # Calls
     ("x = point.twice() + wide.one() + bound() + offset(i)", "x = next(numbers)", "CALL"),
-    ("x = Point.of_class() + point.of_class() + Point.static()", "x = text.upper()", "CALL"),
+    ("x = Point.of_class() + point.of_class() + Point.static()", "x = text.title()", "CALL"),
     ("x = count(i, 2) + count(more=i) + offset(by=1, i=i)", "x = named_count(a=i)", "CALL_KW"),
     ("x = named_count() + forward(i) + forward(i, 3)", "x = offset(*(1,), **{'by': i})",
      "CALL_FUNCTION_EX"),
@@ -125,12 +137,17 @@ STATEMENTS = [
     ("x = getattr(point, 'x'), getattr(Point, 'y', 0), hasattr(point, 'twice')",
      "x = getattr(point, 'half')", "CALL"),
     ("x = issubclass(Point, (int, Base)), isinstance(point, Colour), callable(i), id(point) > 0",
-     "x = issubclass(list, collections.abc.Sized)", "CALL"),
+     "x = issubclass(list, Colour | int)", "CALL"),
+    ("x = isinstance(items, collections.abc.Sized), issubclass(int, collections.abc.Set)",
+     "x = isinstance(items, Chosen)", "CALL"),
+    ("x = text.upper(), text.startswith(('a', 's')), text.find('t', i), '-'.join([text])",
+     "x = text.find('t', Place.ONE)", "CALL"),
+    ("x = match.group(1), match.end()", "x = raw_match.group()", "CALL"),
+    ("x = list(both), tuple(range(2)), zip(items, table) is None", "x = list(queue)", "CALL"),
     ("x = str(i), repr(i), str(text)", "x = repr(text)", "CALL"),
     ("push(i); x = pull()", "x = upper()", "CALL"),
     ("x = len(items) + len(text) + len(table), type(i), bool(i)", "x = len(key)", "CALL"),
     ("x = chr(ord(text[i & 3]))", "x = chr(i + 200)", "CALL"),
-    ("x = isinstance(point, Base)", "x = isinstance(items, collections.abc.Sized)", "CALL"),
     ("spare.append(i); x = spare.pop()", "queue.append(i); x = queue.pop()", "CALL"),
     ("members.add(i); x = table.get(i, 0)", "x = keyed.get(key)", "CALL"),
     # Operators that are methods
@@ -145,6 +162,10 @@ STATEMENTS = [
     ("table[i + 9] = 1; del table[i + 9]", "spare.append(i); del spare[-1]", "DELETE_SUBSCR"),
     ("x = i in table, i in members, i in (1, 2), 'me' in text", "x = i in queue", "CONTAINS_OP"),
     ("x = text[1:3], items[1:]", "x = text[::2]", "BINARY_OP"),
+    ("x = items[i & 1::-1], items[::1 + i]", "x = text[i & 1::-1]", "BUILD_SLICE"),
+    ("doubles[0] = i / 2; shorts[-1] = i; x = doubles[0] + shorts[1]", "x = singles[0]",
+     "BINARY_OP"),
+    ("x = f'{text}-{i}'", "x = f'{text}-{i}-{i}-{i}'", "BUILD_STRING"),
     ("x = text[i & 1:], both[:i & 1]", "x = raw[i & 1:]", "BINARY_SLICE"),
     ("x = items + items, both * 2, text + text, 1", "x = raw + raw", "BINARY_OP"),
     ("x = text < 'some', text[0] == 's', (i, 1) == named", "x = (i, 1) < both", "COMPARE_OP"),
@@ -161,7 +182,8 @@ STATEMENTS = [
 INSTRUCTIONS = [
     ("for x in items: pass", "for x in text: pass", "GET_ITER"),
     ("for x in table.values(): pass", "for x in queue: pass", "GET_ITER"),
-    ("for x in frozenset(items): pass", "for x in reversed(items): pass", "FOR_ITER"),
+    ("for x in frozenset(items): pass", "for x in reversed(both): pass", "FOR_ITER"),
+    ("for x in reversed(items): pass", "for x in reversed(text): pass", "FOR_ITER"),
     ("for x in text: pass", "for x in map(abs, items): pass", "FOR_ITER"),
     ("for a, x in enumerate(items): pass", "for x in enumerate(items): pass", "FOR_ITER"),
     ("for a, x in zip(items, both): pass", "for a, x in zip(items, queue): pass", "FOR_ITER"),

@@ -63,11 +63,11 @@ TEST_CASE_METHOD(Fixture, "a short program is neither profiled nor connected") {
   CHECK(daemon.heard.empty());
 }
 
-TEST_CASE_METHOD(Fixture, "code that never repays costs a fiftieth of the time, and one step") {
+TEST_CASE_METHOD(Fixture, "code that never repays costs a hundredth of the time, and one step") {
   daemon.firstTierDelay = 1h;
   for (int n = 0; n < 100; ++n) {
     callFor(addFunction(), 4ms);
-    REQUIRE(spent() <= (clock.cpu / 50) + kTranslation + 100us);
+    REQUIRE(spent() <= (clock.cpu / 100) + kTranslation + 100us);
   }
   CHECK(daemon.count(Message::kRequest) > 0);
 }

@@ -35,7 +35,7 @@ constexpr tierup_callbacks kCallbacks{
 };
 
 constexpr tierup_costs kCosts{
-    .warm = 100'000, .record = 80'000, .exit = 150'000, .hit = 25'000, .gain = 800};
+    .warm = 100'000, .record = 55'000, .exit = 400'000, .hit = 25'000, .gain = 800};
 
 bool makeProgram() try {
   tierup_vm* vm = tierup_vm_new(&kDescription, &kCallbacks, nullptr);

@@ -16,6 +16,8 @@ constexpr auto kQuickTurn = 1us;
 /// One that ends sooner leaves it to the code after it.
 constexpr auto kSoon = 4s;
 
+std::chrono::steady_clock::time_point lastRest;
+
 bool hasPythonCaller(const PyFrame* frame) {
   do {
     frame = frame->previous;
@@ -57,12 +59,15 @@ bool mayRestInOutage(const PyFrame* frame, Function& function, int site, uint64_
   } else {
     constexpr uint64_t kMostTurnsOfOthers = 4;
     const uint64_t others = jumps - std::min(jumps, last.jumps + last.turns);
-    const bool hasSlowerLoop = others > 0 && others <= kMostTurnsOfOthers * last.turns;
+    // One that has gone to rest only seems slow.
+    const bool hasSlowerLoop =
+        others > 0 && others <= kMostTurnsOfOthers * last.turns && lastRest < last.time;
     const auto turn = std::max<std::chrono::nanoseconds>((now - last.time) / last.turns, 1ns);
     const std::optional<int64_t> left = turnsLeft(frame, function, site);
     if (hasSlowerLoop || (turn < kQuickTurn && left && *left < kSoon / turn)) {
       function.lastLooks.erase(entry);
       countdown = 0;
+      lastRest = now;
       return true;
     }
   }

@@ -31,8 +31,9 @@ std::string markOf(PyTypeObject* type) {
       as<PyHeapTypeObject>(type)->_ht_tpname != nullptr) {
     return type->tp_name;
   }
-  PyObject* line = memberOf(as(type), "__firstlineno__");
-  return line != nullptr ? std::to_string(exactIntOf(line)) : std::string(kUnmarked);
+  const int64_t line = dictGet(_PyType_GetDict(type), &_Py_ID(__firstlineno__));
+  return line > 0 ? std::to_string(exactIntOf(reinterpret_cast<PyObject*>(line)))
+                  : std::string(kUnmarked);
 }
 
 /// The subclasses that have this mark and this module, the oldest first.

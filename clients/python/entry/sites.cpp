@@ -1,6 +1,7 @@
 #include "clients/python/entry/sites.h"
 
 #include <algorithm>
+#include <ctime>
 #include <span>
 
 #include "clients/python/entry/connection.h"
@@ -30,7 +31,13 @@ constexpr int kLongestProfiledCallee = 200;
 
 /// By the code's serial number, so that cold code needs no memory of its own. Unlike its address,
 /// that is the same in each run of a program, and so are the requests that the cache must match.
-std::array<uint16_t, 8192> coldCounts;
+struct ColdCount {
+  uint16_t hits;
+  uint16_t calls;
+  /// How often it has reached the usual threshold.
+  uint16_t rounds;
+};
+std::array<ColdCount, 8192> coldCounts;
 
 /// Backward jumps that were counted.
 uint64_t jumps = 0;
@@ -52,6 +59,19 @@ Event eventOf(PyObject* const* arguments) {
   return {as<PyCodeObject>(arguments[0]), unitOf(arguments[1])};
 }
 
+/// For code that has reached the usual threshold, and had done so this often before.
+bool mustRunLonger(uint16_t rounds) {
+  constexpr uint16_t kRoundsWhenFull = 64;
+  if (state.functions != nullptr) {
+    return rounds < kRoundsWhenFull && program().isFull() && !tierup_is_eager();
+  }
+  // Starting takes milliseconds, which a script that only imports modules would never get back.
+  constexpr int kRoundsToStart = 5;
+  constexpr std::clock_t kShortScript = CLOCKS_PER_SEC / 5;
+  static int roundsOfAll = 0;
+  return ++roundsOfAll < kRoundsToStart && tierup_has_budget() && std::clock() < kShortScript;
+}
+
 /// Counts a hit, and calls `reach` if the code is warm. Gives what the callback gives.
 template <typename Reach>
 PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
@@ -66,25 +86,36 @@ PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
   wakeThoseDue();
   if (Function::of(code) == nullptr) {
     static const int32_t warmup = tierup_warmup(kWarmup);
-    uint16_t& count = coldCounts[code->co_version % coldCounts.size()];
-    if (++count == kHitsBeforeVerdict && tierup_is_vain(likenessOf(code))) {
-      count = 0;
+    ColdCount& count = coldCounts[code->co_version % coldCounts.size()];
+    if (++count.hits == kHitsBeforeVerdict && tierup_is_vain(likenessOf(code))) {
+      count = {};
       return silence();
     }
-    if (count < warmup) {
-      const Sample sampled = count > kHitsBeforeVerdict ? sample(event, isLoop) : Sample();
-      count += sampled.missed;
+    if (count.hits < warmup) {
+      const Sample sampled = count.hits > kHitsBeforeVerdict ? sample(event, isLoop) : Sample();
+      count.hits += sampled.missed;
+      count.calls += isLoop ? 0 : 1 + sampled.missed;
       return sampled.answer;
     }
-    count = 0;
-    if (const Function* made =
-            connect() ? program().warm(_PyFrame_GetFunction(frame), code, frame->f_locals)
-                      : nullptr) {
-      tierup_function_admitted(made->handle, likenessOf(code), warmup);
+    const auto [hits, calls, rounds] = std::exchange(count, {});
+    if (mustRunLonger(rounds)) {
+      count = {.hits = kHitsBeforeVerdict, .rounds = static_cast<uint16_t>(rounds + 1)};
+      return Py_None;
+    }
+    if (Function* made = connect()
+                             ? program().warm(_PyFrame_GetFunction(frame), code, frame->f_locals)
+                             : nullptr) {
+      made->calls = calls;
+      made->turns = hits - calls;
+      tierup_function_admitted(made->handle, likenessOf(code), warmup * (rounds + uint64_t{1}));
     }
   }
   Function* function = Function::running(frame);
-  return function != nullptr ? reach(thread, *function) : silence();
+  if (function == nullptr) {
+    return silence();
+  }
+  ++(isLoop ? function->turns : function->calls);
+  return reach(thread, *function);
 }
 
 tierup_action reachSite(Function& function, int site, bool isContinuation = false) {
@@ -101,8 +132,9 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   return action;
 }
 
-PyObject* countDown(tierup_site& site, Event event, bool isLoop) {
+PyObject* countDown(Function& function, tierup_site& site, Event event, bool isLoop) {
   const Sample sampled = sample(event, isLoop);
+  (isLoop ? function.turns : function.calls) += sampled.missed;
   site.countdown -= 1 + sampled.missed;
   return sampled.answer;
 }
@@ -141,7 +173,7 @@ bool isRecursion(const PyFrame* frame) {
 PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, bool isCall) {
   tierup_site& site = function.handle->sites[0];
   if (site.countdown > 0) {
-    return countDown(site, event, !isCall);
+    return countDown(function, site, event, !isCall);
   }
   const tierup_action action = reachSite(function, 0);
   if (action == TIERUP_RUN) {
@@ -162,34 +194,37 @@ PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, boo
   return keepWaiting(function, 0, event);
 }
 
-/// The share of a loop's iterations that yield; nothing if it has no way to.
-std::optional<double> yieldShareOf(const Function& function, int header) {
-  std::optional<double> yields;
-  for (int pc = header, end = function.bytecode.endOfLoop(header); pc < end; ++pc) {
-    if (function.bytecode[pc].opcode == YIELD_VALUE) {
-      yields = yields.value_or(0) + function.profile(pc).count;
-    }
+/// How often a loop, or one around it, yields for each of its iterations.
+double yieldShareOf(const Function& function, int header) {
+  double yields = 0;
+  for (auto [pc, end] = function.bytecode.loopsAround(header); pc < end; ++pc) {
+    yields += function.bytecode[pc].opcode == YIELD_VALUE ? function.profile(pc).count : 0;
   }
-  return yields ? std::optional(*yields / std::max(function.profile(header).count, 1U)) : yields;
+  return yields / std::max(function.profile(header).count, 1U);
 }
 
-/// Whether native code would give the frame back too soon to be worth entering, or might.
-bool isLeftToResumption(Function& function, int header) {
+/// Whether native code would give the frame back too soon to be worth entering, or might. The
+/// function's entry then gets the loop's hits, and its code covers the loop.
+bool isLeftToEntry(Function& function, int header) {
+  constexpr uint64_t kMostTurnsPerCall = 32;
   constexpr double kMostYields = 0.25;
-  if (!function.isGenerator) {
+  if (!function.isCallable) {
     return false;
   }
-  const std::optional<double> share = yieldShareOf(function, header);
-  return share && (!function.hasEntryCode() || *share > kMostYields);
+  if (function.hasEntryCode()) {
+    return function.isGenerator && yieldShareOf(function, header) > kMostYields;
+  }
+  return function.isGenerator || function.turns < kMostTurnsPerCall * function.calls;
 }
 
 PyObject* reachLoop(PyThreadState* thread, Function& function, Event event, int header) {
   tierup_site& site = function.handle->sites[header];
-  if (site.countdown > 0) {
-    return countDown(site, event, true);
-  }
-  if (site.code == nullptr && isLeftToResumption(function, header)) {
+  const bool countsForEntry = site.countdown <= 0 || !function.hasEntryCode();
+  if (site.code == nullptr && countsForEntry && isLeftToEntry(function, header)) {
     return reachEntry(thread, function, event, false);
+  }
+  if (site.countdown > 0) {
+    return countDown(function, site, event, true);
   }
   const tierup_action action = reachSite(function, header);
   if (action != TIERUP_RUN) {

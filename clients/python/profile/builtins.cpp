@@ -1,14 +1,13 @@
 #include "clients/python/profile/builtins.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <filesystem>
+
+#include "clients/python/vm/origin.h"
 
 namespace tierup::python {
 namespace {
 
-enum class Home : uint8_t { Builtins, List, Dict, Set, Math };
+enum class Home : uint8_t { Builtins, List, Dict, Set, Str, Math, Match };
 
 struct Definition {
   Home home;
@@ -32,34 +31,22 @@ PyObject* namesOf(Home home) {
       return _PyType_GetDict(&PyDict_Type);
     case Home::Set:
       return _PyType_GetDict(&PySet_Type);
+    case Home::Str:
+      return _PyType_GetDict(&PyUnicode_Type);
     case Home::Math:
+    case Home::Match:
       break;
   }
   return nullptr;
 }
 
-/// Whether the definition is in the interpreter's own file, or among its own extension modules.
-bool comesWithPython(const PyModuleDef* definition) {
-  Dl_info module{};
-  Dl_info core{};
-  if (dladdr(definition, &module) == 0 || dladdr(&PyFloat_Type, &core) == 0) {
-    return false;
-  }
-  const PyConfig& config = interpreter().config;
-  std::error_code ignored;
-  return module.dli_fbase == core.dli_fbase ||
-         std::filesystem::equivalent(std::filesystem::path(module.dli_fname).parent_path(),
-                                     std::filesystem::path(config.base_exec_prefix) /
-                                         config.platlibdir / "python3.14/lib-dynload",
-                                     ignored);
-}
-
-bool isFromMath(PyObject* callable, std::string_view name) {
+/// Null unless it is a function of a C module that is called `math`.
+const PyModuleDef* homeOfMathFunction(PyObject* callable) {
   PyObject* module = PyCFunction_CheckExact(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
   const PyModuleDef* definition =
       module != nullptr && PyModule_CheckExact(module) ? PyModule_GetDef(module) : nullptr;
-  return definition != nullptr && as<PyCFunctionObject>(callable)->m_ml->ml_name == name &&
-         std::string_view(definition->m_name) == "math" && comesWithPython(definition);
+  return definition != nullptr && std::string_view(definition->m_name) == "math" ? definition
+                                                                                 : nullptr;
 }
 
 }  // namespace
@@ -72,9 +59,27 @@ Builtins::Builtins() {
   }
 }
 
-std::optional<Builtin> Builtins::identify(PyObject* callable) {
+void Builtins::adoptMethods(PyTypeObject* type) {
+  if (callables_[static_cast<size_t>(Builtin::Group)] != nullptr ||
+      !isStandardType(type, "re.Match")) {
+    return;
+  }
   for (size_t n = 0; n < kDefinitions.size(); ++n) {
-    if (callables_[n] == nullptr && isFromMath(callable, kDefinitions[n].name)) {
+    if (kDefinitions[n].home == Home::Match) {
+      callables_[n] = Py_XNewRef(memberOf(as(type), kDefinitions[n].name));
+    }
+  }
+}
+
+std::optional<Builtin> Builtins::identify(PyObject* callable) {
+  if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) {
+    adoptMethods(PyDescr_TYPE(callable));
+  }
+  const PyModuleDef* math = homeOfMathFunction(callable);
+  for (size_t n = 0; n < kDefinitions.size(); ++n) {
+    if (callables_[n] == nullptr && math != nullptr && kDefinitions[n].home == Home::Math &&
+        std::string_view(as<PyCFunctionObject>(callable)->m_ml->ml_name) == kDefinitions[n].name &&
+        comesWithPython(math)) {
       callables_[n] = Py_NewRef(callable);
     }
     if (callables_[n] == callable) {
@@ -96,10 +101,11 @@ std::optional<Builtin> Builtins::identifyBound(PyObject* callable) const {
 
 PyObject* Builtins::callableOf(Builtin builtin) {
   const auto n = static_cast<size_t>(builtin);
-  PyObject* math =
-      callables_[n] == nullptr ? PyDict_GetItemString(PyImport_GetModuleDict(), "math") : nullptr;
-  if (math != nullptr && PyModule_CheckExact(math)) {
-    if (PyObject* found = PyDict_GetItemString(_PyModule_GetDict(math), kDefinitions[n].name)) {
+  if (callables_[n] == nullptr) {
+    const bool isMath = kDefinitions[n].home == Home::Math;
+    PyObject* module = memberOf(PyImport_GetModuleDict(), isMath ? "math" : "re");
+    if (PyObject* found =
+            memberOf(isMath ? module : memberOf(module, "Match"), kDefinitions[n].name)) {
       identify(found);
     }
   }

@@ -35,6 +35,45 @@ namespace tierup::python {
   X(Values, Dict, "values")             \
   X(Items, Dict, "items")               \
   X(Add, Set, "add")                    \
+  X(IsAlnum, Str, "isalnum")            \
+  X(IsAlpha, Str, "isalpha")            \
+  X(IsAscii, Str, "isascii")            \
+  X(IsDecimal, Str, "isdecimal")        \
+  X(IsDigit, Str, "isdigit")            \
+  X(IsIdentifier, Str, "isidentifier")  \
+  X(IsLower, Str, "islower")            \
+  X(IsSpace, Str, "isspace")            \
+  X(IsUpper, Str, "isupper")            \
+  X(EndsWith, Str, "endswith")          \
+  X(StartsWith, Str, "startswith")      \
+  X(Capitalize, Str, "capitalize")      \
+  X(CountParts, Str, "count")           \
+  X(Find, Str, "find")                  \
+  X(Index, Str, "index")                \
+  X(Join, Str, "join")                  \
+  X(Lower, Str, "lower")                \
+  X(LStrip, Str, "lstrip")              \
+  X(Partition, Str, "partition")        \
+  X(RemovePrefix, Str, "removeprefix")  \
+  X(RemoveSuffix, Str, "removesuffix")  \
+  X(Replace, Str, "replace")            \
+  X(RFind, Str, "rfind")                \
+  X(RPartition, Str, "rpartition")      \
+  X(RSplit, Str, "rsplit")              \
+  X(RStrip, Str, "rstrip")              \
+  X(Split, Str, "split")                \
+  X(SplitLines, Str, "splitlines")      \
+  X(Strip, Str, "strip")                \
+  X(Upper, Str, "upper")                \
+  X(End, Match, "end")                  \
+  X(Group, Match, "group")              \
+  X(Span, Match, "span")                \
+  X(Start, Match, "start")              \
+  X(Enumerate, Builtins, "enumerate")   \
+  X(List, Builtins, "list")             \
+  X(Reversed, Builtins, "reversed")     \
+  X(Tuple, Builtins, "tuple")           \
+  X(Zip, Builtins, "zip")               \
   X(Ceil, Math, "ceil")                 \
   X(Floor, Math, "floor")               \
   X(Fabs, Math, "fabs")                 \
@@ -51,18 +90,25 @@ enum class Builtin : uint8_t {
       Count
 };
 
+/// CPython's own C code does these, with no frames, for arguments that cannot run Python code.
+constexpr bool isCalledPlainly(Builtin builtin) {
+  return builtin >= Builtin::IsAlnum && builtin <= Builtin::Zip;
+}
+
 /// Each is one object, which it keeps alive. Where the program has that object does not matter.
 class Builtins {
  public:
   Builtins();
 
   std::optional<Builtin> identify(PyObject* callable);
-  /// For a method that is bound to its list, dictionary or set.
+  /// For a method that is bound already.
   [[nodiscard]] std::optional<Builtin> identifyBound(PyObject* callable) const;
-  /// Null for a function of `math` that the program has not imported.
+  /// Null for one of a module that the program has not imported.
   PyObject* callableOf(Builtin builtin);
 
  private:
+  void adoptMethods(PyTypeObject* type);
+
   std::array<PyObject*, static_cast<size_t>(Builtin::Count)> callables_{};
 };
 

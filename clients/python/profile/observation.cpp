@@ -25,9 +25,10 @@ const auto& types() {
       &PyRangeIter_Type, &PyListIter_Type, &PyTupleIter_Type,
       asciiIteratorType(), &PyBytesIter_Type, &PyByteArrayIter_Type, &PyDictIterKey_Type,
       &PyDictIterValue_Type, &PyDictIterItem_Type, &PySetIter_Type, &PyGen_Type,
-      &PyEnum_Type, &PyZip_Type});
+      &PyEnum_Type, &PyZip_Type, &PyListRevIter_Type});
   // clang-format on
-  static_assert(std::tuple_size_v<decltype(kTypes)> == static_cast<size_t>(Kind::Zip) + 1);
+  static_assert(std::tuple_size_v<decltype(kTypes)> ==
+                static_cast<size_t>(Kind::ReversedListIterator) + 1);
   return kTypes;
 }
 

@@ -4,7 +4,7 @@
 //   targets  the Targets that it called, or looked something up through
 //   flags    the Seen bits
 //   results  a bit for each number of shared names that its owners' classes have had, or of
-//            arguments that it has spread
+//            arguments that it has spread, or sort of array
 //   note     where its attribute last was in the instance's dictionary
 #pragma once
 
@@ -46,6 +46,7 @@ enum class Kind : uint8_t {
   Generator,
   Enumerate,
   Zip,
+  ReversedListIterator,
 };
 
 constexpr bool isNumber(Kind kind) {

@@ -52,6 +52,7 @@ Function* Program::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject*
     namespaces_.watch(closure->func_globals);
     namespaces_.watch(closure->func_builtins);
     auto* function = new Function(vm_, closure, code, locals == closure->func_globals);
+    instructions_ += function->bytecode.size();
     if (function->isGenerator) {
       routeGenerators();
     }
@@ -77,6 +78,14 @@ Function* Program::warmCallee(PyObject* callable) {
   return Function::behind(callable);
 }
 
+bool Program::isFull() const {
+  constexpr size_t kBytesPerInstruction = 290;
+  constexpr size_t kAllowance = size_t{6} << 20U;
+  // The heap of small objects is at most about two thirds of a process.
+  constexpr size_t kHeapParts = 7;
+  return instructions_ * kBytesPerInstruction > kAllowance + (peakOfSmallObjects() / kHeapParts);
+}
+
 int Program::onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
   if (Function* function = event == PY_CODE_EVENT_DESTROY ? Function::of(code) : nullptr) {
     program().retire(*function);
@@ -87,6 +96,7 @@ int Program::onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
 void Program::retire(Function& function) {
   constexpr size_t kBatch = 16;
   functions_[function.index] = nullptr;
+  instructions_ -= function.bytecode.size();
   function.globals = function.builtins = nullptr;
   // Its callers go with these. Its own code is not invalidated, but freed with it.
   forgetAddress(function.code);

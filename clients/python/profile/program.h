@@ -26,6 +26,8 @@ class Program {
   Function* warm(PyFunctionObject* closure, PyCodeObject* code, PyObject* locals);
   /// The same for a Python function that is called; null for anything else.
   Function* warmCallee(PyObject* callable);
+  /// Whether the warm functions, with their code, take as much memory as the client may add.
+  [[nodiscard]] bool isFull() const;
   /// Tells the SDK of each function whose native code may be on a stack.
   void listRunning();
 
@@ -47,6 +49,8 @@ class Program {
   std::vector<Function*> functions_;
   /// Their code is gone, but native code of theirs may still be returning.
   std::vector<std::unique_ptr<Function>> retired_;
+  /// Of all that are warm.
+  size_t instructions_ = 0;
   Namespaces namespaces_;
   Classes classes_;
   Builtins builtins_;

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "clients/python/profile/arrays.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/calls.h"
@@ -159,6 +160,8 @@ class Recorder {
         return seeIf(hashOf(operand(0)) == kNoHash, kSeenHardCase);
       case DICT_MERGE:
         return seeIf(true, isEmptyDict(operand(0)) ? kSeenEmpty : kSeenHardCase);
+      case BUILD_SLICE:
+        return function_.bytecode.slicesAfter(pc_) ? recordSignature(operands_ - 1, 4) : void();
       case FORMAT_SIMPLE:
       case CONVERT_VALUE:
       case UNARY_NEGATIVE:
@@ -320,6 +323,17 @@ class Recorder {
     }
   }
 
+  void recordArrayItem(char typeCode, int64_t index) {
+    const auto* item = std::ranges::find(kArrayItems, typeCode, &ArrayItem::typeCode);
+    const bool isPlain =
+        item != kArrayItems.end() && index != kNoInt &&
+        (i_.opcode != STORE_SUBSCR ||
+         kindOf(operand(0)) == (item->width == Width::F64 ? Kind::Float : Kind::Int));
+    seeIf(!isPlain, kSeenHardCase);
+    tierup_observe_bits(function_.handle, &profile_.results,
+                        isPlain ? 1U << (item - kArrayItems.begin()) : 0);
+  }
+
   void recordSubscript(PyObject* container, PyObject* key) {
     const bool isStore = i_.opcode == STORE_SUBSCR;
     const int64_t index = exactIntOf(key);
@@ -338,6 +352,8 @@ class Recorder {
       recordStore(operand(0), isInside ? PyList_GET_ITEM(container, index) : nullptr);
     } else if (PyUnicode_CheckExact(container)) {
       seeIf(!PyUnicode_IS_COMPACT_ASCII(container), kSeenHardCase);
+    } else if (isArrayClass(Py_TYPE(container))) {
+      recordArrayItem(*as<Array>(container)->typeCode, index);
     }
     if ((PyList_Check(container) || PyTuple_Check(container)) && index == kNoInt) {
       seeIf(kindOf(container) == Kind::Other, kSeenHardCase);

@@ -3,13 +3,12 @@
 namespace tierup::python {
 namespace {
 
-bool isDescriptor(PyObject* value) {
-  return Py_TYPE(value)->tp_descr_get != nullptr || Py_TYPE(value)->tp_descr_set != nullptr;
-}
-
 /// In a way that leaves the class's version as it is.
 bool hasChanged(const Attribute& attribute) {
-  return (attribute.unstable != nullptr && isDescriptor(attribute.unstable)) ||
+  const PyTypeObject* type = attribute.unstable != nullptr ? Py_TYPE(attribute.unstable) : nullptr;
+  return (type != nullptr && attribute.source != Attribute::kElsewhere &&
+          (type->tp_descr_set != nullptr ||
+           (attribute.value != nullptr && type->tp_descr_get != nullptr))) ||
          (attribute.wrapper != nullptr &&
           as<MethodWrapper>(attribute.wrapper)->callable != attribute.value);
 }
@@ -85,7 +84,7 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
   }
   PyObject* held = _PyType_Lookup(type, name);
   PyObject* unstable = held != nullptr && !isImmutable(Py_TYPE(held)) ? held : nullptr;
-  if (unstable != nullptr && isDescriptor(unstable)) {
+  if (unstable != nullptr && Py_TYPE(unstable)->tp_descr_set != nullptr) {
     return {};
   }
   if (name == &_Py_ID(__class__) && !isStore && isHonest(type)) {
@@ -99,7 +98,9 @@ Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
     return {};
   }
   const int32_t offset = sharedNamesOf(type) != nullptr ? inlineOffsetOf(type, name) : 0;
-  if (offset != 0 || held == nullptr || isStore) {
+  // Such as a cached property, or a field of a model: it counts only if the instance has no value.
+  const bool isFallback = unstable != nullptr && Py_TYPE(unstable)->tp_descr_get != nullptr;
+  if (offset != 0 || held == nullptr || isStore || isFallback) {
     const Attribute::Source elsewhere = hasDict ? Attribute::kDictionary : Attribute::kElsewhere;
     return {.source = offset != 0 ? Attribute::kInlineValue : elsewhere,
             .isOtherwiseMissing = held == nullptr && type->tp_getattro == PyObject_GenericGetAttr,
@@ -131,7 +132,7 @@ Attribute lookUpOnClass(PyTypeObject* type, PyObject* name) {
   Attribute found =
       isGivenAsItIs ? Attribute{.source = Attribute::kConstant, .value = held} : asClassHolds(held);
   found.unstable = isImmutable(Py_TYPE(held)) ? nullptr : held;
-  return found;
+  return hasChanged(found) ? Attribute() : found;
 }
 
 /// A class may hold another's built-in method, which refuses its instances.

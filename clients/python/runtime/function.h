@@ -133,6 +133,9 @@ class Function {
     uint64_t turns;
   };
   std::map<int, Look> lastLooks;
+  /// The calls that the interpreter has counted, and the turns of all its loops.
+  uint64_t calls = 0;
+  uint64_t turns = 0;
   /// Events that found native code, and could not start it.
   uint32_t wastedHits = 0;
 

@@ -19,6 +19,10 @@ Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher);
 /// Hands a frame's result to its caller. These give native code's status.
 int64_t returnValue(Stack s);
 
+/// For C code that runs no Python code and changes nothing, with the arguments that are not null.
+/// Gives null if it fails, and leaves it to the interpreter to fail again.
+PyObject* callPlainly(PyObject* callable, PyObject* first, PyObject* second, PyObject* third);
+
 /// Quicker forms of `call`: for a C function with each count of arguments, then for a C method.
 inline constexpr int kBuiltinCallCounts = 4;
 extern const std::array<Outcome (*)(Stack, int64_t), 2 * kBuiltinCallCounts> kBuiltinCalls;

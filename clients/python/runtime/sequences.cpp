@@ -56,6 +56,24 @@ PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop) {
                                                   : PyTuple_GetSlice(sequence, first, end));
 }
 
+PyObject* steppedSliceOf(PyObject* list, int64_t start, int64_t stop, int64_t step) {
+  if (step == 0) {
+    return nullptr;
+  }
+  const Py_ssize_t lowest = PY_SSIZE_T_MIN;
+  const Py_ssize_t highest = PY_SSIZE_T_MAX;
+  const auto [wholeStart, wholeStop] =
+      step > 0 ? std::pair(lowest, highest) : std::pair(highest, lowest);
+  Py_ssize_t first = start == kNoInt ? wholeStart : start;
+  Py_ssize_t end = stop == kNoInt ? wholeStop : stop;
+  const Py_ssize_t length = PySlice_AdjustIndices(Py_SIZE(list), &first, &end, step);
+  PyObject* slice = withoutError(PyList_New(length));
+  for (Py_ssize_t n = 0; slice != nullptr && n < length; ++n) {
+    PyList_SET_ITEM(slice, n, Py_NewRef(PyList_GET_ITEM(list, first + (n * step))));
+  }
+  return slice;
+}
+
 PyObject* concatenate(PyObject* left, PyObject* right) {
   return withoutError(Py_TYPE(left)->tp_as_sequence->sq_concat(left, right));
 }
@@ -91,6 +109,16 @@ PyObject* joinAscii(const Ref* strings, int64_t count) {
     }
   }
   return text;
+}
+
+PyObject* joinStrings(PyObject* a, PyObject* b, PyObject* c, PyObject* d, PyObject* e,
+                      PyObject* f) {
+  const std::array parts{a, b, c, d, e, f};
+  const int64_t count = std::ranges::find(parts, nullptr) - parts.begin();
+  // An object's address is a counted reference to it.
+  PyObject* text = joinAscii(as<const Ref>(parts.data()), count);
+  return text != nullptr ? text
+                         : withoutError(_PyUnicode_JoinArray(&_Py_STR(empty), parts.data(), count));
 }
 
 PyObject* characterAt(PyObject* string, int64_t index) {

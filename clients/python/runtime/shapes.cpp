@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "clients/python/runtime/abstract_classes.h"
+
 namespace tierup::python {
 namespace {
 
@@ -24,12 +26,8 @@ bool isPlain(PyTypeObject* type) {
          ((type->tp_flags & kDict) == kDict || type->tp_dictoffset == 0);
 }
 
-/// Whether a metaclass leaves `isinstance` and `issubclass` as `type` has them.
-bool checksPlainly(PyTypeObject* meta) {
-  return std::ranges::all_of(
-      std::array{&_Py_ID(__instancecheck__), &_Py_ID(__subclasscheck__)}, [&](PyObject* name) {
-        return _PyType_Lookup(meta, name) == _PyType_Lookup(&PyType_Type, name);
-      });
+bool isInheritedFromType(PyTypeObject* meta, PyObject* name) {
+  return _PyType_Lookup(meta, name) == _PyType_Lookup(&PyType_Type, name);
 }
 
 template <bool IsForInstance>
@@ -49,6 +47,13 @@ int64_t derives(PyTypeObject* type, PyObject* classes) {
       }
     }
     return !IsForInstance || isHonest(type) ? 0 : -1;
+  }
+  if (PyType_Check(classes)) {
+    const Shape& meta = shapeOf(Py_TYPE(classes));
+    PyObject* check = IsForInstance ? meta.instanceCheck : meta.subclassCheck;
+    return check != nullptr && (!IsForInstance || isHonest(type))
+               ? askAbstractClass(check, as<PyTypeObject>(classes), type, IsForInstance)
+               : -1;
   }
   if (!PyTuple_CheckExact(classes)) {
     return -1;
@@ -88,7 +93,15 @@ const Shape& findShape(PyTypeObject* type) {
               .isPlain = isPlain(type),
               .hasSlots = type->tp_basicsize > PyBaseObject_Type.tp_basicsize,
               .hasValues = (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0};
-  shape.checksPlainly = PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS) && checksPlainly(type);
+  if (PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS)) {
+    shape.checksPlainly = isInheritedFromType(type, &_Py_ID(__instancecheck__)) &&
+                          isInheritedFromType(type, &_Py_ID(__subclasscheck__));
+    if (isInheritedFromType(type, &_Py_ID(__getattribute__)) &&
+        isInheritedFromType(type, &_Py_ID(_abc_impl))) {
+      shape.instanceCheck = _PyType_Lookup(type, &_Py_ID(__instancecheck__));
+      shape.subclassCheck = _PyType_Lookup(type, &_Py_ID(__subclasscheck__));
+    }
+  }
   PyObject* initializer = type->tp_init != PyBaseObject_Type.tp_init
                               ? _PyType_Lookup(type, &_Py_ID(__init__))
                               : nullptr;

@@ -19,6 +19,9 @@ struct Shape {
   bool isHonest = false;
   /// It is a metaclass that leaves `isinstance` and `issubclass` alone.
   bool checksPlainly = false;
+  /// Those of another metaclass, if it reads its classes' attributes as usual.
+  PyObject* instanceCheck = nullptr;
+  PyObject* subclassCheck = nullptr;
   /// The Python `__init__`, if calling the class does nothing but allocate and run that.
   PyObject* initializer = nullptr;
 };

@@ -115,6 +115,17 @@ void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, P
   ++table->ma_used;
 }
 
+/// A Key that stands for the weak references to an object.
+struct Referent {
+  PyObject* object;
+
+  friend int64_t matches(Referent key, PyObject* reference) {
+    return PyWeakref_CheckRef(reference) && as<PyWeakReference>(reference)->wr_object == key.object
+               ? 1
+               : kCannot;
+  }
+};
+
 /// The entry that holds the item, or the empty one where the search ended; null if it cannot tell.
 template <typename Key>
 [[gnu::always_inline]] inline setentry* probe(const PySetObject* set, Key item, Py_hash_t hash) {
@@ -268,6 +279,12 @@ int64_t setNext(SetIterator* iterator) {
 
 int64_t setContains(PyObject* set, PyObject* item) { return isInSet(set, item); }
 int64_t setContainsInt(PyObject* set, int64_t item) { return isInSet(set, item); }
+
+bool refersWeakly(PyObject* set, PyObject* object) {
+  const Py_hash_t hash = PyBaseObject_Type.tp_hash(object);
+  const setentry* entry = probe(as<PySetObject>(set), Referent{object}, hash);
+  return entry != nullptr && entry->key != nullptr;
+}
 
 bool setAdd(PyObject* set, PyObject* item) {
   auto* table = as<PySetObject>(set);

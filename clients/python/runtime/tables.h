@@ -42,6 +42,8 @@ int64_t dictNext(DictIterator* iterator);
 int64_t setNext(SetIterator* iterator);
 int64_t setContains(PyObject* set, PyObject* item);
 int64_t setContainsInt(PyObject* set, int64_t item);
+/// Whether a set of weak references has one to this object, which is hashed by identity.
+bool refersWeakly(PyObject* set, PyObject* object);
 bool setAdd(PyObject* set, PyObject* item);
 
 }  // namespace tierup::python

@@ -240,6 +240,9 @@ Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count
   if (count == 0 || count > 3) {
     return nullptr;
   }
+  if (isCalledPlainly(builtin)) {
+    return expandPlainCall(t, builtin, kinds, count);
+  }
   if (builtin >= Builtin::Append && builtin <= Builtin::Add) {
     return expandMethod(t, builtin, kinds, count);
   }

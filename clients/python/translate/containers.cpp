@@ -1,4 +1,4 @@
-// Subscripts, membership, slices, displays and unpacking.
+// Subscripts, membership, displays and unpacking.
 #include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
@@ -12,14 +12,6 @@ constexpr int kMostItems = 16;
 
 bool isSequence(Kind kind) { return kind == Kind::List || kind == Kind::Tuple; }
 
-Val checkedIndex(Tracelet& t, Val index, Val length) {
-  if (t.saw(kSeenNegative)) {
-    index = t.select(less(index, 0), index + length, index);
-  }
-  t.check(below(index, length));
-  return index;
-}
-
 Val listSlot(Tracelet& t, Val list, Val index) {
   return t.load(kListItems, list) + (index << kPointerShift);
 }
@@ -31,25 +23,6 @@ Val answered(Tracelet& t, Val answer) {
 
 Val containerOf(Tracelet& t, const Operand& operand, Kind kind, PyTypeObject* subclass) {
   return subclass != nullptr ? t.instanceOf(operand, subclass) : t.exact(operand, kind);
-}
-
-void giveSlice(Tracelet& t, Kind kind, Val start, Val stop) {
-  const Val slice = t.nonNull(t.call(Helper::Slice, {t.exact(t.operand(0), kind), start, stop}));
-  t.known(kBuiltinType, slice, t.addressOf(typeOf(kind)));
-  t.finish({t.owned(slice)});
-}
-
-Plan planConstantSlice(Tracelet& t, Kind kind, PyObject* key) {
-  const auto* slice = as<PySliceObject>(key);
-  const auto isBound = [](PyObject* bound) {
-    return bound == Py_None || exactIntOf(bound) != kNoInt;
-  };
-  if (slice->step != Py_None || !isBound(slice->start) || !isBound(slice->stop)) {
-    return nullptr;
-  }
-  return [=, &t] {
-    giveSlice(t, kind, t.integer(exactIntOf(slice->start)), t.integer(exactIntOf(slice->stop)));
-  };
 }
 
 void giveCharacter(Tracelet& t, Val string, Val index) {
@@ -100,6 +73,14 @@ std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind) {
 }
 
 }  // namespace
+
+Val checkedIndex(Tracelet& t, Val index, Val length) {
+  if (t.saw(kSeenNegative)) {
+    index = t.select(less(index, 0), index + length, index);
+  }
+  t.check(below(index, length));
+  return index;
+}
 
 Val lengthOf(Tracelet& t, Val object, Kind kind) {
   switch (kind) {
@@ -272,29 +253,6 @@ void translateContains(Tracelet& t) {
     return [=, &t] {
       const Val isAbsent = equal(ask(), 0);
       t.finish({t.ofBool(t.i().arg != 0 ? isAbsent : !isAbsent)});
-    };
-  };
-  Cases(t).addSignatures(plan).emit();
-}
-
-void translateSlice(Tracelet& t) {
-  const auto plan = [&](Signature kinds) -> Plan {
-    const auto isBound = [](Kind kind) { return kind == Kind::Int || kind == Kind::None; };
-    if (!isSliceable(kinds[0]) || !isBound(kinds[1]) || !isBound(kinds[2])) {
-      return nullptr;
-    }
-    return [=, &t] {
-      const auto bound = [&](int n) {
-        if (kinds[n] == Kind::None) {
-          t.choose(t.is(t.operand(n), Py_None));
-          return t.integer(kNoInt);
-        }
-        const Val number = t.toInt(t.operand(n));
-        t.check(!equal(number, kNoInt));
-        return number;
-      };
-      const Val start = bound(1);
-      giveSlice(t, kinds[0], start, bound(2));
     };
   };
   Cases(t).addSignatures(plan).emit();

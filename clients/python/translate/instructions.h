@@ -34,6 +34,8 @@ void translateTruth(Tracelet& t);
 std::function<Val(const Operand&)> planTruth(Tracelet& t, PyTypeObject* type);
 
 // containers.cpp
+/// A position within the length, counted from the end if the index is negative.
+Val checkedIndex(Tracelet& t, Val index, Val length);
 Val lengthOf(Tracelet& t, Val object, Kind kind);
 /// The pointer at a checked index of a list, a tuple or an ASCII string.
 Val itemOf(Tracelet& t, Val sequence, Kind kind, Val index);
@@ -54,10 +56,14 @@ Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullpt
 Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullptr);
 void translateDeleteItem(Tracelet& t);
 void translateContains(Tracelet& t);
-void translateSlice(Tracelet& t);
 void translateDisplay(Tracelet& t);
 void translateAddition(Tracelet& t);
 void translateUnpack(Tracelet& t);
+
+// slices.cpp
+Plan planConstantSlice(Tracelet& t, Kind kind, PyObject* key);
+void translateSlice(Tracelet& t);
+void translateSteppedSlice(Tracelet& t);
 
 // iteration.cpp
 Operand buildRange(Tracelet& t, const Operands& arguments);
@@ -86,6 +92,10 @@ void invoke(Tracelet& t, Function& callee, const Operand& function, const Operan
 /// Null if calls of it are offered for inlining.
 const char* obstacleToInlining(const Function& callee);
 
+// arrays.cpp
+/// An item of an `array.array`, which this class is.
+Plan planArrayItem(Tracelet& t, PyTypeObject* type);
+
 // builtins.cpp
 /// Does the call, once the callable has been checked.
 using Expansion = std::function<void(const Operands& arguments)>;
@@ -93,5 +103,9 @@ using Expansion = std::function<void(const Operands& arguments)>;
 Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count);
 /// `str` of a string or an int. Empty for another kind.
 Expansion expandToText(Tracelet& t, Kind kind);
+
+// plain_calls.cpp
+Expansion expandPlainCall(Tracelet& t, Builtin builtin, Signature kinds, int count);
+void translateJoin(Tracelet& t);
 
 }  // namespace tierup::python

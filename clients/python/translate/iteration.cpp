@@ -220,6 +220,18 @@ void stepDict(Tracelet& t, Kind kind) {
   pair->give(items[0], items[1]);
 }
 
+/// It keeps its list at the end, unless that has shrunk under it.
+void stepBackwards(Tracelet& t) {
+  const Val iterator = t.exact(t.operand(-1), Kind::ReversedListIterator);
+  const Cursor position(t, iterator, kSequencePosition);
+  const Val index = position.get();
+  t.leaveIf(less(index, 0), Likelihood::Unknown, [&] { t.finishByJump({}, jumpShareOf(t)); });
+  const Val list = t.nonNull(t.load(kIteratedSequence, iterator));
+  t.check(less(index, lengthOf(t, list, Kind::List)));
+  position.set(index - 1);
+  t.finish({t.retained(itemOf(t, list, Kind::List, index))});
+}
+
 void iterateRange(Tracelet& t) {
   const Val range = t.exact(t.operand(0), Kind::Range);
   const auto part = [&](Field field) { return toModestInt(t, t.borrowed(t.load(field, range))); };
@@ -319,6 +331,9 @@ void translateIterate(Tracelet& t) {
     if (kind == Kind::KeyIterator || kind == Kind::ValueIterator ||
         (kind == Kind::ItemIterator && isUnpacked)) {
       return [=, &t] { stepDict(t, kind); };
+    }
+    if (kind == Kind::ReversedListIterator) {
+      return [&t] { stepBackwards(t); };
     }
     if (kind == Kind::SetIterator) {
       return [=, &t] {

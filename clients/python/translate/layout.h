@@ -177,6 +177,9 @@ inline constexpr Field kFunctionBuiltins{I64, kConstant, offsetof(PyFunctionObje
 inline constexpr Field kFunctionClosure{I64, kConstant, offsetof(PyFunctionObject, func_closure)};
 inline constexpr Field kCFunctionDefinition{I64, kConstant, offsetof(PyCFunctionObject, m_ml)};
 inline constexpr Field kCFunctionSelf{I64, kConstant, offsetof(PyCFunctionObject, m_self)};
+inline constexpr Field kMatchSubject{I64, kConstant, offsetof(Match, subject)};
+inline constexpr Field kArrayDescription{I64, kConstant, offsetof(Array, typeCode)};
+inline constexpr Field kArrayTypeCode{U8, kConstant};
 inline constexpr Field kMethodFunction{I64, kConstantPart, offsetof(PyMethodObject, im_func)};
 inline constexpr Field kMethodSelf{I64, kConstantPart, offsetof(PyMethodObject, im_self)};
 

@@ -1,6 +1,7 @@
 // Which code an operator runs, comparisons, and truth.
 #include "clients/python/runtime/operators.h"
 
+#include "clients/python/profile/arrays.h"
 #include "clients/python/runtime/keys.h"
 #include "clients/python/runtime/shapes.h"
 #include "clients/python/translate/instructions.h"
@@ -106,6 +107,9 @@ void checkPlainRight(Tracelet& t, Val left, const Operand& right) {
 
 Plan planMethod(Tracelet& t, PyTypeObject* type) {
   const Instruction& i = t.i();
+  if (isSubscript(i) && isArrayClass(type)) {
+    return planArrayItem(t, type);
+  }
   PyObject* name = methodNameOf(i, false);
   if (name == nullptr || (!isSubscript(i) && !shapeOf(type).isPlain) ||
       (name != methodNameOf(i, true) && _PyType_Lookup(type, methodNameOf(i, true)) != nullptr)) {

@@ -119,6 +119,10 @@ void translateByProfile(Tracelet& t) {
       return translateDeleteItem(t);
     case BINARY_SLICE:
       return translateSlice(t);
+    case BUILD_SLICE:
+      return translateSteppedSlice(t);
+    case BUILD_STRING:
+      return translateJoin(t);
     case BUILD_TUPLE:
     case BUILD_LIST:
       return translateDisplay(t);

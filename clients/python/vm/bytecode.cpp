@@ -47,7 +47,7 @@ int plainOpcode(int opcode) {
 }
 
 Instruction describe(int opcode, int arg, int unit, int start) {
-  Instruction i{.opcode = plainOpcode(opcode), .arg = arg, .unit = unit, .start = start};
+  Instruction i{.arg = arg, .unit = unit, .start = start, .opcode = plainOpcode(opcode)};
   i.consumed = consumedBy(opcode, arg);
   i.produced = i.consumed + _PyOpcode_num_pushed(opcode, arg) - _PyOpcode_num_popped(opcode, arg);
   i.fallsThrough = i.opcode != JUMP_FORWARD && opcode != RETURN_VALUE && opcode != RAISE_VARARGS &&
@@ -149,6 +149,8 @@ void Bytecode::decode(PyCodeObject* code) {
     instructions_.push_back(describe(opcode, arg, unit, start));
     unit += 1 + _PyOpcode_Caches[opcode];
   }
+  instructions_.shrink_to_fit();
+  pcs_.reserve(units.size() + 1);
   for (int pc = 0; pc < size(); ++pc) {
     pcs_.resize(instructions_[pc].unit + 1, pc);
   }
@@ -180,7 +182,8 @@ void Bytecode::readHandlers(PyCodeObject* code) {
 void Bytecode::findDepths() {
   std::vector<int> work;
   const auto reach = [&](int pc, int depth) {
-    if (pc < size() && std::exchange(instructions_[pc].depth, depth) < 0) {
+    if (pc < size() && instructions_[pc].depth < 0) {
+      instructions_[pc].depth = depth;
       work.push_back(pc);
     }
   };
@@ -237,12 +240,14 @@ bool Bytecode::mayBeSeenAfter(int pc, int local) const {
   return false;
 }
 
-int Bytecode::endOfLoop(int header) const {
-  int pc = size() - 1;
-  while (instructions_[pc].jump != header) {
-    --pc;
+std::pair<int, int> Bytecode::loopsAround(int pc) const {
+  std::pair extent(pc, pc);
+  for (int each = pc; each < size(); ++each) {
+    if (const int target = instructions_[each].jump; target >= 0 && target <= pc) {
+      extent = {std::min(extent.first, target), each};
+    }
   }
-  return pc;
+  return extent;
 }
 
 }  // namespace tierup::python

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "clients/python/vm/cpython.h"
@@ -11,26 +12,31 @@ namespace tierup::python {
 /// Opcodes that differ in nothing that matters here are one: POP_TOP, NOP and JUMP_FORWARD stand
 /// for their kin.
 struct Instruction {
-  int opcode = NOP;
+  // A large program has tens of thousands. The widths follow from the limits of place.h.
+  static constexpr int kPositionBits = 18;
+  static constexpr int kHeightBits = 14;
+
   int arg = 0;
-  /// The code unit of its opcode, and of its first prefix.
-  int unit = 0;
-  int start = 0;
+  /// The code unit of its opcode.
+  int unit : kPositionBits = 0;
   /// The height of the stack before it; -1 if it is unreachable.
-  int depth = -1;
+  int depth : kHeightBits = -1;
+  /// The code unit of its first prefix.
+  int start : kPositionBits = 0;
   /// How many values it takes off the stack, and how many it leaves in their place.
-  int consumed = 0;
-  int produced = 0;
+  int consumed : kHeightBits = 0;
+  int produced : kHeightBits = 0;
   /// -1 for none.
-  int jump = -1;
-  int depthAfterJump = 0;
-  int handler = -1;
-  bool fallsThrough = true;
-  bool isLeader = false;
-  bool isLoopHeader = false;
-  bool isHandler = false;
+  int jump : kPositionBits = -1;
+  int handler : kPositionBits = -1;
+  int depthAfterJump : kHeightBits = 0;
+  int opcode : 16 = NOP;
+  bool fallsThrough : 1 = true;
+  bool isLeader : 1 = false;
+  bool isLoopHeader : 1 = false;
+  bool isHandler : 1 = false;
   /// A generator goes on here.
-  bool isResumption = false;
+  bool isResumption : 1 = false;
 
   /// The stack position of its first operand, and of its first result.
   [[nodiscard]] int base() const { return depth - consumed; }
@@ -65,6 +71,11 @@ class Bytecode {
     return pc + 1 < size() && instructions_[pc + 1].opcode == opcode &&
            !instructions_[pc + 1].isLeader;
   }
+  /// Whether this makes a slice with a step, which the next instruction subscripts with.
+  [[nodiscard]] bool slicesAfter(int pc) const {
+    return instructions_[pc].arg == 3 && isFollowedBy(pc, BINARY_OP) &&
+           instructions_[pc + 1].arg == NB_SUBSCR;
+  }
   /// The local that the next instruction assigns first, or -1.
   [[nodiscard]] int localAssignedAfter(int pc) const;
   /// Whether a path from after `pc` reads the local, calls or yields before it assigns it.
@@ -73,8 +84,8 @@ class Bytecode {
   [[nodiscard]] bool isBorrowedAt(int pc, int local) const;
   /// Whether any instruction assigns or deletes the local, or its cell.
   [[nodiscard]] bool assigns(int local) const;
-  /// The last jump back to a loop's header.
-  [[nodiscard]] int endOfLoop(int header) const;
+  /// The first header and the last jump back, of all the loops that an instruction is in.
+  [[nodiscard]] std::pair<int, int> loopsAround(int pc) const;
 
  private:
   void decode(PyCodeObject* code);
@@ -82,7 +93,7 @@ class Bytecode {
   void findDepths();
 
   std::vector<Instruction> instructions_;
-  std::vector<int> pcs_;
+  std::vector<uint16_t> pcs_;
   std::vector<Handler> handlers_;
   int firstPc_ = 0;
 };

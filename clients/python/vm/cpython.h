@@ -19,6 +19,7 @@
 #include <internal/pycore_long.h>
 #include <internal/pycore_moduleobject.h>
 #include <internal/pycore_object.h>
+#include <internal/pycore_obmalloc.h>
 #include <internal/pycore_opcode_utils.h>
 #include <internal/pycore_range.h>
 #include <internal/pycore_runtime.h>
@@ -106,6 +107,36 @@ struct AsyncItem {
   PyObject* value;
 };
 
+/// What an abstract base class has learned: sets of weak references to classes, or null.
+struct AbstractClassData {
+  PyObject head;
+  PyObject* registered;
+  PyObject* subclasses;
+  PyObject* strangers;
+  /// `strangers` holds while this is the module's count of registrations.
+  uint64_t registrations;
+};
+
+struct AbstractClassModule {
+  PyTypeObject* dataType;
+  uint64_t registrations;
+};
+
+/// The start of an `array.array`.
+struct Array {
+  PyVarObject head;
+  char* items;
+  Py_ssize_t capacity;
+  /// The first byte of its description.
+  const char* typeCode;
+};
+
+/// The start of a `re.Match`.
+struct Match {
+  PyVarObject head;
+  PyObject* subject;
+};
+
 /// The start of a `property`.
 struct Property {
   PyObject head;
@@ -175,6 +206,11 @@ class ExceptionAside {
 /// Where the specialising interpreter finds the function that has a version.
 inline _func_version_cache_item& versionEntryOf(uint32_t version) {
   return interpreter().func_state.func_version_cache[version % FUNC_VERSION_CACHE_SIZE];
+}
+
+/// In bytes.
+inline size_t peakOfSmallObjects() {
+  return interpreter().obmalloc->mgmt.narenas_highwater * ARENA_SIZE;
 }
 
 /// The running thread, for code that only the main interpreter reaches. It takes no call.

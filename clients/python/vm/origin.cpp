@@ -1,7 +1,11 @@
 #include "clients/python/vm/origin.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
+#include <unordered_set>
 
 #include "clients/sdk/tierup.h"
 
@@ -66,7 +70,12 @@ std::string existingFile(PyObject* name) {
     std::ranges::replace(file, '.', '/');
     file = std::string(utf8Of(memberOf(interpreter().sysdict, "_stdlib_dir"))) + '/' + file + ".py";
   }
-  return tierup_is_file(file.c_str()) ? file : "";
+  // Each of a file's functions and classes asks, and some more than once.
+  static auto& found = *new std::unordered_set<std::string>;
+  if (!found.contains(file) && !tierup_is_file(file.c_str())) {
+    return "";
+  }
+  return *found.insert(std::move(file)).first;
 }
 
 /// The main module needs no file to be found again.
@@ -128,6 +137,36 @@ std::vector<PyObject*> followPath(std::string_view path) {
     return false;
   });
   return found;
+}
+
+bool comesWithPython(const PyModuleDef* definition) {
+  Dl_info module{};
+  Dl_info core{};
+  if (dladdr(definition, &module) == 0 || dladdr(&PyFloat_Type, &core) == 0) {
+    return false;
+  }
+  const PyConfig& config = interpreter().config;
+  std::error_code ignored;
+  return module.dli_fbase == core.dli_fbase ||
+         std::filesystem::equivalent(std::filesystem::path(module.dli_fname).parent_path(),
+                                     std::filesystem::path(config.base_exec_prefix) /
+                                         config.platlibdir / "python3.14/lib-dynload",
+                                     ignored);
+}
+
+bool isStandardType(PyTypeObject* type, std::string_view name) {
+  // The recorder asks of the same one again and again.
+  static uint32_t knownVersion = 0;
+  PyObject* module = (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0 && type->tp_name == name
+                         ? as<PyHeapTypeObject>(type)->ht_module
+                         : nullptr;
+  if (module == nullptr || !PyModule_Check(module) ||
+      ((knownVersion == 0 || type->tp_version_tag != knownVersion) &&
+       !comesWithPython(PyModule_GetDef(module)))) {
+    return false;
+  }
+  knownVersion = type->tp_version_tag;
+  return true;
 }
 
 PyObject* memberOf(PyObject* owner, std::string_view name) {

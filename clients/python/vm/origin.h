@@ -29,4 +29,9 @@ std::string_view takeWord(std::string_view& words, char separator = '\n');
 /// 0 if it is none.
 uint64_t numberIn(std::string_view word);
 
+/// Whether the definition is in the interpreter's own file, or among its own extension modules.
+bool comesWithPython(const PyModuleDef* definition);
+/// Whether it is the class of this name in such a module.
+bool isStandardType(PyTypeObject* type, std::string_view name);
+
 }  // namespace tierup::python

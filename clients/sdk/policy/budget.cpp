@@ -6,6 +6,17 @@ namespace tierup::sdk {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Half as much at first: what a large program spends then comes back only if it runs on.
+int64_t allowanceFor(int64_t time) {
+  constexpr int64_t kParts = 50;
+  constexpr Duration kYouth = 2s;
+  return (time - (std::min(time, kYouth.count()) / 2)) / kParts;
+}
+
+}  // namespace
+
 bool Budget::has(Duration amount) {
   if (!isEnforced_) {
     return true;
@@ -25,9 +36,9 @@ void Budget::earn() {
   const int64_t before = earnedUntil_.exchange(time);
   if (time < before / 2) {
     // The clock starts again in a forked child, which must not spend its parent's savings again.
-    balance_ = time / kParts;
+    balance_ = allowanceFor(time);
   } else {
-    balance_ += (time - before) / kParts;
+    balance_ += allowanceFor(time) - allowanceFor(before);
   }
 }
 

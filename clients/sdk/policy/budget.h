@@ -14,9 +14,6 @@ namespace tierup::sdk {
 
 class Budget {
  public:
-  /// The program's time is this many times its allowance.
-  static constexpr int64_t kParts = 50;
-
   /// One that is not enforced allows everything.
   Budget(const Clock& clock, bool isEnforced) : clock_(clock), isEnforced_(isEnforced) {}
 

@@ -21,6 +21,8 @@ constexpr uint32_t kMostStaleBursts = 3;
 constexpr uint32_t kFewestRecordedHits = 16;
 /// A burst sees few runs of a long function, which gets more of them while they show something new.
 constexpr uint32_t kMostBurstsFactor = 4;
+constexpr uint32_t kShortBurstHits = 12;
+constexpr int32_t kShortBurstWindow = 400;
 /// How many calls of a short function are recorded for its callers' sake.
 constexpr uint32_t kCalleeSamples = 48;
 constexpr uint32_t kLongestSampledCallee = 200;
@@ -269,8 +271,10 @@ tierup_action Policy::profile(Site& site) {
   if (stale >= kMostStaleBursts) {
     return grant(site, gap + static_cast<int32_t>(thresholds.burstHits));
   }
-  bursts.hitsLeft = thresholds.burstHits;
-  function.openWindow();
+  // Where recording is dear, the budget goes further on shorter bursts.
+  const bool isShort = process_.budget.isEnforced() && costs.record > kUsualCosts.record;
+  bursts.hitsLeft = isShort ? kShortBurstHits : thresholds.burstHits;
+  function.openWindow(isShort ? kShortBurstWindow : INT32_MAX);
   return grant(site, 0, TIERUP_RECORD);
 }
 

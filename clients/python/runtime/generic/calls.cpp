@@ -181,6 +181,12 @@ const std::array<Outcome (*)(Stack, int64_t), 2 * kBuiltinCallCounts> kBuiltinCa
 
 [[gnu::noinline]] Outcome call(Stack s, int64_t arg) { return callOperands(s, arg, nullptr); }
 
+PyObject* callPlainly(PyObject* callable, PyObject* first, PyObject* second, PyObject* third) {
+  std::array<PyObject*, 4> objects{nullptr, first, second, third};
+  const size_t count = 1 + (second != nullptr ? 1 : 0) + (third != nullptr ? 1 : 0);
+  return withoutError(callObjects(callable, &objects[1], count, nullptr));
+}
+
 Outcome callWithKeywords(Stack s, int64_t arg) {
   PyObject* keywords = s.take();
   const Outcome outcome = callOperands(s, arg, keywords);

@@ -1,5 +1,6 @@
 // Operators, formatting and patterns.
 #include "clients/python/runtime/generic.h"
+#include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/shapes.h"
 #include "clients/python/runtime/wide_ints.h"
 
@@ -123,6 +124,17 @@ Outcome loadSlice(Stack s, int64_t) {
 }
 
 Outcome storeSlice(Stack s, int64_t) {
+  const auto bound = [&](int n, int64_t usual) {
+    return s.peek(n) == Py_None ? usual : exactIntOf(s.peek(n));
+  };
+  Py_ssize_t first = bound(2, 0);
+  Py_ssize_t end = bound(1, PY_SSIZE_T_MAX);
+  if (PyList_CheckExact(s.peek(3)) && PyList_CheckExact(s.peek(4)) && first != kNoInt &&
+      end != kNoInt) {
+    s.drop(2);
+    PySlice_AdjustIndices(Py_SIZE(s.peek(1)), &first, &end, 1);
+    return s.done(2, PyList_SetSlice(s.peek(1), first, end, s.peek(2)));
+  }
   PyObject* slice = takeSlice(s);
   const int status = slice != nullptr ? PyObject_SetItem(s.peek(1), slice, s.peek(2)) : -1;
   Py_XDECREF(slice);
