@@ -169,12 +169,27 @@ bool isRecursion(const PyFrame* frame) {
   return false;
 }
 
+/// The interpreter's own calls are cheaper than a way into native code, by more than a short
+/// function could win. Its turn comes when a caller is compiled, or C calls it.
+bool isBetterInterpreted(const PyFrame* frame, const Function& function) {
+  constexpr int kLongest = 48;
+  return frame->previous->owner < FRAME_OWNED_BY_INTERPRETER && !function.isGenerator &&
+         function.bytecode.size() <= kLongest && function.turns < function.calls &&
+         !function.hasRecursed && !isRecursion(frame) && !tierup_is_eager();
+}
+
 /// The frame at hand stays interpreted. Later calls and resumptions go to native code themselves.
 PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, bool isCall) {
   tierup_site& site = function.handle->sites[0];
   if (site.countdown > 0) {
     return countDown(function, site, event, !isCall);
   }
+  if ((!function.isWanted || site.code != nullptr) &&
+      isBetterInterpreted(thread->current_frame, function)) {
+    site.countdown = site.code == nullptr ? kWarmup : 0;
+    return wasteHit(function, event);
+  }
+  function.isWanted = true;
   const tierup_action action = reachSite(function, 0);
   if (action == TIERUP_RUN) {
     if (hasNativeStack(thread)) {

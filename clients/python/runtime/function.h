@@ -125,6 +125,8 @@ class Function {
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;
+  /// Its entry is on its way to code.
+  bool isWanted = false;
   /// By loop, during an outage: when it last waited, the counted jumps of all loops then, and its
   /// own until it waits again.
   struct Look {
