@@ -28,7 +28,6 @@ constexpr Pass kThreadJumps{"thread-jumps", threadJumps, &Options::threadJumps};
 constexpr Pass kCleanCfg{"clean-cfg", cleanCfg, &Options::cleanCfg};
 constexpr Pass kForwardLoads{"forward-loads", forwardLoads, &Options::forwardLoads};
 constexpr Pass kPeelLoops{"peel-loops", peelLoops, &Options::peelLoops};
-constexpr Pass kHoistBounds{"hoist-bounds", hoistBounds, &Options::hoistBounds};
 constexpr Pass kRemoveBarriers{"remove-barriers", removeBarriers, &Options::removeBarriers};
 constexpr Pass kSinkAllocations{"sink-allocations", sinkAllocations, &Options::sinkAllocations};
 constexpr Pass kRemoveDeadStores{"remove-dead-stores", removeDeadStores,
@@ -77,9 +76,6 @@ class Pipeline {
       rewrite();
       inferTypes();
       tidy();
-    }
-    if (run(kHoistBounds)) {
-      run(kSimplify);
     }
     run(kRemoveDeadStores);
     run(kNarrowStores);
@@ -146,13 +142,12 @@ class Pipeline {
 }  // namespace
 
 std::span<const Pass> allPasses() {
-  static constexpr std::array kPasses = {kRemoveRedundantPhis, kSimplify,        kPropagateFacts,
-                                         kUnboxPhis,           kThreadJumps,     kCleanCfg,
-                                         kForwardLoads,        kPeelLoops,       kHoistBounds,
-                                         kRemoveBarriers,      kSinkAllocations, kRemoveDeadStores,
-                                         kNarrowStores,        kRemoveDeadCode,  kDropKnown,
-                                         kLowerFrames,         kAddStressExits,  kPruneReferences,
-                                         kPlaceReferences,     kPrunePops,       kPlaceBoxes};
+  static constexpr std::array kPasses = {
+      kRemoveRedundantPhis, kSimplify,        kPropagateFacts,   kUnboxPhis,
+      kThreadJumps,         kCleanCfg,        kForwardLoads,     kPeelLoops,
+      kRemoveBarriers,      kSinkAllocations, kRemoveDeadStores, kNarrowStores,
+      kRemoveDeadCode,      kDropKnown,       kLowerFrames,      kAddStressExits,
+      kPruneReferences,     kPlaceReferences, kPrunePops,        kPlaceBoxes};
   return kPasses;
 }
 
@@ -168,7 +163,6 @@ std::span<const OptionFlag> optionFlags() {
       {"forward-loads", "Reuse loaded and stored values", &Options::forwardLoads},
       {"peel-loops", "Peel a loop's first iteration, so that invariant work leaves it",
        &Options::peelLoops},
-      {"hoist-bounds", "Take bounds checks out of counted loops", &Options::hoistBounds},
       {"sink-allocations", "Remove allocations that do not escape", &Options::sinkAllocations},
       {"remove-barriers", "Remove write barriers that the collector does not need",
        &Options::removeBarriers},

@@ -21,7 +21,6 @@ struct Options {
   bool cleanCfg = true;
   bool forwardLoads = true;
   bool peelLoops = true;
-  bool hoistBounds = true;
   bool sinkAllocations = true;
   bool removeBarriers = true;
   bool removeDeadStores = true;

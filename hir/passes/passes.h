@@ -30,7 +30,6 @@ bool threadJumps(Graph& graph, const Options& options);
 bool cleanCfg(Graph& graph, const Options& options);
 bool forwardLoads(Graph& graph, const Options& options);
 bool peelLoops(Graph& graph, const Options& options);
-bool hoistBounds(Graph& graph, const Options& options);
 bool removeBarriers(Graph& graph, const Options& options);
 bool sinkAllocations(Graph& graph, const Options& options);
 bool removeDeadStores(Graph& graph, const Options& options);

@@ -74,8 +74,7 @@ TEST_CASE("a graph's text parses back") {
 
 TEST_CASE("an optimized graph does what the micro-ops do") {
   forEachRegion(200, [](const Region& region, hir::Graph graph) {
-    // A hoisted bounds check fails before the access would have.
-    REQUIRE_NOTHROW(hir::optimize(graph, {.hoistBounds = false, .verifyEachPass = true}));
+    REQUIRE_NOTHROW(hir::optimize(graph, {.verifyEachPass = true}));
     checkAgrees(region, graph);
   });
 }
@@ -99,8 +98,7 @@ TEST_CASE("each pass alone keeps the meaning") {
       pass.run(graph, {});
       REQUIRE_NOTHROW(hir::verify(graph));
       hir::lowerFrames(graph);
-      checkAgrees(region, graph,
-                  pass.isOn == &hir::Options::hoistBounds ? Exits::MayComeEarly : Exits::Same);
+      checkAgrees(region, graph);
     }
   });
 }

@@ -33,7 +33,7 @@ class Trial {
   hir::Outcome interpret(const hir::Graph& graph);
   /// The region's micro-ops themselves.
   hir::Outcome interpretRegion();
-  /// After an exit, goes on with the micro-ops. An exit that came early, as a hoisted guard's may,
+  /// After an exit, goes on with the micro-ops. An exit that came early, as a loop's guard may,
   /// then gives the same report as a run that never took it.
   hir::Outcome resume(const hir::Outcome& outcome);
 
