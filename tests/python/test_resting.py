@@ -1,5 +1,6 @@
 """Sites that wait for their turn to ask for code are not counted, and still get their turn."""
 
+import re
 import signal
 
 from tests.clients.support import wait_for_file, wait_until
@@ -55,6 +56,13 @@ time.sleep(0.15)
 call_each(50)
 print(seen)
 """
+CROWD_SIZE = 40
+CROWD = PRELUDE + "".join(
+    f"def lukewarm_{k}(x=1): return x{' * 3 % 7' * 20}\n" for k in range(CROWD_SIZE)) + f"""
+crowd = [globals()[f"lukewarm_{{k}}"] for k in range({CROWD_SIZE})]
+def call_crowd():
+    for each in crowd: each()
+"""
 OPTIMIZED_AT_ONCE = {"TIERUP_WAIT": "on", "TIERUP_WARM_START": "off", "TIERUP_TIER": "optimized"}
 
 
@@ -97,20 +105,47 @@ for _ in range(30): is_counted("same", 4500)
 print(is_counted("same", 100), is_counted("other", 100))"""])
         self.assertEqual(result.stdout, "False True\n", result.stderr)
 
-    def test_many_lukewarm_functions_are_sampled_and_a_long_loop_is_not(self) -> None:
-        script = self.sandbox.write("crowd.py", PRELUDE + """
-exec("\\n".join(f"def lukewarm_{k}(): sum(range(200))" for k in range(200)))
-crowd = [globals()[f"lukewarm_{k}"] for k in range(200)]
-def run():
-    slept = woke = False
-    while not woke:
-        list(map(operator.call, crowd))
-        assert has(run, "INSTRUMENTED_JUMP_BACKWARD")
-        is_counted = has(crowd[0], "INSTRUMENTED_RESUME")
-        slept, woke = slept or not is_counted, slept and is_counted
-run()""")
-        result = self.sandbox.run([PYTHON.client, script])
+    def test_many_lukewarm_functions_are_sampled_but_not_what_may_run_on(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", CROWD + """
+def work(turns):
+    for _ in range(turns): pass
+slept = woke = False
+while not woke:
+    call_crowd(), work(3), list(map(operator.call, [hot_0]))
+    assert has(work, "INSTRUMENTED_JUMP_BACKWARD") and has(hot_0, "INSTRUMENTED_RESUME")
+    is_counted = has(crowd[0], "INSTRUMENTED_RESUME")
+    slept, woke = slept or not is_counted, slept and is_counted"""])
         self.assertEqual(result.status, 0, result.stderr)
+
+    def test_native_loop_wakes_the_functions_that_it_calls(self) -> None:
+        self.sandbox.start_daemon(["--log-level=debug", "--first-tier-only"])
+        log = self.sandbox.folder / "daemon.log"
+
+        def watch(_: Process) -> None:
+            # A few are inlined, and ask for nothing.
+            wait_until(lambda: len(set(re.findall(r"lukewarm_\d+", log.read_text()))) > 30,
+                       "the compiles")
+            self.sandbox.write("done", "")
+
+        script = self.sandbox.write("crowd.py", CROWD + """
+def drive():
+    while not os.access("done", os.F_OK):
+        for each in crowd: each()
+drive()""")
+        self.assert_ran_natively(self.sandbox.run([PYTHON.client, script], meanwhile=watch))
+
+    def test_code_may_be_freed_while_it_sleeps_even_at_the_end(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", CROWD + """
+while has(crowd[0], "INSTRUMENTED_RESUME"): call_crowd()
+class Last:
+    def __del__(self, sleep=time.sleep, range=range, write=os.write):
+        reused = [b"\\xff" * size for size in range(150, 480) for _ in range(20)]
+        sleep(0.5)
+        for _ in range(10): pass
+        if reused == [b"\\xff" * size for size in range(150, 480) for _ in range(20)]:
+            write(1, b"whole")
+sys.last = Last()"""])
+        self.assertEqual((result.status, result.stdout), (0, "whole"), result.stderr)
 
     def test_nothing_is_counted_until_tracemalloc_stops(self) -> None:
         result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """

@@ -24,6 +24,14 @@ is_done = False
 while not is_done:
     is_done = os.access("done", os.F_OK)
     for _ in range(9999): pass
+""", """
+import os
+def turns():
+    while not os.access("done", os.F_OK): yield 1
+sum(turns())
+""", """
+import os
+any(iter(lambda: os.access("done", os.F_OK), None))
 """)
 
 WITH_OBJECTS = """

@@ -1,5 +1,7 @@
 #include "clients/python/entry/events.h"
 
+#include <algorithm>
+
 namespace tierup::python {
 namespace {
 
@@ -12,6 +14,18 @@ bool callMonitoring(const char* name, const char* format, Arguments... arguments
   PyObject* result = withoutError(PyObject_CallMethod(monitoring, name, format, arguments...));
   Py_XDECREF(result);
   return result != nullptr;
+}
+
+/// CPython takes a tool that has left out of a code object at its next RESUME, which native code
+/// does not run. The events that it disabled would stay so for the next tool with its id.
+void forgetOtherTools(Function* function) {
+  const _PyCoMonitoringData* data = function != nullptr ? function->code->_co_monitoring : nullptr;
+  const auto hasOther = [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; };
+  if (data != nullptr && std::ranges::any_of(data->active_monitors.tools, hasOther)) {
+    // A change of its events brings it up to date.
+    setStepping(*function, !function->isStepping);
+    setStepping(*function, !function->isStepping);
+  }
 }
 
 struct Callback {
@@ -69,6 +83,9 @@ void onToolsChanged() {
   const ExceptionAside aside;
   setCounting(state.isEnabled);
   reconsiderTools();
+  if (state.isActive && state.functions != nullptr) {
+    std::ranges::for_each(*state.functions, forgetOtherTools);
+  }
 }
 
 }  // namespace tierup::python

@@ -18,13 +18,6 @@ constexpr auto kSoon = 4s;
 
 std::chrono::steady_clock::time_point lastRest;
 
-bool hasPythonCaller(const PyFrame* frame) {
-  do {
-    frame = frame->previous;
-  } while (frame != nullptr && frame->owner >= FRAME_OWNED_BY_INTERPRETER);
-  return frame != nullptr;
-}
-
 /// Nothing unless the loop is over a range, a list or a tuple.
 std::optional<int64_t> turnsLeft(const PyFrame* frame, const Function& function, int header) {
   const Instruction& test = function.bytecode[header];
@@ -45,10 +38,10 @@ std::optional<int64_t> turnsLeft(const PyFrame* frame, const Function& function,
 }  // namespace
 
 bool mayRestInOutage(const PyFrame* frame, Function& function, int site, uint64_t jumps) {
-  // Whatever calls it again and again is a loop, and decides for itself; or a recursion, which
-  // ends.
+  // Python code that calls it again and again is a loop, and decides for itself; or a recursion,
+  // which ends. C code may go on for ever, and so may a generator.
   if (site == 0) {
-    return hasPythonCaller(frame);
+    return isCalledByInterpreter(frame) && !function.isGenerator;
   }
   int32_t& countdown = function.handle->sites[site].countdown;
   const auto now = std::chrono::steady_clock::now();

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "clients/python/profile/observation.h"
 #include "clients/sdk/tierup.h"
+
+#include <internal/pycore_opcode_metadata.h>
 
 namespace tierup::python {
 namespace {
@@ -23,9 +26,8 @@ struct Tally {
   uint32_t key;
   /// With those that it has missed.
   uint32_t hits;
-  /// The events of the sample in progress, and those of all sites before it.
+  /// The events of the sample in progress.
   uint16_t events;
-  uint16_t allEventsBefore;
   /// The last period in which it completed a sample.
   uint32_t period;
   nanoseconds start;
@@ -33,10 +35,8 @@ struct Tally {
 
 /// Two sites that share an entry only stay awake.
 std::array<Tally, 4096> tallies;
-uint16_t allEvents = 0;
 
-/// Only a sleeper's fellows can wake it. A program with few has little to save, and may well go on
-/// with just the sites that sleep.
+/// A program with few lukewarm sites has little to save, and should have its code soon.
 class Crowd {
  public:
   bool isLargeWith(Tally& tally, nanoseconds now) {
@@ -64,23 +64,35 @@ uint32_t keyOf(const PyCodeObject* code, int unit) {
   return code->co_version + (unit * kOdd);
 }
 
-/// A loop that may be all that runs must not sleep.
-bool endsSoon(const PyCodeObject* code, const Tally& loop) {
+/// Whether the loop at hand walks a container, and has been short in most of its function's calls.
+bool endsSoon(Event event, const PyFrame* frame, const Tally& loop) {
   constexpr uint32_t kMostTurns = 32;
-  const uint32_t key = keyOf(code, code->_co_firsttraceable);
+  const uint32_t key = keyOf(event.code, event.code->_co_firsttraceable);
   const Tally& entry = tallies[key % tallies.size()];
-  return entry.key == key && entry.hits >= kEventsPerSample && loop.hits / kMostTurns < entry.hits;
+  const int header = _PyCode_CODE(event.code)[event.target].op.code;
+  if (entry.key != key || entry.hits < kEventsPerSample || loop.hits / kMostTurns >= entry.hits ||
+      _PyOpcode_Deopt[header] != FOR_ITER) {
+    return false;
+  }
+  PyObject* iterator = objectOf(frame->stackpointer[-1]);
+  const Kind kind = kindOf(iterator);
+  return walksContainer(kind == Kind::Enumerate ? kindOf(as<Enumerate>(iterator)->iterator) : kind);
 }
 
-[[gnu::noinline]] Sample completeSample(Event event, bool isLoop, Tally& tally) {
-  constexpr uint32_t kFewestOtherEvents = 4;
+bool maySleep(Event event, const Tally& tally) {
+  constexpr int kLongestCycle = 3;
+  const PyFrame* frame = holderOfLock()->current_frame;
+  return event.isJump() ? endsSoon(event, frame, tally)
+                        : isCalledByInterpreter(frame) && !isRecursion(frame, kLongestCycle);
+}
+
+[[gnu::noinline]] Sample completeSample(Event event, Tally& tally) {
   static const bool kFollowsClock = tierup_has_budget();
   const nanoseconds now = preciseTime();
   const nanoseconds length = now - std::exchange(tally.start, now);
-  const auto events = static_cast<uint16_t>(allEvents - tally.allEventsBefore);
   tally.events = 0;
   if (!kFollowsClock || !crowd.isLargeWith(tally, now) || length < kShortestSample ||
-      events < kEventsPerSample + kFewestOtherEvents || (isLoop && !endsSoon(event.code, tally))) {
+      !maySleep(event, tally)) {
     return {};
   }
   const nanoseconds duration = std::min(kSleepFactor * length, kLongestSleep);
@@ -93,16 +105,14 @@ bool endsSoon(const PyCodeObject* code, const Tally& loop) {
 
 }  // namespace
 
-Sample sample(Event event, bool isLoop) {
+Sample sample(Event event) {
   const uint32_t key = keyOf(event.code, event.unit);
   Tally& tally = tallies[key % tallies.size()];
   if (tally.key != key) {
     tally = {.key = key, .start = preciseTime()};
   }
-  ++allEvents;
   ++tally.hits;
-  tally.allEventsBefore = tally.events == 0 ? allEvents : tally.allEventsBefore;
-  return ++tally.events < kEventsPerSample ? Sample() : completeSample(event, isLoop, tally);
+  return ++tally.events < kEventsPerSample ? Sample() : completeSample(event, tally);
 }
 
 }  // namespace tierup::python

@@ -3,6 +3,9 @@
 // An event costs as much as a short function, and such a program has hundreds of sites that take
 // seconds to get hot. So a site that has had a few events sleeps for many times as long as those
 // took, and is credited with the hits that it will miss.
+//
+// Whatever could run on for long stays awake, to wake the others: a loop with no known end, a
+// recursion, and a function that C calls.
 #pragma once
 
 #include "clients/python/entry/sleepers.h"
@@ -17,6 +20,6 @@ struct Sample {
 };
 
 /// For an event that has nothing to do but count.
-Sample sample(Event event, bool isLoop);
+Sample sample(Event event);
 
 }  // namespace tierup::python

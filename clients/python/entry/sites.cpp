@@ -28,6 +28,8 @@ constexpr uint16_t kHitsBeforeVerdict = 16;
 /// How many calls of a short callee are profiled for its caller's sake.
 constexpr uint64_t kCalleeSamples = 24;
 constexpr int kLongestProfiledCallee = 200;
+/// In frames, of a recursion that is noticed.
+constexpr int kLongestCycle = 32;
 
 /// By the code's serial number, so that cold code needs no memory of its own. Unlike its address,
 /// that is the same in each run of a program, and so are the requests that the cache must match.
@@ -55,10 +57,6 @@ int unitOf(PyObject* byteOffset) {
   return static_cast<int>(intOf(byteOffset) / static_cast<int64_t>(sizeof(_Py_CODEUNIT)));
 }
 
-Event eventOf(PyObject* const* arguments) {
-  return {as<PyCodeObject>(arguments[0]), unitOf(arguments[1])};
-}
-
 /// For code that has reached the usual threshold, and had done so this often before.
 bool mustRunLonger(uint16_t rounds) {
   constexpr uint16_t kRoundsWhenFull = 64;
@@ -74,7 +72,7 @@ bool mustRunLonger(uint16_t rounds) {
 
 /// Counts a hit, and calls `reach` if the code is warm. Gives what the callback gives.
 template <typename Reach>
-PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
+PyObject* countHit(Event event, const Reach& reach) {
   PyThreadState* thread = holderOfLock();
   PyFrame* frame = thread->current_frame;
   PyCodeObject* code = event.code;
@@ -92,9 +90,9 @@ PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
       return silence();
     }
     if (count.hits < warmup) {
-      const Sample sampled = count.hits > kHitsBeforeVerdict ? sample(event, isLoop) : Sample();
+      const Sample sampled = count.hits > kHitsBeforeVerdict ? sample(event) : Sample();
       count.hits += sampled.missed;
-      count.calls += isLoop ? 0 : 1 + sampled.missed;
+      count.calls += event.isJump() ? 0 : 1 + sampled.missed;
       return sampled.answer;
     }
     const auto [hits, calls, rounds] = std::exchange(count, {});
@@ -114,7 +112,7 @@ PyObject* countHit(Event event, bool isLoop, const Reach& reach) {
   if (function == nullptr) {
     return silence();
   }
-  ++(isLoop ? function->turns : function->calls);
+  ++(event.isJump() ? function->turns : function->calls);
   return reach(thread, *function);
 }
 
@@ -132,9 +130,9 @@ tierup_action reachSite(Function& function, int site, bool isContinuation = fals
   return action;
 }
 
-PyObject* countDown(Function& function, tierup_site& site, Event event, bool isLoop) {
-  const Sample sampled = sample(event, isLoop);
-  (isLoop ? function.turns : function.calls) += sampled.missed;
+PyObject* countDown(Function& function, tierup_site& site, Event event) {
+  const Sample sampled = sample(event);
+  (event.isJump() ? function.turns : function.calls) += sampled.missed;
   site.countdown -= 1 + sampled.missed;
   return sampled.answer;
 }
@@ -157,32 +155,20 @@ PyObject* keepWaiting(Function& function, int site, Event event) {
   return mayRest ? rest(event) : Py_None;
 }
 
-bool isRecursion(const PyFrame* frame) {
-  constexpr int kLongestCycle = 32;
-  const PyFrame* caller = frame->previous;
-  for (int depth = 0; depth < kLongestCycle && caller != nullptr; ++depth) {
-    if (objectOf(caller->f_executable) == objectOf(frame->f_executable)) {
-      return true;
-    }
-    caller = caller->previous;
-  }
-  return false;
-}
-
 /// The interpreter's own calls are cheaper than a way into native code, by more than a short
 /// function could win. Its turn comes when a caller is compiled, or C calls it.
 bool isBetterInterpreted(const PyFrame* frame, const Function& function) {
   constexpr int kLongest = 48;
-  return frame->previous->owner < FRAME_OWNED_BY_INTERPRETER && !function.isGenerator &&
+  return isCalledByInterpreter(frame) && !function.isGenerator &&
          function.bytecode.size() <= kLongest && function.turns < function.calls &&
-         !function.hasRecursed && !isRecursion(frame) && !tierup_is_eager();
+         !function.hasRecursed && !isRecursion(frame, kLongestCycle) && !tierup_is_eager();
 }
 
 /// The frame at hand stays interpreted. Later calls and resumptions go to native code themselves.
-PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, bool isCall) {
+PyObject* reachEntry(PyThreadState* thread, Function& function, Event event) {
   tierup_site& site = function.handle->sites[0];
   if (site.countdown > 0) {
-    return countDown(function, site, event, !isCall);
+    return countDown(function, site, event);
   }
   if ((!function.isWanted || site.code != nullptr) &&
       isBetterInterpreted(thread->current_frame, function)) {
@@ -201,8 +187,8 @@ PyObject* reachEntry(PyThreadState* thread, Function& function, Event event, boo
     return Py_None;
   }
   // Loops and recursions go on counting: they may be all that is left to look for replies.
-  function.hasRecursed = function.hasRecursed || isRecursion(thread->current_frame);
-  if (isCall && !function.hasRecursed && tierup_may_rest(function.handle, 0)) {
+  function.hasRecursed = function.hasRecursed || isRecursion(thread->current_frame, kLongestCycle);
+  if (!event.isJump() && !function.hasRecursed && tierup_may_rest(function.handle, 0)) {
     site.countdown = kHitsAfterRest;
     return rest(event);
   }
@@ -236,10 +222,10 @@ PyObject* reachLoop(PyThreadState* thread, Function& function, Event event, int 
   tierup_site& site = function.handle->sites[header];
   const bool countsForEntry = site.countdown <= 0 || !function.hasEntryCode();
   if (site.code == nullptr && countsForEntry && isLeftToEntry(function, header)) {
-    return reachEntry(thread, function, event, false);
+    return reachEntry(thread, function, event);
   }
   if (site.countdown > 0) {
-    return countDown(function, site, event, true);
+    return countDown(function, site, event);
   }
   const tierup_action action = reachSite(function, header);
   if (action != TIERUP_RUN) {
@@ -271,21 +257,20 @@ int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
 }  // namespace
 
 PyObject* onStart(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
-  const Event event = eventOf(arguments);
-  return countHit(event, false, [&](PyThreadState* thread, Function& function) {
-    return function.isCallable ? reachEntry(thread, function, event, true) : silence();
+  const Event event{as<PyCodeObject>(arguments[0]), unitOf(arguments[1])};
+  return countHit(event, [&](PyThreadState* thread, Function& function) {
+    return function.isCallable ? reachEntry(thread, function, event) : silence();
   });
 }
 
 PyObject* onJump(PyObject*, PyObject* const* arguments, size_t, PyObject*) {
-  const Event event = eventOf(arguments);
-  const int target = unitOf(arguments[2]);
-  if (target > event.unit) {
+  const Event event{as<PyCodeObject>(arguments[0]), unitOf(arguments[1]), unitOf(arguments[2])};
+  if (event.target > event.unit) {
     return silence();
   }
   ++jumps;
-  return countHit(event, true, [&](PyThreadState* thread, Function& function) {
-    const int header = function.bytecode.pcAt(target);
+  return countHit(event, [&](PyThreadState* thread, Function& function) {
+    const int header = function.bytecode.pcAt(event.target);
     return function.bytecode[header].isLoopHeader ? reachLoop(thread, function, event, header)
                                                   : silence();
   });

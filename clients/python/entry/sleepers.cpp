@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <unordered_map>
 
 #include "clients/python/entry/events.h"
 
@@ -13,12 +14,18 @@ using std::chrono::nanoseconds;
 
 struct Sleeper {
   Event event;
+  /// Of its code, which may be gone.
+  uint64_t serial;
   nanoseconds due;
   /// Null if it rests.
   nanoseconds* end;
 };
 
-std::vector<Sleeper> sleepers;
+auto& sleepers = *new std::vector<Sleeper>;
+/// The code objects that have had a sleeper, each with a number that no later one at its address
+/// has.
+auto& serials = *new std::unordered_map<const PyCodeObject*, uint64_t>;
+uint64_t lastSerial = 0;
 nanoseconds firstDue = nanoseconds::max();
 
 /// It ticks every few milliseconds, and is quick to read.
@@ -29,24 +36,36 @@ nanoseconds coarseTime() {
 }
 
 int onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
-  if (event == PY_CODE_EVENT_DESTROY && code->_co_monitoring != nullptr && Py_IsFinalizing() == 0) {
-    std::erase_if(sleepers, [&](const Sleeper& each) { return each.event.code == code; });
+  if (event == PY_CODE_EVENT_DESTROY) {
+    serials.erase(code);
   }
   return 0;
 }
 
 bool watchCode() {
   const ExceptionAside aside;
+  state.wakeSleepers = wakeThoseDue;
   return PyCode_AddWatcher(onCodeEvent) >= 0;
 }
 
-PyObject* add(const Sleeper& sleeper) try {
+bool isGone(const Sleeper& sleeper) {
+  const auto found = serials.find(sleeper.event.code);
+  return found == serials.end() || found->second != sleeper.serial;
+}
+
+PyObject* add(Event event, nanoseconds duration, nanoseconds* end) try {
   static const bool kIsWatched = watchCode();
   if (!kIsWatched) {
     return Py_None;
   }
-  sleepers.push_back(sleeper);
-  firstDue = std::min(firstDue, sleeper.due);
+  // Under a tool, none is woken.
+  if (sleepers.size() == sleepers.capacity()) {
+    std::erase_if(sleepers, isGone);
+    sleepers.reserve(2 * sleepers.size());
+  }
+  const uint64_t serial = serials.try_emplace(event.code, ++lastSerial).first->second;
+  sleepers.push_back({event, serial, coarseTime() + duration, end});
+  firstDue = std::min(firstDue, sleepers.back().due);
   return silence();
 } catch (const std::bad_alloc&) {
   return Py_None;
@@ -64,7 +83,9 @@ void wakeIf(const Predicate& isDue) {
       firstDue = std::min(firstDue, each.due);
       return false;
     }
-    restartEventAt(each.event.code, each.event.unit, kToolId);
+    if (!isGone(each)) {
+      restartEventAt(each.event.code, each.event.unit, kToolId);
+    }
     if (each.end != nullptr) {
       *each.end = now;
     }
@@ -75,12 +96,12 @@ void wakeIf(const Predicate& isDue) {
 }  // namespace
 
 PyObject* sleep(Event event, nanoseconds duration, nanoseconds* end) {
-  return add({event, coarseTime() + duration, end});
+  return add(event, duration, end);
 }
 
 PyObject* rest(Event event) {
   // Each one that is woken has some hits, and most go back to rest.
-  return add({event, coarseTime() + 100ms + (std::ssize(sleepers) * 100us), nullptr});
+  return add(event, 100ms + (std::ssize(sleepers) * 100us), nullptr);
 }
 
 void wakeResting() {

@@ -1,5 +1,5 @@
-// Calls and loops whose events are off for a while. They are woken from other events, since the
-// client has no thread and no timer.
+// Calls and loops whose events are off for a while. The client has no thread and no timer, so they
+// are woken from other events, and from native code's calls of the interpreter.
 #pragma once
 
 #include <chrono>
@@ -12,6 +12,10 @@ namespace tierup::python {
 struct Event {
   PyCodeObject* code;
   int unit;
+  /// Where a jump leads.
+  int target = -1;
+
+  [[nodiscard]] bool isJump() const { return target >= 0; }
 };
 
 inline std::chrono::nanoseconds preciseTime() {
@@ -25,7 +29,7 @@ PyObject* sleep(Event event, std::chrono::nanoseconds duration, std::chrono::nan
 PyObject* rest(Event event);
 
 void wakeResting();
-/// For each event. It is cheap while nothing sleeps.
+/// It is cheap while nothing sleeps.
 void wakeThoseDue();
 
 }  // namespace tierup::python

@@ -59,6 +59,11 @@ constexpr bool hasLength(Kind kind) { return kind >= Kind::Str && kind <= Kind::
 
 constexpr bool isView(Kind kind) { return kind >= Kind::Keys && kind <= Kind::Items; }
 
+constexpr bool walksContainer(Kind kind) {
+  return (kind >= Kind::ListIterator && kind <= Kind::SetIterator) ||
+         kind == Kind::ReversedListIterator;
+}
+
 /// Other for null.
 Kind kindOf(PyObject* object);
 Kind kindOfInstances(const PyTypeObject* type);

@@ -126,6 +126,7 @@ bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* k
 
 [[gnu::noinline]] PyObject* interpretCall(PyThreadState* thread, Ref callable, const Ref* arguments,
                                           size_t positional, PyObject* keywords) {
+  noteInterpretedCall();
   const auto* closure = as<PyFunctionObject>(objectOf(callable));
   auto* code = as<PyCodeObject>(closure->func_code);
   PyFrame* frame = nullptr;

@@ -110,6 +110,7 @@ PyObject* interpret(PyThreadState* thread, PyFrame* frame, Stage stage) {
     popAfterUnwinding(thread, frame);
     return nullptr;
   }
+  noteInterpretedCall();
   unlink(thread, frame);
   return _PyEval_EvalFrameDefault(thread, frame, 0);
 }

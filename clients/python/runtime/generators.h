@@ -28,6 +28,7 @@ inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
   startExecuting(thread, generator);
   const Function* function = Function::running(frame);
   if (function == nullptr || !function->hasEntryCode() || !mayRunNatively(thread)) {
+    noteInterpretedCall();
     return _PyEval_EvalFrame(thread, frame, 0);
   }
   if (!StackRoom::isThere(thread, 0)) [[unlikely]] {

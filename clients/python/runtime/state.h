@@ -41,6 +41,9 @@ struct State {
   int openEntries = 0;
   /// The `vectorcall` of Python functions, which CPython does not export.
   vectorcallfunc stockVectorcall = nullptr;
+  /// Native code gives no events, so now and then its calls of the interpreter call this.
+  void (*wakeSleepers)() = nullptr;
+  uint8_t interpretedCalls = 0;
   /// By Function::index; null once freed.
   std::vector<Function*>* functions = nullptr;
 };
@@ -59,6 +62,12 @@ bool hasOtherTool();
 
 /// Sets `isActive`, and starts a new epoch.
 void reconsiderTools();
+
+inline void noteInterpretedCall() {
+  if (++state.interpretedCalls == 0 && state.wakeSleepers != nullptr) [[unlikely]] {
+    state.wakeSleepers();
+  }
+}
 
 /// For after anything that may have run other people's code.
 inline void noticeTools() {

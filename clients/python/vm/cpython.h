@@ -177,6 +177,23 @@ inline PyInterpreterState& interpreter() { return _PyRuntime._main_interpreter; 
 
 inline PyObject* objectOf(Ref reference) { return PyStackRef_AsPyObjectBorrow(reference); }
 
+/// Whether the interpreter has pushed the frame from another, with no C code in between.
+inline bool isCalledByInterpreter(const PyFrame* frame) {
+  return frame->previous->owner < FRAME_OWNED_BY_INTERPRETER;
+}
+
+/// Whether one of so many callers runs the same code.
+inline bool isRecursion(const PyFrame* frame, int longestCycle) {
+  const PyFrame* caller = frame->previous;
+  for (int depth = 0; depth < longestCycle && caller != nullptr; ++depth) {
+    if (objectOf(caller->f_executable) == objectOf(frame->f_executable)) {
+      return true;
+    }
+    caller = caller->previous;
+  }
+  return false;
+}
+
 inline PyObject*& fieldAt(PyObject* object, Py_ssize_t offset) {
   return *as<PyObject*>(as<char>(object) + offset);
 }
