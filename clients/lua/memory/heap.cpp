@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace tierup::lua {
 namespace {
@@ -29,6 +30,9 @@ constexpr size_t kDecayFraction = 16;
 constexpr Grains kNoBlock = UINT32_MAX;
 
 std::atomic<int> heapCount;
+/// Of all heaps, as of each one's latest collection.
+std::atomic<size_t> allInUse;
+std::atomic<size_t> allIdle;
 
 size_t allowedFor(size_t inUse) {
   return inUse + (inUse / kIdleFraction) + (kIdleBytes / heapCount);
@@ -47,7 +51,10 @@ Heap::Heap(global_State* g) : g_(g), outside_(gettotalbytes(g)), mostOutside_(ou
   setOpen(true);
 }
 
-Heap::~Heap() { --heapCount; }
+Heap::~Heap() {
+  --heapCount;
+  publish(0, 0);
+}
 
 int Heap::count() { return heapCount; }
 
@@ -265,6 +272,7 @@ bool Heap::grow(size_t size) {
     holes_.add(run);
     gained += bytesOf(run.length);
   }
+  isRefused_ = isRefused_ || isStrandedElsewhere();
   if (gained < wanted && !isRefused_) {
     if (!hasRoomFor(kHugePageBytes)) {
       updatePeak(countBytesInUse());
@@ -286,10 +294,26 @@ void Heap::atHighTide() {
   if (residentBytes() > 2 * allowedFor(recentPeak_)) {
     releaseDownTo(allowedFor(recentPeak_) + (mostOutside_ - outside_));
   }
+  publish(inUse, residentBytes() + outside_ - inUse);
   isTight_ = isRefused_ = false;
   futile_ = {};
 }
 
-void Heap::shrink() { releaseDownTo(allowedFor(countBytesInUse()) + (mostOutside_ - outside_)); }
+void Heap::shrink() {
+  const size_t inUse = countBytesInUse();
+  releaseDownTo(allowedFor(inUse) + (mostOutside_ - outside_));
+  publish(inUse, residentBytes() + outside_ - inUse);
+}
+
+void Heap::publish(size_t inUse, size_t idle) {
+  allInUse += inUse - std::exchange(publishedInUse_, inUse);
+  allIdle += idle - std::exchange(publishedIdle_, idle);
+}
+
+// The space between another state's survivors serves only that state. What malloc has serves all.
+bool Heap::isStrandedElsewhere() const {
+  constexpr size_t kStrandedFraction = 8;
+  return allIdle - publishedIdle_ > (2 * kIdleBytes) + (allInUse / kStrandedFraction);
+}
 
 }  // namespace tierup::lua

@@ -55,6 +55,9 @@ class Heap : public Pages {
   /// Has malloc give back what the host, or the state before it had a heap, has freed there.
   void trimOthers();
   bool grow(size_t size);
+  /// Adds this heap's figures to the process's.
+  void publish(size_t inUse, size_t idle);
+  [[nodiscard]] bool isStrandedElsewhere() const;
 
   global_State* g_;
   Holes holes_{*this};
@@ -66,6 +69,8 @@ class Heap : public Pages {
   /// The most bytes that the state has had in use: ever, and in the last few cycles.
   size_t peak_ = 0;
   size_t recentPeak_ = 0;
+  size_t publishedInUse_ = 0;
+  size_t publishedIdle_ = 0;
   /// Up to this footprint, it just grows.
   size_t ceiling_ = 0;
   /// A search for room goes through all pages. After one that found little, there is none for a
@@ -74,7 +79,7 @@ class Heap : public Pages {
     Grains block = 0;
     size_t footprint = 0;
   } futile_;
-  /// In this cycle, the heap has met its ceiling; or the system has refused it memory.
+  /// In this cycle, the heap has met its ceiling; or it may have no more memory.
   bool isTight_ = false;
   bool isRefused_ = false;
 };

@@ -67,6 +67,19 @@ int main(int, char** argv) {
       L = newGame();
       sum += update(L, 200);
     }
+  } else if (task == "survivors") {
+    std::vector<lua_State*> states(12);
+    for (lua_State*& L : states) {
+      L = newGame();
+      run(L, R"(
+        local batch = {}
+        for i = 1, 50000 do batch[i] = {i} end
+        kept = {}
+        for i = 1, #batch, 30 do kept[#kept + 1] = batch[i] end
+        batch = nil
+        collectgarbage())");
+    }
+    sum += update(states[0], 10000);
   } else if (task == "threads") {
     std::vector<std::jthread> threads(12);
     for (std::jthread& thread : threads) {
