@@ -84,6 +84,7 @@ class Resting(PythonTest):
         self.assert_ran_natively(result)
 
     def test_with_no_daemon_a_quick_loop_rests_only_if_it_will_end_soon(self) -> None:
+        self.sandbox.environment["TIERUP_SERVER"] = daemon_address(self.sandbox.folder)
         result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
 def bounded():
     for _ in range(5_000_000): pass
@@ -92,8 +93,7 @@ def endless():
         if i == 5_000_000: break
 for each in bounded, endless:
     each()
-    print(has(each, "INSTRUMENTED_JUMP_BACKWARD"))"""],
-            environment={"TIERUP_SERVER": daemon_address(self.sandbox.folder)})
+    print(has(each, "INSTRUMENTED_JUMP_BACKWARD"))"""])
         self.assertEqual(result.stdout, "False\nTrue\n", result.stderr)
 
     def test_script_that_keeps_coming_and_never_repays_is_not_counted(self) -> None:
