@@ -16,15 +16,23 @@ bool callMonitoring(const char* name, const char* format, Arguments... arguments
   return result != nullptr;
 }
 
+bool hasOther(uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; }
+
+/// `more` are besides the event of stepping.
+void setEventsOf(const Function& function, int more) {
+  const ExceptionAside aside;
+  const int stepping = function.isStepping ? 1 << PY_MONITORING_EVENT_INSTRUCTION : 0;
+  Py_XDECREF(PyObject_CallFunction(setLocalEvents, "iOi", kToolId, function.code, stepping | more));
+}
+
 /// CPython takes a tool that has left out of a code object at its next RESUME, which native code
 /// does not run. The events that it disabled would stay so for the next tool with its id.
 void forgetOtherTools(Function* function) {
   const _PyCoMonitoringData* data = function != nullptr ? function->code->_co_monitoring : nullptr;
-  const auto hasOther = [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; };
   if (data != nullptr && std::ranges::any_of(data->active_monitors.tools, hasOther)) {
-    // A change of its events brings it up to date.
-    setStepping(*function, !function->isStepping);
-    setStepping(*function, !function->isStepping);
+    // A change of its events brings it up to date. This one is on for all code anyway.
+    setEventsOf(*function, 1 << PY_MONITORING_EVENT_PY_START);
+    setEventsOf(*function, 0);
   }
 }
 
@@ -69,10 +77,15 @@ bool setCounting(bool isOn) {
 }
 
 void setStepping(Function& function, bool isOn) {
+  // A tracer's `f_trace_opcodes` lasts until the code next runs, and CPython would lose it if the
+  // event came to be shared.
+  const _PyCoMonitoringData* data = function.code->_co_monitoring;
+  if (isOn && data != nullptr &&
+      hasOther(data->local_monitors.tools[PY_MONITORING_EVENT_INSTRUCTION])) {
+    return;
+  }
   if (std::exchange(function.isStepping, isOn) != isOn) {
-    const ExceptionAside aside;
-    Py_XDECREF(PyObject_CallFunction(setLocalEvents, "iOi", kToolId, function.code,
-                                     isOn ? 1 << PY_MONITORING_EVENT_INSTRUCTION : 0));
+    setEventsOf(function, 0);
   }
 }
 
