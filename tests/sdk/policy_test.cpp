@@ -58,16 +58,17 @@ TEST_CASE("TIERUP_TIER keeps to one tier") {
 }
 
 TEST_CASE_METHOD(Fixture, "a short program is neither profiled nor connected") {
-  callFor(function, 5ms);
+  callFor(function, 2ms);
   CHECK(function.recordedCalls == 0);
   CHECK(daemon.heard.empty());
 }
 
-TEST_CASE_METHOD(Fixture, "code that never repays costs a hundredth of the time, and one step") {
+TEST_CASE_METHOD(Fixture,
+                 "code that never repays costs 2 ms, a hundredth of the time, and a step") {
   daemon.firstTierDelay = 1h;
   for (int n = 0; n < 100; ++n) {
     callFor(addFunction(), 4ms);
-    REQUIRE(spent() <= (clock.cpu / 100) + kTranslation + 100us);
+    REQUIRE(spent() <= 2ms + (clock.cpu / 100) + kTranslation + 100us);
   }
   CHECK(daemon.count(Message::kRequest) > 0);
 }

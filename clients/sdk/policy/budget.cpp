@@ -8,11 +8,16 @@ using namespace std::chrono_literals;
 
 namespace {
 
-/// Half as much at first: what a large program spends then comes back only if it runs on.
 int64_t allowanceFor(int64_t time) {
-  constexpr int64_t kParts = 50;
+  constexpr int64_t kPercent = 100;
+  // The first functions that get hot are the likeliest to be all that a program does.
+  constexpr Duration kStart = 50ms;
+  constexpr int64_t kStartPercent = 4;
+  // What a large program spends comes back only if it runs on.
   constexpr Duration kYouth = 2s;
-  return (time - (std::min(time, kYouth.count()) / 2)) / kParts;
+  return (time + (kStartPercent * std::min(time, kStart.count())) +
+          std::max<int64_t>(time - kYouth.count(), 0)) /
+         kPercent;
 }
 
 }  // namespace
