@@ -354,6 +354,12 @@ bool freeOrDefer(PyObject* object) {
 }
 
 void freeNow(PyObject* object) {
+  // There is no quicker way for an extension's objects, such as numpy's numbers.
+  constexpr unsigned long kOwnership = _Py_TPFLAGS_STATIC_BUILTIN | Py_TPFLAGS_IMMUTABLETYPE;
+  if ((Py_TYPE(object)->tp_flags & kOwnership) == Py_TPFLAGS_IMMUTABLETYPE &&
+      state.deferredCount == 0) {
+    return _Py_Dealloc(object);
+  }
   destroy(object, 0);
   if (state.deferredCount != 0) {
     releaseDeferred();
