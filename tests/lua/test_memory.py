@@ -96,7 +96,8 @@ class Hosts(MemoryTest):
         self.assert_host_keeps_up("quota", "wraps", "replaces")
 
     def test_workloads(self) -> None:
-        self.assert_host_keeps_up("workloads", "short-lived", "long-lived", "survivors", "threads", "hook")
+        self.assert_host_keeps_up(
+            "workloads", "short-lived", "long-lived", "survivors", "threads", "hook")
 
     def test_address_sanitizer_finds_nothing(self) -> None:
         stock, free, waiting = self.run_host("sanitized", "behaves")
