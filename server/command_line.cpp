@@ -212,6 +212,12 @@ void addExplainFlags(CLI::App& app, ExplainOptions& options) {
       ->check(CLI::Range(0U, UINT32_MAX).description(""))
       ->capture_default_str()
       ->needs(page);
+  app.add_option("--own", options.ownPaths, "A folder or file that is yours, though installed")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+  app.add_option("--library", options.libraryPaths, "A folder or file that is a package")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
   addCompilerFlags(app, options.regions, options.compile);
 }
 

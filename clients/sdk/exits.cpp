@@ -11,7 +11,7 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
   const bool isRebuilt =
       region.code->writeSlots(exit, state, frame, vm.callbacks.slots(context, frame));
   if (vm.journal.isOpen()) [[unlikely]] {
-    vm.journal.noteExit(region, exit, frame, vm.callbacks.slots(context, frame));
+    vm.journal.noteExit(region, exit, context, frame);
   }
 
   const bool isMiss = site.kind == ExitKind::Speculation || site.kind == ExitKind::Unseen;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,6 +11,8 @@
 
 namespace tierup::sdk {
 
+class JournalFile;
+enum class EventField : uint8_t;
 struct Function;
 struct InstalledRegion;
 struct Reply;
@@ -40,8 +41,7 @@ class Journal {
   /// The symbol is 0 for an eviction.
   void noteDropped(const InstalledRegion& region, uint32_t symbol);
   /// Once the exit has written its slots.
-  void noteExit(const InstalledRegion& region, uint32_t exit, const void* ownFrame,
-                const void* slots);
+  void noteExit(const InstalledRegion& region, uint32_t exit, void* context, void* frame);
   void noteDisconnected(std::string_view reason);
 
   const tierup_journal_hooks* hooks = nullptr;
@@ -50,18 +50,17 @@ class Journal {
   const char* subject = nullptr;
 
  private:
-  class File;
-
+  /// `isOpen`, before an event.
+  bool isReady();
   /// Writes the event of this field of Event, with what `fill` adds to a pbf_writer.
   template <typename Fill>
-  void write(uint32_t field, const Fill& fill);
-  uint32_t numberOfFile(const std::string& name, const char* text);
+  void write(EventField field, const Fill& fill);
 
   tierup_vm& vm_;
   bool hasTriedToOpen_ = false;
-  std::unique_ptr<File> file_;
-  /// By name, and by the hash of the text if the VM gave that.
-  std::map<std::pair<std::string, size_t>, uint32_t> fileNumbers_;
+  std::unique_ptr<JournalFile> file_;
+  /// The cause in the latest Dropped event.
+  std::string lastDrop_;
 
   friend void ::tierup_entry_source(tierup_entry* entry, const tierup_source* source);
 };

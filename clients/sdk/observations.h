@@ -1,8 +1,9 @@
-// Writes what a VM has seen at one instruction to a recording: see `describe_profile` in
-// tierup_journal.h.
+// Writes what a VM has seen at one instruction to a recording: see `describe_profile` and
+// `describe_exit` in tierup_journal.h.
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "clients/sdk/tierup_journal.h"
 
@@ -40,6 +41,14 @@ class Observations {
  private:
   tierup_entry* entry_;
   uint32_t offset_;
+};
+
+struct ExitCause {
+  tierup_reason reason = TIERUP_REASON_UNKNOWN;
+  std::string text;
+
+  static ExitCause stated(std::string text) { return {TIERUP_REASON_STATED, std::move(text)}; }
+  void writeTo(tierup_entry* entry) const { tierup_entry_cause(entry, reason, text.c_str()); }
 };
 
 }  // namespace tierup::sdk

@@ -4,8 +4,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include <array>
-#include <atomic>
+#include <cstring>
 #include <protozero/basic_pbf_writer.hpp>
 #include <protozero/buffer_fixed.hpp>
 #include <utility>
@@ -25,6 +24,10 @@ constexpr itimerspec kNextSample{.it_value = {.tv_nsec = 500'000}};
 constexpr int kDeepestWalk = 64;
 constexpr uint32_t kExitLandmark = 4;
 constexpr uint32_t kSampleField = 10;
+/// The bytes of new files' names in one sample. Any more wait for a later one.
+constexpr size_t kMostNewNames = 16 << 10;
+/// The 32 bytes are for tags, sizes and numbers.
+constexpr size_t kLargestSample = kMostNewNames + ((tierup_callers::kMostFiles + 4) * 32);
 
 std::atomic<Sampler*> active = nullptr;
 std::atomic<int> runningHandlers = 0;
@@ -77,15 +80,33 @@ struct Sampler::Walk {
 };
 
 Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
-    : file_(std::move(file)),
+    : file_(std::in_place, std::move(file)),
       hooks_(hooks),
       user_(user),
       landmarks_{{reinterpret_cast<void*>(tierupExitRoutine), kExitLandmark},
                  {reinterpret_cast<void*>(tierup_site_reached), TIERUP_LANDMARK_JIT}},
-      owner_(getpid()) {
+      owner_(getpid()),
+      frame_(kLargestSample) {
   for (size_t i = 0; hooks != nullptr && i < hooks->landmark_count; ++i) {
     landmarks_.emplace_back(hooks->landmarks[i].function, hooks->landmarks[i].kind);
   }
+  start();
+}
+
+void Sampler::restart(ipc::Fd file) {
+  Sampler* self = this;
+  active.compare_exchange_strong(self, nullptr);
+  // The parent's other threads are gone.
+  runningHandlers = pauses_ = 0;
+  timer_.reset();
+  file_.emplace(std::move(file));
+  files_.clear();
+  owner_ = getpid();
+  lastSample_ = threadMicroseconds();
+  start();
+}
+
+void Sampler::start() {
   struct sigaction action{};
   sigaction(kSignal, nullptr, &action);
   sigset_t blocked{};
@@ -130,13 +151,20 @@ void Sampler::onSignal(int, siginfo_t* info, void*) {
   const ipc::KeepErrno keep;
   ++runningHandlers;
   if (Sampler* sampler = active;
-      sampler != nullptr && sampler->timer_ && sampler->file_.isStillOurs() && sampler->sample()) {
+      sampler != nullptr && sampler->timer_ && sampler->file_->isStillOurs() && sampler->sample()) {
     timer_settime(*sampler->timer_, 0, &kNextSample, nullptr);
   }
   --runningHandlers;
 }
 
 bool Sampler::sample() {
+  const bool goesOn = pauses_ != 0 || write(threadMicroseconds() - lastSample_);
+  // A sample's own time is left out too.
+  lastSample_ = threadMicroseconds();
+  return goesOn;
+}
+
+bool Sampler::write(uint64_t microseconds) {
   Walk walk{*this};
   _Unwind_Backtrace(Walk::visit, &walk);
   const tierup_position position =
@@ -144,16 +172,19 @@ bool Sampler::sample() {
   if (position.in_collector) {
     walk.landmark = TIERUP_LANDMARK_COLLECTOR;
     walk.code = 0;
+  } else if (position.in_counter && walk.landmark == TIERUP_LANDMARK_INTERPRETER) {
+    walk.landmark = TIERUP_LANDMARK_JIT;
   }
-  const uint64_t now = threadMicroseconds();
+  const uint32_t knownFiles = files_.size();
+  files_.allow(kMostNewNames);
+  const tierup_callers callers(hooks_, user_, files_);
 
-  std::array<char, 128> frame{};
-  protozero::fixed_size_buffer_adaptor payload(frame.data() + ipc::kFrameHeaderSize,
-                                               frame.size() - ipc::kFrameHeaderSize);
+  protozero::fixed_size_buffer_adaptor payload(frame_.data() + ipc::kFrameHeaderSize,
+                                               frame_.size() - ipc::kFrameHeaderSize);
   {
     protozero::basic_pbf_writer event(payload);
     protozero::basic_pbf_writer out(event, kSampleField);
-    out.add_uint64(1, now - std::exchange(lastSample_, now));
+    out.add_uint64(1, microseconds);
     out.add_uint32(2, walk.landmark);
     if (walk.code != 0) {
       out.add_uint64(3, walk.code);
@@ -161,10 +192,15 @@ bool Sampler::sample() {
     }
     out.add_uint64(5, reinterpret_cast<uintptr_t>(position.instruction));
     out.add_bool(6, position.in_library);
+    for (uint32_t file = knownFiles; file < files_.size(); ++file) {
+      out.add_bytes(7, files_[file].name.data(), files_[file].name.size());
+    }
+    out.add_packed_uint32(8, callers.numbers().begin(), callers.numbers().end());
   }
-  frame.front() = static_cast<char>(payload.size());
-  frame[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
-  return writeQuietly(file_.get(), {frame.data(), ipc::kFrameHeaderSize + payload.size()});
+  const auto size = static_cast<uint32_t>(payload.size());
+  std::memcpy(frame_.data(), &size, sizeof size);
+  frame_[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
+  return writeQuietly(file_->get(), {frame_.data(), ipc::kFrameHeaderSize + size});
 }
 
 }  // namespace tierup::sdk

@@ -55,10 +55,8 @@ std::string totalsAsJson() {
 
 void writeStats() {
   Totals& all = totals();
-  std::string path = all.path;
-  if (const size_t mark = path.rfind("%p"); mark != std::string::npos) {
-    path.replace(mark, 2, std::to_string(getpid()));
-  } else if (getpid() != all.owner) {
+  const std::string path = withProcessId(all.path);
+  if (path == all.path && getpid() != all.owner) {
     return;
   }
   const ipc::Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE));

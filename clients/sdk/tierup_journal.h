@@ -28,7 +28,30 @@ typedef struct tierup_position {
   bool in_library;
   /* For a collector that is inlined or tail-called, and so has no landmark. */
   bool in_collector;
+  /* The interpreter is at an instruction that it runs only for the JIT's sake. */
+  bool in_counter;
 } tierup_position;
+
+/* Start.Library. `package` may be null. */
+typedef struct tierup_library {
+  const char* marker;
+  const char* package;
+} tierup_library;
+
+/* An exit that has written its slots. The `resume` callback has not run yet. */
+typedef struct tierup_exit_state {
+  void* context;
+  void* frame;
+  /* What the `slots` callback gave. */
+  void* slots;
+  /* A TIERUP_EXIT_ constant. */
+  uint32_t kind;
+  tierup_frame innermost;
+  bool is_inlined;
+} tierup_exit_state;
+
+/* The frames that a hook is listing. */
+typedef struct tierup_callers tierup_callers;
 
 /* Functions are as given to tierup_function_new. No hook may run the program or its collector. */
 typedef struct tierup_journal_hooks {
@@ -47,6 +70,13 @@ typedef struct tierup_journal_hooks {
   size_t landmark_count;
   /* Optional. Whether the VM is taking itself apart, so that what it invalidates is not news. */
   bool (*is_shutting_down)(void* user);
+  /* Optional. Calls tierup_entry_cause, if it can tell why this run of an exit happened. */
+  void (*describe_exit)(const tierup_exit_state* exit, tierup_entry* entry);
+  /* Optional. Calls tierup_callers_add for the running frames, innermost first, warm or not. It
+   * runs wherever `position` does, and at exits. */
+  void (*list_callers)(void* user, tierup_callers* callers);
+  const tierup_library* libraries;
+  size_t library_count;
 } tierup_journal_hooks;
 
 /* Before the first request. The hooks must outlive the VM. */
@@ -83,6 +113,24 @@ void tierup_entry_local(tierup_entry* entry, uint32_t slot, const char* name, ui
                         uint32_t to);
 void tierup_entry_observation(tierup_entry* entry, uint32_t offset, tierup_aspect aspect,
                               const char* text);
+
+/* Exit.Reason */
+typedef enum tierup_reason {
+  TIERUP_REASON_UNKNOWN,
+  TIERUP_REASON_STATED,
+  TIERUP_REASON_MET,
+  TIERUP_REASON_DROPPED,
+  TIERUP_REASON_HANDOVER
+} tierup_reason;
+
+/* Only the reasons STATED and MET have a text. */
+void tierup_entry_cause(tierup_entry* entry, tierup_reason reason, const char* text);
+
+/* `file` and `text` are as in tierup_source. Only the first frame of each file is kept, so a hook
+ * may leave out the others. False once no more are wanted. */
+bool tierup_callers_add(tierup_callers* callers, const char* file, const char* text, uint32_t line);
+/* Whether this memory is mapped. A signal may find a frame half made, with stale pointers. */
+bool tierup_callers_can_read(tierup_callers* callers, const void* address, size_t size);
 
 /* tierup_symbol_kill, with what happened: "the global '%s' was assigned". The subject, which may be
  * null, takes the place of the first %s. */

@@ -41,6 +41,8 @@ struct ExplainOptions {
   std::string page;
   uint32_t top = 5;
   uint32_t drawnRegions = 30;
+  std::vector<std::string> ownPaths;
+  std::vector<std::string> libraryPaths;
   RegionOptions regions;
   CompileOptions compile;
 };

@@ -1,3 +1,3 @@
-foreach(name terminal page bad_input behaviour file_modes)
+foreach(name terminal exits packages balance children page bad_input behaviour file_modes)
   tierup_add_client_test(explain.${name} unittest --verbose tests.explain.test_${name})
 endforeach()

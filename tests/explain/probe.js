@@ -14,6 +14,10 @@
     text: row.cells[3].textContent,
     colour: getComputedStyle(row).backgroundColor,
   }));
+  seen.balance = texts("#balance h3");
+  seen.callers = texts("#callers tr");
+  seen.packages = texts("#packages tr");
+  seen.notes = texts(".listing .note");
   seen.exits = texts("#exits tr");
   seen.invalidations = texts("#invalidations tr");
   for (const file of all("#source .choices button")) {

@@ -1,26 +1,19 @@
 """A recording or an option that cannot be used gets a message that says why."""
 
 import random
-import struct
-from collections.abc import Iterator
 from pathlib import Path
 
-from tests.explain.support import CASES, ExplainTest, section
-
-HEADER = b"tierup recording 1\n"
-MESSAGE, EVENT = 1, 5
-
-
-def frame(kind: int, payload: bytes) -> bytes:
-    return struct.pack("<IB", len(payload), kind) + payload
-
-
-def frames_of(recording: bytes) -> Iterator[tuple[int, bytes]]:
-    position = len(HEADER)
-    while position < len(recording):
-        size, kind = struct.unpack_from("<IB", recording, position)
-        position += 5 + size
-        yield kind, recording[position - size:position]
+from tests.explain.support import (
+    CASES,
+    EVENT,
+    HEADER,
+    MESSAGE,
+    ExplainTest,
+    field,
+    frame,
+    frames_of,
+    section,
+)
 
 
 class BadInput(ExplainTest):
@@ -52,6 +45,9 @@ class BadInput(ExplainTest):
             (self.whole + frame(EVENT, b"\xff"), "Event: not valid protobuf"),
             # Installed {request: 127}
             (self.whole + frame(EVENT, b"\x32\x02\x08\x7f"), "there is no request 127"),
+            # Sample {callers}
+            (self.whole + frame(EVENT, field(10, field(8, b"\0"))), "must be two numbers for each"),
+            (self.whole + frame(EVENT, field(10, field(8, b"\7\1"))), "there is no such file"),
         ):
             with self.subTest(message):
                 self.recording.write_bytes(content)
@@ -94,6 +90,11 @@ class BadInput(ExplainTest):
     def test_the_page_does_not_replace_the_recording(self) -> None:
         self.assert_refused("would overwrite the recording", "--html", "./recording")
         self.assertEqual(self.recording.read_bytes(), self.whole)
+
+    def test_paths_that_name_nothing(self) -> None:
+        self.assert_refused("--own stable.lua names no folder or file", "--own", "stable.lua")
+        self.assert_refused("--library absent names no folder or file", "--library", "absent")
+        self.assert_refused("--own . must have the name of a folder", "--own", ".")
 
     def test_the_page_cannot_be_written(self) -> None:
         self.assert_refused("cannot write absent/page.html", "--html", "absent/page.html")

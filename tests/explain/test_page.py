@@ -6,7 +6,7 @@ import urllib.parse
 from pathlib import Path
 from typing import Any
 
-from tests.explain.support import CASES, ExplainTest, needs_python
+from tests.explain.support import CASES, ExplainTest, field, needs_python
 
 PROBE = Path(__file__).with_name("probe.js").read_text()
 WATCH = "<script>errors = []; onerror = (message) => errors.push(message);</script>"
@@ -96,6 +96,22 @@ class Content(PageTest):
         self.assertRegex("\n".join(seen["exits"]), r"global\.py:14.*had not run while the profile")
         self.assertRegex(seen["invalidations"][1], r"global 'scale' was assigned\.global\.py:7")
         self.assertEqual([bool(region["titles"]) for region in seen["regions"][:2]], [True, False])
+
+    def test_packages_callers_and_balance(self) -> None:
+        self.record(CASES / "calls.lua")
+        library = f"/vendor/{MARKUP.replace('/', '')}/core.lua".encode()
+        self.add_samples(1, field(7, library) + field(7, bytes(CASES / "calls.lua")))
+        self.add_samples(59, field(8, bytes([0, 4, 1, 7])))
+        self.add_samples(40, field(2, 3))
+        seen = self.browse("--regions", "0")
+        package = MARKUP.replace("/", "")
+        self.assertEqual(seen["balance"], ["In this run, the JIT's own work outweighs its gain"])
+        self.assertEqual(seen["packages"][1:],
+                         [f"59%{package}{package}/core.lua:4 (59%) calls.lua:7 (59%) "])
+        self.assertRegex(seen["callers"][1], r"^59%calls\.lua:7 *sum = sum \+ first")
+        self.assertIn(f"calls{package} (59%)", seen["notes"])
+        self.assertIn("called fromcalls.lua:7 (59%)", seen["text"])
+        self.assertFalse({"img", "marquee"} & set(seen["tags"]))
 
     def test_standard_output(self) -> None:
         self.record(CASES / "calls.lua")

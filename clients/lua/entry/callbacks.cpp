@@ -71,7 +71,8 @@ const tierup_callbacks kCallbacks{
           return resumeAfterExit(static_cast<lua_State*>(L), static_cast<CallInfo*>(ci), *exit);
         },
     .distrust = sdk::distrust<Function, Place>,
-    .interrupt = [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(); },
+    .interrupt =
+        [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(Trap::CodeDropped); },
     .list_running = [](void* jit) { static_cast<Jit*>(jit)->listRunningFunctions(); },
     .warm_start = &kWarmStart,
 };

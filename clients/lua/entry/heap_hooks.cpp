@@ -50,11 +50,11 @@ void tierup_upvalue_joined(lua_State* L, LClosure* closure) {
     jit->heap().forget(obj2gco(closure));
     closure->marked &= ~TIERUP_KNOWN;
   }
-  jit->interruptNativeFrames();
+  jit->interruptNativeFrames(Trap::VariableEdited);
 }
 
 void tierup_local_edited(lua_State* L, const TValue* slot) {
-  setTraps(L);
+  setTraps(L, Trap::VariableEdited);
   for (UpVal* upvalue = L->openupval; upvalue != nullptr; upvalue = upvalue->u.open.next) {
     if (upvalue->v.p == slot) {
       tierup_on_set_upvalue(L, upvalue);

@@ -3,6 +3,9 @@
 #include <array>
 #include <string>
 
+#include "clients/lua/entry/journal_exits.h"
+#include "clients/lua/entry/journal_samples.h"
+#include "clients/lua/entry/journal_words.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/translate/translator.h"
@@ -17,38 +20,16 @@ bool isDying(const Function& function) {
   return isdead(G(function.jit.mainThread()), function.proto);
 }
 
-std::string fileOf(const Proto* proto) {
-  if (proto->source == nullptr) {
-    return "?";
-  }
-  const char* source = getstr(proto->source);
-  if (*source == '@' || *source == '=') {
-    return source + 1;
-  }
-  std::array<char, LUA_IDSIZE> name{};
-  luaO_chunkid(name.data(), source, tsslen(proto->source));
-  return name.data();
-}
-
-/// Null for a file. A chunk that was loaded from a string, with no name, is its own name.
-const char* textOf(const Proto* proto) {
-  const char* source = proto->source != nullptr ? getstr(proto->source) : "=";
-  if (*source == '@') {
-    return nullptr;
-  }
-  return *source == '=' ? "" : source;
-}
-
 void describeSource(void* user, tierup_entry* entry) {
   const auto& function = *static_cast<Function*>(user);
   if (isDying(function)) {
     return;
   }
   const Proto* proto = function.proto;
-  const std::string file = fileOf(proto);
+  const Chunk chunk(proto);
   const tierup_source source{proto->linedefined == 0 ? "main chunk" : "",
-                             file.c_str(),
-                             textOf(proto),
+                             chunk.file(),
+                             chunk.text(),
                              static_cast<uint32_t>(proto->linedefined),
                              proto->code,
                              proto->sizecode * sizeof(Instruction),
@@ -153,6 +134,13 @@ class Describer : sdk::Observations {
               TIERUP_ASPECT_RESULT, kLeafTypes[leaf].name);
       }
     }
+    if (op == OP_GETUPVAL || op == OP_GETTABUP || op == OP_SETTABUP) {
+      // Code takes an upvalue for given while the profile has shown only one.
+      const tierup_distribution& seen =
+          function_.upvalues[op == OP_SETTABUP ? GETARG_A(i_) : getarg(i_, POS_B, SIZE_B)];
+      addIf(seen.counts[1] != 0 || seen.other != 0, TIERUP_ASPECT_CASE,
+            "a second closure of its function");
+    }
     addIf(saw(kSeenHit), TIERUP_ASPECT_CASE, "a key that is present");
     addIf(saw(kSeenPlainMiss), TIERUP_ASPECT_CASE, "a missing key");
     addIf(saw(kSeenMetaMiss), TIERUP_ASPECT_CASE, "a key that is left to the metatable");
@@ -199,10 +187,7 @@ class Describer : sdk::Observations {
       return;
     }
     const Proto* proto = callee->tt == LUA_VPROTO ? gco2p(callee) : gco2lcl(callee)->p;
-    const std::string file = fileOf(proto);
-    const std::string name = "the function at " + file.substr(file.rfind('/') + 1) + ":" +
-                             std::to_string(proto->linedefined);
-    addCallee(name, obstacleToInlining(proto));
+    addCallee(nameOfFunction(proto), obstacleToInlining(proto));
   }
 
   const Function& function_;
@@ -218,40 +203,18 @@ void describeProfile(void* user, tierup_entry* entry) {
   }
 }
 
-/// luaC_step is often not on the stack. This misses only the start of a generational collection.
-bool isCollecting(const global_State* g, bool isInRegion) {
-  const bool isInGenerationalSweep = g->gckind == KGC_GEN
-                                         ? g->gcstate != GCSpropagate
-                                         : g->gcstate == GCSswpallgc && g->sweepgc == nullptr;
-  // Native code's helpers set it too, while they allocate.
-  const bool isInStep = g->gcstopem != 0 && !isInRegion;
-  return isInStep || g->gcstate == GCSatomic || isInGenerationalSweep;
-}
-
-// It reads only CallInfos: the stack may be in the middle of a move.
-tierup_position position(void* user, bool isInRegion) {
-  const auto& jit = *static_cast<Jit*>(user);
-  const lua_State* L = jit.thread;
-  if (L == nullptr || L->status != LUA_OK || L->ci == &L->base_ci) {
-    L = jit.mainThread();
-  }
-  const CallInfo* ci = L->ci;
-  const bool isInLibrary = !isLua(ci);
-  while (ci != nullptr && !isLua(ci)) {
-    ci = ci->previous;
-  }
-  // The saved position is that of the next instruction, or of the first if none has saved it.
-  return {ci != nullptr ? reinterpret_cast<const char*>(ci->u.l.savedpc) - 1 : nullptr, isInLibrary,
-          isCollecting(G(L), isInRegion)};
-}
-
 const std::array kLandmarks{
     tierup_landmark{reinterpret_cast<void*>(luaV_execute), TIERUP_LANDMARK_INTERPRETER},
     tierup_landmark{reinterpret_cast<void*>(luaC_step), TIERUP_LANDMARK_COLLECTOR},
     tierup_landmark{reinterpret_cast<void*>(luaC_fullgc), TIERUP_LANDMARK_COLLECTOR},
     tierup_landmark{reinterpret_cast<void*>(luaC_freeallobjects), TIERUP_LANDMARK_COLLECTOR},
     tierup_landmark{reinterpret_cast<void*>(tierup_record_instruction), TIERUP_LANDMARK_JIT},
+    tierup_landmark{reinterpret_cast<void*>(tierup_enter), TIERUP_LANDMARK_JIT},
 };
+
+/// Those of Lua's own path, which LuaRocks' trees follow, and the usual folder for copies.
+constexpr std::array kLibraries{tierup_library{"/share/lua/5.4/"}, tierup_library{"/lib/lua/5.4/"},
+                                tierup_library{"/vendor/"}};
 
 }  // namespace
 
@@ -262,9 +225,13 @@ const tierup_journal_hooks kJournalHooks{
         [](const void* slots, uint32_t slot) {
           return static_cast<uint32_t>(leafOf(&static_cast<const StackValue*>(slots)[slot].val));
         },
-    .position = position,
+    .position = findPosition,
     .landmarks = kLandmarks.data(),
     .landmark_count = kLandmarks.size(),
+    .describe_exit = describeExit,
+    .list_callers = listCallers,
+    .libraries = kLibraries.data(),
+    .library_count = kLibraries.size(),
 };
 
 }  // namespace tierup::lua

@@ -140,9 +140,9 @@ void Jit::addThread(lua_State* L) {
   threads_.push_back(L);
 }
 
-void Jit::interruptNativeFrames() const {
+void Jit::interruptNativeFrames(Trap why) const {
   for (lua_State* thread : threads_) {
-    setTraps(thread);
+    setTraps(thread, why);
   }
 }
 
@@ -153,10 +153,10 @@ void Jit::listRunningFunctions() const {
   }
 }
 
-void setTraps(lua_State* L) {
+void setTraps(lua_State* L, Trap why) {
   for (CallInfo* ci = L->ci; ci != nullptr; ci = ci->previous) {
     if (isLua(ci)) {
-      ci->u.l.trap = 1;
+      ci->u.l.trap = static_cast<int>(why);
     }
   }
 }

@@ -20,6 +20,9 @@
 
 namespace tierup::lua {
 
+/// What a frame's `trap` is set to, so that a recording can say why it exited. Lua itself sets 1.
+enum class Trap : uint8_t { CodeDropped = 2, VariableEdited };
+
 class Jit : public tierup_jit {
  public:
   /// What one takes with no function, and its first pages of code.
@@ -63,7 +66,7 @@ class Jit : public tierup_jit {
     thread = thread == L ? nullptr : thread;
   }
   /// Makes every native frame exit when control comes back to it.
-  void interruptNativeFrames() const;
+  void interruptNativeFrames(Trap why) const;
   void listRunningFunctions() const;
 
   /// The one whose site or exit the SDK is dealing with.
@@ -91,6 +94,6 @@ class Jit : public tierup_jit {
 };
 
 /// Makes a thread's native frames exit when control comes back to them.
-void setTraps(lua_State* L);
+void setTraps(lua_State* L, Trap why);
 
 }  // namespace tierup::lua

@@ -1,6 +1,7 @@
 #include "clients/python/entry/connection.h"
 
 #include "clients/python/entry/journal.h"
+#include "clients/python/entry/journal_exits.h"
 #include "clients/python/entry/recipes.h"
 #include "clients/python/entry/sites.h"
 #include "clients/python/entry/sleepers.h"
@@ -28,7 +29,7 @@ constexpr tierup_callbacks kCallbacks{
           auto& function = *static_cast<Function*>(own);
           return function.distrusted.add(function.placeAt(offset).pc);
         },
-    .interrupt = [](void*) { ++state.epoch; },
+    .interrupt = [](void*) { epochOfLastDrop = ++state.epoch; },
     .list_running = [](void*) { program().listRunning(); },
     .warm_start = &kWarmStart,
     .wake = [](void*) { wakeResting(); },

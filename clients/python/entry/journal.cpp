@@ -3,28 +3,21 @@
 #include <array>
 #include <string>
 
+#include "clients/python/entry/journal_exits.h"
+#include "clients/python/entry/journal_samples.h"
+#include "clients/python/entry/journal_words.h"
 #include "clients/python/entry/sites.h"
+#include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/operators.h"
 #include "clients/python/translate/instructions.h"
 #include "clients/sdk/observations.h"
-
-#include <internal/pycore_opcode_metadata.h>
 
 namespace tierup::python {
 namespace {
 
 uint32_t lowestOffsetOf(const Instruction& i) {
   return Place{.stage = Stage::Entry, .unit = i.unit}.offset();
-}
-
-/// A path gets the bytes that it has on disk. An exception may be on its way.
-std::string bytesOf(PyObject* string) {
-  const ExceptionAside aside;
-  PyObject* bytes = PyUnicode_AsEncodedString(string, "utf-8", "surrogateescape");
-  std::string text = bytes != nullptr ? PyBytes_AS_STRING(bytes) : "?";
-  Py_XDECREF(bytes);
-  return text;
 }
 
 void describeSource(void* user, tierup_entry* entry) {
@@ -153,7 +146,7 @@ class Describer : sdk::Observations {
       const Target target = Target::fromKey(seen.keys[n]);
       if (target.namesClass()) {
         const PyTypeObject* type = program().classes().find(target.id);
-        type != nullptr ? add(TIERUP_ASPECT_TARGET, std::string("class ") + type->tp_name)
+        type != nullptr ? add(TIERUP_ASPECT_TARGET, nameOfClass(type))
                         : add(TIERUP_ASPECT_CASE, "a class that was changed or freed");
       } else if (target.sort != Target::kBuiltin && Function::numbered(target.id) != nullptr) {
         describeCallee(*Function::numbered(target.id));
@@ -180,34 +173,25 @@ void describeProfile(void* user, tierup_entry* entry) {
   }
 }
 
-/// The interpreter specialises a call of bytecode to one of the opcodes listed.
-bool callsLibrary(int opcode) {
-  switch (opcode) {
-    case CALL_PY_EXACT_ARGS:
-    case CALL_PY_GENERAL:
-    case CALL_BOUND_METHOD_EXACT_ARGS:
-    case CALL_BOUND_METHOD_GENERAL:
-    case CALL_ALLOC_AND_ENTER_INIT:
-    case CALL_KW_PY:
-    case CALL_KW_BOUND_METHOD:
-      return false;
-    default:
-      return _PyOpcode_Deopt[opcode] == CALL || _PyOpcode_Deopt[opcode] == CALL_KW;
-  }
-}
-
-tierup_position position(void*, bool) {
-  const PyThreadState* thread = PyThreadState_GetUnchecked();
-  const PyFrame* frame = thread != nullptr ? thread->current_frame : nullptr;
-  const _Py_CODEUNIT* instruction = frame != nullptr ? frame->instr_ptr : nullptr;
-  return {instruction, instruction != nullptr && callsLibrary(instruction->op.code)};
-}
-
 const std::array kLandmarks{
     tierup_landmark{reinterpret_cast<void*>(_PyEval_EvalFrameDefault), TIERUP_LANDMARK_INTERPRETER},
     // Automatic collections run here, and are nearly all of its work.
     tierup_landmark{reinterpret_cast<void*>(_Py_HandlePending), TIERUP_LANDMARK_COLLECTOR},
     tierup_landmark{reinterpret_cast<void*>(onInstruction), TIERUP_LANDMARK_JIT},
+    tierup_landmark{reinterpret_cast<void*>(onStart), TIERUP_LANDMARK_JIT},
+    tierup_landmark{reinterpret_cast<void*>(onJump), TIERUP_LANDMARK_JIT},
+    tierup_landmark{reinterpret_cast<void*>(wakeThoseDue), TIERUP_LANDMARK_JIT},
+};
+
+constexpr const char* kStandardLibrary = "the standard library";
+constexpr std::array kLibraries{
+    tierup_library{"/site-packages/"},
+    tierup_library{"/dist-packages/"},
+    tierup_library{"/lib/python3.14/", kStandardLibrary},
+    tierup_library{"/lib64/python3.14/", kStandardLibrary},
+    tierup_library{"<frozen ", kStandardLibrary},
+    // As `dataclasses` and `namedtuple` make it.
+    tierup_library{"<", "generated code"},
 };
 
 }  // namespace
@@ -219,10 +203,14 @@ const tierup_journal_hooks kJournalHooks{
         [](const void* slots, uint32_t slot) {
           return static_cast<uint32_t>(static_cast<const Ref*>(slots)[slot].bits & Py_TAG_BITS);
         },
-    .position = position,
+    .position = findPosition,
     .landmarks = kLandmarks.data(),
     .landmark_count = kLandmarks.size(),
     .is_shutting_down = [](void*) { return Py_IsFinalizing() != 0; },
+    .describe_exit = describeExit,
+    .list_callers = listCallers,
+    .libraries = kLibraries.data(),
+    .library_count = kLibraries.size(),
 };
 
 }  // namespace tierup::python

@@ -27,7 +27,7 @@ typedef struct {
 } FileSetting;
 
 enum { kFileSettings = 2 };
-static FileSetting fileSettings[kFileSettings] = {{"TIERUP_STATS", "%p"}, {"TIERUP_RECORD"}};
+static FileSetting fileSettings[kFileSettings] = {{"TIERUP_STATS", "%p"}, {"TIERUP_RECORD", "%p"}};
 
 static char ownPath[PATH_MAX];
 static pid_t ownProcess;

@@ -66,4 +66,11 @@ bool writeQuietly(int fd, std::string_view bytes) {
   return bytes.empty();
 }
 
+std::string withProcessId(std::string path) {
+  if (const size_t mark = path.rfind("%p"); mark != std::string::npos) {
+    path.replace(mark, 2, std::to_string(getpid()));
+  }
+  return path;
+}
+
 }  // namespace tierup::sdk

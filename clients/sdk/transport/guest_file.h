@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -51,5 +52,8 @@ class GuestFile {
 /// Writes all the bytes, or sets errno and returns false. Raises neither SIGPIPE nor, past
 /// RLIMIT_FSIZE, SIGXFSZ. Safe in a signal handler, and no cancellation point.
 bool writeQuietly(int fd, std::string_view bytes);
+
+/// The path with this process's id in place of its last %p, if it has one.
+std::string withProcessId(std::string path);
 
 }  // namespace tierup::sdk

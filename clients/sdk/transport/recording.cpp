@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/frames.h"
 #include "clients/sdk/transport/ipc/process.h"
@@ -13,7 +15,7 @@ namespace tierup::sdk {
 
 Recording::Recording() : Recording(ipc::absolutePath(ipc::environmentValue("TIERUP_RECORD"))) {}
 
-Recording::Recording(const std::string& path) : path_(path) {
+Recording::Recording(const std::string& path) : pattern_(path) {
   if (!path.empty()) {
     const ipc::KeepErrno keep;
     open();
@@ -37,8 +39,38 @@ void Recording::write(std::string_view message, ipc::FrameKind kind) {
   }
 }
 
+bool Recording::followFork() {
+  if (!file_ || path_ == pattern_ || getpid() == owner_) {
+    return false;
+  }
+  const ipc::KeepErrno keep;
+  try {
+    const std::string parents = path_;
+    const off_t end = end_;
+    open();
+    copyFrom(parents, end);
+  } catch (const std::exception& fault) {
+    fail(fault.what());
+  }
+  return true;
+}
+
+void Recording::copyFrom(const std::string& path, off_t end) {
+  constexpr off_t kStep = 1 << 16;
+  const ipc::Fd source(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  // Both files start with the same line.
+  while (file_ && end_ < end) {
+    std::string bytes(std::min(end - end_, kStep), '\0');
+    if (pread(source.get(), bytes.data(), bytes.size(), end_) != std::ssize(bytes)) {
+      return fail("cannot read the start of it from " + path);
+    }
+    append(bytes);
+  }
+}
+
 void Recording::open() {
   owner_ = getpid();
+  path_ = withProcessId(pattern_);
   constexpr int kFlags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
   // It holds source. A file that was there before loses its mode with its content.
   constexpr mode_t kPrivate = S_IRUSR | S_IWUSR;
@@ -59,7 +91,11 @@ void Recording::open() {
 
 void Recording::append(std::string_view bytes) {
   if (!writeQuietly(file_->get(), bytes)) {
-    fail(ipc::describeError(errno));
+    return fail(ipc::describeError(errno));
+  }
+  if (path_ != pattern_) {
+    // The sampler writes through the same position.
+    end_ = lseek(file_->get(), 0, SEEK_CUR);
   }
 }
 

@@ -19,11 +19,15 @@ class Recording {
   /// Records to the file that TIERUP_RECORD names, or nowhere if that is unset.
   Recording();
   /// Replaces the file, unless another Recording is writing to it: a program's subprocesses
-  /// inherit TIERUP_RECORD. An empty path records nothing.
+  /// inherit TIERUP_RECORD. An empty path records nothing. The last %p in it stands for the
+  /// process id.
   explicit Recording(const std::string& path);
 
-  /// Appends a serialized message, unbuffered. A forked child appends nothing.
+  /// Appends a serialized message, unbuffered. A forked child appends nothing to its parent's file.
   void write(std::string_view message, ipc::FrameKind kind = ipc::FrameKind::Message);
+  /// In a forked child, if the path has a %p: goes on in a file of its own, which starts with all
+  /// that the parent had written. Says whether it has tried that.
+  bool followFork();
 
   [[nodiscard]] bool isOpen() const { return file_.has_value(); }
   [[nodiscard]] ipc::Fd copyOfDescriptor() const { return file_ ? file_->copy() : ipc::Fd(); }
@@ -32,12 +36,16 @@ class Recording {
 
  private:
   void open();
+  void copyFrom(const std::string& path, off_t end);
   void append(std::string_view bytes);
   void fail(std::string_view reason);
 
+  std::string pattern_;
   std::string path_;
   std::optional<GuestFile> file_;
   pid_t owner_ = 0;
+  /// Of the last frame that this object wrote, if a child may want to copy it.
+  off_t end_ = 0;
   std::string error_;
 };
 

@@ -45,24 +45,88 @@ std::string failedGuard(const RegionView& view, const Program& program, const Ex
       nameOfTypes(vm, set != 0 ? set : first->type), vm.types[exit.types[first->slot]].name);
 }
 
+std::string metInstead(const Operation& operation, tierup_aspect aspect, uint64_t moment,
+                       const std::string& met) {
+  const std::vector<std::string> before = operation.met(aspect, 0, moment);
+  const bool isResult = aspect == TIERUP_ASPECT_RESULT;
+  return sentence(before.empty()
+                      ? fmt::format("{} met {}, which it was not compiled for", operation.name, met)
+                      : fmt::format("{} was compiled {} {}, and {} {}", operation.name,
+                                    isResult ? "to give" : "for", listed(before),
+                                    isResult ? "gave" : "met", met));
+}
+
+/// Empty unless the code tested for some targets, and the VM found another at the exit.
+std::string newTarget(const Operation& operation, uint64_t moment, const Exit& exit) {
+  const std::vector<std::string> before = operation.met(TIERUP_ASPECT_TARGET, 0, moment);
+  return exit.reason == TIERUP_REASON_MET && !before.empty() &&
+                 std::ranges::count(before, exit.cause) == 0
+             ? metInstead(operation, TIERUP_ASPECT_TARGET, moment,
+                          exit.cause.empty() ? "others" : exit.cause)
+             : "";
+}
+
 /// Empty unless the instruction's profile has grown since the request.
-std::string newCase(const Operation& operation, uint64_t moment) {
+std::string newCase(const Operation& operation, uint64_t moment, const Exit& exit) {
   for (const tierup_aspect aspect :
        {TIERUP_ASPECT_OPERANDS, TIERUP_ASPECT_CASE, TIERUP_ASPECT_TARGET, TIERUP_ASPECT_RESULT}) {
-    const std::vector<std::string> before = operation.met(aspect, 0, moment);
-    const std::vector<std::string> after = operation.met(aspect, moment);
-    const bool isResult = aspect == TIERUP_ASPECT_RESULT;
-    if (after.empty()) {
-      continue;
+    // Another run's target is not this one's.
+    const bool isRuledOut = aspect == TIERUP_ASPECT_TARGET && exit.reason == TIERUP_REASON_MET;
+    if (const auto after = operation.met(aspect, moment); !after.empty() && !isRuledOut) {
+      return metInstead(operation, aspect, moment, after[0]);
     }
-    return sentence(before.empty() ? fmt::format("{} met {}, which it was not compiled for",
-                                                 operation.name, after[0])
-                                   : fmt::format("{} was compiled {} {}, and {} {}", operation.name,
-                                                 isResult ? "to give" : "for", listed(before),
-                                                 isResult ? "gave" : "met", after[0]));
   }
+  return {};
+}
+
+/// Empty unless the exit's target has the name of one in the profile.
+std::string sameTarget(const Operation& operation, uint64_t moment, const Exit& exit) {
+  if (exit.reason != TIERUP_REASON_MET || operation.met(TIERUP_ASPECT_TARGET, 0, moment).empty()) {
+    return {};
+  }
+  return sentence(fmt::format(
+      "{} met {}, but not as the profile had shown it: changed since, or another of that name",
+      operation.name, exit.cause));
+}
+
+std::string newCost(const Operation& operation, uint64_t moment, const Exit& /*exit*/) {
   const std::vector<std::string> costs = operation.met(TIERUP_ASPECT_COST, moment);
-  return costs.empty() ? "" : sentence(operation.name + " now " + costs[0]);
+  return costs.empty() ? ""
+                       : sentence(fmt::format("{} met a case that it was not compiled for: it {}",
+                                              operation.name, costs[0]));
+}
+
+/// Empty if what the instruction has met does not explain the exit.
+std::string observedCause(const Operation& operation, uint64_t moment, const Exit& exit) {
+  for (const auto explain : {newTarget, newCase, sameTarget, newCost}) {
+    if (std::string cause = explain(operation, moment, exit); !cause.empty()) {
+      return cause;
+    }
+  }
+  return {};
+}
+
+std::string droppedCode(const Compile& compile, const Exit& exit) {
+  const std::string& cause = exit.wasInvalidated ? compile.cause : exit.cause;
+  const std::string when = cause.empty() ? "" : " when " + cause;
+  return exit.wasInvalidated
+             ? "Its code was dropped" + when + "."
+             : "Other code was dropped" + when + ", which stops all that is running.";
+}
+
+std::string edgeOfRegion(const RegionView& view, Spot spot) {
+  for (uint32_t instance = 1; instance < view.region().instances.size(); ++instance) {
+    for (const RegionBlock& block : view.region().instances[instance].blocks) {
+      for (const Successor& next : block.successors) {
+        if (!next.block && Spot{view.functionOf(instance), next.offset} == spot) {
+          return view.region().truncated
+                     ? "This path of an inlined function was left out: the region was full."
+                     : "This path of an inlined function was left out: it had been rare.";
+        }
+      }
+    }
+  }
+  return "The function was inlined, and needs a frame of its own to go on here.";
 }
 
 /// What the ops of the instruction test.
@@ -103,11 +167,22 @@ std::string nameOfTypes(const Vm& vm, TypeSet types) {
 }
 
 std::string causeOfExit(const RegionView& view, const Program& program, const Exit& exit) {
+  if (exit.reason == TIERUP_REASON_DROPPED) {
+    return droppedCode(view.compile(), exit);
+  }
+  // A block's guards come before anything that the VM could blame.
+  std::string cause = exit.kind != ExitKind::Interrupt ? failedGuard(view, program, exit) : "";
+  if (exit.reason == TIERUP_REASON_STATED && cause.empty()) {
+    return exit.cause.empty() ? "It had more causes than a recording keeps." : sentence(exit.cause);
+  }
   if (exit.kind == ExitKind::Interrupt) {
-    return "The VM had work to do, such as a collection, a larger stack or dropping code.";
+    return "The VM needed the interpreter, and the recording does not say for what.";
   }
   if (exit.kind == ExitKind::Boundary) {
-    return "The region ends here, or its inlined frame cannot go on.";
+    return edgeOfRegion(view, exit.spot);
+  }
+  if (exit.kind == ExitKind::Hot) {
+    return "First-tier code stopped to report how often it had run.";
   }
   const Operation* operation = program.operationAt(exit.spot);
   const uint64_t moment = view.compile().moment;
@@ -117,10 +192,9 @@ std::string causeOfExit(const RegionView& view, const Program& program, const Ex
   if (exit.kind == ExitKind::Unseen && !wasSeen) {
     return "This code had not run while the profile was taken.";
   }
-  std::string cause = failedGuard(view, program, exit);
   // A variable's name says more than an operand's type, and that more than a slot's number.
   if (operation != nullptr && (cause.empty() || cause.find('\'') == std::string::npos)) {
-    const std::string observed = newCase(*operation, moment);
+    const std::string observed = observedCause(*operation, moment, exit);
     cause = observed.empty() ? cause : observed;
   }
   if (!cause.empty()) {

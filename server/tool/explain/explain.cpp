@@ -22,7 +22,7 @@ int run(const ExplainOptions& options) {
         options.recording +
         " does not exist. TIERUP_RECORD=FILE writes a recording only once some code is hot");
   }
-  const History history = readHistory(options.recording, options.regions);
+  const History history = readHistory(options);
   const Report report(history);
   const std::string title =
       printable(options.recording) + (history.vmName.empty() ? "" : ": " + history.vmName);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "server/tool/explain/balance.h"
 #include "server/tool/explain/ranking.h"
 #include "server/tool/explain/words.h"
 
@@ -33,9 +34,11 @@ class Finder {
     findScattered(Activity::Library, "Library functions run as they do without the JIT");
     findScattered(Activity::Runtime, "Native code calls the VM's runtime in many places");
     findScattered(Activity::Exits, "Native code keeps exiting, in many places");
+    findLibraries();
     findCollections();
     findPlainNativeCode();
     rankBy(findings_, &Finding::share);
+    findLoss();
     findFailures();
     if (findings_.empty()) {
       findings_.push_back(
@@ -47,23 +50,10 @@ class Finder {
  private:
   [[nodiscard]] double shareOf(double amount) const { return report_.shareOf(amount); }
 
-  /// "a (12%), b (3%) and c (1%)", for the largest amounts.
-  [[nodiscard]] std::string largest(const std::map<std::string, double>& amounts) const {
-    std::vector<std::pair<std::string, double>> sorted(amounts.begin(), amounts.end());
-    rankBy(sorted, [](auto& entry) { return entry.second; });
-    std::vector<std::string> items;
-    for (const auto& [name, amount] : sorted) {
-      if (items.size() < kMostExamples && amount > 0) {
-        items.push_back(fmt::format("{} ({})", name, percent(shareOf(amount))));
-      }
-    }
-    return listed(items);
-  }
-
-  static void addList(Finding& finding, std::string_view lead, const std::string& list) {
-    if (!list.empty()) {
-      finding.details.push_back(fmt::format("{} {}.", lead, list));
-    }
+  template <typename Key>
+  void addLargest(Finding& finding, std::string_view lead,
+                  const std::map<Key, double>& amounts) const {
+    addList(finding.details, lead, report_.largest(amounts));
   }
 
   [[nodiscard]] std::vector<std::string> whyInterpreted(uint32_t id, Phase phase) const {
@@ -80,19 +70,20 @@ class Finder {
       reasons.emplace_back(
           phase == Phase::Compiled
               ? "It has native code, but not for this part, or not yet for all its loops."
-          : phase == Phase::Waiting ? "It was waiting for its code."
-                                    : "It had not yet run often enough to ask for code.");
+          : phase == Phase::Waiting
+              ? "It was waiting for its code."
+              : "It had not yet run often enough to ask for code, or was waiting for its turn.");
     }
     return reasons;
   }
 
-  [[nodiscard]] std::map<std::string, double> interpretedLines(uint32_t id) const {
+  [[nodiscard]] std::map<Line, double> interpretedLines(uint32_t id) const {
     const SourceFunction& function = program_.function(id);
-    std::map<std::string, double> lines;
+    std::map<Line, double> lines;
     for (const SourceFunction::Instruction& instruction : function.instructions) {
       const Line line{function.start.file, instruction.line};
       if (const auto found = report_.lines.find(line); found != report_.lines.end()) {
-        lines[program_.label(line)] = found->second.times[Activity::Interpreter];
+        lines[line] = found->second.times[Activity::Interpreter];
       }
     }
     return lines;
@@ -110,7 +101,7 @@ class Finder {
         findings_.push_back({shareOf(phases.total()),
                              sentenceStart(program_.title(id)) + " runs in the interpreter",
                              program_.function(id).start, whyInterpreted(id, phases.largest())});
-        addList(findings_.back(), "Most is at", largest(interpretedLines(id)));
+        addLargest(findings_.back(), "Most is at", interpretedLines(id));
         continue;
       }
       warming += warmingFunctions[program_.title(id)] = phases.total() - phases[Phase::Compiled];
@@ -125,19 +116,22 @@ class Finder {
                   {fmt::format("{} is interpreted before its code arrives, and {} is the JIT's own "
                                "work. A later run on the same daemon starts warm.",
                                percent(shareOf(warming)), percent(shareOf(jit)))}});
-      addList(finding, "Most is in", largest(warmingFunctions));
+      addLargest(finding, "Most is in", warmingFunctions);
     }
     if (shareOf(others) >= kNotableInAll) {
-      addList(findings_.emplace_back(Finding{
-                  shareOf(others), "Many functions with native code still run interpreted"}),
-              "Most is in", largest(otherFunctions));
+      addLargest(findings_.emplace_back(Finding{
+                     shareOf(others), "Many functions with native code still run interpreted"}),
+                 "Most is in", otherFunctions);
     }
-    if (const double cold = shareOf(history_.unplaced[Activity::Interpreter]);
-        cold >= kNotableInAll) {
+    if (const double cold = shareOf(history_.coldSeconds); cold >= kNotableInAll) {
       findings_.push_back({cold,
                            "Code that never got warm runs in the interpreter",
                            std::nullopt,
                            {"None of it runs often enough to be profiled."}});
+      if (!report_.accounts.packages.empty()) {
+        addList(findings_.back().details, "Most is in",
+                report_.largestPackages(history_.coldPackages));
+      }
     }
   }
 
@@ -203,29 +197,55 @@ class Finder {
       }
     }
     if (shareOf(compiled[Activity::Runtime]) >= kNotable) {
-      addList(finding, "Time in helpers:", largest(found.helpers));
+      addLargest(finding, "Time in helpers:", found.helpers);
     }
+    addLargest(finding, "Called from", found.callers);
     findings_.push_back(std::move(finding));
   }
 
   void findScattered(Activity activity, const std::string& headline) {
     double rest = report_.times[activity];
-    std::map<std::string, double> lines;
+    std::map<Line, double> lines;
     std::map<std::string, double> helpers;
     for (const auto& [line, found] : report_.lines) {
       if (explained_.contains(line)) {
         rest -= found.times[activity];
         continue;
       }
-      lines[program_.label(line)] = found.times[activity];
+      lines[line] = found.times[activity];
       for (const auto& [helper, seconds] : found.helpers) {
         helpers[helper] += activity == Activity::Runtime ? seconds : 0;
       }
     }
     if (shareOf(rest) >= kNotableInAll) {
       Finding& finding = findings_.emplace_back(Finding{shareOf(rest), headline});
-      addList(finding, "Time in helpers:", largest(helpers));
-      addList(finding, "Most is at", largest(lines));
+      addLargest(finding, "Time in helpers:", helpers);
+      addLargest(finding, "Most is at", lines);
+    }
+  }
+
+  void findLibraries() {
+    const Accounts& accounts = report_.accounts;
+    if (shareOf(accounts.inLibraries) < 0.5) {
+      return;
+    }
+    std::map<uint32_t, double> packages;
+    std::map<Line, double> callers;
+    for (const PackageAccount& account : accounts.packages) {
+      packages[account.package] = account.package != Packages::kOwn ? account.times.total() : 0;
+      for (const auto& [line, amount] : account.callers) {
+        callers[line] += amount;
+      }
+    }
+    Finding& finding = findings_.emplace_back(
+        Finding{shareOf(accounts.inLibraries), "Most of the run is in packages, not in your code"});
+    addList(finding.details, "Most is in", report_.largestPackages(packages));
+    addLargest(finding, "Called from", callers);
+    if (report_.isSampled && shareOf(accounts.uncharged) >= kNotable) {
+      finding.details.push_back(
+          fmt::format("For {}, no line of yours was on the stack. If your code is installed, name "
+                      "it with --own.",
+                      percent(shareOf(accounts.uncharged))));
     }
   }
 
@@ -234,31 +254,40 @@ class Finder {
     if (share < kNotableInAll) {
       return;
     }
-    std::map<std::string, double> lines;
+    std::map<Line, double> lines;
     for (const auto& [line, found] : report_.lines) {
-      lines[program_.label(line)] = found.times[Activity::Collector];
+      lines[line] = found.times[Activity::Collector];
     }
     Finding& finding = findings_.emplace_back(
         Finding{share,
                 "The garbage collector is busy",
                 std::nullopt,
                 {"Native code does not make it faster: only fewer allocations do."}});
-    addList(finding, "Most collections start at", largest(lines));
+    addLargest(finding, "Most collections start at", lines);
   }
 
   /// Says so when there is little left to gain.
   void findPlainNativeCode() {
     double plain = 0;
-    std::map<std::string, double> lines;
+    std::map<Line, double> lines;
     for (const auto& [line, found] : report_.lines) {
       if (!explained_.contains(line)) {
-        plain += lines[program_.label(line)] = found.times[Activity::Native];
+        plain += lines[line] = found.times[Activity::Native];
       }
     }
     if (report_.isSampled && shareOf(plain) >= 2.0 / 3) {
-      addList(findings_.emplace_back(Finding{
-                  shareOf(plain), "Most of the time is in native code with no known fault"}),
-              "Most is at", largest(lines));
+      addLargest(findings_.emplace_back(Finding{
+                     shareOf(plain), "Most of the time is in native code with no known fault"}),
+                 "Most is at", lines);
+    }
+  }
+
+  /// It goes before larger shares, since it says whether to use the JIT at all.
+  void findLoss() {
+    if (const Balance balance(report_.times);
+        report_.isSampled && balance.verdict() == Balance::Verdict::Loses) {
+      findings_.insert(findings_.begin(),
+                       {balance.cost(), balance.headline(), std::nullopt, balance.details()});
     }
   }
 

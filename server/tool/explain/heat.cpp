@@ -5,7 +5,8 @@
 namespace tierup::server::explain {
 namespace {
 
-using Weights = std::map<Line, double>;
+/// A place has no caller here unless that is in the region.
+using Weights = std::map<Place, double>;
 
 /// Most of a long routine is its slow paths.
 constexpr uint32_t kDearestOp = 12;
@@ -28,12 +29,20 @@ std::vector<bool> callersOf(const Vm& vm, const std::vector<uint32_t>& helpers) 
   return isCaller;
 }
 
+Place placeOf(const RegionView& view, const Program& program, const Step& step) {
+  std::vector<Line> frames{program.lineOf(step.spot)};
+  for (const Spot call : view.callsTo(step.instance)) {
+    frames.push_back(program.lineOf(call));
+  }
+  return {frames.front(), program.callerAmong(frames)};
+}
+
 template <typename Cost>
 Weights weigh(const RegionView& view, const Program& program, const Cost& costOf) {
   Weights weights;
   for (const Step& step : view.steps()) {
     if (const double cost = costOf(*step.op); cost > 0) {
-      weights[program.lineOf(step.spot)] += step.weight * cost;
+      weights[placeOf(view, program, step)] += step.weight * cost;
     }
   }
   return weights;
@@ -45,22 +54,25 @@ Weights workOf(const RegionView& view, const Program& program) {
     return op.opcode == Opcode::CallVm ? kCallVmCost
                                        : std::min(size.of(op.opcode, op.immediates), kDearestOp);
   });
-  return work.empty() ? Weights{{program.lineOf(view.compile().site), 1}} : work;
+  return work.empty() ? Weights{{program.placeOf(program.lineOf(view.compile().site), {}), 1}}
+                      : work;
 }
 
-Weights scaled(Weights weights, double total) {
+/// Divides the time that the region took for a caller outside it.
+Weights divided(const Weights& weights, double seconds, Caller outside) {
   double sum = 0;
-  for (const auto& [line, weight] : weights) {
+  for (const auto& [place, weight] : weights) {
     sum += weight;
   }
-  for (auto& [line, weight] : weights) {
-    weight *= total / sum;
+  Weights parts;
+  for (const auto& [place, weight] : weights) {
+    parts[{place.line, place.caller ? place.caller : outside}] += weight * seconds / sum;
   }
-  return weights;
+  return parts;
 }
 
 void addCallout(const RegionView& view, const Program& program, const Callout& callout,
-                double seconds, std::map<Line, Heat>& heat) {
+                double seconds, std::map<Place, Heat>& heat) {
   const Vm& vm = *view.compile().vm;
   // A helper that ends in a tail call is gone from the stack.
   const bool isKnown = !callout.helpers.empty() && callout.helpers[0] < vm.helpers.size();
@@ -72,23 +84,26 @@ void addCallout(const RegionView& view, const Program& program, const Callout& c
     return step.op->opcode == Opcode::CallVm && isCandidate(*step.op) &&
            program.lineOf(step.spot) == callout.line;
   });
-  const Weights calls = isPlaced ? Weights{{*callout.line, 1}} : weigh(view, program, isCandidate);
+  const Weights calls = isPlaced ? Weights{{program.placeOf(*callout.line, {}), 1}}
+                                 : weigh(view, program, isCandidate);
   const bool isLibrary = isPlaced && callout.isInLibrary;
-  for (const auto& [line, part] : scaled(calls.empty() ? workOf(view, program) : calls, seconds)) {
-    heat[line].times[isLibrary ? Activity::Library : Activity::Runtime] += part;
+  for (const auto& [place, part] :
+       divided(calls.empty() ? workOf(view, program) : calls, seconds, callout.caller)) {
+    heat[place].times[isLibrary ? Activity::Library : Activity::Runtime] += part;
     if (isKnown && !isLibrary) {
-      heat[line].helpers[vm.helpers[callout.helpers[0]].name] += part;
+      heat[place].helpers[vm.helpers[callout.helpers[0]].name] += part;
     }
   }
 }
 
 }  // namespace
 
-std::map<Line, Heat> sampledHeat(const RegionView& view, const Program& program) {
-  std::map<Line, Heat> heat;
-  if (const double seconds = view.compile().nativeSeconds; seconds > 0) {
-    for (const auto& [line, part] : scaled(workOf(view, program), seconds)) {
-      heat[line].times[Activity::Native] = part;
+std::map<Place, Heat> sampledHeat(const RegionView& view, const Program& program) {
+  std::map<Place, Heat> heat;
+  const Weights work = view.compile().nativeSeconds.empty() ? Weights() : workOf(view, program);
+  for (const auto& [caller, seconds] : view.compile().nativeSeconds) {
+    for (const auto& [place, part] : divided(work, seconds, caller)) {
+      heat[place].times[Activity::Native] += part;
     }
   }
   for (const auto& [callout, seconds] : view.compile().callouts) {
@@ -97,10 +112,10 @@ std::map<Line, Heat> sampledHeat(const RegionView& view, const Program& program)
   return heat;
 }
 
-std::map<Line, Heat> profiledHeat(const RegionView& view, const Program& program) {
-  std::map<Line, Heat> heat;
-  for (const auto& [line, work] : workOf(view, program)) {
-    heat[line].times[Activity::Native] = work;
+std::map<Place, Heat> profiledHeat(const RegionView& view, const Program& program) {
+  std::map<Place, Heat> heat;
+  for (const auto& [place, work] : workOf(view, program)) {
+    heat[place].times[Activity::Native] = work;
   }
   return heat;
 }

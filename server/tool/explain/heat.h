@@ -2,6 +2,7 @@
 //
 // A sample names a region, and the helper that it was calling, if any. Machine code has no line
 // table, so the division follows the profile's weights, unless the VM's position names the call.
+// Inlined code has no frame for a sample to find, so its callers come from the region.
 #pragma once
 
 #include <map>
@@ -18,8 +19,8 @@ struct Heat {
 };
 
 /// The region's sampled time.
-std::map<Line, Heat> sampledHeat(const RegionView& view, const Program& program);
+std::map<Place, Heat> sampledHeat(const RegionView& view, const Program& program);
 /// For a recording with too few samples: the work of the profiled runs, as native time in no unit.
-std::map<Line, Heat> profiledHeat(const RegionView& view, const Program& program);
+std::map<Place, Heat> profiledHeat(const RegionView& view, const Program& program);
 
 }  // namespace tierup::server::explain

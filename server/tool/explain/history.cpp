@@ -17,9 +17,15 @@ using Fate = Compile::Fate;
 
 double secondsOf(uint64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
 
+std::span<const uint32_t> numbersIn(const google::protobuf::RepeatedField<uint32_t>& field) {
+  return {field.data(), static_cast<size_t>(field.size())};
+}
+
 class Reader {
  public:
-  explicit Reader(const RegionOptions& options) : options_(options) {}
+  explicit Reader(const ExplainOptions& options)
+      : options_(options.regions),
+        history_{{}, Program(Packages(options.ownPaths, options.libraryPaths))} {}
 
   void read(const ipc::Frame& frame) {
     ++moment_;
@@ -35,6 +41,7 @@ class Reader {
   }
 
   History finish() {
+    history_.program.packages().checkOptions();
     history_.program.nameFiles();
     return std::move(history_);
   }
@@ -115,6 +122,8 @@ class Reader {
       case journal::Event::kDisconnected:
         history_.disconnection = printable(event.disconnected());
         return;
+      case journal::Event::kForked:
+        return leaveParent(event.forked());
       case journal::Event::KIND_NOT_SET:
         return;
     }
@@ -125,6 +134,22 @@ class Reader {
     history_.secondsBeforeSamples = secondsOf(event.microseconds());
     for (int helper = 0; helper < event.helpers_size(); ++helper) {
       helpers_[event.helpers(helper)].push_back(helper);
+    }
+    for (const journal::Start::Library& library : event.libraries()) {
+      history_.program.packages().addMarker(printable(library.marker()),
+                                            printable(library.package()));
+    }
+  }
+
+  /// Keeps the parent's code, and drops what it did with it.
+  void leaveParent(uint64_t microseconds) {
+    static_cast<Samples&>(history_) = {.secondsBeforeSamples = secondsOf(microseconds)};
+    history_.program.forgetSampledFiles();
+    for (Compile& compile : history_.compiles) {
+      compile.exits.clear();
+      compile.nativeSeconds.clear();
+      compile.callouts.clear();
+      compile.secondsAfterInvalidation = 0;
     }
   }
 
@@ -158,16 +183,37 @@ class Reader {
     compile.cause = printable(event.cause());
   }
 
+  [[nodiscard]] Caller callerOf(const journal::Exit& event) const {
+    const Program& program = history_.program;
+    if (event.outer_frames_size() % 2 != 0) {
+      throw InvalidInput("exit.outer_frames: must be two numbers for each");
+    }
+    // The VM's stack lacks the frames that were inlined, and its position is stale.
+    std::vector<Line> frames{program.lineOf({event.function(), event.offset()})};
+    for (int i = 0; i < event.outer_frames_size(); i += 2) {
+      frames.push_back(program.lineOf({event.outer_frames(i), event.outer_frames(i + 1)}));
+    }
+    std::ranges::copy(program.framesIn(numbersIn(event.callers()), Program::Numbering::OfFiles),
+                      std::back_inserter(frames));
+    return program.callerAmong(frames);
+  }
+
   void countExit(const journal::Exit& event) {
-    const auto [entry, isNew] = compileOf(event.request()).exits.try_emplace(event.index());
+    Compile& compile = compileOf(event.request());
+    const auto [entry, isNew] =
+        compile.exits.try_emplace({event.index(), event.reason(), event.cause()});
     if (isNew) {
       if (event.kind() > static_cast<uint32_t>(ExitKind::Hot)) {
         throw InvalidInput("exit.kind: there is no such kind");
       }
-      std::ignore = history_.program.function(event.function());
+      const bool isKnown = journal::Exit::Reason_IsValid(event.reason());
       entry->second = {static_cast<ExitKind>(event.kind()),
                        {event.function(), event.offset()},
-                       {event.types().begin(), event.types().end()}};
+                       {event.types().begin(), event.types().end()},
+                       isKnown ? static_cast<tierup_reason>(event.reason()) : TIERUP_REASON_UNKNOWN,
+                       printable(event.cause()),
+                       callerOf(event),
+                       compile.fate == Fate::Invalidated};
     }
     entry->second.count = event.count();
   }
@@ -195,25 +241,46 @@ class Reader {
   }
 
   void addSample(const journal::Sample& sample) {
+    Program& program = history_.program;
     ++history_.samples;
+    for (const std::string& name : sample.new_files()) {
+      program.addSampledFile(name);
+    }
+    const std::vector<Line> frames =
+        program.framesIn(numbersIn(sample.callers()), Program::Numbering::OfSamples);
+    const Caller caller = program.callerAmong(frames);
     const double seconds = secondsOf(sample.microseconds());
-    const std::optional<Spot> spot = history_.program.spotAt(sample.instruction());
-    const auto line = spot ? std::optional(history_.program.lineOf(*spot)) : std::nullopt;
+    const std::optional<Spot> spot = program.spotAt(sample.instruction());
+    std::optional<Line> line = frames.empty() ? std::nullopt : std::optional(frames.front());
+    if (spot) {
+      line = program.lineOf(*spot);
+    }
     Compile* compile = compileAt(sample.code());
     if (compile != nullptr && sample.callee() == 0) {
-      compile->nativeSeconds += seconds;
-    } else if (compile != nullptr) {
+      compile->nativeSeconds[caller] += seconds;
+      return;
+    }
+    if (compile != nullptr) {
       const auto helpers = helpers_.find(sample.callee());
       compile->callouts[{helpers != helpers_.end() ? helpers->second : std::vector<uint32_t>(),
-                         line, sample.in_library()}] += seconds;
-    } else {
-      const Activity activity = activityOf(sample);
-      // The VM's position is stale in an exit, and beside the point in the JIT's own work.
-      const bool isPlaced = line && activity != Activity::Exits && activity != Activity::Jit;
-      (isPlaced ? history_.lineTimes[*line] : history_.unplaced)[activity] += seconds;
-      if (spot && activity == Activity::Interpreter) {
-        addInterpretedTime(spot->function, seconds);
-      }
+                         line, sample.in_library(), caller}] += seconds;
+      return;
+    }
+    const Activity activity = activityOf(sample);
+    // The VM's position is stale in an exit, and beside the point in the JIT's own work.
+    const bool isPlaced = line && activity != Activity::Exits && activity != Activity::Jit;
+    Times& times =
+        isPlaced ? history_.placeTimes[program.placeOf(*line, caller)] : history_.unplaced;
+    times[activity] += seconds;
+    if (activity == Activity::Interpreter) {
+      spot ? addInterpretedTime(spot->function, seconds) : addColdTime(line, seconds);
+    }
+  }
+
+  void addColdTime(std::optional<Line> line, double seconds) {
+    history_.coldSeconds += seconds;
+    if (line) {
+      history_.coldPackages[history_.program.packageOf(*line)] += seconds;
     }
   }
 
@@ -251,8 +318,8 @@ class Reader {
 
 }  // namespace
 
-History readHistory(const std::string& path, const RegionOptions& options) {
-  RecordingReader file(path);
+History readHistory(const ExplainOptions& options) {
+  RecordingReader file(options.recording);
   Reader reader(options);
   while (const std::optional<ipc::Frame> frame = file.nextFrame()) {
     try {

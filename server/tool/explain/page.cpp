@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "regions/print.h"
+#include "server/tool/explain/balance.h"
 #include "server/tool/explain/findings.h"
 #include "server/tool/explain/picture.h"
 #include "server/tool/explain/ranking.h"
@@ -27,6 +28,8 @@ constexpr std::string_view kPage =
 #include "server/page.inc"
     ;
 constexpr std::string_view kDataMark = "REPORT_AS_JSON";
+/// In one cell of a table.
+constexpr size_t kMostLinks = 5;
 constexpr std::array kNoteKinds{"unstable", "not inlined", "cost", "exit", "invalidation"};
 
 std::string fateOf(const Compile& compile, bool isKnown) {
@@ -60,6 +63,9 @@ class PageData {
               {"isSampled", report_.isSampled},
               {"activities", kActivityNames},
               {"shares", sharesOf(report_.times)},
+              {"balance", balance()},
+              {"callers", callers()},
+              {"packages", packages()},
               {"files", files()},
               {"regions", regions()}};
     for (const char* list : {"findings", "lines", "exits", "invalidations"}) {
@@ -76,13 +82,16 @@ class PageData {
       for (const Note& note : found.notes) {
         notes.push_back(json::array({kNoteKinds[static_cast<size_t>(note.kind)], note.text}));
       }
-      data["lines"].push_back(
-          {{"line", line}, {"shares", sharesOf(found.times)}, {"notes", notes}});
+      data["lines"].push_back({{"line", line},
+                               {"shares", sharesOf(found.times)},
+                               {"notes", notes},
+                               {"callers", largest(found.callers)}});
     }
     for (const ExitGroup& group : report_.exits) {
       data["exits"].push_back({{"line", group.line},
                                {"count", group.count},
                                {"cause", group.cause},
+                               {"callers", group.callers},
                                {"regions", group.compiles}});
     }
     for (const InvalidationGroup& group : report_.invalidations) {
@@ -101,11 +110,55 @@ class PageData {
     return times.amounts;
   }
 
+  /// Pairs of a line and its share, largest first.
+  [[nodiscard]] json largest(const std::map<Line, double>& amounts) const {
+    std::vector<std::pair<Line, double>> sorted;
+    for (const auto& [line, amount] : amounts) {
+      if (amount > 0) {
+        sorted.emplace_back(line, report_.shareOf(amount));
+      }
+    }
+    rankBy(sorted, [](auto& entry) { return entry.second; });
+    sorted.resize(std::min(sorted.size(), kMostLinks));
+    return sorted;
+  }
+
+  [[nodiscard]] json balance() const {
+    const Balance found(report_.times);
+    return report_.isSampled ? json{{"share", found.cost()},
+                                    {"headline", found.headline()},
+                                    {"details", found.details()}}
+                             : json();
+  }
+
+  [[nodiscard]] json callers() const {
+    json list = json::array();
+    for (const CallerAccount& account : report_.accounts.callers) {
+      list.push_back({{"line", account.line},
+                      {"share", report_.shareOf(account.total)},
+                      {"packages", report_.largestPackages(account.packages)},
+                      {"lines", largest(account.lines)}});
+    }
+    return list;
+  }
+
+  [[nodiscard]] json packages() const {
+    json list = json::array();
+    for (const PackageAccount& account : report_.accounts.packages) {
+      list.push_back({{"name", program_.packages().nameOf(account.package)},
+                      {"shares", sharesOf(account.times)},
+                      {"lines", largest(account.lines)},
+                      {"callers", largest(account.callers)}});
+    }
+    return list;
+  }
+
   [[nodiscard]] json files() const {
     json list = json::array();
     for (const File& file : program_.files()) {
       list.push_back({{"name", file.name},
                       {"path", file.path},
+                      {"isOwn", file.membership.package == Packages::kOwn},
                       {"isBytecode", file.isBytecode},
                       {"lines", file.lines}});
     }
@@ -139,8 +192,8 @@ class PageData {
            {"size", call.size}});
     }
     uint64_t exits = 0;
-    for (const auto& [number, exit] : compile.exits) {
-      exits += exit.count;
+    for (const auto& [key, exit] : compile.exits) {
+      exits += exit.isHandover() ? 0 : exit.count;
     }
     json entry{{"request", index},
                {"function", program_.title(compile.site.function)},

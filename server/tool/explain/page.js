@@ -40,6 +40,9 @@ function labelOf([file, line]) {
 }
 const textOf = ([file, line]) => report.files[file].lines[line - 1] ?? "";
 const lineLink = (line) => link(labelOf(line), () => showLine(line));
+const quote = (line) => [lineLink(line), html("br", {}), html("code", { class: "faint" }, textOf(line))];
+const shareLinks = (lines) =>
+  lines.map(([line, share]) => html("span", { class: "share" }, lineLink(line), ` (${percent(share)}) `));
 const regionLinks = (requests) =>
   requests.map((request) => [link(`#${request}`, () => showRegion(request)), " "]);
 
@@ -83,11 +86,18 @@ function browser(id, items, describe, show) {
 // ---- Source ----
 
 const files = report.files.map((file, index) => ({ ...file, index, found: new Map(), share: 0 }));
-for (const { line: [file, line], shares, notes } of report.lines) {
-  files[file].found.set(line, { shares, notes });
+for (const { line: [file, line], shares, notes, callers } of report.lines) {
+  const calledFrom = callers.length > 0 ? [["called from", shareLinks(callers)]] : [];
+  files[file].found.set(line, { shares, notes: [...calledFrom, ...notes] });
   files[file].share += sum(shares);
 }
-files.sort((a, b) => b.share - a.share);
+// A line of the user's may take no time itself.
+for (const { line: [file, line], share, packages } of report.callers.filter(({ packages }) => packages)) {
+  const { shares, notes } = files[file].found.get(line) ?? { shares: [], notes: [] };
+  files[file].found.set(line, { shares, notes: [["calls", packages], ...notes] });
+  files[file].share += share - sum(shares);
+}
+files.sort((a, b) => b.isOwn - a.isOwn || b.share - a.share);
 const hottestLine = largest(report.lines.map(({ shares }) => sum(shares)));
 
 function lineRows(file, line, isChosen) {
@@ -214,8 +224,8 @@ function onDemand(heading, text) {
 
 const exitTable = (exits) => table([" Count", "Where", "Why", "Regions"], exits.map((exit) => [
   number(exit.count),
-  [lineLink(exit.line), html("br", {}), html("code", { class: "faint" }, textOf(exit.line))],
-  exit.cause,
+  quote(exit.line),
+  [exit.cause, exit.callers.map((line) => html("p", {}, "Reached from ", lineLink(line)))],
   regionLinks(exit.regions),
 ]));
 
@@ -257,11 +267,43 @@ addTo("summary", html("h1", {}, report.title), report.summary.map(faint), report
     html("i", { class: `activity${activity}` }), `${percent(share)} ${report.activities[activity]}`))),
 ]);
 
-addTo("findings", report.findings.map(({ share, headline, line, details }) =>
+const finding = ({ share, headline, line, details }) =>
   html("div", { class: "finding" }, html("b", {}, percent(share)), html("div", {},
     html("h3", {}, headline),
     line && html("p", {}, lineLink(line), textOf(line) && html("code", {}, textOf(line).trim())),
-    details.map((text) => html("p", {}, text))))));
+    details.map((text) => html("p", {}, text))));
+
+// A long table starts with its first rows.
+function foldedTable(headings, items, cellsOf) {
+  const FIRST = 12;
+  const start = html("div", {}, table(headings, items.slice(0, FIRST).map(cellsOf)),
+    items.length > FIRST && html("p", { class: "fold" },
+      link(`Show all ${items.length}`, () => start.replaceWith(table(headings, items.map(cellsOf))))));
+  return start;
+}
+
+function addSection(id, content) {
+  if (content) {
+    addTo(id, content);
+  } else {
+    document.querySelectorAll(`#${id}, nav [href="#${id}"]`).forEach((node) => node.remove());
+  }
+}
+
+addTo("findings", report.findings.map(finding));
+
+addSection("balance", report.balance && finding(report.balance));
+
+addSection("callers", report.callers.length > 0 && foldedTable(
+  [" Share", "Line", "In", "Most is at"], report.callers,
+  ({ share, line, packages, lines }) => [percent(share), quote(line), packages, shareLinks(lines)]));
+
+addSection("packages", report.packages.length > 0 && foldedTable(
+  [" Share", " Time", "Package", "Most is at", "Called from"], report.packages,
+  ({ name, shares, lines, callers }) => [
+    percent(sum(shares)), bar(shares, sum(report.packages[0].shares)), name, shareLinks(lines),
+    shareLinks(callers),
+  ]));
 
 const chooseFile = browser("source", files,
   (file) => [html("b", {}, percent(file.share)), html("span", {}, file.name)], listing);

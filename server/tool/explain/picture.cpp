@@ -139,7 +139,7 @@ class Painter {
       }
     }
     for (const auto& [index, exit] : view_.compile().exits) {
-      if (spots.contains(exit.spot)) {
+      if (spots.contains(exit.spot) && !exit.isHandover()) {
         addRow("exit", counted(exit.count, "exit") + ": " + causeOfExit(view_, program_, exit));
       }
     }

@@ -62,9 +62,25 @@ std::vector<std::string> Operation::met(tierup_aspect aspect, uint64_t from, uin
   return texts;
 }
 
+Program::Latest& Program::addFile(const std::string& path) {
+  files_.push_back({.path = path, .membership = packages_.classify(path)});
+  return latestFiles_[path] = {static_cast<uint32_t>(files_.size() - 1), false};
+}
+
+void Program::addSampledFile(const std::string& name) {
+  const std::string path = printable(name);
+  const auto known = latestFiles_.find(path);
+  sampledFiles_.push_back((known != latestFiles_.end() ? known->second : addFile(path)).file);
+}
+
 void Program::add(const journal::File& file) {
-  recordedFiles_.push_back(files_.size());
-  File& added = files_.emplace_back(File{.path = printable(file.name())});
+  const std::string path = printable(file.name());
+  const auto known = latestFiles_.find(path);
+  Latest& latest =
+      known != latestFiles_.end() && !known->second.isRecorded ? known->second : addFile(path);
+  latest.isRecorded = true;
+  recordedFiles_.push_back(latest.file);
+  File& added = files_[latest.file];
   std::istringstream text(file.text());
   for (std::string line; std::getline(text, line);) {
     added.lines.push_back(displayed(line));
@@ -157,9 +173,32 @@ void Program::nameFiles() {
   }
   for (File& file : files_) {
     const std::vector<std::string> ends = endsOf(file.path);
-    const auto own = std::ranges::find_if(ends, [&](const auto& end) { return uses[end] == 1; });
+    const auto own = std::ranges::find_if(ends, [&](const std::string& end) {
+      return uses[end] == 1 && end.size() >= file.membership.nameLength;
+    });
     file.name = own != ends.end() ? *own : file.path;
   }
+}
+
+std::vector<Line> Program::framesIn(std::span<const uint32_t> callers, Numbering numbering) const {
+  const std::vector<uint32_t>& files =
+      numbering == Numbering::OfFiles ? recordedFiles_ : sampledFiles_;
+  if (callers.size() % 2 != 0) {
+    throw InvalidInput("callers: must be two numbers for each");
+  }
+  std::vector<Line> frames;
+  for (size_t i = 0; i < callers.size(); i += 2) {
+    if (callers[i] >= files.size()) {
+      throw InvalidInput("callers: there is no such file");
+    }
+    frames.push_back({files[callers[i]], callers[i + 1]});
+  }
+  return frames;
+}
+
+Caller Program::callerAmong(std::span<const Line> frames) const {
+  const auto own = std::ranges::find_if(frames, [&](Line line) { return isOwn(line); });
+  return own != frames.end() ? Caller(*own) : std::nullopt;
 }
 
 const SourceFunction& Program::function(uint32_t id) const {

@@ -6,10 +6,12 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "clients/sdk/tierup_journal.h"
+#include "server/tool/explain/packages.h"
 
 namespace tierup::journal {
 class File;
@@ -34,13 +36,25 @@ struct Line {
   auto operator<=>(const Line&) const = default;
 };
 
+/// The line of the user's own that something ran for: the innermost of theirs on the stack.
+using Caller = std::optional<Line>;
+
+/// Where time went. A line of the user's own is its own caller.
+struct Place {
+  Line line;
+  Caller caller;
+
+  auto operator<=>(const Place&) const = default;
+};
+
 struct File {
   std::string path;
-  /// The shortest end of the path that no other file has.
+  /// The shortest end of the path that no other file has, and that shows its package.
   std::string name;
   std::vector<std::string> lines;
   /// It stands in for a function with no source, and its line numbers are offsets.
   bool isBytecode = false;
+  Packages::Membership membership;
 };
 
 /// All that was ever observed at one instruction.
@@ -82,7 +96,15 @@ struct SourceFunction {
 /// Whatever takes a function's id throws InvalidInput if there is no such function.
 class Program {
  public:
+  /// How an event numbers files.
+  enum class Numbering : uint8_t { OfFiles, OfSamples };
+
+  explicit Program(Packages packages) : packages_(std::move(packages)) {}
+
   void add(const journal::File& file);
+  void addSampledFile(const std::string& name);
+  /// Samples number their files from 0 again.
+  void forgetSampledFiles() { sampledFiles_.clear(); }
   void add(const journal::Source& source);
   void add(const journal::Observations& observations, uint64_t moment);
   void addRemark(uint32_t id, const std::string& text);
@@ -92,6 +114,20 @@ class Program {
   void forget(uint32_t id);
   /// Once all files are known.
   void nameFiles();
+
+  Packages& packages() { return packages_; }
+  [[nodiscard]] const Packages& packages() const { return packages_; }
+  [[nodiscard]] uint32_t packageOf(Line line) const { return files_[line.file].membership.package; }
+  [[nodiscard]] bool isOwn(Line line) const { return packageOf(line) == Packages::kOwn; }
+  /// The frames in an event's `callers`. Throws InvalidInput.
+  [[nodiscard]] std::vector<Line> framesIn(std::span<const uint32_t> callers,
+                                           Numbering numbering) const;
+  /// The frames are from the inside.
+  [[nodiscard]] Caller callerAmong(std::span<const Line> frames) const;
+  /// For a line that ran below a caller.
+  [[nodiscard]] Place placeOf(Line line, Caller caller) const {
+    return {line, isOwn(line) ? line : caller};
+  }
 
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
   [[nodiscard]] const std::map<uint32_t, SourceFunction>& functions() const { return functions_; }
@@ -117,9 +153,21 @@ class Program {
     uint32_t function;
   };
 
+  struct Latest {
+    uint32_t file;
+    /// Otherwise only samples have named it.
+    bool isRecorded;
+  };
+
+  Latest& addFile(const std::string& path);
+
+  Packages packages_;
   std::vector<File> files_;
-  /// For each File event, its place in `files_`.
+  /// For each File event, and each file that samples name, its place in `files_`.
   std::vector<uint32_t> recordedFiles_;
+  std::vector<uint32_t> sampledFiles_;
+  /// By path.
+  std::map<std::string, Latest> latestFiles_;
   std::map<uint32_t, SourceFunction> functions_;
   std::map<uint64_t, Bytecode> bytecode_;
   std::map<uint32_t, uint64_t> addresses_;

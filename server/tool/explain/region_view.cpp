@@ -29,6 +29,7 @@ double oddsOf(const Body& body, const Op& jump, bool isInlined) {
 
 RegionView::RegionView(const Compile& compile)
     : compile_(compile), region_(compile.region.empty() ? Region() : decodeRegion(compile.region)) {
+  calls_.resize(region_.instances.size());
   for (uint32_t instance = 0; instance < region_.instances.size(); ++instance) {
     for (uint32_t block = 0; block < region_.instances[instance].blocks.size(); ++block) {
       addSteps(instance, block);
@@ -59,12 +60,17 @@ void RegionView::addSteps(uint32_t instance, uint32_t number) {
   for (uint32_t index = 0; index < block.body.size(); ++index) {
     const Op& op = block.body[index];
     spot.offset = op.opcode == Opcode::At ? imm::offset(op) : spot.offset;
+    const auto call = std::ranges::find(block.calls, index, &InlinedCall::op);
+    const bool isAccepted = call != block.calls.end();
+    if (isAccepted) {
+      calls_[call->instance] = calls_[instance];
+      calls_[call->instance].insert(calls_[call->instance].begin(), spot);
+    }
     weight += op.opcode == Opcode::Label ? jumps[imm::label(op)] : 0;
     if (weight <= 0) {
       continue;
     }
     steps_.push_back({&op, spot, instance, number, index, weight});
-    const bool isAccepted = std::ranges::count(block.calls, index, &InlinedCall::op) != 0;
     if (op.opcode == Opcode::JumpIf) {
       const double taken = weight * oddsOf(block.body, op, isInlined);
       jumps[imm::label(op)] += taken;

@@ -32,6 +32,10 @@ class RegionView {
   /// The client's id.
   [[nodiscard]] uint32_t functionOf(uint32_t instance) const;
   [[nodiscard]] Spot spotOf(const InlineDecision& decision) const;
+  /// The calls that an instance was inlined through, innermost first.
+  [[nodiscard]] const std::vector<Spot>& callsTo(uint32_t instance) const {
+    return calls_[instance];
+  }
 
  private:
   void addSteps(uint32_t instance, uint32_t number);
@@ -39,6 +43,7 @@ class RegionView {
   const Compile& compile_;
   Region region_;
   std::vector<Step> steps_;
+  std::vector<std::vector<Spot>> calls_;
 };
 
 }  // namespace tierup::server::explain

@@ -14,6 +14,7 @@ using Fate = Compile::Fate;
 
 /// With fewer, one sample would be a finding.
 constexpr uint64_t kFewestSamples = 20;
+constexpr size_t kMostExamples = 3;
 
 class Builder {
  public:
@@ -34,14 +35,18 @@ class Builder {
     if (report_.isSampled) {
       addOtherSamples();
     }
+    report_.accounts = Accounts(places_, program_);
   }
 
  private:
-  void addTimes(Line line, const Times& times) {
-    for (size_t activity = 0; activity < times.amounts.size(); ++activity) {
-      report_.lines[line].times.amounts[activity] += times.amounts[activity];
-      report_.times.amounts[activity] += times.amounts[activity];
+  void addTimes(const Place& place, const Times& times) {
+    LineReport& line = report_.lines[place.line];
+    line.times += times;
+    if (place.caller && *place.caller != place.line) {
+      line.callers[*place.caller] += times.total();
     }
+    places_[place] += times;
+    report_.times += times;
   }
   void addNote(Line line, Note::Kind kind, std::string text) {
     report_.lines[line].notes.insert({kind, sentence(std::move(text))});
@@ -52,12 +57,12 @@ class Builder {
     const RegionView view(compile);
     double& total = report_.regionTimes.emplace_back();
     if (report_.isSampled || (isLastOfSite && !compile.region.empty())) {
-      for (const auto& [line, heat] :
+      for (const auto& [place, heat] :
            (report_.isSampled ? sampledHeat : profiledHeat)(view, program_)) {
-        addTimes(line, heat.times);
+        addTimes(place, heat.times);
         total += heat.times.total();
         for (const auto& [helper, seconds] : heat.helpers) {
-          report_.lines[line].helpers[helper] += seconds;
+          report_.lines[place.line].helpers[helper] += seconds;
         }
       }
     }
@@ -65,13 +70,12 @@ class Builder {
     if (total > 0) {
       addRefusedCalls(view);
     }
-    for (const auto& [number, exit] : compile.exits) {
-      const Line line = program_.lineOf(exit.spot);
-      ExitGroup& group = exits_[{line, causeOfExit(view, program_, exit)}];
-      group.isInterrupt = exit.kind == ExitKind::Interrupt;
-      group.count += exit.count;
-      group.compiles.insert(index);
-      group.functions.insert({exit.spot.function, compile.site.function});
+    for (const auto& [key, exit] : compile.exits) {
+      if (exit.isHandover()) {
+        handovers_ += static_cast<double>(exit.count);
+      } else {
+        addExit(view, index, exit);
+      }
     }
     if (compile.fate == Fate::Invalidated) {
       InvalidationGroup& group = invalidations_[compile.cause];
@@ -79,6 +83,18 @@ class Builder {
       group.compiles.insert(index);
       group.seconds += compile.secondsAfterInvalidation;
     }
+  }
+
+  void addExit(const RegionView& view, size_t index, const Exit& exit) {
+    const Line line = program_.lineOf(exit.spot);
+    ExitGroup& group = exits_[{line, causeOfExit(view, program_, exit)}];
+    group.count += exit.count;
+    group.compiles.insert(index);
+    group.functions.insert({exit.spot.function, view.compile().site.function});
+    if (exit.caller && *exit.caller != line) {
+      group.callers.insert(*exit.caller);
+    }
+    exitsByPlace_[{line, exit.caller}] += static_cast<double>(exit.count);
   }
 
   void addRefusedCalls(const RegionView& view) {
@@ -137,25 +153,25 @@ class Builder {
   }
 
   void addOtherSamples() {
-    for (const auto& [line, times] : history_.lineTimes) {
-      addTimes(line, times);
+    for (const auto& [place, times] : history_.placeTimes) {
+      addTimes(place, times);
     }
     Times unplaced = history_.unplaced;
-    double exits = 0;
-    for (const ExitGroup& group : report_.exits) {
-      exits += static_cast<double>(group.count);
+    double runs = handovers_;
+    for (const auto& [place, count] : exitsByPlace_) {
+      runs += count;
     }
-    // One exit costs about as much as another.
-    const double exitSeconds = exits > 0 ? std::exchange(unplaced[Activity::Exits], 0) : 0;
-    for (const ExitGroup& group : report_.exits) {
-      Times times;
-      times[Activity::Exits] =
-          exitSeconds * static_cast<double>(group.count) / std::max(exits, 1.0);
-      addTimes(group.line, times);
+    if (runs > 0) {
+      // One exit costs about as much as another, or as a handover.
+      const double each = std::exchange(unplaced[Activity::Exits], 0) / runs;
+      unplaced[Activity::Jit] += each * handovers_;
+      for (const auto& [place, count] : exitsByPlace_) {
+        Times times;
+        times[Activity::Exits] = each * count;
+        addTimes(place, times);
+      }
     }
-    for (size_t activity = 0; activity < unplaced.amounts.size(); ++activity) {
-      report_.times.amounts[activity] += unplaced.amounts[activity];
-    }
+    report_.times += unplaced;
   }
 
   Report& report_;
@@ -163,6 +179,9 @@ class Builder {
   const Program& program_;
   std::map<std::pair<Line, std::string>, ExitGroup> exits_;
   std::map<std::string, InvalidationGroup> invalidations_;
+  std::map<Place, Times> places_;
+  std::map<Place, double> exitsByPlace_;
+  double handovers_ = 0;
 };
 
 }  // namespace
@@ -181,6 +200,53 @@ std::vector<Line> Report::linesByHeat() const {
   }
   rankBy(hot, [&](Line line) { return lines.at(line).times.total(); });
   return hot;
+}
+
+std::string Report::largest(const std::map<std::string, double>& amounts) const {
+  std::vector<std::pair<std::string, double>> sorted(amounts.begin(), amounts.end());
+  rankBy(sorted, [](auto& entry) { return entry.second; });
+  std::vector<std::string> items;
+  for (const auto& [name, amount] : sorted) {
+    if (items.size() < kMostExamples && amount > 0) {
+      items.push_back(fmt::format("{} ({})", name, percent(shareOf(amount))));
+    }
+  }
+  return listed(items);
+}
+
+std::string Report::largest(const std::map<Line, double>& amounts) const {
+  std::map<std::string, double> named;
+  for (const auto& [line, amount] : amounts) {
+    named[program.label(line)] += amount;
+  }
+  return largest(named);
+}
+
+std::string Report::largestPackages(const std::map<uint32_t, double>& amounts) const {
+  std::map<std::string, double> named;
+  for (const auto& [package, amount] : amounts) {
+    named[program.packages().nameOf(package)] += amount;
+  }
+  return largest(named);
+}
+
+std::vector<std::string> Report::detailsOf(const CallerAccount& account) const {
+  std::vector<std::string> details;
+  addList(details, "In", largestPackages(account.packages));
+  addList(details, "Most is at", largest(account.lines));
+  return details;
+}
+
+std::vector<std::string> Report::detailsOf(const PackageAccount& account) const {
+  std::map<std::string, double> activities;
+  for (size_t activity = 0; isSampled && activity < kActivityNames.size(); ++activity) {
+    activities[kActivityNames[activity]] = account.times.amounts[activity];
+  }
+  std::vector<std::string> details;
+  addList(details, "In", largest(activities));
+  addList(details, "Most is at", largest(account.lines));
+  addList(details, "Called from", largest(account.callers));
+  return details;
 }
 
 std::vector<std::string> Report::summary() const {

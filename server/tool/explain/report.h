@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "server/tool/explain/accounts.h"
 #include "server/tool/explain/heat.h"
 #include "server/tool/explain/history.h"
 
@@ -24,15 +25,17 @@ struct Note {
 
 struct LineReport : Heat {
   std::set<Note> notes;
+  /// For a library's line, the user's lines that its time was spent for.
+  std::map<Line, double> callers;
 };
 
 /// The exits of all regions with one line and cause.
 struct ExitGroup {
   Line line;
   std::string cause;
-  /// It is for the VM's own work, and no guess was wrong.
-  bool isInterrupt = false;
   uint64_t count = 0;
+  /// In a library, the user's lines that were running when each exit was first taken.
+  std::set<Line> callers;
   std::set<size_t> compiles;
   /// The functions whose frames it leaves to the interpreter.
   std::set<uint32_t> functions;
@@ -54,6 +57,13 @@ struct Report {
   }
   /// Hottest first.
   [[nodiscard]] std::vector<Line> linesByHeat() const;
+  /// "a (12%), b (3%) and c (1%)", for the largest amounts.
+  [[nodiscard]] std::string largest(const std::map<std::string, double>& amounts) const;
+  [[nodiscard]] std::string largest(const std::map<Line, double>& amounts) const;
+  [[nodiscard]] std::string largestPackages(const std::map<uint32_t, double>& amounts) const;
+  /// Sentences on where the time went.
+  [[nodiscard]] std::vector<std::string> detailsOf(const CallerAccount& account) const;
+  [[nodiscard]] std::vector<std::string> detailsOf(const PackageAccount& account) const;
   /// Sentences on what was recorded, and how far it can be trusted.
   [[nodiscard]] std::vector<std::string> summary() const;
 
@@ -63,6 +73,7 @@ struct Report {
   bool isSampled;
   Times times;
   std::map<Line, LineReport> lines;
+  Accounts accounts;
   /// For each compile, its time and that of the C code that it called.
   std::vector<double> regionTimes;
   /// Most frequent first.

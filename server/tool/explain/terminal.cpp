@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "server/tool/explain/balance.h"
 #include "server/tool/explain/findings.h"
 #include "server/tool/explain/words.h"
 
@@ -25,6 +26,8 @@ class Printer {
     }
     printFindings();
     printActivities();
+    printBalance();
+    printAccounts();
     printLines();
     printRefusedCalls();
     printExits();
@@ -48,6 +51,19 @@ class Printer {
   void printRow(const std::string& figure, const std::string& words) {
     text_ += fmt::format("{:>9}  {}\n", figure, words);
   }
+  void printDetails(const std::vector<std::string>& details) {
+    for (const std::string& detail : details) {
+      printRow("", "  " + detail);
+    }
+  }
+  void printPlaces(const std::string& lead, const std::set<Line>& lines) {
+    size_t shown = 0;
+    for (const Line line : lines) {
+      if (shown++ < kMostPlaces) {
+        printRow("", "  " + lead + " " + quote(line));
+      }
+    }
+  }
   [[nodiscard]] std::string quote(Line line) const {
     const std::string source = program_.text(line);
     return program_.label(line) +
@@ -64,9 +80,7 @@ class Printer {
           !source.empty()) {
         printRow("", "  | " + shortened(source, kLongestSource));
       }
-      for (const std::string& detail : finding.details) {
-        printRow("", "  " + detail);
-      }
+      printDetails(finding.details);
     });
   }
 
@@ -77,6 +91,28 @@ class Printer {
         printRow(percent(report_.shareOf(amount)), kActivityNames[activity]);
       }
     }
+  }
+
+  void printBalance() {
+    if (report_.isSampled) {
+      const Balance balance(report_.times);
+      text_ += "\nCost and gain\n";
+      printRow(percent(balance.cost()), balance.headline());
+      printDetails(balance.details());
+    }
+  }
+
+  void printAccounts() {
+    printList("Your lines, with the packages that they call", report_.accounts.callers,
+              [&](const CallerAccount& account) {
+                printRow(percent(report_.shareOf(account.total)), quote(account.line));
+                printDetails(report_.detailsOf(account));
+              });
+    printList("Packages", report_.accounts.packages, [&](const PackageAccount& account) {
+      printRow(percent(report_.shareOf(account.times.total())),
+               program_.packages().nameOf(account.package));
+      printDetails(report_.detailsOf(account));
+    });
   }
 
   void printLines() {
@@ -104,18 +140,14 @@ class Printer {
     printList("Exits", report_.exits, [&](const ExitGroup& group) {
       printRow(number(group.count), quote(group.line));
       printRow("", "  " + group.cause);
+      printPlaces("Reached from", group.callers);
     });
   }
 
   void printInvalidations() {
     printList("Invalidations", report_.invalidations, [&](const InvalidationGroup& group) {
       printRow(number(group.compiles.size()), sentence(group.cause));
-      size_t shown = 0;
-      for (const Line line : group.assumedAt) {
-        if (shown++ < kMostPlaces) {
-          printRow("", "  Assumed at " + quote(line));
-        }
-      }
+      printPlaces("Assumed at", group.assumedAt);
     });
   }
 

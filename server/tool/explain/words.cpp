@@ -62,4 +62,10 @@ std::string listed(const std::vector<std::string>& items) {
                            items.back());
 }
 
+void addList(std::vector<std::string>& sentences, std::string_view lead, const std::string& list) {
+  if (!list.empty()) {
+    sentences.push_back(fmt::format("{} {}.", lead, list));
+  }
+}
+
 }  // namespace tierup::server::explain

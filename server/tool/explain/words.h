@@ -24,5 +24,7 @@ std::string counted(uint64_t count, std::string_view noun);
 std::string percent(double share);
 /// "a, b and c"
 std::string listed(const std::vector<std::string>& items);
+/// Adds the sentence "LEAD LIST.", unless the list is empty.
+void addList(std::vector<std::string>& sentences, std::string_view lead, const std::string& list);
 
 }  // namespace tierup::server::explain
