@@ -2,6 +2,7 @@
 
 #include "clients/python/entry/events.h"
 #include "clients/python/entry/sleepers.h"
+#include "clients/python/profile/program.h"
 #include "clients/python/runtime/methods.h"
 
 namespace tierup::python {
@@ -19,7 +20,7 @@ Pointer intercept(Pointer& place) {
     if (PyInterpreterState_Get() != &interpreter()) {
       return stock(first, second, third);
     }
-    const Scope scope(reinterpret_cast<PyObject*>(second));
+    const Scope scope(reinterpret_cast<PyObject*>(first), reinterpret_cast<PyObject*>(second));
     return stock(first, second, third);
   };
   stock = reinterpret_cast<Function3>(reinterpret_cast<void*>(place));
@@ -30,12 +31,12 @@ Pointer intercept(Pointer& place) {
 // NOLINTBEGIN(*-special-member-functions)
 
 struct EndsEpoch {
-  explicit EndsEpoch(PyObject* /*argument*/) {}
+  EndsEpoch(PyObject* /*self*/, PyObject* /*argument*/) {}
   ~EndsEpoch() { ++state.epoch; }
 };
 
 struct ChangesTools {
-  explicit ChangesTools(PyObject* /*argument*/) {}
+  ChangesTools(PyObject* /*self*/, PyObject* /*argument*/) {}
   ~ChangesTools() {
     onToolsChanged();
     wakeResting();
@@ -45,7 +46,7 @@ struct ChangesTools {
 /// CPython forgets a frame's `f_trace_opcodes` when a second tool comes to share an event, so the
 /// client's events must be off before a tracer's are on.
 struct SetsTracer : ChangesTools {
-  explicit SetsTracer(PyObject* tracer) : ChangesTools(tracer) {
+  SetsTracer(PyObject* self, PyObject* tracer) : ChangesTools(self, tracer) {
     if (tracer != Py_None) {
       setCounting(false);
     }
@@ -55,7 +56,7 @@ struct SetsTracer : ChangesTools {
 /// A tool may make sure that no other has events on.
 class HidesOwnEvents {
  public:
-  explicit HidesOwnEvents(PyObject* /*argument*/) {
+  HidesOwnEvents(PyObject* /*self*/, PyObject* /*argument*/) {
     for (uint8_t& tools : interpreter().monitors.tools) {
       tools &= ~(1U << kToolId);
     }
@@ -64,6 +65,14 @@ class HidesOwnEvents {
 
  private:
   _Py_GlobalMonitors saved_ = interpreter().monitors;
+};
+
+struct ChangesClass {
+  ChangesClass(PyObject* self, PyObject* /*argument*/) {
+    if (state.functions != nullptr) {
+      program().classes().destabilize(Py_TYPE(self));
+    }
+  }
 };
 
 // NOLINTEND(*-special-member-functions)
@@ -110,6 +119,8 @@ void interceptUnannounced() {
   updateWrapper(proxy, "__setitem__",
                 intercept<11, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
   updateWrapper(proxy, "__ior__", intercept<12, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
+  PyObject* classOfObject = _PyType_Lookup(&PyBaseObject_Type, &_Py_ID(__class__));
+  intercept<14, ChangesClass>(as<PyGetSetDescrObject>(classOfObject)->d_getset->set);
 }
 
 }  // namespace tierup::python

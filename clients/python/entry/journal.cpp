@@ -122,8 +122,8 @@ class Describer : sdk::Observations {
     addIf(saw(kSeenHardCase), TIERUP_ASPECT_COST, "has values that only CPython can handle");
     addIf(i_.opcode == CALL && profile_.targets.other != 0, TIERUP_ASPECT_COST,
           "goes through CPython");
-    addIf(i_.opcode == CALL_FUNCTION_EX, TIERUP_ASPECT_COST,
-          "unpacks its arguments, so it goes through CPython");
+    addIf(i_.opcode == CALL_FUNCTION_EX && profile_.targets.other + profile_.types.other != 0,
+          TIERUP_ASPECT_COST, "unpacks its arguments, so it goes through CPython");
     addIfDistrusted(function_.distrusted.contains(pc_));
   }
 
@@ -133,6 +133,9 @@ class Describer : sdk::Observations {
   void describeOperands() const {
     const bool hasTwo = i_.opcode == BINARY_OP || i_.opcode == COMPARE_OP ||
                         i_.opcode == STORE_SUBSCR || i_.opcode == CONTAINS_OP;
+    if (saw(kSeenSpread)) {
+      return;
+    }
     for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && profile_.types.counts[n] != 0; ++n) {
       const Signature signature{profile_.types.keys[n]};
       add(TIERUP_ASPECT_OPERANDS,

@@ -6,6 +6,7 @@
 #include "clients/python/entry/intercepts.h"
 #include "clients/python/entry/sites.h"
 #include "clients/python/profile/program.h"
+#include "clients/python/runtime/arenas.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -41,6 +42,7 @@ const char* attach() {
     return "sys.monitoring's optimizer slot is taken";
   }
   interceptUnannounced();
+  useHugeArenas();
   return nullptr;
 }
 

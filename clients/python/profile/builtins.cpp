@@ -7,7 +7,7 @@
 namespace tierup::python {
 namespace {
 
-enum class Home : uint8_t { Builtins, List, Dict, Set, Str, Math, Match };
+enum class Home : uint8_t { Builtins, Object, Tuple, List, Dict, Set, Str, Math, Match };
 
 struct Definition {
   Home home;
@@ -25,6 +25,10 @@ PyObject* namesOf(Home home) {
   switch (home) {
     case Home::Builtins:
       return interpreter().builtins_copy;
+    case Home::Object:
+      return _PyType_GetDict(&PyBaseObject_Type);
+    case Home::Tuple:
+      return _PyType_GetDict(&PyTuple_Type);
     case Home::List:
       return _PyType_GetDict(&PyList_Type);
     case Home::Dict:
@@ -50,6 +54,15 @@ const PyModuleDef* homeOfMathFunction(PyObject* callable) {
 }
 
 }  // namespace
+
+std::optional<Consumer> consumerOf(Builtin builtin) {
+  // In the order of Consumer.
+  constexpr std::array kConsumers{Builtin::List, Builtin::Tuple, Builtin::Sorted, Builtin::Join,
+                                  Builtin::Set,  Builtin::Sum,   Builtin::Min,    Builtin::Max};
+  const auto* found = std::ranges::find(kConsumers, builtin);
+  return found != kConsumers.end() ? std::optional(Consumer(found - kConsumers.begin()))
+                                   : std::nullopt;
+}
 
 Builtins::Builtins() {
   for (size_t n = 0; n < kDefinitions.size(); ++n) {
@@ -97,6 +110,18 @@ std::optional<Builtin> Builtins::identifyBound(PyObject* callable) const {
     }
   }
   return std::nullopt;
+}
+
+PyTypeObject* Builtins::partialClass() {
+  if (partialClass_ == nullptr) {
+    PyObject* found = memberOf(memberOf(PyImport_GetModuleDict(), "_functools"), "partial");
+    if (found != nullptr && PyType_Check(found) &&
+        isStandardType(as<PyTypeObject>(found), "functools.partial") &&
+        as<PyTypeObject>(found)->tp_basicsize == sizeof(Partial)) {
+      partialClass_ = as<PyTypeObject>(Py_NewRef(found));
+    }
+  }
+  return partialClass_;
 }
 
 PyObject* Builtins::callableOf(Builtin builtin) {

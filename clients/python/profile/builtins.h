@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "clients/python/vm/cpython.h"
+#include "clients/python/runtime/consumers.h"
 
 namespace tierup::python {
 
@@ -16,6 +16,7 @@ namespace tierup::python {
   X(Float, Builtins, "float")           \
   X(GetAttr, Builtins, "getattr")       \
   X(HasAttr, Builtins, "hasattr")       \
+  X(Hash, Builtins, "hash")             \
   X(Id, Builtins, "id")                 \
   X(Int, Builtins, "int")               \
   X(IsInstance, Builtins, "isinstance") \
@@ -26,7 +27,13 @@ namespace tierup::python {
   X(Ord, Builtins, "ord")               \
   X(Range, Builtins, "range")           \
   X(Repr, Builtins, "repr")             \
+  X(Set, Builtins, "set")               \
+  X(SetAttr, Builtins, "setattr")       \
+  X(SetAsObject, Object, "__setattr__") \
+  X(Sorted, Builtins, "sorted")         \
   X(Str, Builtins, "str")               \
+  X(Sum, Builtins, "sum")               \
+  X(NewTuple, Tuple, "__new__")         \
   X(Type, Builtins, "type")             \
   X(Append, List, "append")             \
   X(Pop, List, "pop")                   \
@@ -95,6 +102,9 @@ constexpr bool isCalledPlainly(Builtin builtin) {
   return builtin >= Builtin::IsAlnum && builtin <= Builtin::Zip;
 }
 
+/// For a call whose only argument is a generator.
+std::optional<Consumer> consumerOf(Builtin builtin);
+
 /// Each is one object, which it keeps alive. Where the program has that object does not matter.
 class Builtins {
  public:
@@ -105,11 +115,14 @@ class Builtins {
   [[nodiscard]] std::optional<Builtin> identifyBound(PyObject* callable) const;
   /// Null for one of a module that the program has not imported.
   PyObject* callableOf(Builtin builtin);
+  /// `functools.partial`; null if the program has not imported that.
+  PyTypeObject* partialClass();
 
  private:
   void adoptMethods(PyTypeObject* type);
 
   std::array<PyObject*, static_cast<size_t>(Builtin::Count)> callables_{};
+  PyTypeObject* partialClass_ = nullptr;
 };
 
 }  // namespace tierup::python

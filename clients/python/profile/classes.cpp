@@ -2,7 +2,55 @@
 
 #include <utility>
 
+#include "clients/python/profile/program.h"
+#include "clients/sdk/tierup_journal.h"
+
 namespace tierup::python {
+namespace {
+
+/// A function makes a new one at each call.
+bool isLocal(PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0 &&
+         textOf(as<PyHeapTypeObject>(type)->ht_qualname).find("<locals>") != std::string_view::npos;
+}
+
+}  // namespace
+
+Classes::Classes(tierup_vm* vm) : vm_(vm), watcher_(PyType_AddWatcher(onChange)) {
+  if (watcher_ < 0) {
+    PyErr_Clear();
+  }
+}
+
+// CPython also reports a class that the collector is about to free.
+std::optional<uint32_t> Classes::assumeStable(PyTypeObject* type) {
+  if (const auto found = stable_.find(type); found != stable_.end()) {
+    return found->second;
+  }
+  if (watcher_ < 0 || (type->tp_watched >> watcher_ & 1) != 0 || isLocal(type) ||
+      (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 || !versionOf(type)) {
+    return std::nullopt;
+  }
+  PyType_Watch(watcher_, as(type));
+  return stable_[type] = tierup_symbol_new(vm_, 0);
+}
+
+void Classes::destabilize(PyTypeObject* type) {
+  if (watcher_ >= 0 && (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) == 0) {
+    type->tp_watched |= 1 << watcher_;
+    onChange(type);
+  }
+}
+
+int Classes::onChange(PyTypeObject* type) {
+  Classes& classes = program().classes();
+  if (const auto node = classes.stable_.extract(type)) {
+    tierup_symbol_kill_because(classes.vm_, node.mapped(),
+                               "the class '%s', or an instance's __class__, was changed",
+                               type->tp_name);
+  }
+  return 0;
+}
 
 std::optional<uint32_t> Classes::versionOf(PyTypeObject* type) {
   if (type->tp_version_tag == 0 && PyUnstable_Type_AssignVersionTag(type) == 0) {

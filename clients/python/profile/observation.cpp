@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "clients/python/runtime/numbers.h"
+#include "clients/python/runtime/tables.h"
+#include "clients/python/vm/origin.h"
 
 namespace tierup::python {
 namespace {
@@ -22,6 +23,7 @@ const auto& types() {
       nullptr, &PyLong_Type, &PyFloat_Type, &PyBool_Type, Py_TYPE(Py_None), &PyUnicode_Type,
       &PyList_Type, &PyTuple_Type, &PyDict_Type, &PySet_Type, &PyFrozenSet_Type, &PyByteArray_Type,
       &PyBytes_Type, &PyRange_Type, &PyDictKeys_Type, &PyDictValues_Type, &PyDictItems_Type,
+      &PyCoro_Type, &PyDictProxy_Type,
       &PyRangeIter_Type, &PyListIter_Type, &PyTupleIter_Type,
       asciiIteratorType(), &PyBytesIter_Type, &PyByteArrayIter_Type, &PyDictIterKey_Type,
       &PyDictIterValue_Type, &PyDictIterItem_Type, &PySetIter_Type, &PyGen_Type,
@@ -45,5 +47,52 @@ Kind kindOf(PyObject* object) {
 }
 
 PyTypeObject* typeOf(Kind kind) { return types()[static_cast<size_t>(kind)]; }
+
+Kind baseKindOf(const PyTypeObject* type) {
+  for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict, Kind::Str}) {
+    if ((type->tp_flags & subclassFlagOf(kind)) != 0) {
+      return kind;
+    }
+  }
+  return kindOfInstances(type);
+}
+
+Kind inheritedKindOf(PyTypeObject* type, PyObject* name) {
+  for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict, Kind::Set, Kind::FrozenSet}) {
+    if (PyType_IsSubtype(type, typeOf(kind)) != 0) {
+      PyObject* method = _PyType_Lookup(type, name);
+      return method != nullptr && method == _PyType_Lookup(typeOf(kind), name) ? kind : Kind::Other;
+    }
+  }
+  return Kind::Other;
+}
+
+Kind lengthKindOf(PyTypeObject* type) {
+  PyObject* method = _PyType_Lookup(type, &_Py_ID(__len__));
+  if (method == nullptr || !Py_IS_TYPE(method, &PyWrapperDescr_Type) ||
+      PyType_IsSubtype(type, PyDescr_TYPE(method)) == 0) {
+    return Kind::Other;
+  }
+  PyTypeObject* base = PyDescr_TYPE(method);
+  if (isStandardType(base, "collections.deque") || isStandardType(base, "array.array")) {
+    return Kind::List;
+  }
+  return hasLength(kindOfInstances(base)) ? kindOfInstances(base) : Kind::Other;
+}
+
+std::optional<int> sizeOfNamedDict(PyObject* object) {
+  if (!PyDict_CheckExact(object) || as<PyDictObject>(object)->_ma_watcher_tag % 256 != 0) {
+    return std::nullopt;
+  }
+  PyDictKeysObject* keys = as<PyDictObject>(object)->ma_keys;
+  const auto size = static_cast<int>(PyDict_GET_SIZE(object));
+  const bool isNamed =
+      size == 0 ||
+      (keys->dk_kind == DICT_KEYS_UNICODE && keys->dk_nentries == size &&
+       DK_LOG_SIZE(keys) == kLogSmallestKeys &&
+       std::all_of(DK_UNICODE_ENTRIES(keys), DK_UNICODE_ENTRIES(keys) + size,
+                   [](PyDictUnicodeEntry each) { return isLastingName(each.me_key); }));
+  return isNamed ? std::optional(size) : std::nullopt;
+}
 
 }  // namespace tierup::python

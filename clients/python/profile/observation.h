@@ -1,14 +1,15 @@
 // What the fields of a tierup_profile mean for Python's instructions.
 //
-//   types    the Signatures of its operands
+//   types    the Signatures of its operands; or with kSeenSpread, the Spreads of its arguments
 //   targets  the Targets that it called, or looked something up through
 //   flags    the Seen bits
-//   results  a bit for each number of shared names that its owners' classes have had, or of
-//            arguments that it has spread, or sort of array
+//   results  a bit for each number of shared names that its owners' classes have had, size of a
+//            tuple, sort of array, or Arrival of the consumers that it has yielded to
 //   note     where its attribute last was in the instance's dictionary
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "clients/python/vm/cpython.h"
 
@@ -33,6 +34,8 @@ enum class Kind : uint8_t {
   Keys,
   Values,
   Items,
+  Coroutine,
+  MappingProxy,
   RangeIterator,
   ListIterator,
   TupleIterator,
@@ -64,11 +67,31 @@ constexpr bool walksContainer(Kind kind) {
          kind == Kind::ReversedListIterator;
 }
 
+/// The flag of a type that is this one's subclass, or itself: for List, Tuple, Dict and Str.
+constexpr unsigned long subclassFlagOf(Kind kind) {
+  if (kind == Kind::List || kind == Kind::Tuple) {
+    return kind == Kind::List ? Py_TPFLAGS_LIST_SUBCLASS : Py_TPFLAGS_TUPLE_SUBCLASS;
+  }
+  return kind == Kind::Dict ? Py_TPFLAGS_DICT_SUBCLASS : Py_TPFLAGS_UNICODE_SUBCLASS;
+}
+
+/// It is equal to no other such string, and never freed.
+inline bool isLastingName(PyObject* object) {
+  return PyUnicode_CheckExact(object) &&
+         PyUnicode_CHECK_INTERNED(object) >= SSTATE_INTERNED_IMMORTAL;
+}
+
 /// Other for null.
 Kind kindOf(PyObject* object);
 Kind kindOfInstances(const PyTypeObject* type);
 /// Null for Other.
 PyTypeObject* typeOf(Kind kind);
+/// List, Tuple, Dict or Str for their subclasses too.
+Kind baseKindOf(const PyTypeObject* type);
+/// The built-in container that the class has this method from; else Other.
+Kind inheritedKindOf(PyTypeObject* type, PyObject* name);
+/// The kind whose length is where the class's instances keep theirs; Other if it takes a call.
+Kind lengthKindOf(PyTypeObject* type);
 
 /// The Kinds of up to four values.
 struct Signature {
@@ -78,6 +101,30 @@ struct Signature {
   Kind operator[](int n) const { return static_cast<Kind>((key >> (8 * n)) % 256); }
   void set(int n, Kind kind) { key |= static_cast<uint32_t>(kind) << (8 * n); }
 };
+
+/// The arguments that came from a tuple and a dictionary, for one callee.
+struct Spread {
+  static constexpr int kMostPositional = 8;
+  /// So many fit the smallest table.
+  static constexpr int kMostNames = 5;
+  /// For a name that goes to `**kwargs`.
+  static constexpr int kNoParameter = 31;
+  uint32_t key = 0;
+
+  static Spread of(int positional, int names) {
+    return {static_cast<uint32_t>(positional + (16 * names))};
+  }
+  [[nodiscard]] int positional() const { return static_cast<int>(key % 16); }
+  [[nodiscard]] int names() const { return static_cast<int>(key / 16 % 8); }
+  [[nodiscard]] int parameterOf(int n) const { return static_cast<int>((key >> shiftOf(n)) % 32); }
+  void setParameter(int n, int parameter) { key |= static_cast<uint32_t>(parameter) << shiftOf(n); }
+
+ private:
+  static unsigned shiftOf(int n) { return 7 + (5 * n); }
+};
+
+/// A dictionary of few immortal names, none of which it has lost, has its size; any other nothing.
+std::optional<int> sizeOfNamedDict(PyObject* object);
 
 enum Seen : uint32_t {
   kSeenRaise = 1U << 0U,
@@ -108,17 +155,28 @@ enum Seen : uint32_t {
   kSeenWideDivisor = 1U << 15U,
   /// It called a built-in method that was bound already.
   kSeenBoundBuiltin = 1U << 16U,
-  /// A `**` had nothing to pass on; a call with stars had a dictionary.
-  kSeenEmpty = 1U << 17U,
+  kSeenSpread = 1U << 17U,
+  /// A call with stars had a dictionary.
   kSeenKeywords = 1U << 18U,
+  /// An attribute took a hook of its owner's class, or took other code.
+  kSeenHook = 1U << 19U,
+  kSeenComputed = 1U << 20U,
+  /// It bound a method.
+  kSeenBinding = 1U << 21U,
+  /// It called `len`, of an instance that `targets` has.
+  kSeenLength = 1U << 22U,
+  /// The receiver of a built-in method was of a subclass.
+  kSeenSubclass = 1U << 23U,
 };
 
 /// A key of `targets`.
 struct Target {
   enum Sort : uint8_t {
-    /// `id` is a Function's index; the callable was the function, or a method bound to it.
+    /// `id` is a Function's index; the callable was the function, a method bound to it, or a
+    /// `partial` of it. Or the operand was its generator.
     kFunction,
     kBoundMethod,
+    kPartial,
     /// `id` is a class's version; the operand was an instance, or the class itself.
     kInstance,
     kClass,

@@ -31,7 +31,7 @@ bool visitRunning(const Visit& visit) {
 
 }  // namespace
 
-Program::Program(tierup_vm* vm) : vm_(vm), namespaces_(vm) {
+Program::Program(tierup_vm* vm) : vm_(vm), namespaces_(vm), classes_(vm) {
   if (PyCode_AddWatcher(onCodeEvent) < 0) {
     PyErr_Clear();
     throw std::bad_alloc();

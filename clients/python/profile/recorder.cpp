@@ -3,20 +3,16 @@
 #include <span>
 
 #include "clients/python/profile/arrays.h"
+#include "clients/python/profile/observer.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
-#include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/operators.h"
 #include "clients/python/runtime/release.h"
-#include "clients/python/runtime/sequences.h"
 #include "clients/python/runtime/tables.h"
 
 namespace tierup::python {
 namespace {
-
-void see(const Function& function, int pc, uint32_t flags) {
-  tierup_observe_bits(function.handle, &function.profile(pc).flags, flags);
-}
 
 /// Marks the instructions that an exception has come through.
 void recordTraceback(PyObject* exception) {
@@ -56,21 +52,9 @@ bool isHardArithmetic(int operation, int64_t x, int64_t y) {
   }
 }
 
-bool isEmptyDict(PyObject* object) {
-  return PyDict_CheckExact(object) && PyDict_GET_SIZE(object) == 0;
-}
-
-class Recorder {
+class Recorder : public Observer {
  public:
-  Recorder(PyFrame* frame, Function& function, int pc, tierup_profile& profile,
-           void (*wantProfile)(Function&))
-      : frame_(frame),
-        function_(function),
-        pc_(pc),
-        i_(function.bytecode[pc]),
-        operands_(frame->stackpointer - i_.consumed),
-        profile_(profile),
-        wantProfile_(wantProfile) {}
+  explicit Recorder(const Observer& observer) : Observer(observer) {}
 
   void record() {
     if (i_.isHandler) {
@@ -109,16 +93,18 @@ class Recorder {
         return;
       case CALL:
       case CALL_KW:
-        return recordCall();
       case CALL_FUNCTION_EX:
-        return recordSpreadCall();
+        return recordCall(*this);
+      case YIELD_VALUE:
+        return recordYield(*this);
       case FOR_ITER:
         return recordIterator(operand(-1));
+      case SEND:
+        return recordGenerator(operand(-1)) ? void() : observeOther();
       case SWAP:
       case BUILD_TUPLE:
       case BUILD_LIST:
       case LIST_APPEND:
-      case YIELD_VALUE:
         return;
       default:
         recordOperation();
@@ -144,6 +130,8 @@ class Recorder {
         }
         return recordClass(Py_TYPE(operand(2)), Target::kInstance);
       case TO_BOOL:
+        recordCallee(truthMethodOf(Py_TYPE(operand(0))));
+        [[fallthrough]];
       case UNPACK_SEQUENCE:
       case LOAD_SPECIAL:
         return recordClass(Py_TYPE(operand(0)), Target::kInstance);
@@ -153,20 +141,37 @@ class Recorder {
       case STORE_SUBSCR:
         return recordOperator(operand(1), operand(2));
       case CONTAINS_OP:
-        recordSignature(operands_, 2);
-        return seeIf(isHardToFind(operand(1), operand(0)), kSeenHardCase);
+        return recordMembership(operand(1), operand(0));
       case SET_ADD:
       case MAP_ADD:
         return seeIf(hashOf(operand(0)) == kNoHash, kSeenHardCase);
       case DICT_MERGE:
-        return seeIf(true, isEmptyDict(operand(0)) ? kSeenEmpty : kSeenHardCase);
+        return recordMerge();
+      case BUILD_MAP:
+        for (int n = 0; n < std::min(i_.arg, Spread::kMostNames); ++n) {
+          seeIf(!isLastingName(operand(2 * n)), kSeenComputed);
+        }
+        return;
+      case LIST_EXTEND:
+        recordSignature(operands_, 1);
+        return seeResult(PyTuple_CheckExact(operand(0)) ? std::min<int64_t>(Py_SIZE(operand(0)), 31)
+                                                        : 31);
+      case GET_ITER:
+        if (kindOf(operand(0)) == Kind::Other) {
+          recordCallee(_PyType_Lookup(Py_TYPE(operand(0)), &_Py_ID(__iter__)));
+          return recordClass(Py_TYPE(operand(0)), Target::kInstance);
+        }
+        [[fallthrough]];
+      case GET_AWAITABLE:
+      case GET_YIELD_FROM_ITER:
+      case GET_LEN:
+        return recordSignature(operands_ + i_.consumed - 1, 1);
       case BUILD_SLICE:
         return function_.bytecode.slicesAfter(pc_) ? recordSignature(operands_ - 1, 4) : void();
       case FORMAT_SIMPLE:
       case CONVERT_VALUE:
       case UNARY_NEGATIVE:
       case UNARY_INVERT:
-      case GET_ITER:
       case DELETE_SUBSCR:
       case BINARY_SLICE:
         return recordSignature(operands_, i_.consumed);
@@ -175,21 +180,8 @@ class Recorder {
     }
   }
 
-  [[nodiscard]] PyObject* operand(int n) const { return objectOf(operands_[n]); }
-  [[nodiscard]] PyObject* local(int n) const { return objectOf(frame_->localsplus[n]); }
-  [[nodiscard]] PyObject* nameAt(int index) const {
-    return PyTuple_GET_ITEM(function_.code->co_names, index);
-  }
-  void seeIf(bool condition, uint32_t flags) const { see(function_, pc_, condition ? flags : 0); }
-  void observe(Target target) { tierup_observe(function_.handle, &profile_.targets, target.key()); }
-  void observeOther() { tierup_observe_other(function_.handle, &profile_.targets); }
-
   void recordCopy(PyObject* value) const {
     seeIf(PyLong_CheckExact(value) || PyFloat_CheckExact(value), kSeenNumber);
-  }
-  void recordDrop(Ref reference) const {
-    seeIf(PyStackRef_RefcountOnObject(reference) != 0 && wouldDefer(objectOf(reference)),
-          kSeenFinalizer);
   }
   /// A stored value is no dropped operand.
   void recordDroppedOperands() const {
@@ -214,42 +206,6 @@ class Recorder {
     recordDrop(frame_->f_funcobj);
   }
 
-  void recordSignature(std::span<PyObject* const> objects) {
-    Signature signature;
-    for (int n = 0; n < std::ssize(objects); ++n) {
-      signature.set(n, kindOf(objects[n]));
-    }
-    tierup_observe(function_.handle, &profile_.types, signature.key);
-  }
-  void recordSignature(const Ref* references, int count) {
-    std::array<PyObject*, Signature::kSize> objects{};
-    std::transform(references, references + std::min(count, Signature::kSize), objects.begin(),
-                   objectOf);
-    recordSignature(objects);
-  }
-
-  void recordClass(PyTypeObject* type, Target::Sort sort) {
-    const std::optional<uint32_t> version = program().classes().versionOf(type);
-    if (version && *version <= UINT32_MAX / Target::kSorts) {
-      observe({sort, *version});
-    } else {
-      observeOther();
-    }
-  }
-
-  /// The callee is profiled too, so that it can be inlined.
-  Function* recordCallee(PyObject* callable) const {
-    Function* callee =
-        callable != nullptr && isCalledInPlace(callable) &&
-                (as<PyCodeObject>(PyFunction_GET_CODE(callable))->co_flags & kGeneratorFlags) == 0
-            ? program().warmCallee(callable)
-            : nullptr;
-    if (callee != nullptr) {
-      wantProfile_(*callee);
-    }
-    return callee;
-  }
-
   /// Watching starts early, so that what changes is known to before code assumes it.
   void recordGlobal(PyObject* name) const {
     const std::optional<Binding> own = program().namespaces().assume(function_.globals, name);
@@ -269,12 +225,20 @@ class Recorder {
 
   void recordAttribute(PyObject* owner, PyObject* name, Access access) {
     const bool isStore = access == Access::Store;
+    const int64_t found = isStore ? 0 : peekMember(owner, name);
+    const bool isComputed = isStore ? !canPoke(owner, name, false) : found == kCannot;
+    seeIf(isComputed, kSeenComputed);
+    seeIf(found > 0 && found % 2 != 0 && i_.produced == 1, kSeenBinding);
     if (PyType_Check(owner)) {
       return recordClass(as<PyTypeObject>(owner), Target::kClass);
     }
     recordClass(Py_TYPE(owner), Target::kInstance);
     const Attribute attribute = findAttribute(Py_TYPE(owner), name, access);
-    if (attribute.source == Attribute::kProperty) {
+    if (isComputed && recordCallee(findHook(Py_TYPE(owner), name, isStore).function) != nullptr) {
+      seeIf(true, kSeenHook);
+      recordSharedNames(Py_TYPE(owner));
+      seeIf(true, hasPlainValues(owner, false) ? kSeenPlainValues : kSeenInstanceDict);
+    } else if (attribute.source == Attribute::kProperty) {
       const auto* property = as<Property>(attribute.value);
       recordCallee(isStore ? property->setter : property->getter);
     } else if (attribute.mayBeOwn() && !hasPlainValues(owner, isStore)) {
@@ -289,11 +253,52 @@ class Recorder {
     } else if (!attribute.needsGenericLoad()) {
       seeIf(true, kSeenPlainValues);
       seeIf(attribute.source == Attribute::kDictionary, kSeenHardCase);
-      // A new name is news, which earns a recompile.
-      const PyDictKeysObject* shared = sharedNamesOf(Py_TYPE(owner));
-      tierup_observe_bits(function_.handle, &profile_.results,
-                          shared != nullptr ? 1U << shared->dk_nentries : 0);
+      recordSharedNames(Py_TYPE(owner));
     }
+  }
+
+  /// A new name is news, which earns a recompile.
+  void recordSharedNames(PyTypeObject* type) const {
+    if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
+      seeResult(shared->dk_nentries);
+    }
+  }
+
+  void recordMembership(PyObject* container, PyObject* item) const {
+    Kind kind = kindOf(container);
+    if (kind == Kind::Other) {
+      recordClass(Py_TYPE(container), Target::kInstance);
+      recordCallee(_PyType_Lookup(Py_TYPE(container), &_Py_ID(__contains__)));
+      kind = inheritedKindOf(Py_TYPE(container), &_Py_ID(__contains__));
+    } else {
+      recordSignature(operands_, 2);
+    }
+    seeIf(isHardToFind(container, kind, item), kSeenHardCase);
+  }
+
+  /// The Spread has the size of the dictionary that is being built, and that of the other.
+  void recordMerge() const {
+    const std::optional<int> own = sizeOfNamedDict(operand(-i_.arg));
+    const std::optional<int> more = sizeOfNamedDict(operand(0));
+    seeIf(true, kSeenSpread | (more && (own || *more == 0) ? 0 : kSeenHardCase));
+    if (more) {
+      observeTypes(Spread::of(*more != 0 ? own.value_or(0) : 0, *more).key);
+    }
+  }
+
+  /// False unless native code can resume it directly.
+  bool recordGenerator(PyObject* object) const {
+    if ((!PyGen_CheckExact(object) && !PyCoro_CheckExact(object)) || !isResumable(object) ||
+        delegateOf(as<PyGenObject>(object)) != nullptr) {
+      return false;
+    }
+    PyFrame* frame = &as<PyGenObject>(object)->gi_iframe;
+    program().warmCallee(objectOf(frame->f_funcobj));
+    const Function* function = Function::running(frame);
+    if (function != nullptr) {
+      observe({Target::kFunction, function->index});
+    }
+    return function != nullptr;
   }
 
   void recordInstanceDict(PyObject* dict, PyObject* name, bool isOfClass) {
@@ -308,21 +313,6 @@ class Recorder {
     }
   }
 
-  static bool isHardToFind(PyObject* container, PyObject* item) {
-    switch (kindOf(container)) {
-      case Kind::Dict:
-        return dictGet(container, item) == kCannot;
-      case Kind::Set:
-      case Kind::FrozenSet:
-        return setContains(container, item) == kCannot;
-      case Kind::List:
-      case Kind::Tuple:
-        return sequenceContains(container, item) == kCannot;
-      default:
-        return false;
-    }
-  }
-
   void recordArrayItem(char typeCode, int64_t index) {
     const auto* item = std::ranges::find(kArrayItems, typeCode, &ArrayItem::typeCode);
     const bool isPlain =
@@ -330,8 +320,9 @@ class Recorder {
         (i_.opcode != STORE_SUBSCR ||
          kindOf(operand(0)) == (item->width == Width::F64 ? Kind::Float : Kind::Int));
     seeIf(!isPlain, kSeenHardCase);
-    tierup_observe_bits(function_.handle, &profile_.results,
-                        isPlain ? 1U << (item - kArrayItems.begin()) : 0);
+    if (isPlain) {
+      seeResult(item - kArrayItems.begin());
+    }
   }
 
   void recordSubscript(PyObject* container, PyObject* key) {
@@ -375,11 +366,17 @@ class Recorder {
             kSeenWideDivisor);
     }
     if (kindOf(left) != Kind::Other) {
+      const bool mayBeReflected = i_.opcode == BINARY_OP && !isSubscript &&
+                                  isNumber(kindOf(left)) && kindOf(right) == Kind::Other;
+      if (mayBeReflected &&
+          (reflectedNameOf(i_) == nullptr || !recordMethod(right, reflectedNameOf(i_)))) {
+        observeOther();
+      }
       return;
     }
     // An operator's method is called natively only if the right side has none that could go first.
     if (isSubscript || Py_TYPE(right) == Py_TYPE(left) || PyLong_CheckExact(right) ||
-        PyFloat_CheckExact(right)) {
+        PyFloat_CheckExact(right) || (i_.opcode == COMPARE_OP && kindOf(right) != Kind::Other)) {
       recordClass(Py_TYPE(left), Target::kInstance);
       PyObject* name = methodNameOf(i_, false);
       recordCallee(name != nullptr ? _PyType_Lookup(Py_TYPE(left), name) : nullptr);
@@ -389,6 +386,9 @@ class Recorder {
   }
 
   void recordIterator(PyObject* iterator) {
+    if (recordGenerator(iterator) || recordMethod(iterator, &_Py_ID(__next__))) {
+      return;
+    }
     std::array<PyObject*, 3> parts{iterator};
     PyObject* reused = nullptr;
     if (Py_IS_TYPE(iterator, &PyEnum_Type)) {
@@ -419,79 +419,6 @@ class Recorder {
     seeIf(reused != nullptr && Py_REFCNT(reused) != 1, kSeenHardCase);
     recordSignature(parts);
   }
-
-  void recordBuiltinCall(Builtin builtin, const Ref* arguments, int count) {
-    observe({Target::kBuiltin, static_cast<uint32_t>(builtin)});
-    recordSignature(arguments, count);
-    const bool keepsArguments = builtin == Builtin::Append || builtin == Builtin::Add;
-    for (int n = 0; n < count && !keepsArguments; ++n) {
-      recordDrop(arguments[n]);
-    }
-    if (count >= 2 && builtin == Builtin::IsInstance) {
-      seeIf(isInstance(Py_TYPE(objectOf(arguments[0])), objectOf(arguments[1])) < 0, kSeenHardCase);
-    } else if (count >= 2 && builtin == Builtin::IsSubclass) {
-      seeIf(isSubclass(objectOf(arguments[0]), objectOf(arguments[1])) < 0, kSeenHardCase);
-    } else if (count >= 2 && (builtin == Builtin::GetAttr || builtin == Builtin::HasAttr)) {
-      seeIf(peekAttribute(objectOf(arguments[0]), objectOf(arguments[1]),
-                          builtin == Builtin::HasAttr) == kCannot,
-            kSeenHardCase);
-    } else if (count >= 2 && (builtin == Builtin::Get || builtin == Builtin::Add)) {
-      seeIf(isHardToFind(objectOf(arguments[0]), objectOf(arguments[1])), kSeenHardCase);
-    }
-  }
-
-  void recordSpreadCall() {
-    constexpr Py_ssize_t kMostSpread = 8;
-    PyObject* named = operand(3);
-    const bool isPlain = PyTuple_CheckExact(operand(2)) && Py_SIZE(operand(2)) <= kMostSpread &&
-                         (named == nullptr || isEmptyDict(named));
-    const Function* callee = isPlain ? recordCallee(operand(0)) : nullptr;
-    if (callee == nullptr) {
-      return observeOther();
-    }
-    seeIf(named != nullptr, kSeenKeywords);
-    observe({Target::kFunction, callee->index});
-    tierup_observe_bits(function_.handle, &profile_.results, 1U << Py_SIZE(operand(2)));
-  }
-
-  void recordCall() {
-    const bool hasSelf = operand(1) != nullptr;
-    seeIf(true, hasSelf ? kSeenSelf : kSeenNoSelf);
-    PyObject* callable = operand(0);
-    seeIf(PyCFunction_CheckExact(callable) && !hasSelf, kSeenCFunction);
-    seeIf(Py_IS_TYPE(callable, &PyMethodDescr_Type) && hasSelf, kSeenCMethod);
-    const bool isBound = PyMethod_Check(callable) && !hasSelf;
-    if (const Function* callee =
-            recordCallee(isBound ? PyMethod_GET_FUNCTION(callable) : callable)) {
-      observe({isBound ? Target::kBoundMethod : Target::kFunction, callee->index});
-    } else if (const std::optional<Builtin> builtin =
-                   i_.opcode == CALL ? program().builtins().identify(callable) : std::nullopt) {
-      recordBuiltinCall(*builtin, operands_ + (hasSelf ? 1 : 2), i_.arg + (hasSelf ? 1 : 0));
-    } else if (const std::optional<Builtin> method =
-                   i_.opcode == CALL && !hasSelf && i_.arg < Signature::kSize
-                       ? program().builtins().identifyBound(callable)
-                       : std::nullopt) {
-      seeIf(true, kSeenBoundBuiltin);
-      std::array<Ref, Signature::kSize> arguments{
-          PyStackRef_Borrow(PyStackRef_FromPyObjectSteal(PyCFunction_GET_SELF(callable)))};
-      std::copy_n(operands_ + 2, i_.arg, arguments.begin() + 1);
-      recordBuiltinCall(*method, arguments.data(), i_.arg + 1);
-      recordDrop(operands_[0]);
-    } else if (PyType_Check(callable) && !hasSelf &&
-               recordCallee(plainInitializerOf(as<PyTypeObject>(callable))) != nullptr) {
-      recordClass(as<PyTypeObject>(callable), Target::kClass);
-    } else {
-      observeOther();
-    }
-  }
-
-  PyFrame* frame_;
-  Function& function_;
-  int pc_;
-  const Instruction& i_;
-  const Ref* operands_;
-  tierup_profile& profile_;
-  void (*wantProfile_)(Function&);
 };
 
 }  // namespace
@@ -525,7 +452,7 @@ tierup_profile* countRun(Function& function, int pc) {
 void record(PyFrame* frame, Function& function, int pc, tierup_profile& profile,
             void (*wantProfile)(Function&)) {
   try {
-    Recorder(frame, function, pc, profile, wantProfile).record();
+    Recorder({frame, function, pc, profile, wantProfile}).record();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the profile only lacks it
   }
 }

@@ -14,13 +14,8 @@ namespace {
 [[gnu::noinline]] bool onlyDelegates(PyCodeObject* code) {
   constexpr auto kUnits = std::to_array<uint8_t>(
       {RESUME, 0, LOAD_GLOBAL, 1, LOAD_FAST_BORROW_LOAD_FAST_BORROW, 1, CALL, 2, RETURN_VALUE, 0});
-  PyObject* bytes = withoutError(PyCode_GetCode(code));
-  if (bytes == nullptr) {
-    return false;
-  }
-  // The code object keeps it.
-  Py_DECREF(bytes);
-  const std::span units(as<const uint16_t>(PyBytes_AS_STRING(bytes)), Py_SIZE(bytes) / 2);
+  const std::span<const _Py_CODEUNIT> original = originalUnitsOf(code);
+  const std::span units(as<const uint16_t>(original.data()), original.size());
   std::array<uint16_t, kUnits.size() / 2> found{};
   if (std::ssize(units) - std::ranges::count(units, CACHE) != std::ssize(found)) {
     return false;

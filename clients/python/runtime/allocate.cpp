@@ -1,5 +1,6 @@
 #include "clients/python/runtime/allocate.h"
 
+#include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
 #include "clients/python/runtime/state.h"
@@ -39,6 +40,18 @@ Object* newTracked(PyTypeObject* type) {
     }
   }
   return object;
+}
+
+/// CPython does not export the functions that call a bound method by its convention.
+vectorcallfunc boundCallOf(PyMethodDef* method) {
+  static std::array<vectorcallfunc, 2 * METH_FASTCALL> known;
+  vectorcallfunc& call = known[method->ml_flags % known.size()];
+  if (call == nullptr && (method->ml_flags & METH_VARARGS) == 0) {
+    PyObject* model = makeOrDropBallast([&] { return PyCFunction_New(method, nullptr); });
+    call = model != nullptr ? as<PyCFunctionObject>(model)->vectorcall : nullptr;
+    Py_XDECREF(model);
+  }
+  return call;
 }
 
 }  // namespace
@@ -103,32 +116,64 @@ PyObject* newTableIterator(PyObject* table, PyTypeObject* type) {
   return as(iterator);
 }
 
-PyObject* newFunction(PyCodeObject* code, PyObject* globals) {
-  const int64_t module = dictGet(globals, &_Py_ID(__name__));
-  const int64_t found = dictGet(globals, &_Py_ID(__builtins__));
-  auto* builtins = reinterpret_cast<PyObject*>(found);
-  const bool isUsual = module != kCannot && found > 0 && (code->co_flags & CO_HAS_DOCSTRING) == 0 &&
-                       interpreter().active_func_watchers == 0;
-  auto* function = isUsual ? takeSpareBlock<PyFunctionObject>(&PyFunction_Type) : nullptr;
-  if (function != nullptr) {
-    *function = {.ob_base = function->ob_base,
-                 .func_globals = Py_NewRef(globals),
-                 .func_builtins =
-                     Py_NewRef(PyModule_Check(builtins) ? _PyModule_GetDict(builtins) : builtins),
-                 .func_name = Py_NewRef(code->co_name),
-                 .func_qualname = Py_NewRef(code->co_qualname),
-                 .func_code = Py_NewRef(code),
-                 .func_doc = Py_None,
-                 .func_module = Py_XNewRef(reinterpret_cast<PyObject*>(module)),
-                 .vectorcall = state.stockVectorcall};
-  } else {
-    function = as<PyFunctionObject>(PyFunction_New(as(code), globals));
+PyObject* newRoutedFunction(PyCodeObject* code, PyObject* globals, PyObject* builtins,
+                            PyObject* module) {
+  auto* function = newTracked<PyFunctionObject>(&PyFunction_Type);
+  if (function == nullptr) {
+    return nullptr;
   }
-  if (function != nullptr) {
-    function->func_version = code->co_version;
-    versionEntryOf(code->co_version) = {function, function->func_code};
-  }
+  const bool hasDocumentation = (code->co_flags & CO_HAS_DOCSTRING) != 0 &&
+                                PyUnicode_Check(PyTuple_GET_ITEM(code->co_consts, 0));
+  *function = {
+      .ob_base = function->ob_base,
+      .func_globals = Py_NewRef(globals),
+      .func_builtins = Py_NewRef(builtins),
+      .func_name = Py_NewRef(code->co_name),
+      .func_qualname = Py_NewRef(code->co_qualname),
+      .func_code = Py_NewRef(code),
+      .func_doc = hasDocumentation ? Py_NewRef(PyTuple_GET_ITEM(code->co_consts, 0)) : Py_None,
+      .func_module = Py_XNewRef(module),
+      .vectorcall = state.stockVectorcall};
+  finishFunction(as(function));
   return as(function);
+}
+
+void finishFunction(PyObject* object) {
+  auto* function = as<PyFunctionObject>(object);
+  const auto* code = as<PyCodeObject>(function->func_code);
+  function->func_version = code->co_version;
+  versionEntryOf(code->co_version) = {function, function->func_code};
+  if ((code->co_flags & kGeneratorFlags) == 0) {
+    routeIfCompiled(object);
+  }
+}
+
+PyObject* newBuiltinMethod(PyMethodDescrObject* descriptor) {
+  auto* method = newTracked<PyCFunctionObject>(&PyCFunction_Type);
+  if (method != nullptr) {
+    *method = {.ob_base = method->ob_base,
+               .m_ml = descriptor->d_method,
+               .vectorcall = boundCallOf(descriptor->d_method)};
+  }
+  return as(method);
+}
+
+PyObject* newNamedDict(PyObject* a, PyObject* b, PyObject* c, PyObject* d, PyObject* e) {
+  const std::array pairs{a, Py_None, b, Py_None, c, Py_None, d, Py_None, e, Py_None};
+  const int64_t count = (std::ranges::find(pairs, nullptr) - pairs.begin()) / 2;
+  // An object's address is a counted reference to it.
+  PyObject* dict = newSmallDict(as<const Ref>(pairs.data()), count);
+  return dict != nullptr ? dict : makeOrDropBallast([&] {
+    return _PyDict_FromItems(pairs.data(), 2, &pairs[1], 2, count);
+  });
+}
+
+PyObject* newNamedTuple(PyTypeObject* type, int64_t size) {
+  PyObject* tuple = makeOrDropBallast([&] { return PyType_GenericAlloc(type, size); });
+  if (tuple != nullptr) {
+    _PyTuple_RESET_HASH_CACHE(tuple);
+  }
+  return tuple;
 }
 
 PyGenObject* newGenerator(const PyThreadState* thread, PyFunctionObject* function) {

@@ -78,8 +78,12 @@ Attribute asClassHolds(PyObject* value) {
              : Attribute();
 }
 
-Attribute lookUp(PyTypeObject* type, PyObject* name, bool isStore) {
-  if (isStore ? type->tp_setattro != PyObject_GenericSetAttr : !hasGenericGetter(type)) {
+Attribute lookUp(PyTypeObject* type, PyObject* name, Access access) {
+  const bool isStore = access != Access::Load;
+  // `object.__setattr__` refuses to pass over a C base's own.
+  if (isStore ? type->tp_setattro != PyObject_GenericSetAttr &&
+                    (access == Access::Store || !shapeOf(type).isPlain)
+              : !hasGenericGetter(type)) {
     return {};
   }
   PyObject* held = _PyType_Lookup(type, name);
@@ -124,7 +128,7 @@ Attribute lookUpOnClass(PyTypeObject* type, PyObject* name) {
   if (above != nullptr && Py_IS_TYPE(above, &PyGetSetDescr_Type)) {
     return {.source = Attribute::kComputed, .value = above};
   }
-  if ((above != nullptr && !isMethod(above)) || held == nullptr) {
+  if ((above != nullptr && !isMethod(above) && !PyCFunction_CheckExact(above)) || held == nullptr) {
     return {.isOtherwiseMissing = above == nullptr};
   }
   const bool isGivenAsItIs = PyFunction_Check(held) || Py_IS_TYPE(held, &PyMethodDescr_Type) ||
@@ -161,15 +165,14 @@ std::array<CacheEntry, 4096> cache;
     return hasVersion(type) && hasVersion(Py_TYPE(type)) ? findAttribute(type, name, access)
                                                          : kUnknown;
   }
-  entry = {key, name,
-           access == Access::LoadFromClass ? lookUpOnClass(type, name)
-                                           : lookUp(type, name, access == Access::Store)};
+  entry = {
+      key, name,
+      access == Access::LoadFromClass ? lookUpOnClass(type, name) : lookUp(type, name, access)};
   return entry.attribute;
 }
 
-}  // namespace
-
-const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access) {
+[[gnu::always_inline]] inline const Attribute& find(PyTypeObject* type, PyObject* name,
+                                                    Access access) {
   const PyDictKeysObject* shared = sharedNamesOf(type);
   const uint64_t sharedNames = shared != nullptr ? shared->dk_nentries : 0;
   const uint64_t detail =
@@ -182,6 +185,107 @@ const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access
              : fill(entry, key, type, name, access);
 }
 
+/// Where a store goes that runs no code: a field, or else the instance's own dictionary, if either.
+struct Destination {
+  PyObject** field = nullptr;
+  bool isInline = false;
+  PyObject* dict = nullptr;
+};
+
+[[gnu::always_inline]] inline Destination destinationOf(PyObject* owner, PyObject* name,
+                                                        bool isAsObject) {
+  if (!PyUnicode_CheckExact(name)) {
+    return {};
+  }
+  const Attribute& attribute =
+      find(Py_TYPE(owner), name, isAsObject ? Access::StoreAsObject : Access::Store);
+  const bool isInline = attribute.source == Attribute::kInlineValue && hasPlainValues(owner, true);
+  if (isInline || attribute.source == Attribute::kSlot) {
+    return {&fieldAt(owner, attribute.offset), isInline};
+  }
+  PyObject* dict = attribute.mayBeOwn() ? instanceDictOf(owner) : nullptr;
+  const bool isPlain = dict != nullptr && PyDict_CheckExact(dict) &&
+                       as<PyDictObject>(dict)->ma_values == nullptr && !isWatched(dict);
+  return {.dict = isPlain ? dict : nullptr};
+}
+
+PyObject* functionOf(PyTypeObject* type, PyObject* name) {
+  PyObject* found = _PyType_Lookup(type, name);
+  return found != nullptr && PyFunction_Check(found) ? found : nullptr;
+}
+
+}  // namespace
+
+const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access) {
+  return find(type, name, access);
+}
+
+int64_t peekMember(PyObject* owner, PyObject* name) {
+  if (PyType_Check(owner)) [[unlikely]] {
+    return peekAttribute(owner, name, 0);
+  }
+  const Attribute& attribute = find(Py_TYPE(owner), name, Access::Load);
+  if (const int64_t own = findOwn(owner, attribute, name)) {
+    return own;
+  }
+  const auto held = reinterpret_cast<int64_t>(attribute.value);
+  if (attribute.source == Attribute::kMethod) {
+    return held + 1;
+  }
+  return attribute.source == Attribute::kConstant || attribute.source == Attribute::kOwnClass
+             ? held
+             : kCannot;
+}
+
+bool canPoke(PyObject* owner, PyObject* name, bool isAsObject) {
+  const Destination destination = destinationOf(owner, name, isAsObject);
+  return destination.field != nullptr || destination.dict != nullptr;
+}
+
+int64_t pokeAttribute(PyObject* owner, PyObject* name, PyObject* value, int64_t isAsObject) {
+  const auto [field, isInline, dict] = destinationOf(owner, name, isAsObject != 0);
+  if (field == nullptr) {
+    return dict != nullptr ? dictSet(dict, name, value) : kCannot;
+  }
+  PyObject* old = std::exchange(*field, Py_NewRef(value));
+  if (isInline && old == nullptr) {
+    PyDictValues* values = _PyObject_InlineValues(owner);
+    _PyDictValues_AddToInsertionOrder(values, field - values->values);
+  }
+  return reinterpret_cast<int64_t>(old);
+}
+
+Hook findHook(PyTypeObject* type, PyObject* name, bool isStore) {
+  PyObject* held = _PyType_Lookup(type, name);
+  const bool hasFallback = !isStore && _PyType_Lookup(type, &_Py_ID(__getattr__)) != nullptr;
+  if (isImmutable(type) || PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS) != 0 ||
+      PyType_IsSubtype(type, &PyModule_Type) != 0) {
+    return {};
+  }
+  if (isStore ? type->tp_setattro != PyObject_GenericSetAttr : !hasGenericGetter(type)) {
+    PyObject* method = isStore ? &_Py_ID(__setattr__) : &_Py_ID(__getattribute__);
+    return {.function = hasFallback ? nullptr : functionOf(type, method)};
+  }
+  if (held == nullptr) {
+    return {hasFallback ? functionOf(type, &_Py_ID(__getattr__)) : nullptr, nullptr, true};
+  }
+  if (hasFallback || isImmutable(Py_TYPE(held))) {
+    return {};
+  }
+  return {functionOf(Py_TYPE(held), isStore ? &_Py_ID(__set__) : &_Py_ID(__get__)), held,
+          Py_TYPE(held)->tp_descr_set == nullptr};
+}
+
+void nameMissingAttribute(PyObject* owner, PyObject* name) {
+  if (PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
+    auto* error = as<PyAttributeErrorObject>(PyThreadState_GetUnchecked()->current_exception);
+    if (error->name == nullptr && error->obj == nullptr) {
+      error->name = Py_NewRef(name);
+      error->obj = Py_NewRef(owner);
+    }
+  }
+}
+
 int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest) {
   if (!PyUnicode_CheckExact(name)) {
     return kCannot;
@@ -189,7 +293,7 @@ int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest) {
   const bool isClass = PyType_Check(owner);
   const Attribute& attribute =
       isClass ? findAttribute(as<PyTypeObject>(owner), name, Access::LoadFromClass)
-              : findAttribute(Py_TYPE(owner), name, Access::Load);
+              : find(Py_TYPE(owner), name, Access::Load);
   if (const int64_t own = isClass ? 0 : findOwn(owner, attribute, name)) {
     return own;
   }

@@ -53,6 +53,8 @@ struct Attribute {
 enum class Access : uint8_t {
   Load,
   Store,
+  /// As `object.__setattr__` does, whatever the class's own.
+  StoreAsObject,
   /// Of the class itself: kConstant, kClassMethod or kComputed. It also depends on the metaclass's
   /// version.
   LoadFromClass,
@@ -79,6 +81,30 @@ inline int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* na
 /// `getattr`, where that runs no code and makes no object: borrowed, 0 if there is no such
 /// attribute, or kCannot. For a mere test, a method need not be bound.
 int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest);
+
+/// The same, with a method that is still to be bound as its address plus 1.
+int64_t peekMember(PyObject* owner, PyObject* name);
+
+/// `setattr`, or `object.__setattr__`, where that runs no code: the old value, owned; 0; or
+/// kCannot.
+int64_t pokeAttribute(PyObject* owner, PyObject* name, PyObject* value, int64_t isAsObject);
+/// Whether that would do it.
+bool canPoke(PyObject* owner, PyObject* name, bool isAsObject);
+
+/// The Python function that CPython calls for an attribute of a class's instances.
+struct Hook {
+  PyObject* function = nullptr;
+  /// The function is its `__get__` or `__set__`. If this is null, it takes the attribute's name.
+  PyObject* descriptor = nullptr;
+  /// It is called only for an instance that lacks the attribute.
+  bool isFallback = false;
+};
+
+/// It has no function if there is none, or if an AttributeError from it would lead to another.
+Hook findHook(PyTypeObject* type, PyObject* name, bool isStore);
+
+/// Tells an AttributeError that is on its way what was looked for, as `getattr` does.
+void nameMissingAttribute(PyObject* owner, PyObject* name);
 
 /// What `super(start, instance).name` finds for an instance of `type`, if it is a method.
 PyObject* findSuperMethod(PyTypeObject* start, PyTypeObject* type, PyObject* name);

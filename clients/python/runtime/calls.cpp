@@ -4,8 +4,6 @@
 #include <optional>
 #include <span>
 
-#include <internal/pycore_opcode_metadata.h>
-
 #include "clients/python/runtime/generators.h"
 
 namespace tierup::python {
@@ -18,15 +16,6 @@ constexpr size_t kMostRoutedArguments = 12;
 void unroute(PyFunctionObject* function) {
   function->vectorcall = state.stockVectorcall;
   _PyFunction_SetVersion(function, as<PyCodeObject>(function->func_code)->co_version);
-}
-
-/// That of the instruction in progress, as the compiler wrote it.
-int opcodeOf(PyFrame* frame) {
-  const int opcode = frame->instr_ptr->op.code;
-  return _PyOpcode_Deopt[opcode != INSTRUMENTED_INSTRUCTION
-                             ? opcode
-                             : _PyFrame_GetCode(frame)->_co_monitoring->per_instruction_opcodes
-                                   [frame->instr_ptr - _PyFrame_GetBytecode(frame)]];
 }
 
 // The interpreter moves its operands into the frame of a function that is not routed, so that an

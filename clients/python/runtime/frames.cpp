@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "clients/python/runtime/operators.h"
+#include "clients/python/runtime/completion.h"
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/stack.h"
 #include "clients/python/runtime/unwind.h"
@@ -15,22 +15,6 @@ namespace {
 constexpr size_t kChunkBytes = size_t{128} << 10U;
 
 const Function& functionOf(PyFrame* frame) { return *Function::of(_PyFrame_GetCode(frame)); }
-
-/// What an instruction does with the result of the Python function that it called, which is on the
-/// stack. False if it raises.
-bool takeResult(Stack stack, const Instruction& i) {
-  const int kept = stack.depth() - 1 - i.base();
-  if (kept == 2 && i.produced == 1) {
-    return completeOperator(stack, i);
-  }
-  if (kept == 1 && stack.peek(1) != Py_None) {
-    PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
-                 Py_TYPE(stack.peek(1))->tp_name);
-    return false;
-  }
-  stack.drop(kept + 1 - std::min(i.produced, 1));
-  return true;
-}
 
 /// The interpreter reports a line when it comes from another, which it cannot tell from a frame
 /// that starts there. False if a tool raises.
@@ -51,19 +35,6 @@ bool announceLine(PyFrame* frame, int previousUnit) {
          PyMonitoring_FireLineEvent(&tools, as(code), unit * kUnitBytes, line) == 0;
 }
 
-/// A direct call may have stopped before it made an empty `**kwargs`. False if that raises.
-bool completeParameters(PyFrame* frame, const Function& function) {
-  if ((function.code->co_flags & CO_VARKEYWORDS) == 0 ||
-      !PyStackRef_IsNull(frame->localsplus[function.parameters - 1])) {
-    return true;
-  }
-  PyObject* named = PyDict_New();
-  if (named != nullptr) {
-    frame->localsplus[function.parameters - 1] = PyStackRef_FromPyObjectSteal(named);
-  }
-  return named != nullptr;
-}
-
 /// Brings a frame from within an instruction to the start of one. False if it raises.
 bool reachInstruction(Stack stack, Stage stage) {
   PyFrame* frame = stack.frame;
@@ -71,10 +42,9 @@ bool reachInstruction(Stack stack, Stage stage) {
   const int pc = function.pcOf(frame);
   const Instruction& i = function.bytecode[pc];
   if (stage == Stage::Entry) {
-    if (!function.isGenerator) {
+    if (frame->owner != FRAME_OWNED_BY_GENERATOR) {
       moveTo(frame, {.height = function.locals});
       std::fill(frame->localsplus + function.parameters, frame->stackpointer, PyStackRef_NULL);
-      return completeParameters(frame, function);
     }
     return true;
   }
@@ -83,11 +53,13 @@ bool reachInstruction(Stack stack, Stage stage) {
   }
   // These are read before a finalizer can change them.
   const bool isOutOfMemory = std::exchange(state.isOutOfMemory, false);
-  const bool hasJumped =
+  bool hasJumped =
       stage == Stage::Jumped || (stage == Stage::Ran && i.jump >= 0 && state.hasJumped);
   releaseDeferred();
-  if (stack.thread->current_exception != nullptr ||
-      ((stage == Stage::Called || stage == Stage::Returned) && !takeResult(stack, i))) {
+  if (stage == Stage::Called || stage == Stage::Returned) {
+    hasJumped = completeCall(stack, i);
+  }
+  if (stack.thread->current_exception != nullptr) {
     return false;
   }
   if (isOutOfMemory) {

@@ -24,6 +24,15 @@ inline constexpr int kStackShareShift = 4;
 /// before it needs it.
 enum Arrival : uint16_t {
   kCalledNatively = 0,
+  /// A generator is resumed natively for one of the consumers of consumers.h.
+  kForAny,
+  kForAll,
+  kForList,
+  kForSet,
+  kForIntSum,
+  kForFloatSum,
+  kForMin,
+  kForMax,
   kEntered = UINT16_MAX - 1,
   /// A running interpreter has lent the frame, and must get it back.
   kLent = UINT16_MAX,

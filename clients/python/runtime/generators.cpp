@@ -74,8 +74,8 @@ PySendResult send(PyObject* generator, PyObject* sent, PyObject** result) {
 
 /// Does the instructions before the generator is made. False if one raises.
 bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
-  const int locals = _PyFrame_GetCode(frame)->co_nlocalsplus;
   for (; frame->instr_ptr != end; ++frame->instr_ptr) {
+    const int locals = _PyFrame_GetCode(frame)->co_nlocalsplus;
     const int arg = frame->instr_ptr->op.arg;
     if (frame->instr_ptr->op.code == COPY_FREE_VARS) {
       PyObject* cells = _PyFrame_GetFunction(frame)->func_closure;
@@ -94,17 +94,6 @@ bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
 
 /// From where a generator waits in a `yield from`, back to its SEND.
 constexpr int kUnitsFromSend = 2 + INLINE_CACHE_ENTRIES_SEND;
-
-/// The generator that this one would only pass None on to; else null.
-PyGenObject* delegateOf(PyGenObject* generator) {
-  PyFrame* frame = &generator->gi_iframe;
-  if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM ||
-      Function::of(_PyFrame_GetCode(frame)) == nullptr) {
-    return nullptr;
-  }
-  PyObject* delegate = objectOf(frame->stackpointer[-1]);
-  return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
-}
 
 /// As the YIELD_VALUE after its SEND does.
 void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
@@ -134,6 +123,16 @@ void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
 }
 
 }  // namespace
+
+PyGenObject* delegateOf(PyGenObject* generator) {
+  PyFrame* frame = &generator->gi_iframe;
+  if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM || !PyGen_CheckExact(generator) ||
+      Function::of(_PyFrame_GetCode(frame)) == nullptr) {
+    return nullptr;
+  }
+  PyObject* delegate = objectOf(frame->stackpointer[-1]);
+  return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
+}
 
 PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arrival) {
   int depth = 0;
@@ -190,6 +189,35 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
     _PyThreadState_PopFrame(thread, frame);
   }
   return as(generator);
+}
+
+PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure,
+                         const Function* function) {
+  PyGenObject* generator = thread->coroutine_origin_tracking_depth == 0
+                               ? withoutError(newGenerator(thread, closure))
+                               : nullptr;
+  if (generator == nullptr) {
+    return nullptr;
+  }
+  PyFrame* frame = &generator->gi_iframe;
+  _PyFrame_Initialize(thread, frame, PyStackRef_FromPyObjectNew(closure), nullptr, function->code,
+                      0, nullptr);
+  frame->owner = FRAME_OWNED_BY_GENERATOR;
+  generator->gi_frame_state = FRAME_CREATED;
+  // RETURN_GENERATOR and POP_TOP come before the first RESUME.
+  if (!makeCells(frame, frame->instr_ptr + function->code->_co_firsttraceable - 2)) [[unlikely]] {
+    PyErr_Clear();
+    // A coroutine that had not started would warn.
+    generator->gi_frame_state = FRAME_COMPLETED;
+    Py_DECREF(generator);
+    return nullptr;
+  }
+  ++frame->instr_ptr;
+  return as(generator);
+}
+
+PyObject* resumeCautiously(PyThreadState* thread, PyFrame* frame, Ref sent) {
+  return resumeFrame(thread, _PyGen_GetGeneratorFromFrame(frame), objectOf(sent), kCalledNatively);
 }
 
 PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,

@@ -12,6 +12,14 @@ inline bool isResumable(PyObject* generator) {
 /// Does the call of a generator function, whose frame has been pushed but not linked.
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
 
+/// What a call of the function gives, with its cells, but with no parameters yet. Null, with
+/// nothing raised, if that takes CPython.
+PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure,
+                         const Function* function);
+
+/// For native code that lacks the room to resume the generator of this frame itself.
+PyObject* resumeCautiously(PyThreadState* thread, PyFrame* frame, Ref sent);
+
 [[gnu::cold]] PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,
                                           Arrival arrival);
 
@@ -37,6 +45,9 @@ inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
   link(thread, frame);
   return start(thread, frame, function->entry, arrival);
 }
+
+/// The generator that this one would only pass None on to; else null.
+PyGenObject* delegateOf(PyGenObject* generator);
 
 /// `resume` with None, for a generator in a `yield from`. A chain of them only passes values on, so
 /// their frames are linked and unlinked in a loop, and just the innermost runs.

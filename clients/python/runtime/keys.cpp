@@ -13,32 +13,19 @@ bool comparesByIdentity(const PyTypeObject* type) {
 }
 
 bool isNumber(const PyTypeObject* type) {
-  return type == &PyLong_Type || type == &PyFloat_Type || type == &PyBool_Type;
+  return type == &PyFloat_Type || ((type->tp_flags & Py_TPFLAGS_LONG_SUBCLASS) != 0 &&
+                                   type->tp_richcompare == PyLong_Type.tp_richcompare);
+}
+
+bool comparesAsString(const PyTypeObject* type) {
+  return (type->tp_flags & Py_TPFLAGS_UNICODE_SUBCLASS) != 0 &&
+         type->tp_richcompare == PyUnicode_Type.tp_richcompare;
 }
 
 /// A named tuple too.
 bool comparesAsTuple(const PyTypeObject* type) {
   return (type->tp_flags & Py_TPFLAGS_TUPLE_SUBCLASS) != 0 &&
          type->tp_richcompare == PyTuple_Type.tp_richcompare;
-}
-
-/// CPython's own mixing, in the same pass that finds whether the items are plain.
-Py_hash_t hashOfTuple(PyObject* tuple, int depth) {
-  Py_hash_t& cached = as<PyTupleObject>(tuple)->ob_hash;
-  if (cached != kNoHash || depth >= kDeepest) {
-    return cached;
-  }
-  Py_uhash_t mixed = _PyTuple_HASH_XXPRIME_5;
-  for (Py_ssize_t n = 0; n < Py_SIZE(tuple); ++n) {
-    const Py_hash_t hash = hashOf(PyTuple_GET_ITEM(tuple, n), depth + 1);
-    if (hash == kNoHash) {
-      return kNoHash;
-    }
-    mixed += hash * _PyTuple_HASH_XXPRIME_2;
-    mixed = _PyTuple_HASH_XXROTATE(mixed) * _PyTuple_HASH_XXPRIME_1;
-  }
-  mixed += Py_SIZE(tuple) ^ (_PyTuple_HASH_EMPTY - _PyTuple_HASH_XXPRIME_5);
-  return cached = static_cast<Py_hash_t>(mixed);
 }
 
 int64_t numbersAreEqual(PyObject* left, PyObject* right) {
@@ -50,32 +37,50 @@ int64_t numbersAreEqual(PyObject* left, PyObject* right) {
   return x != kNoInt && y != kNoInt ? static_cast<int64_t>(x == y) : kCannot;
 }
 
-int64_t tuplesAreEqual(PyObject* left, PyObject* right, int depth) {
-  for (Py_ssize_t n = 0; n < std::min(Py_SIZE(left), Py_SIZE(right)); ++n) {
-    const int64_t answer =
-        matches(PyTuple_GET_ITEM(left, n), PyTuple_GET_ITEM(right, n), depth + 1);
-    if (answer != 1) {
-      return answer;
-    }
-  }
-  return static_cast<int64_t>(Py_SIZE(left) == Py_SIZE(right));
-}
-
 /// Whether its instances equal nothing of another of these types.
 bool declinesOthers(const PyTypeObject* type) {
-  return type == &PyUnicode_Type || isNumber(type) || comparesByIdentity(type) ||
+  return comparesAsString(type) || isNumber(type) || comparesByIdentity(type) ||
          comparesAsTuple(type);
 }
 
 }  // namespace
 
+// CPython's own mixing, in the same pass that finds whether the items are plain.
+Py_hash_t hashOfItems(std::span<PyObject* const> items, int depth) {
+  Py_uhash_t mixed = _PyTuple_HASH_XXPRIME_5;
+  for (PyObject* item : items) {
+    const Py_hash_t hash = depth < kDeepest ? hashOf(item, depth + 1) : kNoHash;
+    if (hash == kNoHash) {
+      return kNoHash;
+    }
+    mixed += hash * _PyTuple_HASH_XXPRIME_2;
+    mixed = _PyTuple_HASH_XXROTATE(mixed) * _PyTuple_HASH_XXPRIME_1;
+  }
+  mixed += items.size() ^ (_PyTuple_HASH_EMPTY - _PyTuple_HASH_XXPRIME_5);
+  return static_cast<Py_hash_t>(mixed);
+}
+
+int64_t itemsAreEqual(std::span<PyObject* const> left, std::span<PyObject* const> right,
+                      int depth) {
+  for (size_t n = 0; n < std::min(left.size(), right.size()); ++n) {
+    const int64_t answer = depth < kDeepest ? matches(left[n], right[n], depth + 1) : kCannot;
+    if (answer != 1) {
+      return answer;
+    }
+  }
+  return static_cast<int64_t>(left.size() == right.size());
+}
+
 Py_hash_t hashOfAny(PyObject* key, int depth) {
   const PyTypeObject* type = Py_TYPE(key);
   if (type->tp_hash == PyTuple_Type.tp_hash && PyTuple_Check(key)) {
-    return hashOfTuple(key, depth);
+    Py_hash_t& cached = as<PyTupleObject>(key)->ob_hash;
+    return cached = cached != kNoHash ? cached : hashOfItems(itemsOf(key), depth);
   }
-  const bool isPlain = type == &PyUnicode_Type || type->tp_hash == PyBaseObject_Type.tp_hash ||
-                       isNumber(type) || type == &PyBytes_Type || key == Py_None;
+  const bool isPlain = type->tp_hash == PyBaseObject_Type.tp_hash ||
+                       type->tp_hash == PyUnicode_Type.tp_hash ||
+                       type->tp_hash == PyLong_Type.tp_hash || type == &PyFloat_Type ||
+                       type == &PyBytes_Type || key == Py_None;
   return isPlain ? type->tp_hash(key) : kNoHash;
 }
 
@@ -86,9 +91,9 @@ int64_t plainEquals(PyObject* left, PyObject* right, int64_t depth) {
     return numbersAreEqual(left, right);
   }
   if (comparesAsTuple(type) && comparesAsTuple(otherType)) {
-    return depth < kDeepest ? tuplesAreEqual(left, right, static_cast<int>(depth)) : kCannot;
+    return itemsAreEqual(itemsOf(left), itemsOf(right), static_cast<int>(depth));
   }
-  if (type == &PyUnicode_Type && otherType == type) {
+  if (comparesAsString(type) && comparesAsString(otherType)) {
     return static_cast<int64_t>(stringsAreEqual(left, right));
   }
   if (type == &PyBytes_Type && otherType == type) {

@@ -1,10 +1,12 @@
 // Hashing and comparing plain keys, which takes no Python code.
 //
 // A plain key is a string, a bytes object, a number, None, a tuple of plain keys, or an object that
-// is hashed and compared by identity.
+// is hashed and compared by identity. So is an instance of a subclass of `str`, `int` or `tuple`
+// that leaves both as they are.
 #pragma once
 
 #include <cstring>
+#include <span>
 
 #include "clients/python/runtime/numbers.h"
 
@@ -15,6 +17,14 @@ inline constexpr int64_t kCannot = -1;
 inline constexpr Py_hash_t kNoHash = -1;
 
 Py_hash_t hashOfAny(PyObject* key, int depth);
+
+inline std::span<PyObject* const> itemsOf(PyObject* tuple) {
+  return {_PyTuple_ITEMS(tuple), static_cast<size_t>(Py_SIZE(tuple))};
+}
+
+// These two are as for tuples of these items.
+Py_hash_t hashOfItems(std::span<PyObject* const> items, int depth);
+int64_t itemsAreEqual(std::span<PyObject* const> left, std::span<PyObject* const> right, int depth);
 
 inline Py_hash_t hashOf(int64_t number) {
   if (static_cast<uint64_t>(number) < PyHASH_MODULUS) [[likely]] {

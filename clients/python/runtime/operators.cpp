@@ -1,24 +1,6 @@
 #include "clients/python/runtime/operators.h"
 
 namespace tierup::python {
-namespace {
-
-/// What is left of a comparison once the left side has declined.
-PyObject* compareReflected(PyObject* left, PyObject* right, int relation) {
-  static constexpr std::array kSpellings{"<", "<=", "==", "!=", ">", ">="};
-  PyObject* result = Py_TYPE(right)->tp_richcompare(right, left, _Py_SwappedOp[relation]);
-  if (result != Py_NotImplemented) {
-    return result;
-  }
-  if (relation == Py_EQ || relation == Py_NE) {
-    return (left == right) == (relation == Py_EQ) ? Py_True : Py_False;
-  }
-  return PyErr_Format(PyExc_TypeError,
-                      "'%s' not supported between instances of '%.100s' and '%.100s'",
-                      kSpellings[relation], Py_TYPE(left)->tp_name, Py_TYPE(right)->tp_name);
-}
-
-}  // namespace
 
 PyObject* methodNameOf(const Instruction& i, bool isInPlace) {
   const std::array relations{&_Py_ID(__lt__), &_Py_ID(__le__), &_Py_ID(__eq__),
@@ -36,7 +18,20 @@ PyObject* methodNameOf(const Instruction& i, bool isInPlace) {
   if (i.opcode == BINARY_OP) {
     return operations[isInPlace || i.arg == NB_SUBSCR ? i.arg : i.arg % NB_INPLACE_ADD];
   }
+  if (i.opcode == CONTAINS_OP) {
+    return &_Py_ID(__contains__);
+  }
   return i.opcode == COMPARE_OP ? relations[i.arg >> 5] : &_Py_ID(__setitem__);
+}
+
+PyObject* reflectedNameOf(const Instruction& binaryOperation) {
+  // clang-format off
+  const std::array<PyObject*, NB_INPLACE_ADD> operations{
+      &_Py_ID(__radd__), &_Py_ID(__rand__), &_Py_ID(__rfloordiv__), &_Py_ID(__rlshift__),
+      &_Py_ID(__rmatmul__), &_Py_ID(__rmul__), &_Py_ID(__rmod__), &_Py_ID(__ror__), nullptr,
+      &_Py_ID(__rrshift__), &_Py_ID(__rsub__), &_Py_ID(__rtruediv__), &_Py_ID(__rxor__)};
+  // clang-format on
+  return operations[binaryOperation.arg % NB_INPLACE_ADD];
 }
 
 const char* spellingOf(const Instruction& binaryOperation) {
@@ -44,29 +39,6 @@ const char* spellingOf(const Instruction& binaryOperation) {
                                          ">>", "-",  "/",  "^",   "+=",  "&=", "//=", "<<=", "@=",
                                          "*=", "%=", "|=", "**=", ">>=", "-=", "/=",  "^=",  "[]"};
   return kSpellings[binaryOperation.arg];
-}
-
-bool completeOperator(Stack stack, const Instruction& i) {
-  PyObject* result = stack.take();
-  if (result == Py_NotImplemented && i.opcode == COMPARE_OP) {
-    result = compareReflected(stack.peek(2), stack.peek(1), i.arg >> 5);
-  } else if (result == Py_NotImplemented) {
-    result = PyErr_Format(
-        PyExc_TypeError, "unsupported operand type(s) for %.100s: '%.100s' and '%.100s'",
-        spellingOf(i), Py_TYPE(stack.peek(2))->tp_name, Py_TYPE(stack.peek(1))->tp_name);
-  }
-  if (i.opcode == BINARY_OP) {
-    std::swap(*stack.at(1), *stack.at(2));
-  }
-  stack.drop(2);
-  if (result != nullptr && i.opcode == COMPARE_OP && (i.arg & 16) != 0) {
-    const int truth = PyObject_IsTrue(result);
-    Py_SETREF(result, truth < 0 ? nullptr : PyBool_FromLong(truth));
-  }
-  if (result != nullptr) {
-    stack.push(result);
-  }
-  return result != nullptr;
 }
 
 }  // namespace tierup::python

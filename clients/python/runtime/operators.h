@@ -1,7 +1,7 @@
 // The Python methods that operators call, which native code runs as it does any function.
 #pragma once
 
-#include "clients/python/runtime/stack.h"
+#include "clients/python/vm/bytecode.h"
 
 namespace tierup::python {
 
@@ -9,11 +9,10 @@ namespace tierup::python {
 /// other errors. An operator that assigns has two.
 PyObject* methodNameOf(const Instruction& i, bool isInPlace);
 
+/// The same for its right operand.
+PyObject* reflectedNameOf(const Instruction& binaryOperation);
+
 /// As the source has it.
 const char* spellingOf(const Instruction& binaryOperation);
-
-/// Replaces two operands, and what the left one's method gave, with the result. The right one is a
-/// plain number, or of the same class. False if it raises.
-bool completeOperator(Stack stack, const Instruction& i);
 
 }  // namespace tierup::python

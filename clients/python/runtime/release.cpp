@@ -67,6 +67,8 @@ enum class Disposal : uint8_t {
   Iterator,
   Holder,
   Method,
+  BuiltinMethod,
+  Set,
   Instance,
   Dict,
   Function,
@@ -113,18 +115,32 @@ bool hasPlainBounds(const PySliceObject* slice) {
       [](PyObject* bound) { return bound == Py_None || PyLong_CheckExact(bound); });
 }
 
-/// Whether a generator or a coroutine has finished, and holds only its code and its names.
+/// Whether closing a generator would run no code: it has not started, or waits in no `try`.
+bool closesSilently(PyGenObject* generator) {
+  const PyFrame& frame = generator->gi_iframe;
+  return frame.frame_obj == nullptr && frame.f_locals == nullptr &&
+         (generator->gi_frame_state == FRAME_CREATED ||
+          (generator->gi_frame_state == FRAME_SUSPENDED &&
+           (frame.instr_ptr->op.arg & RESUME_OPARG_DEPTH1_MASK) != 0));
+}
+
+/// Whether a generator or a coroutine has nothing left to run or to say.
 bool isSpent(PyGenObject* generator) {
-  return generator->gi_frame_state == FRAME_CLEARED && generator->gi_weakreflist == nullptr &&
-         (PyGen_CheckExact(generator) || generator->gi_origin_or_finalizer == nullptr) &&
-         generator->gi_exc_state.exc_value == nullptr &&
+  const bool isOver = generator->gi_frame_state == FRAME_CLEARED;
+  return (PyGen_CheckExact(generator) ? isOver || closesSilently(generator)
+                                      : isOver && generator->gi_origin_or_finalizer == nullptr) &&
+         generator->gi_weakreflist == nullptr && generator->gi_exc_state.exc_value == nullptr &&
          PyCode_Check(objectOf(generator->gi_iframe.f_executable));
 }
 
 [[gnu::always_inline]] inline Disposal disposalOf(PyObject* object) {
   PyTypeObject* type = Py_TYPE(object);
   if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
-    return shapeOf(type).isPlain && hasPlainValues(object, true) && !hasWeakReferences(object)
+    const Shape& shape = shapeOf(type);
+    if (shape.isNamedTuple) {
+      return Disposal::Tuple;
+    }
+    return shape.isPlain && hasPlainValues(object, true) && !hasWeakReferences(object)
                ? Disposal::Instance
                : Disposal::Deferred;
   }
@@ -152,6 +168,12 @@ bool isSpent(PyGenObject* generator) {
   if (type == &PyMethod_Type && !hasWeakReferences(object)) {
     return Disposal::Method;
   }
+  if (type == &PyCFunction_Type && !hasWeakReferences(object)) {
+    return Disposal::BuiltinMethod;
+  }
+  if (PyAnySet_CheckExact(object) && !hasWeakReferences(object)) {
+    return Disposal::Set;
+  }
   const bool isLeaf = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
                       type == &PyRangeIter_Type || type == &PyRange_Type || type == &PyBytes_Type ||
                       type == &PyComplex_Type || type == &PyByteArray_Type ||
@@ -173,7 +195,17 @@ bool isSpent(PyGenObject* generator) {
 [[gnu::noinline]] void destroyGenerator(PyGenObject* generator, int depth) {
   untrack(as(generator));
   const size_t bytes = sizeOfGenerator(_PyFrame_GetCode(&generator->gi_iframe));
-  dropPart(PyStackRef_AsPyObjectSteal(generator->gi_iframe.f_executable), depth);
+  PyFrame& frame = generator->gi_iframe;
+  const auto dropSlot = [&](Ref slot) {
+    dropPart(PyStackRef_RefcountOnObject(slot) != 0 ? objectOf(slot) : nullptr, depth);
+  };
+  if (generator->gi_frame_state != FRAME_CLEARED) {
+    while (frame.stackpointer != frame.localsplus) {
+      dropSlot(*--frame.stackpointer);
+    }
+    dropSlot(frame.f_funcobj);
+  }
+  dropSlot(frame.f_executable);
   dropPart(generator->gi_name, depth);
   dropPart(generator->gi_qualname, depth);
   giveSpareBlock(as(generator), bytes);
@@ -231,14 +263,38 @@ bool isSpent(PyGenObject* generator) {
   }
 }
 
+[[gnu::noinline]] void destroyBuiltinMethod(PyCFunctionObject* method, int depth) {
+  untrack(as(method));
+  dropPart(method->m_self, depth);
+  dropPart(method->m_module, depth);
+  giveSpareBlock(as(method), sizeof(PyCFunctionObject));
+}
+
+[[gnu::noinline]] void destroySet(PySetObject* set, int depth) {
+  untrack(as(set));
+  for (const setentry* entry = set->table; set->used > 0; ++entry) {
+    if (entry->key != nullptr && entry->hash != kNoHash) {
+      --set->used;
+      dropPart(entry->key, depth);
+    }
+  }
+  if (set->table != set->smalltable) {
+    PyMem_Free(set->table);
+  }
+  PyObject_GC_Del(set);
+}
+
 [[gnu::noinline]] void destroyTuple(PyObject* tuple, int depth) {
   untrack(tuple);
   const Py_ssize_t size = Py_SIZE(tuple);
   for (Py_ssize_t n = size; n-- > 0;) {
     dropPart(PyTuple_GET_ITEM(tuple, n), depth);
   }
-  if (size > PyTuple_MAXSAVESIZE ||
-      !giveSpare(spares().tuples[size - 1], tuple, Py_tuple_MAXFREELIST)) {
+  if (PyTypeObject* type = Py_TYPE(tuple); type != &PyTuple_Type) {
+    PyObject_GC_Del(tuple);
+    dropPart(as(type), depth);
+  } else if (size > PyTuple_MAXSAVESIZE ||
+             !giveSpare(spares().tuples[size - 1], tuple, Py_tuple_MAXFREELIST)) {
     PyObject_GC_Del(tuple);
   }
 }
@@ -292,6 +348,10 @@ bool isSpent(PyGenObject* generator) {
       return destroyHolder(object, depth);
     case Disposal::Method:
       return destroyMethod(object, depth);
+    case Disposal::BuiltinMethod:
+      return destroyBuiltinMethod(as<PyCFunctionObject>(object), depth);
+    case Disposal::Set:
+      return destroySet(as<PySetObject>(object), depth);
     case Disposal::Instance:
       return destroyInstance(object, shapeOf(Py_TYPE(object)), depth);
     case Disposal::Dict:

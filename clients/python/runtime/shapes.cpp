@@ -7,8 +7,12 @@
 namespace tierup::python {
 namespace {
 
-/// Whether only `class` statements lie between it and `object`.
-bool derivesPlainly(const PyTypeObject* type) {
+/// Whether only `class` statements lie between it and the base, and give it no finalizer.
+bool derivesPlainly(PyTypeObject* type, const PyTypeObject* base) {
+  if (!PyType_IS_GC(type) || type->tp_finalize != nullptr || type->tp_del != nullptr ||
+      type->tp_alloc != PyType_GenericAlloc) {
+    return false;
+  }
   // Every class that a `class` statement makes has the same deallocator, as this one has.
   const destructor ofClasses =
       as<PyTypeObject>(interpreter().exc_state.PyExc_ExceptionGroup)->tp_dealloc;
@@ -16,14 +20,18 @@ bool derivesPlainly(const PyTypeObject* type) {
          (Py_SIZE(type) == 0 || type->tp_members[0].type == Py_T_OBJECT_EX)) {
     type = type->tp_base;
   }
-  return type == &PyBaseObject_Type;
+  return type == base;
 }
 
 bool isPlain(PyTypeObject* type) {
   constexpr unsigned long kDict = Py_TPFLAGS_MANAGED_DICT | Py_TPFLAGS_INLINE_VALUES;
-  return derivesPlainly(type) && PyType_IS_GC(type) && type->tp_finalize == nullptr &&
-         type->tp_del == nullptr && type->tp_alloc == PyType_GenericAlloc &&
+  return derivesPlainly(type, &PyBaseObject_Type) &&
          ((type->tp_flags & kDict) == kDict || type->tp_dictoffset == 0);
+}
+
+bool isNamedTuple(PyTypeObject* type) {
+  return derivesPlainly(type, &PyTuple_Type) && type->tp_basicsize == PyTuple_Type.tp_basicsize &&
+         type->tp_dictoffset == 0 && type->tp_weaklistoffset == 0;
 }
 
 bool isInheritedFromType(PyTypeObject* meta, PyObject* name) {
@@ -91,6 +99,7 @@ const Shape& findShape(PyTypeObject* type) {
   }
   Shape shape{.version = type->tp_version_tag,
               .isPlain = isPlain(type),
+              .isNamedTuple = isNamedTuple(type),
               .hasSlots = type->tp_basicsize > PyBaseObject_Type.tp_basicsize,
               .hasValues = (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) != 0};
   if (PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS)) {
@@ -111,6 +120,16 @@ const Shape& findShape(PyTypeObject* type) {
     shape.initializer = initializer;
   }
   return shapeCache[shape.version % shapeCache.size()] = shape;
+}
+
+PyObject* plainCreatorOf(PyTypeObject* type) {
+  PyObject* creator = _PyType_Lookup(type, &_Py_ID(__new__));
+  const bool isPlain = creator != nullptr && Py_IS_TYPE(creator, &PyStaticMethod_Type) &&
+                       !isImmutable(type) && type->tp_vectorcall == nullptr &&
+                       type->tp_init == PyBaseObject_Type.tp_init &&
+                       Py_TYPE(type)->tp_call == PyType_Type.tp_call &&
+                       Py_TYPE(type)->tp_getattro == PyType_Type.tp_getattro;
+  return isPlain ? as<MethodWrapper>(creator)->callable : nullptr;
 }
 
 bool isHonest(PyTypeObject* type) {

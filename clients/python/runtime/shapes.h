@@ -13,6 +13,8 @@ struct Shape {
   uint32_t version = 0;
   /// Its instances are only slots and inline values, and have no finalizer.
   bool isPlain = false;
+  /// Its instances are only tuples, and have no finalizer.
+  bool isNamedTuple = false;
   bool hasSlots = false;
   bool hasValues = false;
   /// `isHonest` has said so.
@@ -40,6 +42,13 @@ inline PyObject* plainInitializerOf(PyTypeObject* type) {
   return Py_TYPE(type)->tp_call == PyType_Type.tp_call ? shapeOf(type).initializer : nullptr;
 }
 
+/// The Python `__new__`, if calling the class does nothing else for an instance of that very class.
+PyObject* plainCreatorOf(PyTypeObject* type);
+
+inline bool isNamedTupleClass(PyObject* type) {
+  return PyType_Check(type) && shapeOf(as<PyTypeObject>(type)).isNamedTuple;
+}
+
 inline bool hasVersion(PyTypeObject* type) {
   return type->tp_version_tag != 0 || PyUnstable_Type_AssignVersionTag(type) != 0;
 }
@@ -56,6 +65,12 @@ inline bool hasTruthHandler(const PyTypeObject* type) {
   return (type->tp_as_number != nullptr && type->tp_as_number->nb_bool != nullptr) ||
          (type->tp_as_mapping != nullptr && type->tp_as_mapping->mp_length != nullptr) ||
          (type->tp_as_sequence != nullptr && type->tp_as_sequence->sq_length != nullptr);
+}
+
+/// The method that tells, if it has one.
+inline PyObject* truthMethodOf(PyTypeObject* type) {
+  PyObject* method = _PyType_Lookup(type, &_Py_ID(__bool__));
+  return method != nullptr ? method : _PyType_Lookup(type, &_Py_ID(__len__));
 }
 
 /// The names of the instances' inline values; null if they have none. The class keeps its version

@@ -88,7 +88,18 @@ struct Stack {
   [[nodiscard, gnu::always_inline]] Outcome give(int64_t consumed, PyObject* result) const {
     return replace(consumed, result) ? goOn() : raised();
   }
-  /// The same, for a C function's truth: negative if it raised.
+  /// The interpreter looks for signals, other threads and garbage after each call of C code.
+  [[nodiscard, gnu::always_inline]] Outcome giveAndPoll(int64_t consumed, PyObject* result) const {
+    if (!replace(consumed, result)) {
+      return raised();
+    }
+    if ((_Py_atomic_load_uintptr_relaxed(&thread->eval_breaker) & _PY_EVAL_EVENTS_MASK) != 0 &&
+        _Py_HandlePending(thread) != 0) [[unlikely]] {
+      return fail(1);
+    }
+    return goOn();
+  }
+  /// `give`, for a C function's truth: negative if it raised.
   [[nodiscard, gnu::always_inline]] Outcome giveTruth(int64_t consumed, int truth) const {
     PyObject* result = truth != 0 ? Py_True : Py_False;
     return give(consumed, truth < 0 ? nullptr : result);

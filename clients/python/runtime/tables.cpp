@@ -3,6 +3,7 @@
 #include <ranges>
 #include <utility>
 
+#include "clients/python/runtime/release.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -115,6 +116,17 @@ void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, P
   ++table->ma_used;
 }
 
+/// A Key that stands for a tuple of these.
+struct Items {
+  std::span<PyObject* const> objects;
+
+  friend bool isSame(Items /*key*/, PyObject* /*other*/) { return false; }
+  friend Py_hash_t hashOf(Items key) { return hashOfItems(key.objects, 0); }
+  friend int64_t matches(Items key, PyObject* other) {
+    return PyTuple_CheckExact(other) ? itemsAreEqual(key.objects, itemsOf(other), 0) : kCannot;
+  }
+};
+
 /// A Key that stands for the weak references to an object.
 struct Referent {
   PyObject* object;
@@ -175,6 +187,10 @@ PyObject** findName(PyObject* dict, PyObject* name) {
 int64_t dictGet(PyObject* dict, PyObject* key) { return find(dict, key); }
 int64_t dictGetInt(PyObject* dict, int64_t key) { return find(dict, key); }
 
+int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items) {
+  return find(dict, Items{items});
+}
+
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
   auto* table = as<PyDictObject>(dict);
   PyDictKeysObject* keys = table->ma_keys;
@@ -200,14 +216,14 @@ int64_t dictRemove(PyObject* dict, PyObject* key) {
   auto* table = as<PyDictObject>(dict);
   PyDictKeysObject* keys = table->ma_keys;
   const auto [index, slot] = probe(keys, key, hashOf(key));
-  if (table->ma_values != nullptr || isWatched(dict) || index < 0) {
+  if (table->ma_values != nullptr || isWatched(dict) || index < 0 ||
+      wouldDefer(*keyAt(keys, index))) {
     return kCannot;
   }
   setIndexAt(keys, slot, DKIX_DUMMY);
   keys->dk_version = 0;
   --table->ma_used;
   PyObject** entry = keyAt(keys, index);
-  // It equals a plain key, so nothing that it frees has a finalizer.
   Py_CLEAR(entry[0]);
   return reinterpret_cast<int64_t>(std::exchange(entry[1], nullptr));
 }
@@ -217,7 +233,7 @@ PyObject* newSmallDict(const Ref* pairs, int64_t count) {
   constexpr int kUsable = kSize * 2 / 3;
   const auto isName = [&](int64_t n) {
     PyObject* key = objectOf(pairs[2 * n]);
-    return PyUnicode_CheckExact(key) && PyUnicode_CHECK_INTERNED(key) != 0;
+    return PyUnicode_CheckExact(key) && cachedHashOf(key) != kNoHash;
   };
   if (count == 0 || count > kUsable || spares().dicts.size <= 0 || spares().dictkeys.size <= 0 ||
       !std::ranges::all_of(std::views::iota(int64_t{0}, count), isName)) {

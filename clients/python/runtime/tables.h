@@ -30,6 +30,7 @@ PyObject** findName(PyObject* dict, PyObject* name);
 /// The value, borrowed; 0 if there is none; or kCannot.
 int64_t dictGet(PyObject* dict, PyObject* key);
 int64_t dictGetInt(PyObject* dict, int64_t key);
+int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items);
 /// The old value, owned; 0 if there was none; or kCannot.
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value);
 /// Gives the value, owned. A missing key is kCannot too.
@@ -37,9 +38,9 @@ int64_t dictRemove(PyObject* dict, PyObject* key);
 /// Steps past the next entry, and gives the address of its key; 0 at the end; or kCannot.
 int64_t dictNext(DictIterator* iterator);
 
-/// 1, 0 or kCannot.
 /// The next item, borrowed, or 0 at the end.
 int64_t setNext(SetIterator* iterator);
+/// 1, 0 or kCannot.
 int64_t setContains(PyObject* set, PyObject* item);
 int64_t setContainsInt(PyObject* set, int64_t item);
 /// Whether a set of weak references has one to this object, which is hashed by identity.

@@ -1,5 +1,7 @@
 #include "clients/python/runtime/unwind.h"
 
+#include "clients/python/runtime/attributes.h"
+
 namespace tierup::python {
 namespace {
 
@@ -37,6 +39,11 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
   const int origin = std::exchange(state.reraisedFrom, State::kNewException);
   state.isOutOfMemory = false;
   if (origin == State::kNewException) {
+    // It has kept its owner for a hook.
+    if (const Instruction& i = function.bytecode[pc];
+        i.opcode == LOAD_ATTR && stack.depth() == i.depth) {
+      nameMissingAttribute(stack.peek(1), stack.name(i.arg >> 1));
+    }
     addToTraceback(thread, frame);
   } else {
     frame->instr_ptr = origin >= 0 ? _PyFrame_GetBytecode(frame) + origin : frame->instr_ptr;

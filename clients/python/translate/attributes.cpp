@@ -47,8 +47,12 @@ Plan planProperty(Tracelet& t, PyTypeObject* type, PyObject* property, bool isSt
     checkFunction(t, function, *callee);
     // The interpreter moves its operand into a getter, but C code calls a setter.
     const auto shared = [&](int n) { return t.retained(t.pointerOf(t.operand(n))); };
-    invoke(t, *callee, t.retained(function),
-           isStore ? Operands{shared(1), shared(0)} : t.operands(), isStore ? 2 : 0);
+    const Operand result =
+        invoke(t, *callee, t.retained(function),
+               isStore ? Operands{shared(1), shared(0)} : t.operands(), isStore ? 2 : 0);
+    if (isStore) {
+      finishStore(t, result);
+    }
   };
 }
 
@@ -101,13 +105,38 @@ Operand heldConstant(Tracelet& t, PyObject* value) {
   return holdsNumbers(value) ? t.retained(t.word(program().symbolOf(value))) : t.constant(value);
 }
 
+void bindFunction(Tracelet& t, Val function) {
+  const Val method = t.allocate(Helper::NewMethod, &PyMethod_Type);
+  t.fill(kMethodFunction, method, t.borrowed(function));
+  t.fill(kMethodSelf, method, t.operand(0));
+  t.finish({t.owned(method)}, {});
+}
+
+bool isPlainBuiltinMethod(PyObject* value, PyTypeObject* type) {
+  return Py_IS_TYPE(value, &PyMethodDescr_Type) &&
+         PyType_IsSubtype(type, PyDescr_TYPE(value)) != 0 &&
+         (as<PyMethodDescrObject>(value)->d_method->ml_flags & METH_METHOD) == 0;
+}
+
+void bindBuiltin(Tracelet& t, PyObject* descriptor) {
+  const Val method =
+      t.allocate(Helper::NewBuiltinMethod, &PyCFunction_Type, {t.addressOf(descriptor)});
+  t.known(kCFunctionDefinition, method, t.addressOf(as<PyMethodDescrObject>(descriptor)->d_method));
+  t.fill(kCFunctionSelf, method, t.operand(0));
+  t.finish({t.owned(method)}, {});
+}
+
+void checkNoNewNames(Tracelet& t, PyTypeObject* type) {
+  if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
+    t.check(equal(t.load(kSharedNameCount, t.addressOf(shared)), shared->dk_nentries));
+  }
+}
+
 void giveHeld(Tracelet& t, PyTypeObject* type, const Attribute& attribute) {
   const Operand owner = t.operand(0);
   if (attribute.source == Attribute::kMethod && t.i().produced == 1) {
-    const Val method = t.allocate(Helper::NewMethod, &PyMethod_Type);
-    t.fill(kMethodFunction, method, t.constant(attribute.value));
-    t.fill(kMethodSelf, method, owner);
-    t.finish({t.owned(method)}, {});
+    PyFunction_Check(attribute.value) ? bindFunction(t, t.constantPointer(attribute.value))
+                                      : bindBuiltin(t, attribute.value);
   } else if (attribute.source == Attribute::kMethod) {
     t.finish({t.constant(attribute.value), owner}, {});
   } else if (attribute.source == Attribute::kClassMethod) {
@@ -145,21 +174,87 @@ void loadFromInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribut
     return giveUnbound(
         t, t.retained(t.nonNull(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)))));
   }
-  if (const PyDictKeysObject* shared = sharedNamesOf(type)) {
-    t.check(equal(t.load(kSharedNameCount, t.addressOf(shared)), shared->dk_nentries));
-  }
+  checkNoNewNames(t, type);
   giveHeld(t, type, attribute);
 }
 
+/// Checks that the instance has nothing under the name.
+void checkAbsent(Tracelet& t, Val object, PyTypeObject* type, PyObject* name) {
+  const Attribute attribute = findAttribute(type, name, Access::Load);
+  if (t.saw(kSeenInstanceDict) && dictOffsetOf(type) != 0) {
+    return t.check(
+        equal(t.call(Helper::DictGet, {t.nonNull(dictOf(t, object, type)), t.addressOf(name)}), 0));
+  }
+  checkPlainValues(t, object, type, false);
+  if (attribute.offset != 0) {
+    t.check(equal(t.load(kAttributeValue, fieldOf(t, object, attribute.offset)), 0));
+  } else {
+    checkNoNewNames(t, type);
+  }
+}
+
+/// `__getattr__`, `__getattribute__`, `__setattr__`, or a descriptor that is written in Python.
+Plan planHook(Tracelet& t, PyTypeObject* type, PyObject* name) {
+  const bool isStore = t.i().opcode == STORE_ATTR;
+  const Hook hook = t.saw(kSeenHook) ? findHook(type, name, isStore) : Hook();
+  const MethodCall call =
+      planMethodCall(t, hook.function, isStore || hook.descriptor != nullptr ? 3 : 2);
+  const bool hasOddDict = dictOffsetOf(type) == 0 && type->tp_dictoffset != 0;
+  if (!call || (hook.isFallback && (hasOddDict || !_Py_IsImmortal(name)))) {
+    return nullptr;
+  }
+  return [=, &t] {
+    const Operand owner = t.operand(isStore ? 1 : 0);
+    const Val object = t.instanceOf(owner, type);
+    if (hook.isFallback) {
+      checkAbsent(t, object, type, name);
+    }
+    Operands arguments{owner, t.borrowed(t.constantPointer(name))};
+    if (hook.descriptor != nullptr) {
+      t.checkInstance(t.addressOf(hook.descriptor), Py_TYPE(hook.descriptor));
+      arguments = {t.borrowed(t.addressOf(hook.descriptor)), owner};
+    }
+    if (isStore || hook.descriptor != nullptr) {
+      arguments.push_back(isStore ? t.operand(0) : t.borrowed(t.addressOf(type)));
+    }
+    const Operand result = call(arguments);
+    isStore ? finishStore(t, result) : giveUnbound(t, result);
+  };
+}
+
+/// For an instance of any class, through the cache that all sites share.
+void loadFromAny(Tracelet& t, PyObject* name) {
+  const Val found = t.call(Helper::PeekMember, {t.pointerOf(t.operand(0)), t.addressOf(name)});
+  t.check(!equal(found, kCannot));
+  if (t.i().produced == 2) {
+    t.leaveIf(hasBits(found, 1), Likelihood::Unknown,
+              [&] { t.finish({t.retained(found - 1), t.operand(0)}, {}); });
+  } else if (t.saw(kSeenBinding)) {
+    t.leaveIf(hasBits(found, 1), Likelihood::Unknown,
+              [&] { bindFunction(t, t.instanceOf(t.borrowed(found - 1), &PyFunction_Type)); });
+  } else {
+    t.check(!hasBits(found, 1));
+  }
+  giveUnbound(t, t.retained(found));
+}
+
+void storeInAny(Tracelet& t, PyObject* name) {
+  const Operand old = setAttribute(t, t.operand(1), t.addressOf(name), t.operand(0), false);
+  t.finish({}, {t.operand(0), t.operand(1), old});
+}
+
 Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
+  if (const Plan plan = planHook(t, type, name)) {
+    return plan;
+  }
   const Attribute attribute = findAttribute(type, name, Access::Load);
   if (attribute.source == Attribute::kProperty) {
     return planProperty(t, type, attribute.value, false);
   }
-  const bool isBound =
-      t.i().produced == 1 &&
-      (attribute.source == Attribute::kClassMethod ||
-       (attribute.source == Attribute::kMethod && !PyFunction_Check(attribute.value)));
+  const bool isBound = t.i().produced == 1 && (attribute.source == Attribute::kClassMethod ||
+                                               (attribute.source == Attribute::kMethod &&
+                                                !PyFunction_Check(attribute.value) &&
+                                                !isPlainBuiltinMethod(attribute.value, type)));
   if (attribute.needsGenericLoad() || isBound ||
       (attribute.source == Attribute::kDictionary && !t.saw(kSeenInstanceDict))) {
     return nullptr;
@@ -246,6 +341,14 @@ void storeInInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribute
 
 }  // namespace
 
+Operand setAttribute(Tracelet& t, const Operand& owner, Val name, const Operand& value,
+                     bool isAsObject) {
+  const Val old = t.call(Helper::PokeAttribute,
+                         {t.pointerOf(owner), name, t.pointerOf(value), t.integer(isAsObject)});
+  t.check(!equal(old, kCannot));
+  return t.ownedOrNull(old);
+}
+
 void translateLoadAttribute(Tracelet& t) {
   PyObject* name = t.name(t.i().arg >> 1);
   if (const Plan plan = planModuleLoad(t, t.operand(0).constant, name)) {
@@ -259,12 +362,15 @@ void translateLoadAttribute(Tracelet& t) {
     return target.sort == Target::kClass ? planClassLoad(t, type, name)
                                          : planInstanceLoad(t, type, name);
   });
-  cases.emit();
+  cases.emit([&] { loadFromAny(t, name); });
 }
 
 void translateStoreAttribute(Tracelet& t) {
   PyObject* name = t.name(t.i().arg);
   const auto plan = [&](PyTypeObject* type) -> Plan {
+    if (const Plan hook = planHook(t, type, name)) {
+      return hook;
+    }
     const Attribute attribute = findAttribute(type, name, Access::Store);
     if (attribute.source == Attribute::kProperty) {
       return planProperty(t, type, attribute.value, true);
@@ -274,7 +380,7 @@ void translateStoreAttribute(Tracelet& t) {
     }
     return [=, &t] { storeInInstance(t, type, attribute, name); };
   };
-  Cases(t).addClasses(plan).emit();
+  Cases(t).addClasses(plan).emit([&] { storeInAny(t, name); });
 }
 
 void translateSuperAttribute(Tracelet& t) {
@@ -322,6 +428,7 @@ Val allocateInstance(Tracelet& t, PyTypeObject* type) {
   // Only an object that is nothing but its fields can be removed.
   if (!shapeOf(type).isPlain) {
     const Val object = t.nonNull(t.call(Helper::NewOtherInstance, {pointer}));
+    t.known(kBuiltinType, object, pointer);
     t.known(kObjectType, object, pointer);
     return object;
   }

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/translate/named_dicts.h"
 
 namespace tierup::python {
 namespace {
@@ -25,60 +27,96 @@ Val defaultOf(Tracelet& t, Val function, const PyCodeObject* code, int parameter
 
 }  // namespace
 
-std::optional<ArgumentPlan> planArguments(const Tracelet& t, const Function* callee, int count) {
-  PyObject* keywords = t.function.keywordsOf(t.pc());
-  if (callee == nullptr || callee->globals == nullptr || callee->isGenerator ||
-      callee->parameters > kMostParameters || count > kMostParameters ||
-      (keywords == nullptr && t.i().opcode == CALL_KW)) {
+std::optional<ArgumentPlan> planArguments(Function* callee, const ArgumentShape& shape) {
+  // A generator's cells are made by way of instructions with no prefix.
+  if (callee == nullptr || callee->globals == nullptr || callee->parameters > kMostParameters ||
+      shape.positional > kMostParameters || (callee->isGenerator && callee->locals > UINT8_MAX)) {
     return std::nullopt;
   }
   const PyCodeObject* code = callee->code;
   const int named = code->co_argcount + code->co_kwonlyargcount;
-  ArgumentPlan plan{std::vector(named, ArgumentPlan::kDefault),
-                    count - (keywords != nullptr ? static_cast<int>(Py_SIZE(keywords)) : 0)};
+  ArgumentPlan plan{callee, shape.positional, std::vector(named, ArgumentPlan::kDefault), {}};
   if (plan.positional > code->co_argcount && (code->co_flags & CO_VARARGS) == 0) {
     return std::nullopt;
   }
   std::iota(plan.sources.begin(),
             plan.sources.begin() + std::min(plan.positional, code->co_argcount), 0);
-  const std::span names(_PyTuple_ITEMS(code->co_localsplusnames), named);
-  for (int n = plan.positional; n < count; ++n) {
-    const auto found = std::find(names.begin() + code->co_posonlyargcount, names.end(),
-                                 PyTuple_GET_ITEM(keywords, n - plan.positional));
-    if (found == names.end() ||
-        std::exchange(plan.sources[found - names.begin()], n) != ArgumentPlan::kDefault) {
+  const auto names = itemsOf(code->co_localsplusnames).first(named);
+  for (int n = plan.positional; PyObject* name : shape.names) {
+    const auto found = std::find(names.begin() + code->co_posonlyargcount, names.end(), name);
+    if (name != nullptr && (!PyUnicode_CheckExact(name) || PyUnicode_CHECK_INTERNED(name) == 0)) {
+      return std::nullopt;
+    }
+    if (found == names.end()) {
+      plan.extras.push_back(n++);
+    } else if (std::exchange(plan.sources[found - names.begin()], n++) != ArgumentPlan::kDefault) {
       return std::nullopt;
     }
   }
-  return plan;
+  const size_t room = (code->co_flags & CO_VARKEYWORDS) != 0 ? Spread::kMostNames : 0;
+  return plan.extras.size() <= room ? std::optional(plan) : std::nullopt;
 }
 
-CheckedCall::CheckedCall(Tracelet& t, Val function, Function& callee, ArgumentPlan plan)
-    : t_(t), callee_(callee), plan_(std::move(plan)) {
-  checkFunction(t, function, callee);
+CheckedCall::CheckedCall(Tracelet& t, Val function, ArgumentPlan plan)
+    : t_(t), plan_(std::move(plan)) {
+  checkFunction(t, function, *plan_.callee);
   for (int n = 0; n < std::ssize(plan_.sources); ++n) {
     defaults_.push_back(plan_.sources[n] == ArgumentPlan::kDefault
-                            ? defaultOf(t, function, callee.code, n)
+                            ? defaultOf(t, function, plan_.callee->code, n)
                             : Val());
   }
 }
 
-Operands CheckedCall::bind(const Operands& arguments, bool areHeldBriefly) {
-  Operands parameters(callee_.parameters, t_.null());
-  if ((callee_.code->co_flags & CO_VARARGS) != 0) {
-    const int named = std::min(callee_.code->co_argcount, plan_.positional);
-    parameters[plan_.sources.size()] =
-        buildTuple(t_, {arguments.begin() + named, arguments.begin() + plan_.positional});
+Operands CheckedCall::bind(const Arguments& arguments) {
+  const PyCodeObject* code = plan_.callee->code;
+  const Operands& values = arguments.values;
+  Operands parameters(plan_.callee->parameters, t_.null());
+  std::vector<Val> keys;
+  Operands extras;
+  for (const int source : plan_.extras) {
+    keys.push_back(arguments.keys[source - plan_.positional]);
+    extras.push_back(values[source]);
+  }
+  // If there is no memory for the tuple, the exit loses only a dictionary with no values.
+  std::optional<NamedDict> named;
+  if ((code->co_flags & CO_VARKEYWORDS) != 0) {
+    named = NamedDict::allocate(t_, keys);
+  }
+  Operands rest;
+  std::optional<Val> tuple;
+  if ((code->co_flags & CO_VARARGS) != 0) {
+    rest.assign(values.begin() + std::min(code->co_argcount, plan_.positional),
+                values.begin() + plan_.positional);
+    tuple = allocateTuple(t_, std::ssize(rest));
+    t_.storeAll(kTupleItem, sizeof(PyObject*), *tuple, rest);
+  }
+  if (named) {
+    parameters.back() = named->fill(extras);
+  }
+  if (tuple) {
+    parameters[plan_.sources.size()] = finishTuple(t_, *tuple, rest);
   }
   for (size_t n = 0; n < plan_.sources.size(); ++n) {
     const int source = plan_.sources[n];
     if (source == ArgumentPlan::kDefault) {
       parameters[n] = t_.retained(defaults_[n]);
     } else {
-      parameters[n] = areHeldBriefly ? t_.owned(t_.steal(arguments[source])) : arguments[source];
+      parameters[n] =
+          arguments.areHeldBriefly ? t_.owned(t_.steal(values[source])) : values[source];
     }
   }
   return parameters;
+}
+
+Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
+                            Arguments arguments) {
+  CheckedCall call(t, function, plan);
+  for (Operand& each : arguments.values) {
+    each = t.lent(each);
+  }
+  arguments.areHeldBriefly = true;
+  const Operands parameters = call.bind(arguments);
+  return invoke(t, *plan.callee, t.retained(function), parameters, t.i().consumed);
 }
 
 }  // namespace tierup::python

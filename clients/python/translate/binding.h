@@ -5,34 +5,52 @@
 
 namespace tierup::python {
 
+/// What is known of a call's arguments before it runs.
+struct ArgumentShape {
+  int positional = 0;
+  /// Of the arguments after those. Null for one that only the run can name, which no parameter has.
+  std::vector<PyObject*> names;
+};
+
+struct Arguments {
+  Operands values;
+  /// One for each name of the shape.
+  std::vector<Val> keys;
+  /// What a borrowed one is borrowed from may not outlast the call.
+  bool areHeldBriefly = false;
+};
+
 /// Which argument each parameter gets.
 struct ArgumentPlan {
   static constexpr int kDefault = -1;
+  Function* callee;
+  int positional;
   /// For each named parameter.
   std::vector<int> sources;
-  /// How many arguments have no keyword.
-  int positional = 0;
+  /// The arguments that go to `**kwargs`.
+  std::vector<int> extras;
 };
 
-/// `count` includes the keyword arguments, which come last. Nothing if the call is an error, or if
-/// the generic translation must bind it.
-std::optional<ArgumentPlan> planArguments(const Tracelet& t, const Function* callee, int count);
+/// Nothing if the call is an error, or if the generic translation must bind it.
+std::optional<ArgumentPlan> planArguments(Function* callee, const ArgumentShape& shape);
 
 /// A call of a Python function whose checks have been made, and which has had no effect yet.
 class CheckedCall {
  public:
-  CheckedCall(Tracelet& t, Val function, Function& callee, ArgumentPlan plan);
+  CheckedCall(Tracelet& t, Val function, ArgumentPlan plan);
 
-  /// Gives the parameters, which take the arguments over. `**kwargs` is left null, for `invoke`.
-  /// Packing them may still exit. If
-  /// `areHeldBriefly`, what a borrowed argument is borrowed from does not outlast the call.
-  Operands bind(const Operands& arguments, bool areHeldBriefly = false);
+  /// Gives the parameters, which take the arguments over. Packing them may still exit.
+  Operands bind(const Arguments& arguments);
 
  private:
   Tracelet& t_;
-  Function& callee_;
   ArgumentPlan plan_;
   std::vector<Val> defaults_;
 };
+
+/// Calls it as C code does, which leaves the instruction all its operands. Gives what `invoke`
+/// does.
+Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
+                            Arguments arguments);
 
 }  // namespace tierup::python

@@ -1,5 +1,7 @@
 // Built-in functions and methods done in place. Each covers the usual arguments. Where CPython
 // gives back an argument, so do these: a number has an identity.
+#include <bit>
+
 #include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
@@ -88,15 +90,26 @@ void popLast(Tracelet& t, Val list) {
   t.finish({t.owned(item)});
 }
 
+/// A built-in method takes an instance of a subclass as it is.
+Val receiverOf(Tracelet& t, const Operand& operand, Kind kind) {
+  if (!t.saw(kSeenSubclass)) {
+    return t.exact(operand, kind);
+  }
+  const Val object = t.pointerOf(operand);
+  t.choose(
+      hasBits(t.load(kTypeFlags, t.load(kObjectType, object)), Emitter::raw(subclassFlagOf(kind))));
+  return object;
+}
+
 Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (builtin == Builtin::Append && count == 2 && kinds[0] == Kind::List) {
     return [&t](const Operands& arguments) {
-      appendTo(t, t.exact(arguments[0], Kind::List), arguments[1]);
+      appendTo(t, receiverOf(t, arguments[0], Kind::List), arguments[1]);
       t.finish({t.constant(Py_None)}, {arguments[0], t.operand(0)});
     };
   }
   if (builtin == Builtin::Pop && count == 1 && kinds[0] == Kind::List) {
-    return [&t](const Operands& arguments) { popLast(t, t.exact(arguments[0], Kind::List)); };
+    return [&t](const Operands& arguments) { popLast(t, receiverOf(t, arguments[0], Kind::List)); };
   }
   if (builtin == Builtin::Add && count == 2 && kinds[0] == Kind::Set) {
     return [&t](const Operands& arguments) {
@@ -110,7 +123,7 @@ Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count)
     const auto kind = static_cast<Kind>(Emitter::raw(Kind::Keys) + Emitter::raw(builtin) -
                                         Emitter::raw(Builtin::Keys));
     return [=, &t](const Operands& arguments) {
-      t.exact(arguments[0], Kind::Dict);
+      receiverOf(t, arguments[0], Kind::Dict);
       const Val view = t.allocate(Helper::NewView, typeOf(kind), {t.addressOf(typeOf(kind))});
       t.fill(kViewedDict, view, arguments[0]);
       t.finish({t.owned(view)}, {t.operand(0)});
@@ -120,7 +133,7 @@ Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count)
     return nullptr;
   }
   return [=, &t](const Operands& arguments) {
-    const Val found = findKey(t, t.exact(arguments[0], Kind::Dict), arguments[1], kinds[1]);
+    const Val found = findKey(t, receiverOf(t, arguments[0], Kind::Dict), arguments[1], kinds[1]);
     t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] {
       count == 3 ? giveArgument(t, arguments[2]) : t.finish({t.constant(Py_None)});
     });
@@ -149,6 +162,13 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   if (builtin == Builtin::Id) {
     return [&t](const Operands& arguments) {
       t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0])})))});
+    };
+  }
+  if (builtin == Builtin::Hash) {
+    return [&t](const Operands& arguments) {
+      const Val hash = t.call(Helper::HashOf, {t.pointerOf(arguments[0]), t.integer(0)});
+      t.check(!equal(hash, kNoHash));
+      t.finish({t.newInt(hash)});
     };
   }
   if (builtin == Builtin::Callable) {
@@ -217,6 +237,47 @@ void findByName(Tracelet& t, const Operands& arguments, bool isTest) {
   t.finish({t.retained(found)});
 }
 
+void setByName(Tracelet& t, const Operands& arguments, bool isAsObject) {
+  Operands released = t.operands();
+  released.push_back(
+      setAttribute(t, arguments[0], t.pointerOf(arguments[1]), arguments[2], isAsObject));
+  t.finish({t.constant(Py_None)}, {released.rbegin(), released.rend()});
+}
+
+/// `tuple.__new__(cls, items)`.
+Expansion expandNewTuple(Tracelet& t) {
+  const int size = std::countr_zero(t.profile().results);
+  if (!std::has_single_bit(t.profile().results) || size == 0 || size > kMostParameters) {
+    return nullptr;
+  }
+  return [=, &t](const Operands& arguments) {
+    const Val type = t.pointerOf(arguments[0]);
+    t.check(t.call(Helper::IsNamedTupleClass, {type}));
+    const Operands items = itemsOfTuple(t, arguments[1], size);
+    const Val tuple =
+        t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewNamedTuple)}, {type, t.integer(size)});
+    t.known(kBuiltinType, tuple, type);
+    t.known(kObjectType, tuple, type);
+    t.known(kFixedSize, tuple, t.integer(size));
+    t.storeAll(kTupleItem, sizeof(PyObject*), tuple, items);
+    t.finish({finishTuple(t, tuple, items)});
+  };
+}
+
+Expansion expandConsumer(Tracelet& t, Consumer consumer) {
+  return [=, &t](const Operands& arguments) {
+    if (consumer == Consumer::Join) {
+      t.exact(arguments[0], Kind::Str);
+    }
+    t.exact(arguments.back(), Kind::Generator);
+    const Val outcome =
+        t.callVm(Helper::Consume, {t.context(), t.ownFrame(), t.integer(Emitter::raw(consumer))},
+                 t.operandSlot(0));
+    t.reach(Stage::Ran, 0);
+    t.checkOutcome(outcome);
+  };
+}
+
 }  // namespace
 
 Expansion expandToText(Tracelet& t, Kind kind) {
@@ -239,6 +300,19 @@ Expansion expandToText(Tracelet& t, Kind kind) {
 Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (count == 0 || count > 3) {
     return nullptr;
+  }
+  if (const std::optional<Consumer> consumer = consumerOf(builtin);
+      consumer && t.i().arg == 1 && count == (consumer == Consumer::Join ? 2 : 1) &&
+      kinds[count - 1] == Kind::Generator && !t.saw(kSeenBoundBuiltin)) {
+    return expandConsumer(t, *consumer);
+  }
+  if ((builtin == Builtin::SetAttr || builtin == Builtin::SetAsObject) && count == 3) {
+    return [=, &t](const Operands& arguments) {
+      setByName(t, arguments, builtin == Builtin::SetAsObject);
+    };
+  }
+  if (builtin == Builtin::NewTuple) {
+    return count == 2 ? expandNewTuple(t) : nullptr;
   }
   if (isCalledPlainly(builtin)) {
     return expandPlainCall(t, builtin, kinds, count);

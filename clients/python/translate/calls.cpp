@@ -1,107 +1,273 @@
-// Calls of Python functions and classes, and the offers to inline them.
-#include <bit>
+// Calls: of Python functions, of what only passes its arguments on to one, and of builtins.
+#include <algorithm>
 
-#include "clients/python/profile/recorder.h"
+#include "clients/python/runtime/keys.h"
 #include "clients/python/runtime/shapes.h"
 #include "clients/python/translate/binding.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/translate/named_dicts.h"
 
 namespace tierup::python {
 namespace {
 
 using namespace field;
 
-/// A longer callee would not be inlined, so it is not translated and sent for nothing.
-constexpr int kLongestCallee = 250;
+bool hasStars(const Tracelet& t) { return t.i().opcode == CALL_FUNCTION_EX; }
+
+/// The instruction's own arguments, and those that a Spread says a tuple and a dictionary have:
+/// the operands of a call with stars, or the parts of a `partial`.
+class ArgumentSource {
+ public:
+  ArgumentSource(const Tracelet& t, Function* callee, std::optional<Spread> spread)
+      : callee_(callee), spread_(spread), keywords_(t.function.keywordsOf(t.pc())) {
+    const std::span<PyObject* const> own =
+        keywords_ != nullptr ? itemsOf(keywords_) : std::span<PyObject* const>();
+    shape_.positional = hasStars(t) ? 0 : t.i().arg - static_cast<int>(own.size());
+    isKnown_ = callee != nullptr && (keywords_ != nullptr || t.i().opcode != CALL_KW);
+    if (isKnown_ && spread) {
+      shape_.positional += spread->positional();
+      for (int n = 0; n < spread->names(); ++n) {
+        addName(spread->parameterOf(n), own.empty());
+      }
+    }
+    shape_.names.insert(shape_.names.end(), own.begin(), own.end());
+  }
+
+  /// With this many more positional arguments in front.
+  [[nodiscard]] std::optional<ArgumentPlan> plan(int leading) const {
+    return isKnown_ ? planArguments(callee_, {shape_.positional + leading, shape_.names})
+                    : std::nullopt;
+  }
+
+  /// It checks only if there is a Spread, which is of `tuple` and `dict`.
+  Arguments read(Tracelet& t, Operands leading, const Operand& tuple, const Operand* dict) const {
+    Arguments arguments{std::move(leading), {}, spread_.has_value()};
+    const auto append = [&](auto first, auto last) {
+      arguments.values.insert(arguments.values.end(), first, last);
+    };
+    if (spread_) {
+      const Operands items = itemsOfTuple(t, tuple, spread_->positional());
+      append(items.begin(), items.end());
+    }
+    Operands own = hasStars(t) ? Operands() : t.operands(2);
+    own.resize(hasStars(t) ? 0 : t.i().arg);
+    const auto named = own.end() - (keywords_ != nullptr ? Py_SIZE(keywords_) : 0);
+    append(own.begin(), named);
+    if (dict != nullptr) {
+      readNames(t, NamedDict::check(t, *dict, spread_->names()), arguments);
+    }
+    append(named, own.end());
+    for (Py_ssize_t n = 0; keywords_ != nullptr && n < Py_SIZE(keywords_); ++n) {
+      arguments.keys.push_back(constantName(t, PyTuple_GET_ITEM(keywords_, n)));
+    }
+    return arguments;
+  }
+
+  /// For any callable but a `partial`.
+  Arguments read(Tracelet& t, Operands leading) const {
+    if (!hasStars(t)) {
+      return read(t, std::move(leading), {}, nullptr);
+    }
+    const Operand dict = t.operand(3);
+    t.check(t.saw(kSeenKeywords) ? !equal(t.pointerOf(dict), 0) : equal(t.pointerOf(dict), 0));
+    return read(t, std::move(leading), t.operand(2), t.saw(kSeenKeywords) ? &dict : nullptr);
+  }
+
+ private:
+  [[nodiscard]] std::span<PyObject* const> parameters() const {
+    const PyCodeObject* code = callee_->code;
+    return itemsOf(code->co_localsplusnames).first(code->co_argcount + code->co_kwonlyargcount);
+  }
+
+  /// The Spread may be another callee's. A name that only the run knows could be one of the
+  /// instruction's own too.
+  void addName(int parameter, bool mayBeUnknown) {
+    const bool isParameter = parameter < std::ssize(parameters());
+    isKnown_ = isKnown_ && (isParameter ? parameter >= callee_->code->co_posonlyargcount
+                                        : parameter == Spread::kNoParameter && mayBeUnknown);
+    shape_.names.push_back(isParameter ? parameters()[parameter] : nullptr);
+  }
+
+  void readNames(Tracelet& t, const NamedDict& dict, Arguments& arguments) const {
+    for (int n = 0; n < spread_->names(); ++n) {
+      PyObject* name = shape_.names[n];
+      const Val key = name != nullptr ? dict.key(n) : dict.lastingKey(n);
+      if (name != nullptr) {
+        t.choose(equal(key, t.addressOf(name)));
+      }
+      for (PyObject* parameter : parameters().first(name != nullptr ? 0 : parameters().size())) {
+        t.choose(!equal(key, t.addressOf(parameter)));
+      }
+      arguments.keys.push_back(key);
+      arguments.values.push_back(dict.value(n));
+    }
+  }
+
+  Function* callee_;
+  std::optional<Spread> spread_;
+  PyObject* keywords_;
+  ArgumentShape shape_;
+  bool isKnown_;
+};
 
 void checkSelf(Tracelet& t, bool hasSelf) {
   const Val isNull = equal(t.pointerOf(t.operand(1)), 0);
   t.choose(hasSelf ? !isNull : isNull);
 }
 
-Plan planFunctionCall(Tracelet& t, Function* callee, bool hasSelf) {
-  const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + (hasSelf ? 1 : 0));
-  if (!plan) {
-    return nullptr;
-  }
-  return [=, &t] {
-    checkSelf(t, hasSelf);
-    CheckedCall call(t, t.pointerOf(t.operand(0)), *callee, *plan);
-    invoke(t, *callee, t.operand(0), call.bind(t.operands(hasSelf ? 1 : 2)), 0);
-  };
+/// The operands that held the arguments or their names. The parameters, or the code, have all that
+/// they hold.
+Operands spentBy(Tracelet& t) { return t.operands(hasStars(t) ? 2 : t.i().arg + 2); }
+
+void callFunction(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
+  const bool hasSelf = t.saw(kSeenSelf);
+  checkSelf(t, hasSelf);
+  CheckedCall call(t, t.pointerOf(t.operand(0)), plan);
+  const Arguments arguments = source.read(t, hasSelf ? Operands{t.operand(1)} : Operands());
+  invoke(t, *plan.callee, t.operand(0), call.bind(arguments), 0, spentBy(t));
 }
 
 /// The method's parts take its place, which gives the same call to whatever runs it. They may be
 /// there already: a profiled `super().f()` or `Class.f()` binds a method, and its translation does
 /// not.
-Plan planBoundCall(Tracelet& t, Function* callee) {
-  const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + 1);
-  if (!plan) {
-    return nullptr;
-  }
-  return [=, &t] {
-    const Operand method = t.operand(0);
-    const Val object = t.pointerOf(method);
-    const Val isBound = equal(t.pointerOf(t.operand(1)), 0);
-    const Variable function = t.newVariable(Rep::Int);
-    t.write(function, object);
-    t.when(isBound, Likelihood::Unknown, [&] {
-      t.checkInstance(object, &PyMethod_Type);
-      t.write(function, t.load(kMethodFunction, object));
-    });
-    CheckedCall call(t, t.read(function), *callee, *plan);
-    t.when(isBound, Likelihood::Unknown, [&] {
-      t.set(t.operandSlot(0), t.retained(t.read(function)));
-      t.set(t.operandSlot(1), t.retained(t.load(kMethodSelf, object)));
-      t.at(t.here());
-      // A finalizer could undo the checks, so only an exit may run one.
-      t.emit(Opcode::Release, {}, {method.value});
-    });
-    t.setFacts(t.operandSlot(0), t.operandSlot(2));
+void callBound(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
+  const Operand method = t.operand(0);
+  const Val object = t.pointerOf(method);
+  const Val isBound = equal(t.pointerOf(t.operand(1)), 0);
+  const Variable function = t.newVariable(Rep::Int);
+  t.write(function, object);
+  t.when(isBound, Likelihood::Unknown, [&] {
+    t.checkInstance(object, &PyMethod_Type);
+    t.write(function, t.load(kMethodFunction, object));
+  });
+  CheckedCall call(t, t.read(function), plan);
+  t.when(isBound, Likelihood::Unknown, [&] {
+    t.set(t.operandSlot(0), t.retained(t.read(function)));
+    t.set(t.operandSlot(1), t.retained(t.load(kMethodSelf, object)));
     t.at(t.here());
-    invoke(t, *callee, t.operand(0), call.bind(t.operands(1)), 0);
-  };
+    // A finalizer could undo the checks, so only an exit may run one.
+    t.emit(Opcode::Release, {}, {method.value});
+  });
+  t.setFacts(t.operandSlot(0), t.operandSlot(2));
+  t.at(t.here());
+  invoke(t, *plan.callee, t.operand(0), call.bind(source.read(t, {t.operand(1)})), 0, spentBy(t));
 }
 
-Plan planConstruction(Tracelet& t, PyTypeObject* type) {
+void callBoundWithStars(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
+  const Val method = t.instanceOf(t.operand(0), &PyMethod_Type);
+  t.finish({callKeepingOperands(t, t.load(kMethodFunction, method), plan,
+                                source.read(t, {t.borrowed(t.load(kMethodSelf, method))}))});
+}
+
+void callPartial(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
+  checkSelf(t, false);
+  const Val partial = t.instanceOf(t.operand(0), program().builtins().partialClass());
+  t.check(equal(t.load(kPartialPlaceholders, partial), 0));
+  const Operand keywords = t.borrowed(t.load(kPartialKeywords, partial));
+  t.finish({callKeepingOperands(
+      t, t.load(kPartialFunction, partial), plan,
+      source.read(t, {}, t.borrowed(t.load(kPartialArguments, partial)), &keywords))});
+}
+
+void construct(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
+               const ArgumentSource& source) {
   PyObject* initializer = plainInitializerOf(type);
-  Function* callee = initializer != nullptr ? Function::behind(initializer) : nullptr;
-  const std::optional<ArgumentPlan> plan = planArguments(t, callee, t.i().arg + 1);
-  if (!plan || (callee->code->co_flags & CO_VARARGS) != 0) {
-    return nullptr;
-  }
-  return [=, &t] {
-    checkSelf(t, false);
-    t.checkClass(t.operand(0), type);
-    CheckedCall call(t, t.constantPointer(initializer), *callee, *plan);
-    const Operand instance = t.owned(allocateInstance(t, type));
-    t.set(t.operandSlot(1), t.copyOf(instance));
-    invoke(t, *callee, t.constant(initializer), call.bind(t.operands(1)), 1);
-  };
+  const Operand own = t.operand(0);
+  checkSelf(t, false);
+  t.checkClass(own, type);
+  CheckedCall call(t, t.constantPointer(initializer), plan);
+  Arguments arguments = source.read(t, {t.null()});
+  const Operand instance = arguments.values[0] = t.owned(allocateInstance(t, type));
+  const Operands parameters = call.bind(arguments);
+  // The instance has its class.
+  Operands spent = spentBy(t);
+  spent.push_back(own);
+  t.set(t.operandSlot(0), t.copyOf(instance));
+  const Operand result = invoke(t, *plan.callee, t.constant(initializer), parameters, 1, spent);
+  t.guard(t.is(result, Py_None), ExitKind::Interrupt);
 }
 
-/// For `*` of a tuple of this size, and no keywords.
-Plan planSpreadCall(Tracelet& t, Function* callee, int count) {
-  const std::optional<ArgumentPlan> plan = planArguments(t, callee, count);
+void create(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
+            const ArgumentSource& source) {
+  checkSelf(t, false);
+  t.checkClass(t.operand(0), type);
+  const Val function = t.constantPointer(plainCreatorOf(type));
+  t.check(equal(t.load(kWrappedFunction, t.addressOf(_PyType_Lookup(type, &_Py_ID(__new__)))),
+                function));
+  const Operand made = callKeepingOperands(t, function, plan, source.read(t, {t.operand(0)}));
+  // Another class's instance may have an `__init__`, and so may this one by now.
+  t.guard(equal(t.load(kObjectType, t.pointerOf(made)), t.pointerOf(t.operand(0))));
+  t.guard(equal(t.load(kTypeInitializer, t.pointerOf(t.operand(0))),
+                t.load(kTypeInitializer, t.addressOf(&PyBaseObject_Type))));
+  t.finish({made});
+}
+
+/// The Python function that a call of the target comes to; null if there is none.
+PyObject* functionOfClass(Target target) {
+  PyTypeObject* type = program().classes().find(target.id);
+  if (target.sort == Target::kInstance) {
+    return _PyType_Lookup(type, &_Py_ID(__call__));
+  }
+  return plainInitializerOf(type) != nullptr ? plainInitializerOf(type) : plainCreatorOf(type);
+}
+
+Plan planCall(Tracelet& t, Target target, std::optional<Spread> spread) {
+  PyObject* function = target.namesClass() ? functionOfClass(target) : nullptr;
+  Function* callee = function != nullptr ? Function::behind(function) : nullptr;
+  const ArgumentSource source(t, target.namesClass() ? callee : Function::numbered(target.id),
+                              spread);
+  const bool hasLeading =
+      target.sort == Target::kFunction ? t.saw(kSeenSelf) : target.sort != Target::kPartial;
+  const std::optional<ArgumentPlan> plan = source.plan(hasLeading ? 1 : 0);
   if (!plan) {
     return nullptr;
   }
-  return [=, &t] {
-    const Val tuple = t.exact(t.operand(2), Kind::Tuple);
-    t.choose(equal(lengthOf(t, tuple, Kind::Tuple), count));
-    const Val named = t.pointerOf(t.operand(3));
-    if (t.saw(kSeenKeywords)) {
-      checkEmptyDict(t, t.borrowed(t.nonNull(named)));
-    } else {
-      t.check(equal(named, 0));
-    }
-    CheckedCall call(t, t.pointerOf(t.operand(0)), *callee, *plan);
-    Operands arguments;
-    for (int n = 0; n < count; ++n) {
-      arguments.push_back(t.borrowed(itemOf(t, tuple, Kind::Tuple, t.integer(n))));
-    }
-    invoke(t, *callee, t.operand(0), call.bind(arguments, true), 0);
+  PyTypeObject* type = target.namesClass() ? program().classes().find(target.id) : nullptr;
+  const auto by = [&](void (*emit)(Tracelet&, const ArgumentPlan&, const ArgumentSource&)) -> Plan {
+    return [=, &t] { emit(t, *plan, source); };
   };
+  switch (target.sort) {
+    case Target::kFunction:
+      return by(callFunction);
+    case Target::kBoundMethod:
+      return by(hasStars(t) ? callBoundWithStars : callBound);
+    case Target::kPartial:
+      return program().builtins().partialClass() != nullptr ? by(callPartial) : nullptr;
+    case Target::kClass:
+      if (plainInitializerOf(type) != nullptr) {
+        return [=, &t] { construct(t, type, *plan, source); };
+      }
+      return hasStars(t) ? nullptr : Plan([=, &t] { create(t, type, *plan, source); });
+    default:
+      return [=, &t] {
+        checkSelf(t, false);
+        t.instanceOf(t.operand(0), type);
+        t.finish({callKeepingOperands(t, t.constantPointer(function), *plan,
+                                      source.read(t, {t.operand(0)}))});
+      };
+  }
+}
+
+/// The profile does not say which Spread went with which target, so each that fits is tried.
+Plan planSpreadCall(Tracelet& t, Target target, int& plansLeft) {
+  const tierup_distribution& seen = t.profile().types;
+  std::vector<Tracelet::Alternative> alternatives;
+  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    const Spread spread{seen.keys[n]};
+    const bool isSpread = spread.names() <= Spread::kMostNames &&
+                          (spread.names() == 0 || !hasStars(t) || t.saw(kSeenKeywords));
+    if (const Plan plan = isSpread ? planCall(t, target, spread) : nullptr) {
+      alternatives.push_back({plan, 0});
+    }
+  }
+  plansLeft -= static_cast<int>(alternatives.size());
+  if (alternatives.empty() || plansLeft < 0) {
+    return nullptr;
+  }
+  for (Tracelet::Alternative& each : alternatives) {
+    each.share = 1.0 / static_cast<double>(alternatives.size());
+  }
+  return [=, &t] { t.dispatch(alternatives); };
 }
 
 /// The method of a list, a dictionary or a set may have been bound earlier.
@@ -128,167 +294,51 @@ Plan planBuiltinCall(Tracelet& t, Builtin builtin, Signature kinds) {
   };
 }
 
-/// What the instruction does with its function's result. Anything unusual is left to an exit.
-void takeResult(Tracelet& t, int kept) {
-  const Instruction& i = t.i();
-  const Operand result = t.operand(kept);
-  Operands released;
-  for (int turn = 0; turn < kept; ++turn) {
-    released.push_back(t.operand(i.opcode == BINARY_OP ? turn : kept - 1 - turn));
+Plan planLengthCall(Tracelet& t, PyTypeObject* type) {
+  const Plan length = t.i().opcode == CALL && t.i().arg == 1 ? planLength(t, type) : nullptr;
+  if (!length) {
+    return nullptr;
   }
-  if (i.produced == 0) {
-    released.insert(released.begin(), result);
-    t.finish({}, released);
-  } else if (kept == 1) {
-    t.guard(t.is(result, Py_None), ExitKind::Interrupt);
-  } else if (kept == 2 && i.opcode == COMPARE_OP) {
-    t.guard(either(t.is(result, Py_True), t.is(result, Py_False)));
-    t.finish({t.ofBool(t.is(result, Py_True))}, released);
-  } else if (kept == 2) {
-    t.guard(!t.is(result, Py_NotImplemented));
-    t.finish({result}, released);
+  return [=, &t] {
+    checkSelf(t, false);
+    t.check(t.is(t.operand(0), interpreter().callable_cache.len));
+    length();
+  };
+}
+
+/// The signatures are of all the builtins, so only a lone one has plans.
+void addBuiltins(Tracelet& t, Cases& cases) {
+  const tierup_distribution& seen = t.profile().targets;
+  std::vector<Builtin> builtins;
+  double count = 0;
+  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
+    if (const Target target = Target::fromKey(seen.keys[n]); target.sort == Target::kBuiltin) {
+      builtins.push_back(static_cast<Builtin>(target.id));
+      count += seen.counts[n];
+    }
+  }
+  if (builtins.size() == 1 && !t.saw(kSeenSpread)) {
+    cases.addSignatures([&](Signature kinds) { return planBuiltinCall(t, builtins[0], kinds); });
+  } else {
+    cases.addUnknown(count);
   }
 }
 
 }  // namespace
 
-const char* obstacleToInlining(const Function& callee) {
-  if (countAt(callee, 0) == 0) {
-    return "it has no profile";
-  }
-  const Bytecode& bytecode = callee.bytecode;
-  if (bytecode.size() > kLongestCallee || callee.code->co_framesize > kLargestInlinedFrame ||
-      std::cmp_greater_equal(callee.locals, Emitter::kMaxOperands)) {
-    return "it is too long, or has too many variables";
-  }
-  for (int pc = 0; pc < bytecode.size(); ++pc) {
-    // A profiler must find the function that the time goes to.
-    if (bytecode[pc].isLoopHeader && countAt(callee, pc) > 0) {
-      return "it has a loop";
-    }
-    if (bytecode[pc].opcode == RETURN_VALUE &&
-        ((callee.profile(pc).flags & (kSeenFinalizer | kSeenFrameObject)) != 0 ||
-         callee.distrusted.contains(pc))) {
-      return "its frame is looked at, or holds what takes CPython to free";
-    }
-  }
-  return nullptr;
-}
-
-Function* calleeTaking(PyObject* callable, int arguments) {
-  Function* callee = callable != nullptr ? Function::behind(callable) : nullptr;
-  return callee != nullptr && !callee->isGenerator && callee->parameters == arguments &&
-                 callee->code->co_argcount == arguments
-             ? callee
-             : nullptr;
-}
-
-void checkFunction(Tracelet& t, Val function, const Function& callee) {
-  t.checkInstance(function, &PyFunction_Type);
-  t.choose(equal(t.load(kFunctionCode, function), t.addressOf(callee.code)));
-  // As `isCalledInPlace`.
-  const Val call = t.load(kFunctionCall, function);
-  t.check(either(equal(call, external(t, Helper::RoutedCall)),
-                 equal(call, external(t, Helper::StockCall))));
-  t.check(both(equal(t.load(kFunctionGlobals, function), t.addressOf(callee.globals)),
-               equal(t.load(kFunctionBuiltins, function), t.addressOf(callee.builtins))));
-}
-
-void invoke(Tracelet& t, Function& callee, const Operand& function, const Operands& parameters,
-            int kept) {
-  const int base = t.function.code->co_framesize;
-  // No finalizer can run here: the code has its keywords, the new instance has its class, and the
-  // parameters have what was spread.
-  Operands spent;
-  if (t.i().opcode == CALL_FUNCTION_EX) {
-    spent = t.operands(2);
-  }
-  if (t.i().opcode == CALL_KW) {
-    spent.push_back(t.operand(t.i().consumed - 1));
-  }
-  if (kept == 1) {
-    spent.push_back(t.operand(0));
-    t.set(t.operandSlot(0), t.operand(1));
-  }
-  t.set(base + kFunctionSlot, function);
-  for (int n = 0; n < std::ssize(parameters); ++n) {
-    t.set(base + kFirstLocalSlot + n, parameters[n]);
-  }
-  t.reach(Stage::Calling, kept);
-  t.drop(spent);
-  // Only now can an exit not lose a tuple that was packed.
-  if ((callee.code->co_flags & CO_VARKEYWORDS) != 0) {
-    t.set(base + kFirstLocalSlot + callee.parameters - 1, buildEmptyDict(t));
-    t.reach(Stage::Calling, kept);
-  }
-
-  const Variable result = t.newVariable(Rep::Int);
-  const Label returned = t.newLabel();
-  const Label called = t.newLabel();
-  t.write(result, t.integer(0));
-  if (obstacleToInlining(callee) == nullptr) {
-    t.emit(Opcode::InlineCall, {callee.handle->id, base, t.operandSlot(kept), 1, 1, 0,
-                                Emitter::raw(returned), Emitter::raw(called)});
-    t.countCall(t.share());
-  }
-  t.write(result, t.callVm(Helper::CallPython,
-                           {t.context(), t.ownFrame(), t.emit(Opcode::SlotAddress, {base}),
-                            t.addressOf(&callee), t.integer(callee.code->co_framesize)},
-                           t.operandSlot(kept)));
-  t.place(called);
-  t.reach(Stage::Called, kept);
-  t.checkOutcome(t.read(result));
-  t.set(t.operandSlot(kept), t.owned(t.read(result)));
-  t.place(returned);
-  t.fact(t.operandSlot(kept)) = {};
-  t.reach(Stage::Returned, kept + 1);
-  takeResult(t, kept);
-}
-
-void translateSpreadCall(Tracelet& t) {
-  constexpr int kMostPlans = 4;
-  const uint32_t sizes = t.profile().results;
-  const tierup_distribution& seen = t.profile().targets;
-  Cases cases(t);
-  cases.addUnknown(seen.other);
-  int plans = 0;
-  for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
-    Function* callee = Function::numbered(Target::fromKey(seen.keys[n]).id);
-    const int before = plans;
-    for (uint32_t rest = sizes; rest != 0 && plans < kMostPlans; rest &= rest - 1) {
-      if (const Plan plan = planSpreadCall(t, callee, std::countr_zero(rest))) {
-        cases.add(plan, 1.0 * seen.counts[n] / std::popcount(sizes));
-        ++plans;
-      }
-    }
-    cases.addUnknown(plans == before || plans == kMostPlans ? 1 : 0);
-  }
-  cases.emit();
-}
-
 void translateCall(Tracelet& t) {
-  const bool hasSelf = t.saw(kSeenSelf);
-  const tierup_distribution& seen = t.profile().targets;
-  const Target first = Target::fromKey(seen.keys[0]);
+  int spreadPlansLeft = 6;
   Cases cases(t);
-  cases.addUnknown(hasSelf && t.saw(kSeenNoSelf) ? 1 : 0);
-  if (first.sort == Target::kBuiltin && seen.counts[1] == 0) {
-    cases.addUnknown(seen.other);
-    cases.addSignatures(
-        [&](Signature kinds) { return planBuiltinCall(t, static_cast<Builtin>(first.id), kinds); });
-    return cases.emit();
-  }
-  cases.addTargets([&](Target target) -> Plan {
-    switch (target.sort) {
-      case Target::kFunction:
-        return planFunctionCall(t, Function::numbered(target.id), hasSelf);
-      case Target::kBoundMethod:
-        return planBoundCall(t, Function::numbered(target.id));
-      case Target::kClass:
-        return planConstruction(t, program().classes().find(target.id));
-      default:
-        return nullptr;
+  cases.addUnknown(t.saw(kSeenSelf) && t.saw(kSeenNoSelf) ? 1 : 0);
+  cases.addUnknown(t.saw(kSeenSpread) ? t.profile().types.other : 0);
+  addBuiltins(t, cases);
+  cases.addTargets([&](Target target) {
+    if (target.sort == Target::kInstance && t.saw(kSeenLength)) {
+      return planLengthCall(t, program().classes().find(target.id));
     }
+    return hasStars(t) || target.sort == Target::kPartial
+               ? planSpreadCall(t, target, spreadPlansLeft)
+               : planCall(t, target, std::nullopt);
   });
   cases.emit();
 }

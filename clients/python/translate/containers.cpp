@@ -44,10 +44,13 @@ Operand storeKey(Tracelet& t, Val dict, const Operand& key, const Operand& value
 }
 
 /// 1 or 0. Empty if it takes the generic translation.
-std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind) {
+std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind, PyTypeObject* subclass) {
   const auto ask = [=, &t](Helper helper, Helper helperForInt) {
     return [=, &t] {
-      const Val container = t.exact(t.operand(1), kind);
+      Val container = containerOf(t, t.operand(1), kind, subclass);
+      if (kind == Kind::MappingProxy) {
+        container = t.exact(t.borrowed(t.load(kProxiedMapping, container)), Kind::Dict);
+      }
       const bool isUnboxed = itemKind == Kind::Int && helperForInt != helper;
       return answered(t, isUnboxed ? t.call(helperForInt, {container, t.toInt(t.operand(0))})
                                    : t.call(helper, {container, t.pointerOf(t.operand(0))}));
@@ -62,7 +65,7 @@ std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind) {
   if (kind == Kind::Set || kind == Kind::FrozenSet) {
     return ask(Helper::SetContains, Helper::SetContainsInt);
   }
-  if (kind == Kind::Dict) {
+  if (kind == Kind::Dict || kind == Kind::MappingProxy) {
     return ask(Helper::DictGet, Helper::DictGetInt);
   }
   // A long search that fails near its end would be done twice.
@@ -70,6 +73,26 @@ std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind) {
     return ask(Helper::SequenceContains, Helper::SequenceContains);
   }
   return nullptr;
+}
+
+/// It takes the items over.
+Operand buildTuple(Tracelet& t, const Operands& items) {
+  const Val tuple = allocateTuple(t, std::ssize(items));
+  t.storeAll(kTupleItem, sizeof(PyObject*), tuple, items);
+  return finishTuple(t, tuple, items);
+}
+
+/// `(a, b, *rest)`, as a call with a star has it, with no list in between.
+void translateSpreadTuple(Tracelet& t) {
+  const auto plan = [&](int size) -> Plan {
+    return [=, &t] {
+      Operands items = t.operands();
+      const Operand rest = t.local(t.function.bytecode[t.pc() + 1].arg);
+      std::ranges::copy(itemsOfTuple(t, rest, size), std::back_inserter(items));
+      t.finishThrough(t.pc() + 3, t.operandSlot(0), buildTuple(t, items), {});
+    };
+  };
+  Cases(t).addSizes(t.function.profile(t.pc() + 2).results, Spread::kMostPositional, plan).emit();
 }
 
 }  // namespace
@@ -140,32 +163,30 @@ Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind) {
                                           : t.call(Helper::DictGet, {dict, t.pointerOf(key)}));
 }
 
-Operand buildTuple(Tracelet& t, const Operands& items) {
-  if (items.empty()) {
-    return t.constant(as(&_Py_SINGLETON(tuple_empty)));
+Val allocateTuple(Tracelet& t, int64_t size) {
+  if (size == 0) {
+    const Val empty = t.constantPointer(as(&_Py_SINGLETON(tuple_empty)));
+    t.known(kFixedSize, empty, t.integer(0));
+    return empty;
   }
-  const Val size = t.integer(std::ssize(items));
-  const Val tuple = t.allocate(Helper::NewTuple, &PyTuple_Type, {size});
-  t.known(kFixedSize, tuple, size);
-  for (int64_t n = 0; n < std::ssize(items); ++n) {
-    t.store(shifted(kTupleItem, n << kPointerShift), tuple, t.pointerOf(items[n]));
-  }
-  for (const Operand& item : items) {
-    t.steal(item);
-  }
-  return t.owned(tuple);
+  const Val tuple = t.allocate(Helper::NewTuple, &PyTuple_Type, {t.integer(size)});
+  t.known(kFixedSize, tuple, t.integer(size));
+  return tuple;
 }
 
-Operand buildEmptyDict(Tracelet& t) {
-  const Val dict = t.allocate(Helper::NewDict, &PyDict_Type);
-  t.known(kDictSize, dict, t.integer(0));
-  t.known(kDictWatchers, dict, t.integer(0));
-  return t.owned(dict);
+Operand finishTuple(Tracelet& t, Val tuple, const Operands& items) {
+  t.stealAll(items);
+  return items.empty() ? t.immortal(tuple) : t.owned(tuple);
 }
 
-void checkEmptyDict(Tracelet& t, const Operand& operand) {
-  const Val dict = t.exact(operand, Kind::Dict);
-  t.check(both(equal(t.load(kDictSize, dict), 0), equal(t.load(kDictWatchers, dict), 0)));
+Operands itemsOfTuple(Tracelet& t, const Operand& operand, int size) {
+  const Val tuple = t.exact(operand, Kind::Tuple);
+  t.choose(equal(lengthOf(t, tuple, Kind::Tuple), size));
+  Operands items;
+  for (int n = 0; n < size; ++n) {
+    items.push_back(t.borrowed(itemOf(t, tuple, Kind::Tuple, t.integer(n))));
+  }
+  return items;
 }
 
 Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
@@ -245,8 +266,8 @@ void translateDeleteItem(Tracelet& t) {
 }
 
 void translateContains(Tracelet& t) {
-  const auto plan = [&](Signature kinds) -> Plan {
-    const std::function<Val()> ask = planMembership(t, kinds[0], kinds[1]);
+  const auto plan = [&](Kind itemKind, Kind kind, PyTypeObject* subclass) -> Plan {
+    const std::function<Val()> ask = planMembership(t, itemKind, kind, subclass);
     if (!ask) {
       return nullptr;
     }
@@ -255,10 +276,21 @@ void translateContains(Tracelet& t) {
       t.finish({t.ofBool(t.i().arg != 0 ? isAbsent : !isAbsent)});
     };
   };
-  Cases(t).addSignatures(plan).emit();
+  const auto planForClass = [&](PyTypeObject* type) {
+    const Kind kind = inheritedKindOf(type, &_Py_ID(__contains__));
+    return kind != Kind::Other ? plan(Kind::Other, kind, type) : planContainsMethod(t, type);
+  };
+  Cases(t)
+      .addSignatures([&](Signature kinds) { return plan(kinds[0], kinds[1], nullptr); })
+      .addClasses(planForClass)
+      .emit();
 }
 
 void translateDisplay(Tracelet& t) {
+  if (t.i().opcode == BUILD_LIST && t.function.bytecode.spreadsAfter(t.pc()) &&
+      t.i().arg <= Spread::kMostPositional) {
+    return translateSpreadTuple(t);
+  }
   const Plan plan = [&] {
     const Operands items = t.operands();
     if (t.i().opcode == BUILD_TUPLE) {

@@ -159,14 +159,4 @@ void translateReturn(Tracelet& t) {
   }
 }
 
-void translateYield(Tracelet& t) {
-  t.guard(!equal(t.load(kFrameArrival, t.frame()), kLent), ExitKind::Interrupt);
-  const Val value = t.steal(t.operand(0));
-  // Nothing exits from here: the place only says what stays in the frame.
-  t.reach(Stage::Done, 0);
-  t.callVm(Helper::YieldValue, {t.context(), t.frame(), t.integer(FRAME_SUSPENDED + t.i().arg)}, 0);
-  t.returnValue(value);
-  t.end();
-}
-
 }  // namespace tierup::python

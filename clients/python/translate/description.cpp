@@ -6,6 +6,8 @@
 #include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/completion.h"
+#include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/generic.h"
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/sequences.h"
@@ -85,6 +87,14 @@ PyObject* makeFloatAtExit(intptr_t pointer, int64_t bits, int64_t count) {
 }
 
 char* fieldAddress(char* object, int64_t offset) { return object + offset; }
+
+PyDictKeysObject* keysOf(PyDictObject* dict) { return dict->ma_keys; }
+
+/// Whether a class's instances are iterators.
+bool isIterator(PyTypeObject* type) {
+  PyObject instance{.ob_type = type};
+  return PyIter_Check(&instance) != 0;
+}
 
 /// 0 if an audit hook must hear of it.
 PyObject* idOf(PyObject* object) {
@@ -166,10 +176,11 @@ void describeRuntime(tierup_vm* vm, tierup_code (*link)(PyThreadState*, int64_t)
                    number(Helper::MakeFloat), number(Helper::MakeFloatAtExit), 1, 0}}) {
     tierup_add_box(vm, &box);
   }
-  for (const Class owning : {kConstantPart, kAttribute, kCell, kIterated}) {
+  for (const Class owning : {kConstantPart, kAttribute, kCell, kEntry, kIterated}) {
     tierup_own_class(vm, owning);
   }
   tierup_releases_backwards(vm, number(Helper::NewTuple));
+  tierup_releases_backwards(vm, number(Helper::NewNamedTuple));
 }
 
 }  // namespace tierup::python

@@ -7,7 +7,7 @@
 
 namespace tierup::python {
 
-enum class Helper : uint8_t {
+enum class Helper : uint16_t {
 #define TIERUP_DATA(name, ...) name,
 #define TIERUP_C(name, ...) name,
 #define TIERUP_ROUTINE(name, ...) name,

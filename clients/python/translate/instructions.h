@@ -16,7 +16,21 @@ void translatePrologue(Tracelet& t);
 void translateResume(Tracelet& t);
 void translateBranch(Tracelet& t);
 void translateReturn(Tracelet& t);
+
+// generators.cpp
+/// For `invoke`, whose call is about to be made: the new generator, which takes the parameters and
+/// the function over.
+Operand startGenerator(Tracelet& t, const Function& callee, const Operand& function,
+                       const Operands& parameters);
+/// A FOR_ITER or a SEND, for a generator of this function.
+Plan planResumption(Tracelet& t, Function& callee);
+void translateSend(Tracelet& t);
+void translateGetDelegate(Tracelet& t);
 void translateYield(Tracelet& t);
+
+// closures.cpp
+void translateMakeFunction(Tracelet& t);
+void translateFunctionAttribute(Tracelet& t);
 
 // arithmetic.cpp
 Plan planArithmetic(Tracelet& t, Signature kinds);
@@ -46,11 +60,11 @@ Val asciiString(Tracelet& t, Val code);
 void appendTo(Tracelet& t, Val list, const Operand& value);
 /// The value in a dictionary, borrowed, or 0.
 Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind);
-/// It takes the items over.
-Operand buildTuple(Tracelet& t, const Operands& items);
-Operand buildEmptyDict(Tracelet& t);
-/// Checks for an empty dictionary, whose end no one watches.
-void checkEmptyDict(Tracelet& t, const Operand& operand);
+/// It may exit. Its items are stored next, and then it takes them over.
+Val allocateTuple(Tracelet& t, int64_t size);
+Operand finishTuple(Tracelet& t, Val tuple, const Operands& items);
+/// Checks for a tuple of this size, and borrows its items.
+Operands itemsOfTuple(Tracelet& t, const Operand& operand, int size);
 /// `subclass` is null for the built-in type itself.
 Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullptr);
 Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass = nullptr);
@@ -75,22 +89,41 @@ void translateLoadAttribute(Tracelet& t);
 void translateStoreAttribute(Tracelet& t);
 void translateSuperAttribute(Tracelet& t);
 void translateSpecialMethod(Tracelet& t);
+/// Stores by a name, for an instance of any class. Gives the old value.
+Operand setAttribute(Tracelet& t, const Operand& owner, Val name, const Operand& value,
+                     bool isAsObject);
 /// An instance of the class, which has been checked, with no attributes.
 Val allocateInstance(Tracelet& t, PyTypeObject* type);
 
 // calls.cpp
 void translateCall(Tracelet& t);
-void translateSpreadCall(Tracelet& t);
+
+// invocation.cpp
 /// Null unless this is a warm Python function that takes just this many positional arguments.
 Function* calleeTaking(PyObject* callable, int arguments);
 /// Checks that an object is a function that runs the callee's translations.
 void checkFunction(Tracelet& t, Val function, const Function& callee);
 /// Calls it for the instruction, which keeps this many operands meanwhile. The callee takes over
-/// the function and the parameters.
-void invoke(Tracelet& t, Function& callee, const Operand& function, const Operands& parameters,
-            int kept);
+/// the function and the parameters, and dropping what is `spent` runs no code. Gives the result,
+/// which is on the stack above the kept operands. From there an exit completes the instruction.
+Operand invoke(Tracelet& t, Function& callee, const Operand& function, const Operands& parameters,
+               int kept, const Operands& spent = {});
 /// Null if calls of it are offered for inlining.
 const char* obstacleToInlining(const Function& callee);
+
+// special_methods.cpp
+/// Calls a method that C code would, for an instruction that keeps all its operands meanwhile.
+using MethodCall = std::function<Operand(const Operands& arguments)>;
+/// Empty unless this is a warm Python function that takes so many arguments.
+MethodCall planMethodCall(Tracelet& t, PyObject* function, int count);
+/// Completes an instruction that has no use for its method's result.
+void finishStore(Tracelet& t, const Operand& result);
+Plan planTruthMethod(Tracelet& t, PyTypeObject* type);
+/// `len` of an instance, once the callable has been checked.
+Plan planLength(Tracelet& t, PyTypeObject* type);
+Plan planContainsMethod(Tracelet& t, PyTypeObject* type);
+Plan planGetIterator(Tracelet& t, PyTypeObject* type);
+Plan planNext(Tracelet& t, PyTypeObject* type);
 
 // arrays.cpp
 /// An item of an `array.array`, which this class is.

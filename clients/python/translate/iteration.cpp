@@ -246,8 +246,8 @@ void iterateRange(Tracelet& t) {
   t.finish({t.owned(iterator)});
 }
 
-void iterateSequence(Tracelet& t, Kind kind) {
-  t.exact(t.operand(0), kind);
+void iterateSequence(Tracelet& t, Kind kind, PyTypeObject* type) {
+  t.instanceOf(t.operand(0), type);
   const Val iterator = kind == Kind::List ? t.allocate(Helper::NewListIterator, &PyListIter_Type)
                                           : t.allocate(Helper::NewTupleIterator, &PyTupleIter_Type);
   Cursor(t, iterator, kSequencePosition).set(t.integer(0));
@@ -286,12 +286,8 @@ Operand buildRange(Tracelet& t, const Operands& arguments) {
   const Val range = t.allocate(Helper::NewRange, &PyRange_Type);
   const Operands parts{hasStart ? arguments[0] : t.newInt(start), arguments[hasStart ? 1 : 0],
                        hasStep ? arguments[2] : t.newInt(step), t.newInt(length)};
-  for (int64_t n = 0; n < std::ssize(parts); ++n) {
-    t.store(shifted(kRangeStart, n << kPointerShift), range, t.pointerOf(parts[n]));
-  }
-  for (const Operand& part : parts) {
-    t.steal(part);
-  }
+  t.storeAll(kRangeStart, sizeof(PyObject*), range, parts);
+  t.stealAll(parts);
   return t.owned(range);
 }
 
@@ -305,14 +301,20 @@ void translateGetIterator(Tracelet& t) {
       };
     }
     if (kind == Kind::List || kind == Kind::Tuple) {
-      return [=, &t] { iterateSequence(t, kind); };
+      return [=, &t] { iterateSequence(t, kind, typeOf(kind)); };
     }
     if (isView(kind) || (kind >= Kind::Dict && kind <= Kind::FrozenSet)) {
       return [=, &t] { iterateTable(t, kind); };
     }
     return kind == Kind::Range ? Plan([&t] { iterateRange(t); }) : nullptr;
   };
-  Cases(t).addSignatures(plan).emit();
+  const auto planForClass = [&](PyTypeObject* type) -> Plan {
+    const Kind kind = inheritedKindOf(type, &_Py_ID(__iter__));
+    return kind == Kind::List || kind == Kind::Tuple
+               ? Plan([=, &t] { iterateSequence(t, kind, type); })
+               : planGetIterator(t, type);
+  };
+  Cases(t).addSignatures(plan).addClasses(planForClass).emit();
 }
 
 void translateIterate(Tracelet& t) {
@@ -349,7 +351,11 @@ void translateIterate(Tracelet& t) {
     }
     return Stepper::knows(kinds[2]) ? Plan([=, &t] { stepZip(t, kinds); }) : nullptr;
   };
-  Cases(t).addSignatures(plan).emit();
+  const auto planForTarget = [&](Target target) {
+    return target.sort == Target::kFunction ? planResumption(t, *Function::numbered(target.id))
+                                            : planNext(t, program().classes().find(target.id));
+  };
+  Cases(t).addSignatures(plan).addTargets(planForTarget).emit();
 }
 
 }  // namespace tierup::python

@@ -2,7 +2,7 @@
 // objects, and which accesses may overlap.
 #pragma once
 
-#include "clients/python/runtime/frames.h"
+#include "clients/python/runtime/consumers.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::python {
@@ -94,7 +94,7 @@ inline constexpr Field kFrameEpoch{U32, kFrames, kFramePaddingOffset};
 /// The arrival, the owner and the collector's mark.
 inline constexpr Field kFrameMarks{U32, kFrames, offsetof(PyFrame, return_offset)};
 
-/// These three are counted from a generator's frame.
+/// These four are counted from a generator's frame.
 inline constexpr int64_t kGeneratorStart = -static_cast<int64_t>(offsetof(PyGenObject, gi_iframe));
 inline constexpr Field kGeneratorState{
     I8, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_frame_state)}};
@@ -103,14 +103,23 @@ inline constexpr Field kGeneratorHandled{
 inline constexpr Field kGeneratorOuterHandled{
     I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_exc_state.previous_item)}};
 
+inline constexpr Field kGeneratorSink{
+    I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_origin_or_finalizer)}};
+inline constexpr Field kFrameSlot{I64, kFrames, offsetof(PyFrame, localsplus)};
+inline constexpr Field kSumWhole{I64, kFrames, offsetof(Sum, whole)};
+inline constexpr Field kSumHigh{F64, kFrames, offsetof(Sum, high)};
+inline constexpr Field kSumLow{F64, kFrames, offsetof(Sum, low)};
+
+inline constexpr Field kObjectFlags{U16, kHeap, offsetof(PyObject, ob_flags)};
 inline constexpr Field kCount{I32, kHeap, offsetof(PyObject, ob_refcnt)};
 /// 0 if the collector does not track the object.
 inline constexpr Field kNextTracked{I64, kHeap, -static_cast<int64_t>(sizeof(PyGC_Head))};
-/// For a comparison with a built-in type, whose instances cannot change their class.
+/// For a comparison with a class that keeps its instances: a built-in one, or one that is stable.
 inline constexpr Field kBuiltinType{I64, kConstant, offsetof(PyObject, ob_type)};
 inline constexpr Field kObjectType{I64, kType, offsetof(PyObject, ob_type)};
 inline constexpr Field kTypeVersion{U32, kType, offsetof(PyTypeObject, tp_version_tag)};
 inline constexpr Field kTypeCall{I64, kType, offsetof(PyTypeObject, tp_call)};
+inline constexpr Field kTypeInitializer{I64, kType, offsetof(PyTypeObject, tp_init)};
 inline constexpr Field kTypeFlags{I64, kType, offsetof(PyTypeObject, tp_flags)};
 inline constexpr Field kSharedNameCount{I64, kType, offsetof(PyDictKeysObject, dk_nentries)};
 /// From the offset that the class has for it.
@@ -137,6 +146,7 @@ inline constexpr Field kStringLength{I64, kConstant, offsetof(PyASCIIObject, len
 /// is compact and ASCII.
 inline constexpr Field kStringState{U8, kConstant, offsetof(PyASCIIObject, state)};
 inline constexpr int64_t kInternedBits = 3;
+inline constexpr int64_t kInternedForGoodBit = SSTATE_INTERNED_IMMORTAL;
 inline constexpr int64_t kCompactAsciiBits = 0x60;
 inline constexpr Field kAsciiCharacter{U8, kConstant, sizeof(PyASCIIObject)};
 inline constexpr Field kByte{U8, kConstant, offsetof(PyBytesObject, ob_sval)};
@@ -174,9 +184,18 @@ inline constexpr Field kFunctionKeywordDefaults{I64, kType,
                                                 offsetof(PyFunctionObject, func_kwdefaults)};
 inline constexpr Field kFunctionGlobals{I64, kConstant, offsetof(PyFunctionObject, func_globals)};
 inline constexpr Field kFunctionBuiltins{I64, kConstant, offsetof(PyFunctionObject, func_builtins)};
-inline constexpr Field kFunctionClosure{I64, kConstant, offsetof(PyFunctionObject, func_closure)};
+inline constexpr Field kFunctionClosure{I64, kConstantPart,
+                                        offsetof(PyFunctionObject, func_closure)};
+/// From the interpreter.
+inline constexpr Field kFunctionWatchers{U8, kType,
+                                         offsetof(PyInterpreterState, active_func_watchers)};
+inline constexpr Field kPartialFunction{I64, kType, offsetof(Partial, function)};
+inline constexpr Field kPartialArguments{I64, kType, offsetof(Partial, arguments)};
+inline constexpr Field kPartialKeywords{I64, kType, offsetof(Partial, keywords)};
+inline constexpr Field kPartialPlaceholders{I64, kType, offsetof(Partial, placeholders)};
+inline constexpr Field kProxiedMapping{I64, kConstant, offsetof(MappingProxy, mapping)};
 inline constexpr Field kCFunctionDefinition{I64, kConstant, offsetof(PyCFunctionObject, m_ml)};
-inline constexpr Field kCFunctionSelf{I64, kConstant, offsetof(PyCFunctionObject, m_self)};
+inline constexpr Field kCFunctionSelf{I64, kConstantPart, offsetof(PyCFunctionObject, m_self)};
 inline constexpr Field kMatchSubject{I64, kConstant, offsetof(Match, subject)};
 inline constexpr Field kArrayDescription{I64, kConstant, offsetof(Array, typeCode)};
 inline constexpr Field kArrayTypeCode{U8, kConstant};

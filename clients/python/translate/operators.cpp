@@ -77,21 +77,17 @@ void compareKeys(Tracelet& t) {
 
 /// For a subclass that indexes as its built-in base does.
 Plan planInheritedSubscript(Tracelet& t, PyTypeObject* type, PyObject* name) {
-  for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict}) {
-    if (PyType_IsSubtype(type, typeOf(kind)) != 0 &&
-        _PyType_Lookup(type, name) == _PyType_Lookup(typeOf(kind), name)) {
-      Signature kinds;
-      kinds.set(0, kind);
-      kinds.set(1, kind == Kind::Dict ? Kind::Other : Kind::Int);
-      return t.i().opcode == STORE_SUBSCR ? planStoreSubscript(t, kinds, type)
-                                          : planSubscript(t, kinds, type);
-    }
-  }
-  return nullptr;
+  const Kind kind = inheritedKindOf(type, name);
+  Signature kinds;
+  kinds.set(0, kind);
+  kinds.set(1, kind == Kind::Dict ? Kind::Other : Kind::Int);
+  return t.i().opcode == STORE_SUBSCR ? planStoreSubscript(t, kinds, type)
+                                      : planSubscript(t, kinds, type);
 }
 
 /// Checks that the right operand has no method that could go before the left one's, or after it
-/// with any effect but a comparison's: it is a plain number, or of the same class.
+/// with any effect but a comparison's: it is a plain number, of the same class, or in a comparison
+/// of any built-in type.
 void checkPlainRight(Tracelet& t, Val left, const Operand& right) {
   const Label plain = t.newLabel();
   const tierup_distribution& seen = t.profile().types;
@@ -99,10 +95,37 @@ void checkPlainRight(Tracelet& t, Val left, const Operand& right) {
     if (const Kind kind = Signature{seen.keys[n]}[1]; kind == Kind::Int || kind == Kind::Float) {
       const BoxKind box = kind == Kind::Int ? BoxKind::Int : BoxKind::Float;
       t.jumpIf(t.emit(Opcode::IsBox, {Emitter::raw(box)}, {t.pointerOf(right)}), plain);
+    } else if (kind != Kind::Other && t.i().opcode == COMPARE_OP) {
+      t.jumpIf(equal(t.load(kBuiltinType, t.pointerOf(right)), t.addressOf(typeOf(kind))), plain);
     }
   }
   t.check(equal(t.load(kObjectType, t.pointerOf(right)), t.load(kObjectType, left)));
   t.place(plain);
+}
+
+/// The interpreter moves its operands into a `__getitem__` that takes just those.
+Plan planGetItem(Tracelet& t, PyTypeObject* type, PyObject* method) {
+  Function* callee = calleeTaking(method, 2);
+  if (callee == nullptr) {
+    return nullptr;
+  }
+  return [=, &t] {
+    t.instanceOf(t.operand(0), type);
+    checkFunction(t, t.constantPointer(method), *callee);
+    invoke(t, *callee, t.constant(method), t.operands(), 0);
+  };
+}
+
+void finishOperator(Tracelet& t, const Operand& result) {
+  if (t.i().opcode == STORE_SUBSCR) {
+    return finishStore(t, result);
+  }
+  if (t.i().opcode == COMPARE_OP) {
+    t.guard(either(t.is(result, Py_True), t.is(result, Py_False)));
+    return t.finish({t.ofBool(t.is(result, Py_True))});
+  }
+  t.guard(!t.is(result, Py_NotImplemented));
+  t.finish({result});
 }
 
 Plan planMethod(Tracelet& t, PyTypeObject* type) {
@@ -116,26 +139,41 @@ Plan planMethod(Tracelet& t, PyTypeObject* type) {
     return nullptr;
   }
   PyObject* method = _PyType_Lookup(type, name);
-  Function* callee = calleeTaking(method, i.consumed);
-  if (callee == nullptr) {
-    return isSubscript(i) && method != nullptr ? planInheritedSubscript(t, type, name) : nullptr;
+  if (isSubscript(i) && (method == nullptr || !PyFunction_Check(method))) {
+    return planInheritedSubscript(t, type, name);
+  }
+  if (isSubscript(i) && i.opcode == BINARY_OP) {
+    return planGetItem(t, type, method);
+  }
+  const MethodCall call = planMethodCall(t, method, i.consumed);
+  if (!call) {
+    return nullptr;
   }
   return [=, &t] {
-    Operands parameters = t.operands();
+    Operands arguments = t.operands();
     if (i.opcode == STORE_SUBSCR) {
-      std::ranges::rotate(parameters, parameters.begin() + 1);
+      std::ranges::rotate(arguments, arguments.begin() + 1);
     }
-    const Val left = t.instanceOf(parameters[0], type);
+    const Val left = t.instanceOf(arguments[0], type);
     if (!isSubscript(i)) {
-      checkPlainRight(t, left, parameters[1]);
+      checkPlainRight(t, left, arguments[1]);
     }
-    checkFunction(t, t.constantPointer(method), *callee);
-    // The interpreter moves the operands only into a `__getitem__`. Else C code calls the method.
-    const bool moves = isSubscript(i) && i.opcode == BINARY_OP;
-    for (Operand& parameter : std::span(parameters).first(moves ? 0 : parameters.size())) {
-      parameter = t.retained(t.pointerOf(parameter));
-    }
-    invoke(t, *callee, t.constant(method), parameters, moves ? 0 : i.consumed);
+    finishOperator(t, call(arguments));
+  };
+}
+
+/// The method of the right operand, where the left one is a number.
+Plan planReflectedMethod(Tracelet& t, PyTypeObject* type, Kind kind) {
+  const MethodCall call = shapeOf(type).isPlain
+                              ? planMethodCall(t, _PyType_Lookup(type, reflectedNameOf(t.i())), 2)
+                              : nullptr;
+  if (!call) {
+    return nullptr;
+  }
+  return [=, &t] {
+    kind == Kind::Float ? t.toFloat(t.operand(0)) : t.toInt(t.operand(0), kind);
+    t.instanceOf(t.operand(1), type);
+    finishOperator(t, call({t.operand(1), t.operand(0)}));
   };
 }
 
@@ -149,6 +187,9 @@ void translateOperator(Tracelet& t) {
   Cases cases(t);
   double keyCount = comparesKeys ? seen.other : 0;
   cases.addUnknown(comparesKeys ? 0 : seen.other);
+  // The targets are the classes of the left operand, or of the right one after a number.
+  std::optional<Kind> reflectedAfter;
+  bool hasLeftMethod = false;
   for (int n = 0; n < TIERUP_DISTRIBUTION_SIZE && seen.counts[n] != 0; ++n) {
     const Signature kinds{seen.keys[n]};
     Plan plan;
@@ -159,21 +200,32 @@ void translateOperator(Tracelet& t) {
     }
     if (!plan && comparesKeys) {
       keyCount += seen.counts[n];
-    } else if (kinds[0] != Kind::Other) {
+    } else if (kinds[0] == Kind::Other) {
+      hasLeftMethod = true;
+    } else if (i.opcode == BINARY_OP && !isSubscript(i) && isNumber(kinds[0]) &&
+               kinds[1] == Kind::Other && !reflectedAfter && reflectedNameOf(i) != nullptr) {
+      reflectedAfter = kinds[0];
+    } else {
       cases.add(plan, seen.counts[n], isNumber(kinds[0]));
     }
   }
   if (keyCount > 0) {
     cases.add([&] { compareKeys(t); }, keyCount);
   } else {
-    cases.addClasses([&](PyTypeObject* type) { return planMethod(t, type); });
+    cases.addUnknown(hasLeftMethod && reflectedAfter ? 1 : 0);
+    cases.addClasses([&](PyTypeObject* type) {
+      return reflectedAfter && !hasLeftMethod ? planReflectedMethod(t, type, *reflectedAfter)
+                                              : planMethod(t, type);
+    });
   }
   cases.emit();
 }
 
 std::function<Val(const Operand&)> planTruth(Tracelet& t, PyTypeObject* type) {
   const Kind kind = kindOfInstances(type);
-  if (!isNumber(kind) && kind != Kind::None && !hasLength(kind) && hasTruthHandler(type)) {
+  const Kind lengthKind =
+      _PyType_Lookup(type, &_Py_ID(__bool__)) == nullptr ? lengthKindOf(type) : Kind::Other;
+  if (!isNumber(kind) && kind != Kind::None && lengthKind == Kind::Other && hasTruthHandler(type)) {
     return nullptr;
   }
   return [=, &t](const Operand& value) {
@@ -188,7 +240,7 @@ std::function<Val(const Operand&)> planTruth(Tracelet& t, PyTypeObject* type) {
       return t.boolean(false);
     }
     const Val object = t.instanceOf(value, type);
-    return hasLength(kind) ? !equal(lengthOf(t, object, kind), 0) : t.boolean(true);
+    return lengthKind != Kind::Other ? !equal(lengthOf(t, object, lengthKind), 0) : t.boolean(true);
   };
 }
 
@@ -199,7 +251,7 @@ void translateTruth(Tracelet& t) {
   const auto plan = [&](PyTypeObject* type) -> Plan {
     const auto truthOf = planTruth(t, type);
     if (!truthOf) {
-      return nullptr;
+      return planTruthMethod(t, type);
     }
     return [=, &t] {
       const Operand truth = t.ofBool(truthOf(t.operand(0)));

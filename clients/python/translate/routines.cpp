@@ -10,23 +10,27 @@ using enum Likelihood;
 
 void finishRoutine(Emitter& e) { e.returnValue(e.integer(0)); }
 
+void link(Emitter& e, Val thread, Val caller, Val frame) {
+  e.store(kFramePrevious, frame, caller);
+  e.store(kFrameEpoch, frame, e.load(kFrameEpoch, caller));
+  e.store(kThreadFrame, thread, frame);
+  e.store(kThreadDepthLeft, thread, e.load(kThreadDepthLeft, thread) - 1);
+}
+
 /// As `pushFrame` of frames.h. Code objects that are immortal stay so under any count.
 void push(Emitter& e, Val thread, Val caller, Val frame, Val slots) {
   const Val function = e.load(kFrameFunction, frame) & ~Py_TAG_REFCNT;
   const Val code = e.load(kFunctionCode, function);
   e.store(kCount, code, e.load(kCount, code) + 1);
   e.store(kFrameCode, frame, code);
-  e.store(kFramePrevious, frame, caller);
   e.store(kFrameGlobals, frame, e.load(kFunctionGlobals, function));
   e.store(kFrameBuiltins, frame, e.load(kFunctionBuiltins, function));
   e.store(kFrameNames, frame, e.integer(0));
   e.store(kFrameObject, frame, e.integer(0));
   e.store(kFramePosition, frame, code + offsetof(PyCodeObject, co_code_adaptive));
   e.store(kFrameMarks, frame, e.integer(0));
-  e.store(kFrameEpoch, frame, e.load(kFrameEpoch, caller));
   e.store(kDataStackTop, thread, frame + (slots << kPointerShift));
-  e.store(kThreadFrame, thread, frame);
-  e.store(kThreadDepthLeft, thread, e.load(kThreadDepthLeft, thread) - 1);
+  link(e, thread, caller, frame);
 }
 static_assert(kCalledNatively == 0 && FRAME_OWNED_BY_THREAD == 0);
 
@@ -42,6 +46,38 @@ void requireType(Emitter& e, Helper type, Label other) {
 
 void returnIfMade(Emitter& e) {
   e.when(!equal(e.param(0), TIERUP_UNMADE), Unknown, [&] { e.returnValue(e.param(0)); });
+}
+
+/// Runs a function's code in the frame that `start` links, as `run` of frames.h does, and gives the
+/// routine's result. `end` is the top of the data stack then.
+template <typename Start, typename WithoutRoom>
+void runCode(Emitter& e, Val function, Val frame, Val end, const Start& start,
+             const WithoutRoom& withoutRoom) {
+  const Val thread = e.param(0);
+  const Variable result = e.newVariable(Rep::Int);
+  const Label noRoom = e.newLabel();
+  const Label done = e.newLabel();
+  // As StackRoom and mayRunNatively.
+  e.jumpIf(!below(end + (kInlineRoom << kPointerShift), e.load(kDataStackLimit, thread)), noRoom,
+           Rare);
+  e.jumpIf(atMost(e.load(kThreadDepthLeft, thread), kDepthMargin), noRoom, Rare);
+  const Val top = e.load(kCStackTop, thread);
+  e.jumpIf(!below(top - e.op(Opcode::StackPointer),
+                  (top - e.load(kCStackLimit, thread)) >> kStackShareShift),
+           noRoom, Rare);
+  start();
+  e.write(result, e.op(Opcode::CallNative, e.load(kFunctionEntry, function), frame, end));
+  e.jumpIf(!below(e.read(result), kLowestObject), done, Usual);
+  e.write(result, e.call(Helper::Finish, {thread, frame, e.read(result)}));
+  e.jump(done);
+  e.place(noRoom);
+  e.write(result, withoutRoom());
+  e.place(done);
+  const Val shared = external(e, Helper::State);
+  e.store(kStateResult, shared, e.read(result));
+  e.when(!equal(e.load(kFrameEpoch, e.param(1)), e.load(kStateEpoch, shared)), Rare,
+         [&] { e.returnValue(e.integer(0)); });
+  e.returnValue(e.read(result));
 }
 
 }  // namespace
@@ -85,33 +121,31 @@ void emitPopFrame(Emitter& e) {
 
 void emitCallPython(Emitter& e) {
   const Val thread = e.param(0);
-  const Val caller = e.param(1);
   const Val callee = e.param(2);
-  const Val end = callee + (e.param(4) << kPointerShift);
-  const Variable result = e.newVariable(Rep::Int);
-  const Label noRoom = e.newLabel();
-  const Label done = e.newLabel();
-  // As StackRoom and mayRunNatively.
-  e.jumpIf(!below(end + (kInlineRoom << kPointerShift), e.load(kDataStackLimit, thread)), noRoom,
-           Rare);
-  e.jumpIf(atMost(e.load(kThreadDepthLeft, thread), kDepthMargin), noRoom, Rare);
-  const Val top = e.load(kCStackTop, thread);
-  e.jumpIf(!below(top - e.op(Opcode::StackPointer),
-                  (top - e.load(kCStackLimit, thread)) >> kStackShareShift),
-           noRoom, Rare);
-  push(e, thread, caller, callee, e.param(4));
-  e.write(result, e.op(Opcode::CallNative, e.load(kFunctionEntry, e.param(3)), callee, end));
-  e.jumpIf(!below(e.read(result), kLowestObject), done, Usual);
-  e.write(result, e.call(Helper::Finish, {thread, callee, e.read(result)}));
-  e.jump(done);
-  e.place(noRoom);
-  e.write(result, e.call(Helper::CallWithoutRoom, {thread, callee}));
-  e.place(done);
-  const Val shared = external(e, Helper::State);
-  e.store(kStateResult, shared, e.read(result));
-  e.when(!equal(e.load(kFrameEpoch, caller), e.load(kStateEpoch, shared)), Rare,
-         [&] { e.returnValue(e.integer(0)); });
-  e.returnValue(e.read(result));
+  runCode(
+      e, e.param(3), callee, callee + (e.param(4) << kPointerShift),
+      [&] { push(e, thread, e.param(1), callee, e.param(4)); },
+      [&] { return e.call(Helper::CallWithoutRoom, {thread, callee}); });
+}
+
+void emitResumeGenerator(Emitter& e) {
+  const Val thread = e.param(0);
+  const Val caller = e.param(1);
+  const Val frame = e.param(2);
+  const Val sent = e.param(4);
+  // As `resumeFrame` of generators.h.
+  const auto start = [&] {
+    const Val top = e.load(kFrameTop, frame);
+    e.store(Field{Width::I64, memory::kFrames}, top, sent);
+    e.store(kFrameTop, frame, top + sizeof(Ref));
+    e.store(kGeneratorState, frame, e.integer(FRAME_EXECUTING));
+    e.store(kGeneratorOuterHandled, frame, e.load(kThreadHandled, thread));
+    e.store(kThreadHandled, thread, frame + kGeneratorHandled.offset);
+    e.store(kFrameArrival, frame, e.param(5));
+    link(e, thread, caller, frame);
+  };
+  runCode(e, e.param(3), frame, e.load(kDataStackTop, thread), start,
+          [&] { return e.call(Helper::ResumeWithoutRoom, {thread, frame, sent}); });
 }
 
 void emitLeaveGenerator(Emitter& e, Val thread, Val frame, Val newState) {
@@ -206,6 +240,8 @@ void emitMakeFloat(Emitter& e) {
 }
 
 void emitFieldAt(Emitter& e) { e.returnValue(e.param(0) + e.param(1)); }
+
+void emitKeysOf(Emitter& e) { e.returnValue(e.load(kDictKeys, e.param(0))); }
 
 void emitEntryAt(Emitter& e) {
   const Val keys = e.load(kDictKeys, e.param(0));

@@ -15,6 +15,9 @@ void emitPopFrame(Emitter& e);
 void emitCallPython(Emitter& e);
 /// Unlinks the frame of a generator that yields or ends.
 void emitLeaveGenerator(Emitter& e, Val thread, Val frame, Val newState);
+/// (thread, caller's frame, generator's frame, its Function, the reference that is sent, Arrival):
+/// the same for a generator that can be resumed.
+void emitResumeGenerator(Emitter& e);
 /// Suspends a generator whose position is saved. The third parameter is its new state.
 void emitYield(Emitter& e);
 /// As `unlink` of frames.h.
@@ -32,6 +35,8 @@ void emitMakeFloat(Emitter& e);
 
 /// (object, offset): the address there. Different offsets do not overlap.
 void emitFieldAt(Emitter& e);
+/// (dictionary): its table.
+void emitKeysOf(Emitter& e);
 /// (dictionary, name, a guess at its position): as `findName`.
 void emitEntryAt(Emitter& e);
 void emitStringsEqual(Emitter& e);

@@ -64,10 +64,8 @@ void translateSteppedSlice(Tracelet& t) {
       const Val slice = t.nonNull(t.call(
           Helper::SteppedSlice, {t.exact(operands[0], Kind::List), bound(1), bound(2), bound(3)}));
       t.known(kBuiltinType, slice, t.addressOf(&PyList_Type));
-      t.set(t.operandSlot(-1), t.owned(slice));
-      t.begin(t.function.place(t.pc() + 1, Stage::Done, t.i().base()),
-              t.function.startOf(t.pc() + 2));
-      t.release({operands.rbegin(), operands.rend()});
+      t.finishThrough(t.pc() + 1, t.operandSlot(-1), t.owned(slice),
+                      {operands.rbegin(), operands.rend()});
     };
   };
   Cases(t).addSignatures(plan).emit();

@@ -1,6 +1,7 @@
 #include "clients/python/translate/tracelet.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/numbers.h"
@@ -86,11 +87,29 @@ Val Tracelet::steal(const Operand& operand) {
   return pointer;
 }
 
+Val Tracelet::slotFor(const Operand& operand) {
+  const Val pointer = steal(operand);
+  return pointer | (load(kObjectFlags, pointer) & _Py_IMMORTAL_FLAGS);
+}
+static_assert(_Py_IMMORTAL_FLAGS == Py_TAG_REFCNT);
+
 Val Tracelet::allocate(Helper helper, PyTypeObject* type, std::initializer_list<Val> arguments) {
   const Val object = emit(Opcode::Allocate, {raw(helper)}, arguments);
   known(kBuiltinType, object, addressOf(type));
   known(kObjectType, object, addressOf(type));
   return object;
+}
+
+void Tracelet::storeAll(Field first, int64_t stride, Val address, const Operands& operands) {
+  for (int64_t n = 0; n < std::ssize(operands); ++n) {
+    store(shifted(first, n * stride), address, pointerOf(operands[n]));
+  }
+}
+
+void Tracelet::stealAll(const Operands& operands) {
+  for (const Operand& operand : operands) {
+    steal(operand);
+  }
 }
 
 void Tracelet::fill(Field field, Val address, const Operand& operand) {
@@ -145,11 +164,20 @@ void Tracelet::checkVersion(Val type, PyTypeObject* expected) {
 }
 
 void Tracelet::checkInstance(Val object, PyTypeObject* type) {
-  if ((type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 && type != &PyModule_Type) {
+  if (((type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 && type != &PyModule_Type) ||
+      assumeStable(type)) {
     choose(equal(load(kBuiltinType, object), addressOf(type)));
   } else {
     checkVersion(load(kObjectType, object), type);
   }
+}
+
+bool Tracelet::assumeStable(PyTypeObject* type) {
+  const std::optional<uint32_t> symbol = program().classes().assumeStable(type);
+  if (symbol) {
+    assume(*symbol);
+  }
+  return symbol.has_value();
 }
 
 Val Tracelet::instanceOf(const Operand& operand, PyTypeObject* type) {
@@ -159,11 +187,15 @@ Val Tracelet::instanceOf(const Operand& operand, PyTypeObject* type) {
 
 void Tracelet::checkClass(const Operand& operand, PyTypeObject* type) {
   const Val object = pointerOf(operand);
-  if (operand.constant == nullptr || !PyType_Check(operand.constant)) {
-    choose(hasBits(load(kTypeFlags, load(kObjectType, object)), Py_TPFLAGS_TYPE_SUBCLASS));
+  if ((type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 || assumeStable(type)) {
+    choose(equal(object, addressOf(type)));
+  } else {
+    if (operand.constant == nullptr || !PyType_Check(operand.constant)) {
+      choose(hasBits(load(kTypeFlags, load(kObjectType, object)), Py_TPFLAGS_TYPE_SUBCLASS));
+    }
+    checkVersion(object, type);
   }
-  checkVersion(object, type);
-  if (!PyType_CheckExact(type)) {
+  if (!PyType_CheckExact(type) && !assumeStable(Py_TYPE(type))) {
     checkVersion(load(kObjectType, object), Py_TYPE(type));
   }
 }
@@ -222,6 +254,13 @@ void Tracelet::finish(const Operands& results) {
     released.push_back(operand(i().droppedIn(turn)));
   }
   finish(results, released);
+}
+
+void Tracelet::finishThrough(int last, int slot, const Operand& result, const Operands& released) {
+  const Instruction& end = function.bytecode[last];
+  set(slot, result);
+  begin(function.place(last, Stage::Done, end.base() + end.produced), function.startOf(last + 1));
+  release(released);
 }
 
 void Tracelet::finishByJump(const Operands& released, double part) {
@@ -296,7 +335,7 @@ Cases& Cases::addTargets(const std::function<Plan(Target)>& plan) {
     const Target target = Target::fromKey(seen.keys[n]);
     const PyTypeObject* type = target.namesClass() ? program().classes().find(target.id) : nullptr;
     const bool isCurrent = target.namesClass() ? type != nullptr
-                                               : target.sort == Target::kBuiltin ||
+                                               : target.sort != Target::kBuiltin &&
                                                      Function::numbered(target.id) != nullptr;
     if (isCurrent) {
       add(plan(target), seen.counts[n], type != nullptr && isNumber(kindOfInstances(type)));
@@ -314,7 +353,15 @@ Cases& Cases::addClasses(const std::function<Plan(PyTypeObject*)>& plan) {
   });
 }
 
-void Cases::emit() {
+Cases& Cases::addSizes(uint32_t sizes, int most, const std::function<Plan(int)>& plan) {
+  for (int n = 0; sizes != 0; sizes &= sizes - 1, ++n) {
+    const int size = std::countr_zero(sizes);
+    add(size <= most && n < TIERUP_DISTRIBUTION_SIZE ? plan(size) : nullptr, 1);
+  }
+  return *this;
+}
+
+void Cases::emit(const Plan& forAny) {
   std::ranges::sort(cases_, {},
                     [](const Case& each) { return std::pair(!each.isForNumber, -each.count); });
   // The generic translation takes some share of the runs, if only a small one.
@@ -325,7 +372,14 @@ void Cases::emit() {
     alternatives.push_back({each.plan, each.count / total});
   }
   const Plan generic = [&] { translateGenerically(t_); };
-  t_.dispatch(alternatives, isComplete_ && !alternatives.empty() ? nullptr : generic);
+  if (isComplete_ && !alternatives.empty()) {
+    return t_.dispatch(alternatives);
+  }
+  const bool isGeneric = !forAny || t_.saw(kSeenComputed | kSeenRaise) || total_ == 0;
+  const Plan rest = [&] {
+    t_.dispatch({{forAny, 0.95}}, t_.function.distrusted.contains(t_.pc()) ? generic : nullptr);
+  };
+  t_.dispatch(alternatives, isGeneric ? generic : rest);
 }
 
 void translateBy(Tracelet& t, const Plan& plan) {

@@ -83,6 +83,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Operand borrowed(Val pointer) { return {{Fact::kBorrowed}, box(Leaf::Borrowed, pointer)}; }
   Operand immortal(Val pointer) { return {{Fact::kImmortal}, box(Leaf::Borrowed, pointer)}; }
   Operand null() { return immortal(integer(0)); }
+  /// The same object, with no reference of its own.
+  Operand lent(const Operand& operand) { return borrowed(pointerOf(operand)); }
   /// Takes a new reference.
   Operand retained(Val pointer) { return copyOf(owned(pointer)); }
   /// Another reference of the same sort.
@@ -97,6 +99,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Operand ofBool(Val truth);
   /// Makes the operand's reference a counted one, for whatever takes it over.
   Val steal(const Operand& operand);
+  /// The same, as the word for a slot that the optimizer does not know of.
+  Val slotFor(const Operand& operand);
   /// Whether the value is this object, which is no number.
   Val is(const Operand& operand, const PyObject* object) {
     return equal(pointerOf(operand), addressOf(object));
@@ -105,6 +109,10 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Val allocate(Helper helper, PyTypeObject* type, std::initializer_list<Val> arguments = {});
   /// Moves the operand into a field that holds nothing.
   void fill(Field field, Val address, const Operand& operand);
+  /// The same in two steps, for fields of a new object that lie this many bytes apart. Only the
+  /// stores that come before any branch tell the optimizer what it holds, and stealing may branch.
+  void storeAll(Field first, int64_t stride, Val address, const Operands& operands);
+  void stealAll(const Operands& operands);
   /// Moves the operand into a field of `container` that holds `old`, which the caller must release.
   void replace(Val container, Field field, Val address, Val old, const Operand& operand);
 
@@ -127,6 +135,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   void finish(const Operands& results, const Operands& released);
   /// Releases all the operands.
   void finish(const Operands& results);
+  /// Completes the instructions that follow too, up to `last`, which leaves this in the slot.
+  void finishThrough(int last, int slot, const Operand& result, const Operands& released);
   /// Takes the instruction's jump, with its stack as it is.
   void finishByJump(const Operands& released, double part);
   /// Frees what needs CPython by an exit, or in place if the instruction has been seen to.
@@ -147,6 +157,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
 
  private:
   Val newBox(BoxKind kind, Val number) { return emit(Opcode::NewBox, {raw(kind)}, {number}); }
+  bool assumeStable(PyTypeObject* type);
   Val open(BoxKind kind, const Operand& operand);
   bool emitOnCounted(Opcode opcode, const Operands& values);
 };
@@ -159,13 +170,16 @@ class Cases {
   /// The plan for a number goes first: any other's check would make its box.
   void add(const Plan& plan, double count, bool isForNumber = false);
   Cases& addSignatures(const std::function<Plan(Signature)>& plan);
-  /// Leaves out what will not be seen again.
+  /// Leaves out builtins, and what will not be seen again.
   Cases& addTargets(const std::function<Plan(Target)>& plan);
   /// Each instance's class, as it is now.
   Cases& addClasses(const std::function<Plan(PyTypeObject*)>& plan);
+  /// `sizes` has a bit for each. There is no plan for those above `most`, or for many.
+  Cases& addSizes(uint32_t sizes, int most, const std::function<Plan(int)>& plan);
   void addUnknown(double count) { add(nullptr, count); }
   /// Emits the plans, then the generic translation if they leave anything out.
-  void emit();
+  /// `forAny` goes before that, and takes its place unless the instruction was seen to need it.
+  void emit(const Plan& forAny = nullptr);
 
  private:
   struct Case {

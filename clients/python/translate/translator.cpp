@@ -3,6 +3,7 @@
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/translate/instructions.h"
+#include "clients/python/translate/named_dicts.h"
 #include "clients/python/vm/origin.h"
 #include "clients/sdk/translator.h"
 
@@ -138,18 +139,21 @@ void translateByProfile(Tracelet& t) {
       return translateIterate(t);
     case CALL:
     case CALL_KW:
-      return translateCall(t);
     case CALL_FUNCTION_EX:
-      return translateSpreadCall(t);
+      return translateCall(t);
     case BUILD_MAP:
-      return translateBy(t,
-                         t.i().arg == 0 ? Plan([&] { t.finish({buildEmptyDict(t)}); }) : nullptr);
+      return translateDictDisplay(t);
     case DICT_MERGE:
-      return translateBy(t, t.saw(kSeenEmpty) ? Plan([&] {
-                           checkEmptyDict(t, t.operand(0));
-                           t.finish({});
-                         })
-                                              : nullptr);
+      return translateMerge(t);
+    case MAKE_FUNCTION:
+      return translateMakeFunction(t);
+    case SET_FUNCTION_ATTRIBUTE:
+      return translateFunctionAttribute(t);
+    case GET_AWAITABLE:
+    case GET_YIELD_FROM_ITER:
+      return translateGetDelegate(t);
+    case SEND:
+      return translateSend(t);
     case FORMAT_SIMPLE:
     case CONVERT_VALUE:
       return translateConversion(t);

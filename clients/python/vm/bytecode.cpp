@@ -93,6 +93,23 @@ Use useOf(const Instruction& i, int local) {
 
 }  // namespace
 
+std::span<const _Py_CODEUNIT> originalUnitsOf(PyCodeObject* code) {
+  PyObject* bytes = withoutError(PyCode_GetCode(code));
+  if (bytes == nullptr) {
+    return {};
+  }
+  Py_DECREF(bytes);
+  return {as<_Py_CODEUNIT>(PyBytes_AS_STRING(bytes)), Py_SIZE(bytes) / sizeof(_Py_CODEUNIT)};
+}
+
+int opcodeOf(PyFrame* frame) {
+  const int opcode = frame->instr_ptr->op.code;
+  return _PyOpcode_Deopt[opcode != INSTRUMENTED_INSTRUCTION
+                             ? opcode
+                             : _PyFrame_GetCode(frame)->_co_monitoring->per_instruction_opcodes
+                                   [frame->instr_ptr - _PyFrame_GetBytecode(frame)]];
+}
+
 Bytecode::Bytecode(PyCodeObject* code) {
   decode(code);
   for (int pc = 0; pc < size(); ++pc) {
@@ -131,14 +148,10 @@ bool Bytecode::assigns(int local) const {
 }
 
 void Bytecode::decode(PyCodeObject* code) {
-  PyObject* bytes = PyCode_GetCode(code);
-  if (bytes == nullptr) {
-    PyErr_Clear();
+  const std::span<const _Py_CODEUNIT> units = originalUnitsOf(code);
+  if (units.empty()) {
     throw std::bad_alloc();
   }
-  // The code object keeps it.
-  Py_DECREF(bytes);
-  const std::span units(as<_Py_CODEUNIT>(PyBytes_AS_STRING(bytes)), PyBytes_GET_SIZE(bytes) / 2);
   for (int unit = 0; unit < std::ssize(units);) {
     const int start = unit;
     int arg = units[unit].op.arg;

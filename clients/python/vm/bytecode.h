@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -54,6 +55,12 @@ struct Handler {
 
 inline constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
 
+/// The code as the compiler wrote it, which the code object keeps. Empty if there is no memory.
+std::span<const _Py_CODEUNIT> originalUnitsOf(PyCodeObject* code);
+
+/// That of the instruction in progress, as the compiler wrote it.
+int opcodeOf(PyFrame* frame);
+
 class Bytecode {
  public:
   /// Throws std::bad_alloc.
@@ -75,6 +82,13 @@ class Bytecode {
   [[nodiscard]] bool slicesAfter(int pc) const {
     return instructions_[pc].arg == 3 && isFollowedBy(pc, BINARY_OP) &&
            instructions_[pc + 1].arg == NB_SUBSCR;
+  }
+  /// Whether this makes a list, only to add a local's items and turn it into a tuple.
+  [[nodiscard]] bool spreadsAfter(int pc) const {
+    return (isFollowedBy(pc, LOAD_FAST_BORROW) || isFollowedBy(pc, LOAD_FAST)) &&
+           isFollowedBy(pc + 1, LIST_EXTEND) && instructions_[pc + 2].arg == 1 &&
+           isFollowedBy(pc + 2, CALL_INTRINSIC_1) &&
+           instructions_[pc + 3].arg == INTRINSIC_LIST_TO_TUPLE;
   }
   /// The local that the next instruction assigns first, or -1.
   [[nodiscard]] int localAssignedAfter(int pc) const;

@@ -131,6 +131,47 @@ struct Array {
   const char* typeCode;
 };
 
+struct Partial {
+  PyObject head;
+  PyObject* function;
+  PyObject* arguments;
+  PyObject* keywords;
+  PyObject* dict;
+  PyObject* weakReferences;
+  PyObject* placeholder;
+  Py_ssize_t placeholders;
+  vectorcallfunc call;
+};
+
+/// An entry of an `lru_cache` that has a limit.
+struct CacheLink {
+  PyObject head;
+  CacheLink* previous;
+  CacheLink* next;
+  Py_hash_t hash;
+  PyObject* key;
+  PyObject* result;
+};
+
+/// What `lru_cache` makes of a function.
+struct CachedFunction {
+  CacheLink root;
+  void* call;
+  int isTyped;
+  PyObject* table;
+  Py_ssize_t hits;
+  PyObject* function;
+  /// Negative for none.
+  Py_ssize_t limit;
+  Py_ssize_t misses;
+  std::array<PyObject*, 5> others;
+};
+
+struct MappingProxy {
+  PyObject head;
+  PyObject* mapping;
+};
+
 /// The start of a `re.Match`.
 struct Match {
   PyVarObject head;

@@ -41,12 +41,8 @@ Outcome giveMethod(Stack s, PyObject* method) {
   Py_INCREF(descriptor);
   PyObject* value = Py_TYPE(descriptor)->tp_descr_get(descriptor, owner, as(Py_TYPE(owner)));
   Py_DECREF(descriptor);
-  if (value == nullptr && PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
-    auto* error = as<PyAttributeErrorObject>(s.thread->current_exception);
-    if (error->name == nullptr && error->obj == nullptr) {
-      error->name = Py_NewRef(name);
-      error->obj = Py_NewRef(owner);
-    }
+  if (value == nullptr) {
+    nameMissingAttribute(owner, name);
   }
   return giveUnbound(s, 1, value, isForCall);
 }
@@ -114,20 +110,12 @@ Outcome storeAttribute(Stack s, int64_t arg) {
   if (PyType_CheckExact(owner)) {
     return s.done(2, PyType_Type.tp_setattro(owner, s.name(arg), s.peek(2)));
   }
-  const Attribute& attribute = findAttribute(Py_TYPE(owner), s.name(arg), Access::Store);
-  const bool isInline = attribute.source == Attribute::kInlineValue && hasPlainValues(owner, true);
-  if (!isInline && attribute.source != Attribute::kSlot) {
+  const int64_t old = pokeAttribute(owner, s.name(arg), s.peek(2), 0);
+  if (old == kCannot) {
     return s.done(2, PyObject_SetAttr(owner, s.name(arg), s.peek(2)));
   }
-  PyObject*& field = fieldAt(owner, attribute.offset);
-  std::swap(*s.at(1), *s.at(2));
-  PyObject* old = std::exchange(field, s.take());
-  if (isInline && old == nullptr) {
-    PyDictValues* values = _PyObject_InlineValues(owner);
-    _PyDictValues_AddToInsertionOrder(values, &field - values->values);
-  }
-  s.drop(1);
-  Py_XDECREF(old);
+  s.drop(2);
+  Py_XDECREF(reinterpret_cast<PyObject*>(old));
   return s.goOn();
 }
 

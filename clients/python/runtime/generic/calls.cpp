@@ -4,23 +4,12 @@
 #include <optional>
 
 #include "clients/python/runtime/allocate.h"
+#include "clients/python/runtime/cached_functions.h"
 #include "clients/python/runtime/generic.h"
 #include "clients/python/runtime/shapes.h"
 
 namespace tierup::python::generic {
 namespace {
-
-/// The interpreter looks for signals, other threads and garbage after each call of C code.
-[[gnu::always_inline]] inline Outcome giveAndPoll(Stack s, int64_t consumed, PyObject* result) {
-  if (!s.replace(consumed, result)) {
-    return s.raised();
-  }
-  if ((_Py_atomic_load_uintptr_relaxed(&s.thread->eval_breaker) & _PY_EVAL_EVENTS_MASK) != 0 &&
-      _Py_HandlePending(s.thread) != 0) [[unlikely]] {
-    return s.fail(1);
-  }
-  return s.goOn();
-}
 
 template <typename Signature>
 Signature cast(PyCFunction function) {
@@ -61,6 +50,9 @@ Signature cast(PyCFunction function) {
              Py_IS_TYPE(arguments[0], PyDescr_TYPE(callable))) {
     result = callDirectly(*as<PyMethodDescrObject>(callable)->d_method, arguments[0], arguments + 1,
                           size - 1, true);
+  } else if (PyObject* cached =
+                 keywords == nullptr ? cachedResultOf(callable, {arguments, count}) : nullptr) {
+    result = cached;
   } else if (PyType_CheckExact(callable) && as<PyTypeObject>(callable)->tp_vectorcall != nullptr) {
     result = as<PyTypeObject>(callable)->tp_vectorcall(callable, arguments, count, keywords);
   }
@@ -87,7 +79,7 @@ Outcome callBuiltin(Stack s, int64_t) {
     result = callDirectly(*as<PyCFunctionObject>(callable)->m_ml, PyCFunction_GET_SELF(callable),
                           arguments.data(), Count, false);
   }
-  return result ? giveAndPoll(s, Count + 2, *result) : call(s, Count);
+  return result ? s.giveAndPoll(Count + 2, *result) : call(s, Count);
 }
 
 /// `operands` are the class, a null and the arguments, which are off the stack.
@@ -136,9 +128,8 @@ Outcome callBuiltin(Stack s, int64_t) {
     }
   }
   const Objects objects(arguments, total);
-  return giveAndPoll(
-      s, count + 2,
-      objects ? callObjects(callable, objects.data(), positional, keywords) : nullptr);
+  return s.giveAndPoll(
+      count + 2, objects ? callObjects(callable, objects.data(), positional, keywords) : nullptr);
 }
 
 /// The most arguments of a call with stars that go straight into the callee's frame.
@@ -208,9 +199,12 @@ Outcome callWithStars(Stack s, int64_t) {
   }
   PyObject* named = s.peek(1);
   const Py_ssize_t count = named != nullptr ? PyDict_GET_SIZE(named) : 0;
+  if (PyObject* cached = count == 0 ? cachedResultOf(callable, itemsOf(s.peek(2))) : nullptr) {
+    return s.giveAndPoll(4, cached);
+  }
   if (!isCalledInPlace(callable) || PyTuple_GET_SIZE(s.peek(2)) + count > kMostSpreadArguments ||
       (count > 0 && !DK_IS_UNICODE(as<PyDictObject>(named)->ma_keys))) {
-    return giveAndPoll(s, 4, PyObject_Call(callable, s.peek(2), named));
+    return s.giveAndPoll(4, PyObject_Call(callable, s.peek(2), named));
   }
   named = named != nullptr ? PyStackRef_AsPyObjectSteal(*s.at(1)) : nullptr;
   s.forget(1);

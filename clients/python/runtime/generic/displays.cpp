@@ -157,9 +157,9 @@ Outcome unpackWithStar(Stack s, int64_t arg) {
 }
 
 Outcome makeFunction(Stack s, int64_t) {
-  PyObject* function = newFunction(as<PyCodeObject>(s.peek(1)), s.frame->f_globals);
+  PyObject* function = PyFunction_New(s.peek(1), s.frame->f_globals);
   if (function != nullptr) {
-    routeIfCompiled(function);
+    finishFunction(function);
   }
   return s.give(1, function);
 }

@@ -1,4 +1,5 @@
 // Iterators, and both sides of a generator or a coroutine.
+#include "clients/python/runtime/completion.h"
 #include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/generic.h"
 
@@ -21,12 +22,8 @@ namespace {
   PyObject* item = Py_TYPE(iterator)->tp_iternext(iterator);
   if (item != nullptr) {
     s.push(item);
-  } else if (s.thread->current_exception != nullptr) {
-    if (PyErr_ExceptionMatches(PyExc_StopIteration) == 0) {
-      return kStop;
-    }
-    _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
-    PyErr_Clear();
+  } else if (s.thread->current_exception != nullptr && !clearEndOfIteration(s)) {
+    return kStop;
   }
   return goOnOrJump(s, item == nullptr);
 }
