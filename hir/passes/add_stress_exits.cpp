@@ -22,6 +22,12 @@ constexpr uint64_t kAlwaysOdds = 32;
 /// The hash's top three bits are tested.
 constexpr int64_t kHashShift = 61;
 
+struct Trail {
+  ValueId source = kNoValue;
+  /// An instruction of the VM may make two objects, and lose the first if the second fails.
+  bool hasJustAllocated = false;
+};
+
 /// Whether an instruction gives an integer that varies at run time and has no unspecified bits.
 bool isSource(const Graph& graph, const Instr& instr) {
   return instr.rep == Rep::Int &&
@@ -55,12 +61,16 @@ bool addStressExits(Graph& graph, const Options& options) {
   // Seeded by the graph too, or every region would get its guards at the same positions.
   std::mt19937_64 random(uint64_t{options.stressExitSeed} << 32U | graph.instrs.size());
   const Dominators dominators(graph);
-  std::vector<ValueId> lastSource(graph.blocks.size(), kNoValue);
+  std::vector<Trail> atEnd(graph.blocks.size());
   bool changed = false;
   for (const BlockId block : dominators.order()) {
-    ValueId source = block == kEntryBlock ? kNoValue : lastSource[index(dominators.parent(block))];
+    auto [source, hasJustAllocated] =
+        block == kEntryBlock ? Trail() : atEnd[index(dominators.parent(block))];
     for (const ValueId id : std::exchange(graph[block].instrs, {})) {
-      if (hasReusableState(graph, graph[id]) &&
+      const bool allocates = graph[id].opcode == Opcode::Allocate;
+      const bool wouldLeak = allocates && hasJustAllocated && graph.vm->referenceCounts;
+      hasJustAllocated = graph[id].state != kNoValue ? allocates : hasJustAllocated;
+      if (hasReusableState(graph, graph[id]) && !wouldLeak &&
           random() % (source == kNoValue ? kAlwaysOdds : kSiteOdds) == 0) {
         addGuard(graph, block, source, graph[id].state, random);
         changed = true;
@@ -68,7 +78,7 @@ bool addStressExits(Graph& graph, const Options& options) {
       graph[block].instrs.push_back(id);
       source = isSource(graph, graph[id]) ? id : source;
     }
-    lastSource[index(block)] = source;
+    atEnd[index(block)] = {source, hasJustAllocated};
   }
   return changed;
 }

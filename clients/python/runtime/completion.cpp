@@ -50,6 +50,13 @@ PyObject* refuse(PyObject* result, const char* format) {
   return nullptr;
 }
 
+bool isInitialized(PyObject* result) {
+  if (result != Py_None) {
+    refuse(result, "__init__() should return None, not '%.200s'");
+  }
+  return result == Py_None;
+}
+
 PyObject* asLength(PyObject* result) {
   Py_SETREF(result, PyNumber_Index(result));
   if (result == nullptr) {
@@ -99,6 +106,10 @@ PyObject* initialize(Stack stack, const Instruction& i, PyObject* result) {
 
 PyObject* completeForCallable(Stack stack, const Instruction& i, PyObject* result) {
   PyObject* callable = stack.peek(i.consumed);
+  // That is no callable, but what an `__init__` has in transit. The instance comes next.
+  if (PyTuple_CheckExact(callable)) {
+    return isInitialized(result) ? Py_NewRef(stack.peek(i.consumed - 1)) : nullptr;
+  }
   if (callable == interpreter().callable_cache.len) {
     return asLength(result);
   }
@@ -124,13 +135,6 @@ PyObject* completeForOperands(Stack stack, const Instruction& i, PyObject* resul
   }
 }
 
-/// The instance is below the result.
-void completeConstruction(Stack stack) {
-  if (PyObject* result = stack.take(); result != Py_None) {
-    refuse(result, "__init__() should return None, not '%.200s'");
-  }
-}
-
 bool completeStep(Stack stack, const Instruction& i) {
   PyObject* iterator = stack.peek(2);
   const bool isOver =
@@ -152,7 +156,8 @@ bool completeCall(Stack stack, const Instruction& i) {
   if (i.produced == 0) {
     stack.drop(kept + 1);
   } else if (kept != 0 && kept != i.consumed) {
-    completeConstruction(stack);
+    // The instance is below the result.
+    isInitialized(stack.take());
   } else if (kept != 0) {
     const bool isOperator = i.opcode == BINARY_OP || i.opcode == COMPARE_OP;
     PyObject* result = isOperator ? completeOperator(stack, i, stack.take())

@@ -25,6 +25,24 @@ Val defaultOf(Tracelet& t, Val function, const PyCodeObject* code, int parameter
   return itemOf(t, defaults, Kind::Tuple, index);
 }
 
+/// The parameters, which have references of their own, and the tuple of what is in transit.
+std::pair<Operands, std::optional<Operand>> bindAsC(Tracelet& t, CheckedCall& call,
+                                                    Arguments arguments) {
+  for (Operands* operands : {&arguments.values, &arguments.inTransit}) {
+    std::ranges::transform(*operands, operands->begin(),
+                           [&](const Operand& each) { return t.lent(each); });
+  }
+  arguments.areHeldBriefly = true;
+  if (arguments.inTransit.empty()) {
+    return {call.bind(arguments), std::nullopt};
+  }
+  const Val tuple = allocateTuple(t, std::ssize(arguments.inTransit));
+  t.storeAll(kTupleItem, sizeof(PyObject*), tuple, arguments.inTransit);
+  // If there is no memory for a parameter, the exit loses the tuple, and so only its counts.
+  const Operand held = finishTuple(t, tuple, arguments.inTransit);
+  return {call.bind(arguments), held};
+}
+
 }  // namespace
 
 std::optional<ArgumentPlan> planArguments(Function* callee, const ArgumentShape& shape) {
@@ -111,12 +129,26 @@ Operands CheckedCall::bind(const Arguments& arguments) {
 Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
                             Arguments arguments) {
   CheckedCall call(t, function, plan);
-  for (Operand& each : arguments.values) {
-    each = t.lent(each);
+  const auto [parameters, inTransit] = bindAsC(t, call, std::move(arguments));
+  if (inTransit) {
+    t.set(t.operandSlot(1), *inTransit);
   }
-  arguments.areHeldBriefly = true;
-  const Operands parameters = call.bind(arguments);
   return invoke(t, *plan.callee, t.retained(function), parameters, t.i().consumed);
+}
+
+void initializeKeepingOperands(Tracelet& t, CheckedCall& call, PyObject* function,
+                               const Arguments& arguments) {
+  const Operand type = t.operand(0);
+  const auto [parameters, inTransit] = bindAsC(t, call, arguments);
+  t.set(t.operandSlot(0), inTransit ? *inTransit : t.immortal(allocateTuple(t, 0)));
+  t.set(t.operandSlot(1), arguments.values[0]);
+  // The instance has its class.
+  const Operand result =
+      invoke(t, call.callee(), t.constant(function), parameters, t.i().consumed, {type});
+  t.guard(t.is(result, Py_None), ExitKind::Interrupt);
+  Operands released = t.operands(2);
+  released.push_back(t.operand(0));
+  t.finish({t.operand(1)}, {released.rbegin(), released.rend()});
 }
 
 }  // namespace tierup::python

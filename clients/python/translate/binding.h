@@ -18,6 +18,15 @@ struct Arguments {
   std::vector<Val> keys;
   /// What a borrowed one is borrowed from may not outlast the call.
   bool areHeldBriefly = false;
+  /// Once for each reference that CPython's own way to the callee has, in a tuple, a dictionary or
+  /// an array. The callee can count them.
+  Operands inTransit;
+
+  [[nodiscard]] int count() const { return static_cast<int>(values.size()); }
+  /// Adds these values to `inTransit`.
+  void holdInTransit(int first, int end) {
+    inTransit.insert(inTransit.end(), values.begin() + first, values.begin() + end);
+  }
 };
 
 /// Which argument each parameter gets.
@@ -41,6 +50,7 @@ class CheckedCall {
 
   /// Gives the parameters, which take the arguments over. Packing them may still exit.
   Operands bind(const Arguments& arguments);
+  [[nodiscard]] Function& callee() const { return *plan_.callee; }
 
  private:
   Tracelet& t_;
@@ -49,8 +59,12 @@ class CheckedCall {
 };
 
 /// Calls it as C code does, which leaves the instruction all its operands. Gives what `invoke`
-/// does.
+/// does. A tuple of what is in transit takes the place of a call's null operand.
 Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
                             Arguments arguments);
+/// The same for an `__init__`, whose first argument is a new instance of the class that is called.
+/// The tuple takes the class's place, and the instance that of the null.
+void initializeKeepingOperands(Tracelet& t, CheckedCall& call, PyObject* function,
+                               const Arguments& arguments);
 
 }  // namespace tierup::python

@@ -33,6 +33,8 @@ class ArgumentSource {
     shape_.names.insert(shape_.names.end(), own.begin(), own.end());
   }
 
+  [[nodiscard]] Spread spread() const { return spread_.value_or(Spread()); }
+
   /// With this many more positional arguments in front.
   [[nodiscard]] std::optional<ArgumentPlan> plan(int leading) const {
     return isKnown_ ? planArguments(callee_, {shape_.positional + leading, shape_.names})
@@ -41,7 +43,7 @@ class ArgumentSource {
 
   /// It checks only if there is a Spread, which is of `tuple` and `dict`.
   Arguments read(Tracelet& t, Operands leading, const Operand& tuple, const Operand* dict) const {
-    Arguments arguments{std::move(leading), {}, spread_.has_value()};
+    Arguments arguments{.values = std::move(leading), .areHeldBriefly = spread_.has_value()};
     const auto append = [&](auto first, auto last) {
       arguments.values.insert(arguments.values.end(), first, last);
     };
@@ -153,10 +155,23 @@ void callBound(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& sour
   invoke(t, *plan.callee, t.operand(0), call.bind(source.read(t, {t.operand(1)})), 0, spentBy(t));
 }
 
+/// To pass a dictionary of keywords on, CPython copies all the arguments into an array.
+void holdIfUnpacked(Arguments& arguments, int first) {
+  arguments.holdInTransit(first, arguments.keys.empty() ? first : arguments.count());
+}
+
+/// For a slot of a class, which takes a tuple and a dictionary, and puts one argument in front.
+Arguments heldForSlot(const Tracelet& t, Arguments arguments) {
+  arguments.holdInTransit(1, hasStars(t) ? 1 : arguments.count());
+  holdIfUnpacked(arguments, 0);
+  return arguments;
+}
+
 void callBoundWithStars(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
   const Val method = t.instanceOf(t.operand(0), &PyMethod_Type);
-  t.finish({callKeepingOperands(t, t.load(kMethodFunction, method), plan,
-                                source.read(t, {t.borrowed(t.load(kMethodSelf, method))}))});
+  Arguments arguments = source.read(t, {t.borrowed(t.load(kMethodSelf, method))});
+  holdIfUnpacked(arguments, 1);
+  t.finish({callKeepingOperands(t, t.load(kMethodFunction, method), plan, arguments)});
 }
 
 void callPartial(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& source) {
@@ -164,9 +179,18 @@ void callPartial(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& so
   const Val partial = t.instanceOf(t.operand(0), program().builtins().partialClass());
   t.check(equal(t.load(kPartialPlaceholders, partial), 0));
   const Operand keywords = t.borrowed(t.load(kPartialKeywords, partial));
-  t.finish({callKeepingOperands(
-      t, t.load(kPartialFunction, partial), plan,
-      source.read(t, {}, t.borrowed(t.load(kPartialArguments, partial)), &keywords))});
+  Arguments arguments =
+      source.read(t, {}, t.borrowed(t.load(kPartialArguments, partial)), &keywords);
+  // With keywords of its own, it takes a tuple and a dictionary, and joins each to its own.
+  if (const Spread stored = source.spread(); stored.names() != 0) {
+    const int positional = plan.positional;
+    arguments.holdInTransit(stored.positional(), positional);
+    arguments.holdInTransit(positional + stored.names(), arguments.count());
+    const bool joinsTuples = stored.positional() != 0 && stored.positional() != positional;
+    arguments.holdInTransit(joinsTuples ? 0 : positional, arguments.count());
+    holdIfUnpacked(arguments, 0);
+  }
+  t.finish({callKeepingOperands(t, t.load(kPartialFunction, partial), plan, arguments)});
 }
 
 void construct(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
@@ -178,12 +202,14 @@ void construct(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
   CheckedCall call(t, t.constantPointer(initializer), plan);
   Arguments arguments = source.read(t, {t.null()});
   const Operand instance = arguments.values[0] = t.owned(allocateInstance(t, type));
+  // The interpreter has a short way only for positional arguments.
+  if (t.i().opcode != CALL) {
+    return initializeKeepingOperands(t, call, initializer, heldForSlot(t, arguments));
+  }
   const Operands parameters = call.bind(arguments);
-  // The instance has its class.
-  Operands spent = spentBy(t);
-  spent.push_back(own);
   t.set(t.operandSlot(0), t.copyOf(instance));
-  const Operand result = invoke(t, *plan.callee, t.constant(initializer), parameters, 1, spent);
+  // The instance has its class.
+  const Operand result = invoke(t, *plan.callee, t.constant(initializer), parameters, 1, {own});
   t.guard(t.is(result, Py_None), ExitKind::Interrupt);
 }
 
@@ -194,7 +220,7 @@ void create(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
   const Val function = t.constantPointer(plainCreatorOf(type));
   t.check(equal(t.load(kWrappedFunction, t.addressOf(_PyType_Lookup(type, &_Py_ID(__new__)))),
                 function));
-  const Operand made = callKeepingOperands(t, function, plan, source.read(t, {t.operand(0)}));
+  const Operand made = callKeepingOperands(t, function, plan, heldForSlot(t, source.read(t, {t.operand(0)})));
   // Another class's instance may have an `__init__`, and so may this one by now.
   t.guard(equal(t.load(kObjectType, t.pointerOf(made)), t.pointerOf(t.operand(0))));
   t.guard(equal(t.load(kTypeInitializer, t.pointerOf(t.operand(0))),
@@ -243,7 +269,7 @@ Plan planCall(Tracelet& t, Target target, std::optional<Spread> spread) {
         checkSelf(t, false);
         t.instanceOf(t.operand(0), type);
         t.finish({callKeepingOperands(t, t.constantPointer(function), *plan,
-                                      source.read(t, {t.operand(0)}))});
+heldForSlot(t, source.read(t, {t.operand(0)})))});
       };
   }
 }

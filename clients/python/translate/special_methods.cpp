@@ -49,7 +49,7 @@ MethodCall planMethodCall(Tracelet& t, PyObject* function, int count) {
     return nullptr;
   }
   return [=, &t](const Operands& arguments) {
-    return callKeepingOperands(t, t.constantPointer(function), *plan, {arguments, {}});
+    return callKeepingOperands(t, t.constantPointer(function), *plan, {.values = arguments});
   };
 }
 

@@ -84,7 +84,7 @@ Outcome callBuiltin(Stack s, int64_t) {
 
 /// `operands` are the class, a null and the arguments, which are off the stack.
 [[gnu::noinline]] Outcome construct(Stack s, Ref* operands, PyObject* initializer,
-                                    size_t positional, PyObject* keywords, Ref* end) {
+                                    size_t positional, Ref* end) {
   PyObject* instance = newInstance(as<PyTypeObject>(objectOf(operands[0])));
   if (instance == nullptr) {
     s.frame->stackpointer = end;
@@ -94,7 +94,7 @@ Outcome callBuiltin(Stack s, int64_t) {
   s.push(instance);
   operands[1] = PyStackRef_FromPyObjectNew(instance);
   PyObject* result = callFunction(s.thread, PyStackRef_FromPyObjectNew(initializer), operands + 1,
-                                  positional + 1, keywords);
+                                  positional + 1, nullptr);
   if (result != nullptr && result != Py_None) {
     PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
                  Py_TYPE(result)->tp_name);
@@ -120,11 +120,12 @@ Outcome callBuiltin(Stack s, int64_t) {
     s.forget(count + 2);
     return s.give(0, callFunction(s.thread, operands[0], arguments, positional, keywords));
   }
-  if (PyType_Check(callable) && !hasSelf && !isImmutable(as<PyTypeObject>(callable))) {
+  // With keywords, the interpreter too takes the long way, whose references `__init__` can count.
+  if (PyType_Check(callable) && !hasSelf && keywords == nullptr && !isImmutable(as<PyTypeObject>(callable))) {
     PyObject* initializer = plainInitializerOf(as<PyTypeObject>(callable));
     if (initializer != nullptr && isCalledInPlace(initializer)) {
       Ref* end = std::exchange(s.frame->stackpointer, operands);
-      return construct(s, operands, initializer, positional, keywords, end);
+      return construct(s, operands, initializer, positional, end);
     }
   }
   const Objects objects(arguments, total);
