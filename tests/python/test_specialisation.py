@@ -5,6 +5,7 @@ read the optimized code of each.
 """
 
 import re
+import textwrap
 import unittest
 
 from tests.clients.shared_daemon import sandbox_with_daemon
@@ -15,7 +16,7 @@ from tools.sandbox import BIN
 from tools.verdict import difference, jit_fault
 
 PRELUDE = """
-import abc, array, collections, enum, functools, math, re
+import abc, array, collections, enum, functools, math, numpy, re, struct, sys
 class Base:
     def one(self): return 1
 class Point(Base):
@@ -44,6 +45,8 @@ class Wide:
 class Dynamic:
     def __getattribute__(self, name): return 1
     def __setattr__(self, name, value): pass
+class Dispatching:
+    __getattribute__, __setattr__ = {"x": 1}.get, {}.setdefault
 class Interned:
     def __new__(cls): return 1
 class Key:
@@ -71,6 +74,12 @@ def named_count(**values): return len(values)
 def forward(*values, **named): return offset(*values, **named)
 Place = enum.IntEnum("Place", "ONE")
 Colour = enum.Enum("Colour", "RED")
+def find(key, table):
+    try: return table[key]
+    except KeyError: return 0
+def classify(subject):
+    match subject:
+        case Point(x=x) | {"a": x} | [x, _] | int(x): return x
 def looping(n):
     while n & 3: n += 1
     return n
@@ -96,6 +105,9 @@ named, backwards = collections.namedtuple("Named", "a b")(1, 2), Reversed((1, 2)
 stack, queue, counts = Stack(items), collections.deque(items), collections.Counter(a=1)
 guard, static_guard, bound, numbers = Guard(), StaticGuard(), point.twice, naturals()
 SMALL, PRIME, POWER, NEGATIVE, HUGE, MIDDLE = 7, 1000003, 1024, -7, 10 ** 30, slice(1, 3)
+dispatching, wave, packer = Dispatching(), 1 + 2j, struct.Struct(">H")
+view, grid, halves = memoryview(raw), numpy.ones((2, 2)), numpy.ones(2, "f2")
+wholes, flags, added = numpy.arange(4), numpy.ones(2, bool), functools.partial(offset, by=3)
 doubles, shorts, singles = (array.array(code, [1, 2]) for code in "dhf")
 lazy, match, raw_match = Lazy(), re.match("(s)", text), re.match(b"", raw)
 lazy.cached
@@ -109,8 +121,10 @@ def show(x): print(re.sub("0x[0-9a-f]+", "", repr(x)))
 # What needs no generic instruction, a near miss, and the generic instruction that this needs.
 STATEMENTS = [
     # Numbers
-    ("x = i * 3 + i // 2 - (i & 1) + i % 5 + (i << 2 >> 1) + i ** 2", "x = i * HUGE", "BINARY_OP"),
-    ("x = i / 3 + i * 0.5 - i % 1.5 + i ** 0.5", "x = i * 1j", "BINARY_OP"),
+    ("x = i * 3 + i // 2 - (i & 1) + i % 5 + (i << 2 >> 1) + i ** 2", "x = i * -HUGE", "BINARY_OP"),
+    ("x = i / 3 + i * 0.5 - i % 1.5 + i ** 0.5", "x = i / 1j", "BINARY_OP"),
+    ("x = ((i << 60) * 12345 + 2 ** 64 ^ i) >> 9", "x = (i << 60) * 12345 // 7", "BINARY_OP"),
+    ("x = abs(wave * wave + i / 2) + (complex(i, 1) ** 2).imag", "x = wave ** 3", "BINARY_OP"),
     ("x = -i + ~i + -(i * 0.5)", "x = -HUGE", "UNARY_NEGATIVE"),
     ("x = (i < 2.5) | (i == 3)", "x = i < HUGE", "COMPARE_OP"),
     ("x = math.sqrt(i) + math.sin(i) + math.floor(i / 3)", "x = math.tan(i)", "CALL"),
@@ -120,18 +134,23 @@ STATEMENTS = [
     # Globals and cells
     ("assign(i); x = changing + through_cell(i)", "forget()", "change_variable"),
     # Attributes
-    ("x = point.x + slotted.x + point.scale + Point.scale + wide.x", "x = dynamic.x", "LOAD_ATTR"),
+    ("x = point.x + slotted.x + point.scale + Point.scale + wide.x", "x = dispatching.x",
+     "LOAD_ATTR"),
+    ("x = dynamic.x, items.append is None", "x = type(point).__doc__", "LOAD_ATTR"),
     ("x = point.half + named.a + math.pi, point.__class__", "x = Point.__name__", "LOAD_ATTR"),
-    ("x = point.twice", "x = items.append", "LOAD_ATTR"),
-    ("x = lazy.cached", "x = lazy.absent is None", "LOAD_ATTR"),
-    ("point.x = slotted.x = wide.x = point.half = i", "dynamic.x = i", "STORE_ATTR"),
+    ("x = point.twice", "x = Point.of_class", "LOAD_ATTR"),
+    ("x = lazy.cached", "x = lazy.__dict__ is None", "LOAD_ATTR"),
+    ("point.x = slotted.x = wide.x = point.half = dynamic.x = i", "dispatching.x = i",
+     "STORE_ATTR"),
     ("x = point.inherited()", "x = point.inherited_unbound()", "LOAD_SUPER_ATTR"),
     ("with guard: x = i", "with static_guard: x = i", "LOAD_SPECIAL"),
     # Calls
     ("x = point.twice() + wide.one() + bound() + offset(i)", "x = next(numbers)", "CALL"),
     ("x = Point.of_class() + point.of_class() + Point.static()", "x = text.title()", "CALL"),
-    ("x = count(i, 2) + count(more=i) + offset(by=1, i=i)", "x = named_count(a=i)", "CALL_KW"),
-    ("x = named_count() + forward(i) + forward(i, 3)", "x = offset(*(1,), **{'by': i})",
+    ("x = count(i, 2) + count(more=i) + offset(by=1, i=i) + named_count(a=i)",
+     "x = named_count(a=i, b=1, c=1, d=1, e=1, f=1)", "CALL_KW"),
+    ("x = added(i) + Point(x=i).x", "x = dict(a=i)", "CALL_KW"),
+    ("x = named_count() + forward(i) + forward(i, by=3)", "x = offset(*items)",
      "CALL_FUNCTION_EX"),
     ("x = Point(i).x", "x = Interned()", "CALL"),
     ("x = getattr(point, 'x'), getattr(Point, 'y', 0), hasattr(point, 'twice')",
@@ -146,15 +165,18 @@ STATEMENTS = [
     ("x = list(both), tuple(range(2)), zip(items, table) is None", "x = list(queue)", "CALL"),
     ("x = str(i), repr(i), str(text)", "x = repr(text)", "CALL"),
     ("push(i); x = pull()", "x = upper()", "CALL"),
-    ("x = len(items) + len(text) + len(table), type(i), bool(i)", "x = len(key)", "CALL"),
+    ("x = len(items) + len(text) + len(table) + len(key), type(i), bool(i)", "x = len(view)", "CALL"),
     ("x = chr(ord(text[i & 3]))", "x = chr(i + 200)", "CALL"),
     ("spare.append(i); x = spare.pop()", "queue.append(i); x = queue.pop()", "CALL"),
+    ("spare.insert(1, i); x = spare.pop(0)", "spare.insert(True, i)", "CALL"),
+    ("x = struct.unpack('<hBx', raw), packer.unpack_from(view, 1)", "x = struct.unpack('4s', raw)",
+     "CALL"),
     ("members.add(i); x = table.get(i, 0)", "x = keyed.get(key)", "CALL"),
     # Operators that are methods
-    ("x = point + 1", "x = 1 + point", "BINARY_OP"),
+    ("x = point + 1, 1 + point", "x = wave + point", "BINARY_OP"),
     ("x = point < i", "x = i > point", "COMPARE_OP"),
     ("x = point[i]; point[i] = 1", "queue[0] = i", "STORE_SUBSCR"),
-    ("x = not point, not items, not text, not i", "x = not key", "TO_BOOL"),
+    ("x = not point, not items, not text, not i, not key", "x = not wave", "TO_BOOL"),
     # Containers and strings
     ("x = items[i & 1] + both[-1] + raw[1] + stack[0] + named[1]", "x = queue[0]", "BINARY_OP"),
     ("x = table['a'] + table[2] + counts['a']", "x = keyed[key]", "BINARY_OP"),
@@ -165,15 +187,27 @@ STATEMENTS = [
     ("x = items[i & 1::-1], items[::1 + i]", "x = text[i & 1::-1]", "BUILD_SLICE"),
     ("doubles[0] = i / 2; shorts[-1] = i; x = doubles[0] + shorts[1]", "x = singles[0]",
      "BINARY_OP"),
-    ("x = f'{text}-{i}'", "x = f'{text}-{i}-{i}-{i}'", "BUILD_STRING"),
+    ("view[0] = 1; x = view[i & 1]", "x = view[i & 1:] is None", "BINARY_SLICE"),
+    ("grid[0, 1] = grid[1, i & 1] * 0.5 + wholes[wholes[1]] // 2; x = not flags[0]",
+     "x = halves[0]", "BINARY_OP"),
+    ("x = f'{text:>12}-{i:04x}-{i / 3:.2f}'", f"x = f'{'{i}' * 25}'", "BUILD_STRING"),
+    ("x = f'{i:5}'", "x = f'{i:,}'", "FORMAT_WITH_SPEC"),
+    ("x = '%s: %3d %.1f' % (text, i, i / 2), '%d' % i", "x = '%s %d' % (items, i)", "BINARY_OP"),
     ("x = text[i & 1:], both[:i & 1]", "x = raw[i & 1:]", "BINARY_SLICE"),
     ("x = items + items, both * 2, text + text, 1", "x = raw + raw", "BINARY_OP"),
     ("x = text < 'some', text[0] == 's', (i, 1) == named", "x = (i, 1) < both", "COMPARE_OP"),
     ("x = [i, i], (i, i)", f"x = [{'i, ' * 17}]", "BUILD_LIST"),
     ("a, b = named; b, x = items", "a, x = backwards", "UNPACK_SEQUENCE"),
-    ("x = f'{text}', f'{i}'", "x = f'{i / 2}'", "FORMAT_SIMPLE"),
+    ("x = f'{text}', f'{i}', f'{i / 2}'", "x = f'{items}'", "FORMAT_SIMPLE"),
     ("x = f'{text!s}', f'{i!r}'", "x = f'{text!r}'", "CONVERT_VALUE"),
-    ("x = {}", "x = {'a': i}", "BUILD_MAP"),
+    ("x = {}, {'a': i}", "x = {i: 1}", "BUILD_MAP"),
+    ("import collections.abc; from math import pi; x = pi",
+     "sys.modules['now'] = (re, abc)[i & 1]; import now", "IMPORT_NAME"),
+    ("x = classify((point, table, items, i)[i & 3])", "x = classify(counts)", "MATCH_KEYS"),
+    ("x = find(i & 3, table)", "try: x = table[i]\nexcept KeyError as error: pass",
+     "PUSH_EXC_INFO"),
+    ("try: x = items[i]\nexcept IndexError: x += 1", "try: x = items[i]\nexcept IndexError: id(i)",
+     "PUSH_EXC_INFO"),
     # Iteration
     ("x = [a for a in items if a for b in both for c in range(2)]", "for x in queue: pass",
      "FOR_ITER"),
@@ -205,7 +239,20 @@ SAVINGS = [
     ("x = (point.twice,)[0]()", "x = point.twice", "= allocate new_method"),
     ("x = i * 0.5 + 1.5 < 9", "items[0] = i * 0.5", "call make_float"),
     ("x = {'a': i}", "x = collections.OrderedDict()", "call_vm run_finalizers"),
-    ("x = lambda: i", "x = {i}", "call_vm run_finalizers"),
+    ("x = lambda: i, {i}", "x = collections.deque()", "call_vm run_finalizers"),
+    ("x = f'{i}-{i:03}'", "x = str(i)", "= allocate text_of_int"),
+    ("x = (i << 62) * 77 & 0xffff", "x = i << 62", "= allocate new_wide_int"),
+    ("x = (wave * i).real", "x = wave * i", "= allocate new_complex"),
+    ("wholes[0] = wholes[1] + 1", "x = wholes[1]", "= allocate new_scalar"),
+    ("x = (lambda: 1)()", "x = lambda: 1", "= allocate new_function"),
+    ("try: int(text)\nexcept ValueError: id(i)", "try: int(text)\nexcept ValueError: pass",
+     "call_vm catch_blindly"),
+    ("try: point.y\nexcept AttributeError: id(i)", "try: point.y\nexcept AttributeError: pass",
+     "call peek_attribute"),
+    ("x = (i << 62) % 2 ** 64", "x = (i << 62) % PRIME", "call wide_remainder"),
+    ("x = table.get(point, 0)", "x = table.get(text, 0)", "call probe_dict_for_string"),
+    ("x = point in members", "x = i in members", "call probe_set_for_int"),
+    ("x = sum(items)", "x = sum(a for a in items)", "call_vm consume"),
     ("x = (i - 99) % PRIME, (i - 99) // SMALL, (i - 99) % POWER, (i - 99) // POWER",
      "x = i % NEGATIVE", "floor_(mod|div)"),
 ]
@@ -214,7 +261,7 @@ KERNELS = list(dict.fromkeys(
 PROGRAM = PRELUDE + "".join(f"""
 def kernel_{number}_(x=0):
     for i in range(1, 300):
-        {statement}
+{textwrap.indent(statement, " " * 8)}
         if i == 50: early = x
     return early, x
 show(kernel_{number}_())

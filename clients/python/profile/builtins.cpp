@@ -7,7 +7,19 @@
 namespace tierup::python {
 namespace {
 
-enum class Home : uint8_t { Builtins, Object, Tuple, List, Dict, Set, Str, Math, Match };
+enum class Home : uint8_t {
+  Builtins,
+  Object,
+  Tuple,
+  List,
+  Dict,
+  Set,
+  Str,
+  Math,
+  Struct,
+  Match,
+  Packer
+};
 
 struct Definition {
   Home home;
@@ -37,20 +49,44 @@ PyObject* namesOf(Home home) {
       return _PyType_GetDict(&PySet_Type);
     case Home::Str:
       return _PyType_GetDict(&PyUnicode_Type);
-    case Home::Math:
-    case Home::Match:
+    default:
       break;
   }
   return nullptr;
 }
 
-/// Null unless it is a function of a C module that is called `math`.
-const PyModuleDef* homeOfMathFunction(PyObject* callable) {
+/// A C module that the program may import, and the class in it if the home is one.
+struct Origin {
+  Home home;
+  std::string_view module;
+  std::string_view type;
+};
+constexpr std::array kOrigins{Origin{Home::Math, "math", ""}, Origin{Home::Struct, "_struct", ""},
+                              Origin{Home::Match, "re", "re.Match"},
+                              Origin{Home::Packer, "_struct", "_struct.Struct"}};
+
+/// Null unless it is a function or a method of one of those.
+const Origin* originOf(PyObject* callable) {
   PyObject* module = PyCFunction_CheckExact(callable) ? PyCFunction_GET_SELF(callable) : nullptr;
   const PyModuleDef* definition =
       module != nullptr && PyModule_CheckExact(module) ? PyModule_GetDef(module) : nullptr;
-  return definition != nullptr && std::string_view(definition->m_name) == "math" ? definition
-                                                                                 : nullptr;
+  const auto* found = std::ranges::find_if(kOrigins, [&](const Origin& each) {
+    if (each.type.empty()) {
+      return definition != nullptr && definition->m_name == each.module;
+    }
+    return Py_IS_TYPE(callable, &PyMethodDescr_Type) &&
+           PyDescr_TYPE(callable)->tp_name == each.type;
+  });
+  return found != kOrigins.end() ? found : nullptr;
+}
+
+bool isStandard(PyObject* callable, const Origin& origin, std::string_view name) {
+  if (origin.type.empty()) {
+    return as<PyCFunctionObject>(callable)->m_ml->ml_name == name &&
+           comesWithPython(PyModule_GetDef(PyCFunction_GET_SELF(callable)));
+  }
+  return as<PyMethodDescrObject>(callable)->d_method->ml_name == name &&
+         isStandardType(PyDescr_TYPE(callable), origin.type);
 }
 
 }  // namespace
@@ -72,27 +108,11 @@ Builtins::Builtins() {
   }
 }
 
-void Builtins::adoptMethods(PyTypeObject* type) {
-  if (callables_[static_cast<size_t>(Builtin::Group)] != nullptr ||
-      !isStandardType(type, "re.Match")) {
-    return;
-  }
-  for (size_t n = 0; n < kDefinitions.size(); ++n) {
-    if (kDefinitions[n].home == Home::Match) {
-      callables_[n] = Py_XNewRef(memberOf(as(type), kDefinitions[n].name));
-    }
-  }
-}
-
 std::optional<Builtin> Builtins::identify(PyObject* callable) {
-  if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) {
-    adoptMethods(PyDescr_TYPE(callable));
-  }
-  const PyModuleDef* math = homeOfMathFunction(callable);
+  const Origin* origin = originOf(callable);
   for (size_t n = 0; n < kDefinitions.size(); ++n) {
-    if (callables_[n] == nullptr && math != nullptr && kDefinitions[n].home == Home::Math &&
-        std::string_view(as<PyCFunctionObject>(callable)->m_ml->ml_name) == kDefinitions[n].name &&
-        comesWithPython(math)) {
+    if (callables_[n] == nullptr && origin != nullptr && kDefinitions[n].home == origin->home &&
+        isStandard(callable, *origin, kDefinitions[n].name)) {
       callables_[n] = Py_NewRef(callable);
     }
     if (callables_[n] == callable) {
@@ -127,10 +147,12 @@ PyTypeObject* Builtins::partialClass() {
 PyObject* Builtins::callableOf(Builtin builtin) {
   const auto n = static_cast<size_t>(builtin);
   if (callables_[n] == nullptr) {
-    const bool isMath = kDefinitions[n].home == Home::Math;
-    PyObject* module = memberOf(PyImport_GetModuleDict(), isMath ? "math" : "re");
-    if (PyObject* found =
-            memberOf(isMath ? module : memberOf(module, "Match"), kDefinitions[n].name)) {
+    const Origin& origin = *std::ranges::find(kOrigins, kDefinitions[n].home, &Origin::home);
+    PyObject* owner = memberOf(PyImport_GetModuleDict(), origin.module);
+    if (!origin.type.empty()) {
+      owner = memberOf(owner, origin.type.substr(origin.module.size() + 1));
+    }
+    if (PyObject* found = memberOf(owner, kDefinitions[n].name)) {
       identify(found);
     }
   }

@@ -177,7 +177,8 @@ class CallRecorder : public Observer {
       return false;
     }
     std::transform(operands_ + 2, operands_ + i_.consumed, &arguments[first], objectOf);
-    const bool keepsArgument = builtin == Builtin::Append || builtin == Builtin::Add;
+    const bool keepsArgument =
+        builtin == Builtin::Append || builtin == Builtin::Insert || builtin == Builtin::Add;
     keepsArgument ? recordDrop(operands_[0]) : recordKeptOperands();
     recordArguments(*builtin, std::span(arguments).first(first + i_.arg));
     return true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clients/python/runtime/tables.h"
+#include "clients/python/vm/numpy.h"
 #include "clients/python/vm/origin.h"
 
 namespace tierup::python {
@@ -27,26 +28,58 @@ const auto& types() {
       &PyRangeIter_Type, &PyListIter_Type, &PyTupleIter_Type,
       asciiIteratorType(), &PyBytesIter_Type, &PyByteArrayIter_Type, &PyDictIterKey_Type,
       &PyDictIterValue_Type, &PyDictIterItem_Type, &PySetIter_Type, &PyGen_Type,
-      &PyEnum_Type, &PyZip_Type, &PyListRevIter_Type});
+      &PyEnum_Type, &PyZip_Type, &PyListRevIter_Type, &PyComplex_Type, &PyMemoryView_Type,
+      &PyLong_Type});
   // clang-format on
-  static_assert(std::tuple_size_v<decltype(kTypes)> ==
-                static_cast<size_t>(Kind::ReversedListIterator) + 1);
+  static_assert(std::tuple_size_v<decltype(kTypes)> == static_cast<size_t>(Kind::NumpyArray));
   return kTypes;
+}
+
+Kind kindOfNumpyType(const PyTypeObject* type) {
+  constexpr std::string_view kPrefix = "numpy.";
+  if ((type->tp_flags & (Py_TPFLAGS_HEAPTYPE | _Py_TPFLAGS_STATIC_BUILTIN)) != 0 ||
+      !std::string_view(type->tp_name).starts_with(kPrefix)) {
+    return Kind::Other;
+  }
+  const size_t n =
+      std::ranges::find(kNumpyTypeNames, type->tp_name + kPrefix.size()) - kNumpyTypeNames.begin();
+  if (n < numpyTypes.size() && numpyTypes[n] == nullptr) {
+    numpyTypes[n] = const_cast<PyTypeObject*>(type);
+  }
+  // `longlong` is another type of the same size.
+  return n < numpyTypes.size() && numpyTypes[n] == type ? static_cast<Kind>(types().size() + n)
+                                                        : Kind::Other;
 }
 
 }  // namespace
 
 Kind kindOfInstances(const PyTypeObject* type) {
   const auto* const found = std::ranges::find(types(), type);
-  return found != types().end() ? static_cast<Kind>(found - types().begin()) : Kind::Other;
+  return found != types().end() ? static_cast<Kind>(found - types().begin())
+                                : kindOfNumpyType(type);
 }
 
 Kind kindOf(PyObject* object) {
   const Kind kind = object != nullptr ? kindOfInstances(Py_TYPE(object)) : Kind::Other;
-  return kind == Kind::Int && intOf(object) == kNoInt ? Kind::Other : kind;
+  return kind == Kind::Int && intOf(object) == kNoInt ? Kind::WideInt : kind;
 }
 
-PyTypeObject* typeOf(Kind kind) { return types()[static_cast<size_t>(kind)]; }
+PyTypeObject* typeOf(Kind kind) {
+  if (kind < Kind::NumpyArray) {
+    return types()[static_cast<size_t>(kind)];
+  }
+  // A profile from another process may name one that this has not seen.
+  const size_t n = static_cast<size_t>(kind) - types().size();
+  if (numpyTypes[n] == nullptr) {
+    PyObject* found = memberOf(memberOf(PyImport_GetModuleDict(), "numpy"), kNumpyTypeNames[n]);
+    if (found == nullptr || !PyType_Check(found) ||
+        kindOfNumpyType(as<PyTypeObject>(found)) != kind) {
+      static PyTypeObject absent{.tp_name = "object"};
+      return &absent;
+    }
+  }
+  return numpyTypes[n];
+}
 
 Kind baseKindOf(const PyTypeObject* type) {
   for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict, Kind::Str}) {

@@ -15,7 +15,7 @@
 
 namespace tierup::python {
 
-/// The exact built-in types that translations know. An Int fits 64 bits.
+/// The exact types that translations know. An Int fits 64 bits.
 enum class Kind : uint8_t {
   Other,
   Int,
@@ -50,10 +50,30 @@ enum class Kind : uint8_t {
   Enumerate,
   Zip,
   ReversedListIterator,
+  Complex,
+  MemoryView,
+  /// Any other exact int.
+  WideInt,
+  // In the order of kNumpyTypeNames.
+  NumpyArray,
+  NumpyFloat,
+  NumpyInt8,
+  NumpyUInt8,
+  NumpyInt16,
+  NumpyUInt16,
+  NumpyInt32,
+  NumpyUInt32,
+  NumpyInt64,
+  NumpyBool,
 };
 
 constexpr bool isNumber(Kind kind) {
   return kind == Kind::Int || kind == Kind::Float || kind == Kind::Bool;
+}
+constexpr bool isNumpyNumber(Kind kind) { return kind >= Kind::NumpyFloat; }
+constexpr bool isFloat(Kind kind) { return kind == Kind::Float || kind == Kind::NumpyFloat; }
+constexpr bool isIndex(Kind kind) {
+  return kind == Kind::Int || (kind >= Kind::NumpyInt8 && kind <= Kind::NumpyInt64);
 }
 constexpr bool isSliceable(Kind kind) {
   return kind == Kind::Str || kind == Kind::List || kind == Kind::Tuple || kind == Kind::Bytes;
@@ -84,7 +104,7 @@ inline bool isLastingName(PyObject* object) {
 /// Other for null.
 Kind kindOf(PyObject* object);
 Kind kindOfInstances(const PyTypeObject* type);
-/// Null for Other.
+/// Null for Other. For one of numpy's that is not there, a type that has no instances.
 PyTypeObject* typeOf(Kind kind);
 /// List, Tuple, Dict or Str for their subclasses too.
 Kind baseKindOf(const PyTypeObject* type);
@@ -167,6 +187,9 @@ enum Seen : uint32_t {
   kSeenLength = 1U << 22U,
   /// The receiver of a built-in method was of a subclass.
   kSeenSubclass = 1U << 23U,
+  /// Arithmetic had an operand or a result of up to 128 bits, or had such a result.
+  kSeenWide = 1U << 24U,
+  kSeenWideResult = 1U << 25U,
 };
 
 /// A key of `targets`.

@@ -26,6 +26,15 @@ bool isHardToFind(PyObject* container, Kind kind, PyObject* item) {
   }
 }
 
+void Observer::recordCopy(PyObject* value) const {
+  seeIf(PyLong_CheckExact(value) || PyFloat_CheckExact(value), kSeenNumber);
+}
+
+void Observer::recordStore(PyObject* value, PyObject* old) const {
+  recordCopy(value);
+  seeIf(old != nullptr && wouldDefer(old), kSeenFinalizer);
+}
+
 void Observer::recordDrop(Ref reference) const {
   seeIf(PyStackRef_RefcountOnObject(reference) != 0 && wouldDefer(objectOf(reference)),
         kSeenFinalizer);

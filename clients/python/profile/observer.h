@@ -44,6 +44,8 @@ class Observer {
   void observeOther() const { tierup_observe_other(function_.handle, &profile_.targets); }
   void observeTypes(uint32_t key) const { tierup_observe(function_.handle, &profile_.types, key); }
 
+  void recordCopy(PyObject* value) const;
+  void recordStore(PyObject* value, PyObject* old) const;
   void recordDrop(Ref reference) const;
   void recordSignature(std::span<PyObject* const> objects) const;
   void recordSignature(const Ref* references, int count) const;
@@ -64,6 +66,8 @@ class Observer {
   void (*wantProfile_)(Function&);
 };
 
+/// For BINARY_OP, COMPARE_OP and STORE_SUBSCR.
+void recordOperator(const Observer& observer);
 /// For CALL, CALL_KW and CALL_FUNCTION_EX.
 void recordCall(const Observer& observer);
 /// For YIELD_VALUE.

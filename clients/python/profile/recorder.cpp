@@ -2,12 +2,10 @@
 
 #include <span>
 
-#include "clients/python/profile/arrays.h"
 #include "clients/python/profile/observer.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/generators.h"
-#include "clients/python/runtime/operators.h"
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/tables.h"
 
@@ -25,30 +23,6 @@ void recordTraceback(PyObject* exception) {
         unit <= function->bytecode[function->bytecode.size() - 1].unit) {
       see(*function, function->bytecode.pcAt(unit), kSeenRaise);
     }
-  }
-}
-
-/// Whether arithmetic on these ints gives no int of 64 bits.
-bool isHardArithmetic(int operation, int64_t x, int64_t y) {
-  constexpr int64_t kBits = 64;
-  int64_t result = 0;
-  switch (operation) {
-    case NB_ADD:
-      return __builtin_add_overflow(x, y, &result);
-    case NB_SUBTRACT:
-      return __builtin_sub_overflow(x, y, &result);
-    case NB_MULTIPLY:
-      return __builtin_mul_overflow(x, y, &result);
-    case NB_POWER:
-      return y != 2 || __builtin_mul_overflow(x, x, &result);
-    case NB_LSHIFT:
-      return y < 0 || y >= kBits || (x << y) >> y != x;
-    case NB_RSHIFT:
-      return y >= kBits;
-    case NB_REMAINDER:
-      return y <= -int64_t{PyLong_BASE};
-    default:
-      return false;
   }
 }
 
@@ -137,9 +111,8 @@ class Recorder : public Observer {
         return recordClass(Py_TYPE(operand(0)), Target::kInstance);
       case BINARY_OP:
       case COMPARE_OP:
-        return recordOperator(operand(0), operand(1));
       case STORE_SUBSCR:
-        return recordOperator(operand(1), operand(2));
+        return recordOperator(*this);
       case CONTAINS_OP:
         return recordMembership(operand(1), operand(0));
       case SET_ADD:
@@ -166,8 +139,15 @@ class Recorder : public Observer {
       case GET_YIELD_FROM_ITER:
       case GET_LEN:
         return recordSignature(operands_ + i_.consumed - 1, 1);
+      case MATCH_KEYS:
+        return recordSignature(operands_ - 2, 1);
+      case BUILD_STRING:
+        return seeIf(!std::all_of(operands_, operands_ + i_.consumed,
+                                  [](Ref each) { return PyUnicode_CheckExact(objectOf(each)); }),
+                     kSeenHardCase);
       case BUILD_SLICE:
         return function_.bytecode.slicesAfter(pc_) ? recordSignature(operands_ - 1, 4) : void();
+      case FORMAT_WITH_SPEC:
       case FORMAT_SIMPLE:
       case CONVERT_VALUE:
       case UNARY_NEGATIVE:
@@ -180,9 +160,6 @@ class Recorder : public Observer {
     }
   }
 
-  void recordCopy(PyObject* value) const {
-    seeIf(PyLong_CheckExact(value) || PyFloat_CheckExact(value), kSeenNumber);
-  }
   /// A stored value is no dropped operand.
   void recordDroppedOperands() const {
     const bool stores = i_.opcode == STORE_ATTR || i_.opcode == STORE_SUBSCR;
@@ -192,12 +169,9 @@ class Recorder : public Observer {
       recordDrop(operands_[n]);
     }
   }
-  void recordStore(PyObject* value, PyObject* old) const {
-    recordCopy(value);
-    seeIf(old != nullptr && wouldDefer(old), kSeenFinalizer);
-  }
   void recordReturn() const {
-    seeIf(frame_->frame_obj != nullptr, kSeenFrameObject);
+    // Native code makes no traceback for a blind handler.
+    seeIf(frame_->frame_obj != nullptr && !function_.bytecode.hasBlindHandler(), kSeenFrameObject);
     for (const Ref each : std::span(frame_->localsplus, function_.locals)) {
       if (objectOf(each) != operand(0)) {
         recordDrop(each);
@@ -310,78 +284,6 @@ class Recorder : public Observer {
       recordStore(operand(0), position >= 0 ? *findName(dict, name) : nullptr);
     } else {
       seeIf(dict == nullptr || (dictGet(dict, name) > 0) == isOfClass, kSeenHardCase);
-    }
-  }
-
-  void recordArrayItem(char typeCode, int64_t index) {
-    const auto* item = std::ranges::find(kArrayItems, typeCode, &ArrayItem::typeCode);
-    const bool isPlain =
-        item != kArrayItems.end() && index != kNoInt &&
-        (i_.opcode != STORE_SUBSCR ||
-         kindOf(operand(0)) == (item->width == Width::F64 ? Kind::Float : Kind::Int));
-    seeIf(!isPlain, kSeenHardCase);
-    if (isPlain) {
-      seeResult(item - kArrayItems.begin());
-    }
-  }
-
-  void recordSubscript(PyObject* container, PyObject* key) {
-    const bool isStore = i_.opcode == STORE_SUBSCR;
-    const int64_t index = exactIntOf(key);
-    seeIf(index < 0 && index != kNoInt, kSeenNegative);
-    if (PyDict_Check(container)) {
-      const int64_t found = dictGet(container, key);
-      seeIf(found == kCannot ||
-                (isStore ? isWatched(container) || as<PyDictObject>(container)->ma_values != nullptr
-                         : found == 0),
-            kSeenHardCase);
-      if (isStore) {
-        recordStore(operand(0), found > 0 ? reinterpret_cast<PyObject*>(found) : nullptr);
-      }
-    } else if (PyList_Check(container) && isStore) {
-      const bool isInside = index >= 0 && index < Py_SIZE(container);
-      recordStore(operand(0), isInside ? PyList_GET_ITEM(container, index) : nullptr);
-    } else if (PyUnicode_CheckExact(container)) {
-      seeIf(!PyUnicode_IS_COMPACT_ASCII(container), kSeenHardCase);
-    } else if (isArrayClass(Py_TYPE(container))) {
-      recordArrayItem(*as<Array>(container)->typeCode, index);
-    }
-    if ((PyList_Check(container) || PyTuple_Check(container)) && index == kNoInt) {
-      seeIf(kindOf(container) == Kind::Other, kSeenHardCase);
-    }
-  }
-
-  void recordOperator(PyObject* left, PyObject* right) {
-    recordSignature(std::array{left, right});
-    const bool isSubscript =
-        i_.opcode == STORE_SUBSCR || (i_.opcode == BINARY_OP && i_.arg == NB_SUBSCR);
-    if (isSubscript) {
-      recordSubscript(left, right);
-    } else if (i_.opcode == COMPARE_OP && !(isNumber(kindOf(left)) && isNumber(kindOf(right))) &&
-               ((i_.arg >> 5) == Py_EQ || (i_.arg >> 5) == Py_NE)) {
-      seeIf(plainEquals(left, right, 0) == kCannot, kSeenHardCase);
-    } else if (i_.opcode == BINARY_OP && kindOf(left) == Kind::Int && kindOf(right) == Kind::Int) {
-      seeIf(isHardArithmetic(i_.arg % NB_INPLACE_ADD, intOf(left), intOf(right)), kSeenHardCase);
-      seeIf(i_.arg % NB_INPLACE_ADD == NB_REMAINDER && intOf(right) >= PyLong_BASE,
-            kSeenWideDivisor);
-    }
-    if (kindOf(left) != Kind::Other) {
-      const bool mayBeReflected = i_.opcode == BINARY_OP && !isSubscript &&
-                                  isNumber(kindOf(left)) && kindOf(right) == Kind::Other;
-      if (mayBeReflected &&
-          (reflectedNameOf(i_) == nullptr || !recordMethod(right, reflectedNameOf(i_)))) {
-        observeOther();
-      }
-      return;
-    }
-    // An operator's method is called natively only if the right side has none that could go first.
-    if (isSubscript || Py_TYPE(right) == Py_TYPE(left) || PyLong_CheckExact(right) ||
-        PyFloat_CheckExact(right) || (i_.opcode == COMPARE_OP && kindOf(right) != Kind::Other)) {
-      recordClass(Py_TYPE(left), Target::kInstance);
-      PyObject* name = methodNameOf(i_, false);
-      recordCallee(name != nullptr ? _PyType_Lookup(Py_TYPE(left), name) : nullptr);
-    } else {
-      observeOther();
     }
   }
 

@@ -68,15 +68,32 @@ PyObject* newTuple(int64_t size) {
 }
 
 PyObject* newList(int64_t size) {
-  auto* list = as<PyListObject>(size == 0 ? takeSpare(spares().lists) : nullptr);
-  if (list == nullptr) {
-    return makeOrDropBallast([&] { return PyList_New(size); });
+  PyObject** items = size != 0 ? makeOrDropBallast([&] { return allocateItems(size); }) : nullptr;
+  auto* list = as<PyListObject>(takeSpare(spares().lists));
+  if (list != nullptr) {
+    track(as(list));
+  } else {
+    list = as<PyListObject>(makeOrDropBallast([] { return PyList_New(0); }));
   }
-  Py_SET_SIZE(list, 0);
-  list->ob_item = nullptr;
-  list->allocated = 0;
-  track(as(list));
+  if (list == nullptr) {
+    PyMem_Free(static_cast<void*>(items));
+    return nullptr;
+  }
+  list->ob_item = items;
+  list->allocated = items != nullptr ? size : 0;
+  Py_SET_SIZE(list, list->allocated);
+  if (list->allocated != size) {
+    Py_CLEAR(list);
+  }
   return as(list);
+}
+
+PyObject* newComplex() {
+  return makeOrDropBallast([] { return PyComplex_FromDoubles(0, 0); });
+}
+
+PyObject* newScalar(PyTypeObject* type) {
+  return makeOrDropBallast([&] { return type->tp_alloc(type, 0); });
 }
 
 PyObject* newCell() {

@@ -7,7 +7,11 @@
 namespace tierup::python {
 
 PyObject* newTuple(int64_t size);
+/// Its items are not set.
 PyObject* newList(int64_t size);
+PyObject* newComplex();
+/// One of numpy's numbers.
+PyObject* newScalar(PyTypeObject* type);
 PyObject* newCell();
 PyObject* newDict();
 /// Its keys are the strings that are not null, which are all different and have been hashed. Its

@@ -145,23 +145,25 @@ bool completeStep(Stack stack, const Instruction& i) {
 
 }  // namespace
 
-bool completeCall(Stack stack, const Instruction& i) {
-  if (stack.thread->current_exception != nullptr) {
+bool completeCall(Stack stack, const Instruction& i, PyObject* result) {
+  if (result == nullptr) {
     return i.opcode == FOR_ITER && clearEndOfIteration(stack);
   }
-  if (i.jump >= 0) {
-    return completeStep(stack, i);
+  const int kept = stack.depth() - i.base();
+  if (kept == 0 && i.produced != 0) {
+    stack.push(result);
+    return i.jump >= 0 && completeStep(stack, i);
   }
-  const int kept = stack.depth() - 1 - i.base();
   if (i.produced == 0) {
-    stack.drop(kept + 1);
-  } else if (kept != 0 && kept != i.consumed) {
-    // The instance is below the result.
-    isInitialized(stack.take());
-  } else if (kept != 0) {
+    Py_DECREF(result);
+    stack.drop(kept);
+  } else if (kept != i.consumed) {
+    // It has kept only the instance.
+    isInitialized(result);
+  } else {
     const bool isOperator = i.opcode == BINARY_OP || i.opcode == COMPARE_OP;
-    PyObject* result = isOperator ? completeOperator(stack, i, stack.take())
-                                  : completeForOperands(stack, i, stack.take());
+    result =
+        isOperator ? completeOperator(stack, i, result) : completeForOperands(stack, i, result);
     if (stack.replace(isOperator ? 0 : kept, result) && i.produced == 2) {
       stack.push(PyStackRef_NULL);
     }

@@ -9,9 +9,9 @@
 
 namespace tierup::python {
 
-/// The function has raised, or its result is on the stack. Gives whether the instruction jumps. It
+/// Takes the function's result over; null if it has raised. Gives whether the instruction jumps. It
 /// may raise.
-bool completeCall(Stack stack, const Instruction& i);
+bool completeCall(Stack stack, const Instruction& i, PyObject* result);
 
 /// For a FOR_ITER whose iterator has raised. True, with the exception gone, if that is its end.
 bool clearEndOfIteration(Stack stack);

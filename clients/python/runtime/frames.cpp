@@ -6,6 +6,7 @@
 #include "clients/python/runtime/completion.h"
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/stack.h"
+#include "clients/python/runtime/unmade_exceptions.h"
 #include "clients/python/runtime/unwind.h"
 
 namespace tierup::python {
@@ -48,16 +49,14 @@ bool reachInstruction(Stack stack, Stage stage) {
     }
     return true;
   }
-  if (stage == Stage::Called && state.result != nullptr) {
-    stack.push(state.result);
-  }
   // These are read before a finalizer can change them.
+  PyObject* result = state.result;
   const bool isOutOfMemory = std::exchange(state.isOutOfMemory, false);
   bool hasJumped =
       stage == Stage::Jumped || (stage == Stage::Ran && i.jump >= 0 && state.hasJumped);
   releaseDeferred();
-  if (stage == Stage::Called || stage == Stage::Returned) {
-    hasJumped = completeCall(stack, i);
+  if (stage == Stage::Called) {
+    hasJumped = completeCall(stack, i, result);
   }
   if (stack.thread->current_exception != nullptr) {
     return false;
@@ -188,12 +187,19 @@ int64_t completeFrames(PyThreadState* thread, PyFrame* root, const tierup_exit& 
   const int rootSize = _PyFrame_GetCode(root)->co_framesize;
   Stage stage{};
   for (const tierup_frame& each : std::span(exit.frames, exit.frame_count)) {
-    const Place place = Place::fromOffset(each.offset);
+    Place place = Place::fromOffset(each.offset);
     PyFrame* frame = &each == exit.frames ? root : as<PyFrame>(room + (each.base - rootSize));
     stage = place.stage;
     if (stage == Stage::Leaving) {
       state.result = PyStackRef_AsPyObjectSteal(frame->localsplus[place.height - 1]);
       return stoppedAt(Stage::Called);
+    }
+    if (stage == Stage::Returned) {
+      // Above the kept operands, the result may be past the frame's end.
+      const int slot = static_cast<int>(each.base) + kFirstLocalSlot + --place.height;
+      state.result =
+          PyStackRef_AsPyObjectSteal(slot < rootSize ? as<Ref>(root)[slot] : room[slot - rootSize]);
+      stage = Stage::Called;
     }
     if (frame != root && as<PyObject*>(frame) >= thread->datastack_top) {
       pushFrame(thread, frame);
@@ -202,6 +208,8 @@ int64_t completeFrames(PyThreadState* thread, PyFrame* root, const tierup_exit& 
       moveTo(frame, place);
     }
   }
+  // No call is made from a handler whose exception is not, so only the last frame can have one.
+  makeException({thread, thread->current_frame}, stage);
   if (stage == Stage::Calling) {
     pushFrame(thread, as<PyFrame>(thread->datastack_top));
     stage = Stage::Entry;

@@ -57,6 +57,9 @@ int64_t wideIntOf(PyObject* number) {
   const _PyLongValue& value = as<PyLongObject>(number)->long_value;
   const Py_ssize_t digits = _PyLong_DigitCount(as<PyLongObject>(number));
   const digit* parts = value.ob_digit;
+  if (value.lv_tag == 2U << _PyLong_NON_SIZE_BITS) [[likely]] {
+    return (int64_t{parts[1]} << PyLong_SHIFT) | parts[0];
+  }
   if (digits > 3 || (digits == 3 && (parts[2] >> (63 - (2 * PyLong_SHIFT))) != 0)) {
     return kNoInt;
   }
@@ -106,6 +109,8 @@ double applyMath(int64_t function, double x, double y) {
       return std::exp(x);
     case MathFunction::Log:
       return std::log(x);
+    case MathFunction::Hypotenuse:
+      return std::hypot(x, y);
     case MathFunction::Power:
       return std::pow(x, y);
     default:

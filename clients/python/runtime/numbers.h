@@ -35,7 +35,7 @@ PyObject* makeInt(int64_t number, int64_t count, PyObject* donor);
 PyObject* makeFloat(double number, int64_t count);
 
 /// The functions of floats that native code calls, which give the C library's answers.
-enum class MathFunction : uint8_t { Sin, Cos, Exp, Log, Power, FloorDivide, Modulo };
+enum class MathFunction : uint8_t { Sin, Cos, Exp, Log, Hypotenuse, Power, FloorDivide, Modulo };
 
 double applyMath(int64_t function, double x, double y);
 

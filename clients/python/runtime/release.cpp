@@ -4,6 +4,7 @@
 
 #include "clients/python/runtime/spares.h"
 #include "clients/python/runtime/tables.h"
+#include "clients/python/vm/numpy.h"
 
 namespace tierup::python {
 namespace {
@@ -176,7 +177,7 @@ bool isSpent(PyGenObject* generator) {
   }
   const bool isLeaf = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
                       type == &PyRangeIter_Type || type == &PyRange_Type || type == &PyBytes_Type ||
-                      type == &PyComplex_Type || type == &PyByteArray_Type ||
+                      type == &PyComplex_Type || type == &PyByteArray_Type || isNumpyScalar(type) ||
                       (type == &PySlice_Type && hasPlainBounds(as<PySliceObject>(object)));
   if (isLeaf) {
     return Disposal::Leaf;
@@ -301,10 +302,12 @@ bool isSpent(PyGenObject* generator) {
 
 [[gnu::noinline]] void destroyList(PyObject* list, int depth) {
   untrack(list);
+  PyObject* const* items = as<PyListObject>(list)->ob_item;
   for (Py_ssize_t n = Py_SIZE(list); n-- > 0;) {
-    dropPart(PyList_GET_ITEM(list, n), depth);
+    dropPart(items[n], depth);
   }
-  PyMem_Free(std::exchange(as<PyListObject>(list)->ob_item, nullptr));
+  freeItems(std::exchange(as<PyListObject>(list)->ob_item, nullptr),
+            as<PyListObject>(list)->allocated);
   if (!giveSpare(spares().lists, list, Py_lists_MAXFREELIST)) {
     PyObject_GC_Del(list);
   }
@@ -383,7 +386,9 @@ inline void destroy(PyObject* object, int depth) {
       PyObject_Free(object);
     }
   } else if (type == &PyUnicode_Type) {
-    type->tp_dealloc(object);
+    freeString(object);
+  } else if (type == &PyTuple_Type && depth <= kDeepest && state.deferredCount == 0) {
+    destroyTuple(object, depth);
   } else {
     destroyOther(object, depth);
   }

@@ -16,8 +16,8 @@ void keepBallast();
 
 /// What `make` gives, at the second try if need be. Null, with no exception, if that fails too.
 template <typename Make>
-PyObject* makeOrDropBallast(const Make& make) {
-  if (PyObject* object = make()) [[likely]] {
+auto makeOrDropBallast(const Make& make) {
+  if (auto* object = make()) [[likely]] {
     return object;
   }
   dropBallast();

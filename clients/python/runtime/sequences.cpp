@@ -1,11 +1,49 @@
 #include "clients/python/runtime/sequences.h"
 
 #include <algorithm>
-#include <charconv>
-#include <limits>
 #include <span>
 
+#include "clients/python/runtime/allocate.h"
+#include "clients/python/runtime/spares.h"
+
 namespace tierup::python {
+namespace {
+
+using Items = std::span<PyObject* const>;
+
+static_assert(offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size));
+
+Items itemsOfSequence(PyObject* sequence) {
+  return {PySequence_Fast_ITEMS(sequence), static_cast<size_t>(Py_SIZE(sequence))};
+}
+
+/// A bound of a slice that goes up.
+Py_ssize_t clamped(int64_t bound, Py_ssize_t ifNone, Py_ssize_t size) {
+  if (bound >= 0) {
+    return std::min(bound, size);
+  }
+  return bound == kNoInt ? ifNone : std::max<Py_ssize_t>(bound + size, 0);
+}
+
+[[gnu::always_inline]] inline PyObject* listOf(Items head, Items tail = {}) {
+  PyObject* list = newList(std::ssize(head) + std::ssize(tail));
+  if (list != nullptr) {
+    const auto share = [](PyObject* item) { return Py_NewRef(item); };
+    std::ranges::transform(
+        tail, std::ranges::transform(head, as<PyListObject>(list)->ob_item, share).out, share);
+  }
+  return list;
+}
+
+[[gnu::always_inline]] inline PyObject* asciiOf(std::string_view head, std::string_view tail = {}) {
+  PyObject* string = allocateAscii(head.size() + tail.size());
+  if (string != nullptr) {
+    std::ranges::copy(tail, std::ranges::copy(head, charactersOf(string)).out);
+  }
+  return string;
+}
+
+}  // namespace
 
 int64_t stringContains(PyObject* text, PyObject* part) {
   constexpr Py_ssize_t kLongestScan = 16;
@@ -14,13 +52,13 @@ int64_t stringContains(PyObject* text, PyObject* part) {
       !PyUnicode_IS_COMPACT_ASCII(text) || !PyUnicode_IS_COMPACT_ASCII(part)) {
     return PyUnicode_Contains(text, part);
   }
-  const auto* characters = as<char>(as<PyASCIIObject>(text) + 1);
-  const char wanted = *as<char>(as<PyASCIIObject>(part) + 1);
+  const char* characters = charactersOf(text);
+  const char wanted = *charactersOf(part);
   return std::count(characters, characters + length, wanted) != 0 ? 1 : 0;
 }
 
 int64_t sequenceContains(PyObject* sequence, PyObject* item) {
-  for (PyObject* each : std::span(PySequence_Fast_ITEMS(sequence), Py_SIZE(sequence))) {
+  for (PyObject* each : itemsOfSequence(sequence)) {
     if (const int64_t answer = matches(each, item)) {
       return answer;
     }
@@ -28,8 +66,29 @@ int64_t sequenceContains(PyObject* sequence, PyObject* item) {
   return 0;
 }
 
-bool growList(PyObject* list) {
-  if (_PyList_AppendTakeRefListResize(as<PyListObject>(list), Py_None) != 0) {
+int64_t sequenceContainsInt(PyObject* sequence, int64_t item) {
+  for (PyObject* each : itemsOfSequence(sequence)) {
+    if (const int64_t answer = matches(item, each)) {
+      return answer;
+    }
+  }
+  return 0;
+}
+
+bool growList(PyObject* object) {
+  auto* list = as<PyListObject>(object);
+  const size_t size = Py_SIZE(list);
+  // CPython's own growth.
+  if (const size_t capacity = (size + 7 + ((size + 1) >> 3U)) & ~size_t{3};
+      capacity < spareItems.size()) {
+    PyObject** items = allocateItems(capacity);
+    if (items != nullptr) {
+      std::copy_n(list->ob_item, size, items);
+      freeItems(std::exchange(list->ob_item, items), std::exchange(list->allocated, capacity));
+    }
+    return items != nullptr;
+  }
+  if (_PyList_AppendTakeRefListResize(list, Py_None) != 0) {
     PyErr_Clear();
     return false;
   }
@@ -37,88 +96,105 @@ bool growList(PyObject* list) {
   return true;
 }
 
+bool insertAt(PyObject* object, int64_t index, PyObject* item) {
+  auto* list = as<PyListObject>(object);
+  const Py_ssize_t size = Py_SIZE(list);
+  // CPython would shrink one that is less than half full.
+  if (size + 1 < list->allocated / 2) {
+    const bool isDone = PyList_Insert(object, index, item) == 0;
+    return withoutError(isDone ? item : nullptr) != nullptr;
+  }
+  if (size == list->allocated && !growList(object)) {
+    return false;
+  }
+  PyObject** place = list->ob_item + clamped(index, 0, size);
+  std::copy_backward(place, list->ob_item + size, list->ob_item + size + 1);
+  *place = Py_NewRef(item);
+  Py_SET_SIZE(list, size + 1);
+  return true;
+}
+
+PyObject* popAt(PyObject* object, int64_t index) {
+  auto* list = as<PyListObject>(object);
+  const Py_ssize_t size = Py_SIZE(list);
+  index += index < 0 ? size : 0;
+  if (index < 0 || index >= size) {
+    return nullptr;
+  }
+  PyObject* item = list->ob_item[index];
+  if (size == 1) {
+    freeItems(std::exchange(list->ob_item, nullptr), std::exchange(list->allocated, 0));
+  } else if (size - 1 >= list->allocated / 2) {
+    std::copy(list->ob_item + index + 1, list->ob_item + size, list->ob_item + index);
+  } else if (Py_INCREF(item); PyList_SetSlice(object, index, index + 1, nullptr) != 0) {
+    Py_DECREF(item);
+    return withoutError<PyObject>(nullptr);
+  }
+  Py_SET_SIZE(list, size - 1);
+  return item;
+}
+
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop) {
-  const bool isString = PyUnicode_CheckExact(sequence);
-  Py_ssize_t first = start == kNoInt ? 0 : start;
-  Py_ssize_t end = stop == kNoInt ? PY_SSIZE_T_MAX : stop;
-  PySlice_AdjustIndices(isString ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence), &first, &end,
-                        1);
-  if (isString) {
-    return withoutError(PyUnicode_Substring(sequence, first, end));
+  // A string has its length where the others have their size.
+  const Py_ssize_t size = as<PyVarObject>(sequence)->ob_size;
+  const Py_ssize_t first = clamped(start, 0, size);
+  const Py_ssize_t length = std::max<Py_ssize_t>(clamped(stop, size, size) - first, 0);
+  if (PyList_CheckExact(sequence)) {
+    return listOf(itemsOfSequence(sequence).subspan(first, length));
   }
-  if (PyBytes_CheckExact(sequence)) {
-    return end - first == Py_SIZE(sequence)
-               ? Py_NewRef(sequence)
-               : withoutError(PyBytes_FromStringAndSize(PyBytes_AS_STRING(sequence) + first,
-                                                        std::max<Py_ssize_t>(end - first, 0)));
+  if (length == size) {
+    return Py_NewRef(sequence);
   }
-  return withoutError(PyList_CheckExact(sequence) ? PyList_GetSlice(sequence, first, end)
-                                                  : PyTuple_GetSlice(sequence, first, end));
+  if (PyUnicode_CheckExact(sequence)) {
+    return length > 1 && PyUnicode_IS_COMPACT_ASCII(sequence)
+               ? asciiOf({charactersOf(sequence) + first, static_cast<size_t>(length)})
+               : withoutError(PyUnicode_Substring(sequence, first, first + length));
+  }
+  return withoutError(PyBytes_CheckExact(sequence)
+                          ? PyBytes_FromStringAndSize(PyBytes_AS_STRING(sequence) + first, length)
+                          : PyTuple_GetSlice(sequence, first, first + length));
 }
 
 PyObject* steppedSliceOf(PyObject* list, int64_t start, int64_t stop, int64_t step) {
   if (step == 0) {
     return nullptr;
   }
-  const Py_ssize_t lowest = PY_SSIZE_T_MIN;
-  const Py_ssize_t highest = PY_SSIZE_T_MAX;
-  const auto [wholeStart, wholeStop] =
-      step > 0 ? std::pair(lowest, highest) : std::pair(highest, lowest);
-  Py_ssize_t first = start == kNoInt ? wholeStart : start;
-  Py_ssize_t end = stop == kNoInt ? wholeStop : stop;
-  const Py_ssize_t length = PySlice_AdjustIndices(Py_SIZE(list), &first, &end, step);
-  PyObject* slice = withoutError(PyList_New(length));
-  for (Py_ssize_t n = 0; slice != nullptr && n < length; ++n) {
-    PyList_SET_ITEM(slice, n, Py_NewRef(PyList_GET_ITEM(list, first + (n * step))));
+  const Py_ssize_t size = Py_SIZE(list);
+  // Going down, the bounds lie from -1 to the last item.
+  const auto bound = [&](int64_t given, Py_ssize_t upward, Py_ssize_t downward) {
+    if (step > 0 || given == kNoInt) {
+      return step > 0 ? clamped(given, upward, size) : downward;
+    }
+    return given < 0 ? std::max<Py_ssize_t>(given + size, -1) : std::min(given, size - 1);
+  };
+  const Py_ssize_t first = bound(start, 0, size - 1);
+  const Py_ssize_t distance = (bound(stop, size, -1) - first) * (step > 0 ? 1 : -1);
+  Py_ssize_t length = std::max<Py_ssize_t>(distance, 0);
+  if (length != 0 && std::abs(step) != 1) {
+    length = ((length - 1) / std::abs(step)) + 1;
+  }
+  PyObject* slice = newList(length);
+  PyObject* const* items = as<PyListObject>(list)->ob_item;
+  PyObject** copies = slice != nullptr ? as<PyListObject>(slice)->ob_item : nullptr;
+  for (Py_ssize_t n = 0; copies != nullptr && n < length; ++n) {
+    copies[n] = Py_NewRef(items[first + (n * step)]);
   }
   return slice;
 }
 
 PyObject* concatenate(PyObject* left, PyObject* right) {
-  return withoutError(Py_TYPE(left)->tp_as_sequence->sq_concat(left, right));
+  if (PyList_CheckExact(left)) {
+    return listOf(itemsOfSequence(left), itemsOfSequence(right));
+  }
+  const std::string_view head = textOf(left);
+  const std::string_view tail = textOf(right);
+  return !head.empty() && !tail.empty()
+             ? asciiOf(head, tail)
+             : withoutError(Py_TYPE(left)->tp_as_sequence->sq_concat(left, right));
 }
 
 PyObject* repeat(PyObject* sequence, int64_t times) {
   return withoutError(Py_TYPE(sequence)->tp_as_sequence->sq_repeat(sequence, times));
-}
-
-PyObject* decimalTextOf(int64_t number) {
-  std::array<char, std::numeric_limits<int64_t>::digits10 + 2> digits;  // NOLINT(*-member-init)
-  const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
-  PyObject* text = withoutError(PyUnicode_New(end - digits.data(), '9'));
-  if (text != nullptr) {
-    std::copy(digits.cbegin(), end, PyUnicode_1BYTE_DATA(text));
-  }
-  return text;
-}
-
-PyObject* joinAscii(const Ref* strings, int64_t count) {
-  Py_ssize_t length = 0;
-  for (const Ref each : std::span(strings, count)) {
-    if (!PyUnicode_CheckExact(objectOf(each)) || !PyUnicode_IS_COMPACT_ASCII(objectOf(each))) {
-      return nullptr;
-    }
-    length += PyUnicode_GET_LENGTH(objectOf(each));
-  }
-  PyObject* text = count > 1 ? withoutError(PyUnicode_New(length, '~')) : nullptr;
-  if (text != nullptr) {
-    Py_UCS1* end = PyUnicode_1BYTE_DATA(text);
-    for (const Ref each : std::span(strings, count)) {
-      end = std::copy_n(as<Py_UCS1>(as<PyASCIIObject>(objectOf(each)) + 1),
-                        PyUnicode_GET_LENGTH(objectOf(each)), end);
-    }
-  }
-  return text;
-}
-
-PyObject* joinStrings(PyObject* a, PyObject* b, PyObject* c, PyObject* d, PyObject* e,
-                      PyObject* f) {
-  const std::array parts{a, b, c, d, e, f};
-  const int64_t count = std::ranges::find(parts, nullptr) - parts.begin();
-  // An object's address is a counted reference to it.
-  PyObject* text = joinAscii(as<const Ref>(parts.data()), count);
-  return text != nullptr ? text
-                         : withoutError(_PyUnicode_JoinArray(&_Py_STR(empty), parts.data(), count));
 }
 
 PyObject* characterAt(PyObject* string, int64_t index) {

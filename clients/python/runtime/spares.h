@@ -63,9 +63,9 @@ inline void untrack(PyObject* object) {
 inline constexpr Py_ssize_t kMostSpares = 64;
 
 /// `prefix` is the distance from the start of an allocation to its object.
-inline void freeAll(_Py_freelist& list, size_t prefix) {
+inline void freeAll(_Py_freelist& list, size_t prefix, void (*release)(void*) = PyObject_Free) {
   while (PyObject* object = takeSpare(list)) {
-    PyObject_Free(as<char>(object) - prefix);
+    release(as<char>(object) - prefix);
   }
 }
 
@@ -171,6 +171,49 @@ inline void giveSpareBlock(PyObject* object, size_t bytes) {
   }
 }
 
+/// Lists' arrays of items, by their capacity.
+inline std::array<_Py_freelist, 25> spareItems;
+
+/// Null if there is no memory. The capacity is not 0.
+inline PyObject** allocateItems(size_t capacity) {
+  void* spare = capacity < spareItems.size() ? takeSpare(spareItems[capacity]) : nullptr;
+  return static_cast<PyObject**>(spare != nullptr ? spare
+                                                  : PyMem_Malloc(capacity * sizeof(PyObject*)));
+}
+
+inline void freeItems(PyObject** items, size_t capacity) {
+  const bool isKept = capacity != 0 && capacity < spareItems.size() &&
+                      giveSpare(spareItems[capacity], as(items), kMostSpares);
+  if (!isKept && items != nullptr) {
+    PyMem_Free(static_cast<void*>(items));
+  }
+}
+
+/// ASCII strings that were not interned, by their length.
+inline std::array<_Py_freelist, 32> spareStrings;
+
+inline char* charactersOf(PyObject* ascii) { return as<char>(as<PyASCIIObject>(ascii) + 1); }
+
+/// As PyUnicode_New, but for raising.
+inline PyObject* allocateAscii(size_t length) {
+  PyObject* spare = length < spareStrings.size() ? takeSpare(spareStrings[length]) : nullptr;
+  if (spare == nullptr) {
+    return withoutError(PyUnicode_New(static_cast<Py_ssize_t>(length), '~'));
+  }
+  as<PyASCIIObject>(spare)->hash = -1;
+  return spare;
+}
+
+inline void freeString(PyObject* string) {
+  if (!PyUnicode_IS_COMPACT_ASCII(string) || PyUnicode_CHECK_INTERNED(string) != 0) {
+    return PyUnicode_Type.tp_dealloc(string);
+  }
+  const auto length = static_cast<size_t>(PyUnicode_GET_LENGTH(string));
+  if (length >= spareStrings.size() || !giveSpare(spareStrings[length], string, kMostSpares / 4)) {
+    PyObject_Free(string);
+  }
+}
+
 inline size_t sizeOfGenerator(const PyCodeObject* code) {
   return offsetof(PyGenObject, gi_iframe) + (code->co_framesize * sizeof(Ref));
 }
@@ -185,6 +228,12 @@ inline void freeSpares() {
   }
   for (_Py_freelist& list : spareInts) {
     freeAll(list, 0);
+  }
+  for (_Py_freelist& list : spareStrings) {
+    freeAll(list, 0);
+  }
+  for (_Py_freelist& list : spareItems) {
+    freeAll(list, 0, PyMem_Free);
   }
 }
 

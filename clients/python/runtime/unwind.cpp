@@ -1,5 +1,7 @@
 #include "clients/python/runtime/unwind.h"
 
+#include <tuple>
+
 #include "clients/python/runtime/attributes.h"
 
 namespace tierup::python {
@@ -14,10 +16,9 @@ bool tellTools(int event, Fire fire, PyFrame* frame, int unit) {
                                    unit * static_cast<int>(sizeof(_Py_CODEUNIT))) == 0;
 }
 
-void addToTraceback(PyThreadState* thread, PyFrame* frame) {
-  if (thread->current_exception == nullptr) {
-    PyErr_SetString(PyExc_SystemError, "error return without exception set");
-  }
+}  // namespace
+
+void addToTraceback(PyFrame* frame) {
   if (!_PyFrame_IsIncomplete(frame)) {
     // If there is no memory for the frame object, asking for it clears the exception.
     PyObject* raised = PyErr_GetRaisedException();
@@ -27,10 +28,7 @@ void addToTraceback(PyThreadState* thread, PyFrame* frame) {
       PyTraceBack_Here(object);
     }
   }
-  _PyEval_MonitorRaise(thread, frame, frame->instr_ptr);
 }
-
-}  // namespace
 
 bool unwind(PyThreadState* thread, PyFrame* frame) {
   const Stack stack{thread, frame};
@@ -44,7 +42,9 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
         i.opcode == LOAD_ATTR && stack.depth() == i.depth) {
       nameMissingAttribute(stack.peek(1), stack.name(i.arg >> 1));
     }
-    addToTraceback(thread, frame);
+    std::ignore = stack.raised();
+    addToTraceback(frame);
+    _PyEval_MonitorRaise(thread, frame, frame->instr_ptr);
   } else {
     frame->instr_ptr = origin >= 0 ? _PyFrame_GetBytecode(frame) + origin : frame->instr_ptr;
     tellTools(PY_MONITORING_EVENT_RERAISE, _PyMonitoring_FireReraiseEvent, frame,

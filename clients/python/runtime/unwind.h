@@ -5,6 +5,9 @@
 
 namespace tierup::python {
 
+/// For the innermost frame, and the exception that is on its way.
+void addToTraceback(PyFrame* frame);
+
 /// Adds the frame to the traceback and empties its stack down to the handler's. If there is a
 /// handler, leaves the frame at its start with the exception on the stack, and gives true.
 bool unwind(PyThreadState* thread, PyFrame* frame);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -82,6 +83,21 @@ PyObject* newWideInt(Wide number) {
     digits[n] = static_cast<digit>(number) & PyLong_MASK;
   }
   return as(made);
+}
+
+int64_t lowHalfOf(PyObject* number) { return static_cast<int64_t>(wideOf(number).value_or(0)); }
+
+int64_t highHalfOf(PyObject* number) {
+  const std::optional<Wide> wide = wideOf(number);
+  return wide ? static_cast<int64_t>(*wide >> 64U) : kNoHalf;
+}
+
+PyObject* joinHalves(uint64_t low, uint64_t high) {
+  return makeOrDropBallast([&] { return withoutError(newWideInt((Wide{high} << 64U) | low)); });
+}
+
+uint64_t wideRemainder(uint64_t low, uint64_t high, uint64_t divisor) {
+  return static_cast<uint64_t>(((Wide{high} << 64U) | low) % divisor);
 }
 
 }  // namespace tierup::python

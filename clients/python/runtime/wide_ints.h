@@ -16,4 +16,12 @@ std::optional<Wide> operateOnWideInts(PyObject* left, PyObject* right, int64_t o
 /// It raises if it fails.
 PyObject* newWideInt(Wide number);
 
+/// The high half of an int that native code cannot hold in two registers.
+inline constexpr int64_t kNoHalf = -1;
+int64_t lowHalfOf(PyObject* number);
+int64_t highHalfOf(PyObject* number);
+/// A new object, for a number that is not one of the shared ones.
+PyObject* joinHalves(uint64_t low, uint64_t high);
+uint64_t wideRemainder(uint64_t low, uint64_t high, uint64_t divisor);
+
 }  // namespace tierup::python

@@ -12,27 +12,6 @@ Val nonzero(Tracelet& t, Val number) {
   return number;
 }
 
-Val floatResult(Tracelet& t, int operation, Val x, Val y) {
-  const auto apply = [&](MathFunction function) {
-    return t.call(Helper::ApplyMath, {t.integer(Emitter::raw(function)), x, y});
-  };
-  switch (operation) {
-    case NB_ADD:
-      return t.op(Opcode::FAdd, x, y);
-    case NB_SUBTRACT:
-      return t.op(Opcode::FSub, x, y);
-    case NB_MULTIPLY:
-      return t.op(Opcode::FMul, x, y);
-    case NB_TRUE_DIVIDE:
-      return t.op(Opcode::FDiv, x, nonzero(t, y));
-    case NB_POWER:
-      return checkFinite(t, apply(MathFunction::Power));
-    default:
-      nonzero(t, y);
-      return apply(operation == NB_REMAINDER ? MathFunction::Modulo : MathFunction::FloorDivide);
-  }
-}
-
 /// A sum, a difference or a product that fits. The ops that check by themselves can only exit.
 Val checked(Tracelet& t, Opcode opcode, Val x, Val y) {
   if (!t.isUnreliable()) {
@@ -63,6 +42,42 @@ Val divide(Tracelet& t, Opcode opcode, Val x, Val y) {
   return t.op(opcode, x, y);
 }
 
+/// CPython gives the dividend itself if the divisor has several digits, and a greater first one.
+void finishIfOwnRemainder(Tracelet& t, const Operand& dividend, Val x, Val y) {
+  constexpr int64_t kBase = PyLong_BASE;
+  if (!t.saw(kSeenWideDivisor)) {
+    return t.check(below(y + (kBase - 1), (2 * kBase) - 1));
+  }
+  t.check(less(t.integer(0), y));
+  const Val shift = t.select(less(y, kBase * kBase), t.integer(PyLong_SHIFT),
+                             t.integer(int64_t{2} * PyLong_SHIFT));
+  t.leaveIf(below(x >> shift, y >> shift), Likelihood::Unknown,
+            [&] { t.finish({t.owned(t.steal(dividend))}, {t.operand(1)}); });
+}
+
+}  // namespace
+
+Val floatResult(Tracelet& t, int operation, Val x, Val y) {
+  const auto apply = [&](MathFunction function) {
+    return t.call(Helper::ApplyMath, {t.integer(Emitter::raw(function)), x, y});
+  };
+  switch (operation) {
+    case NB_ADD:
+      return t.op(Opcode::FAdd, x, y);
+    case NB_SUBTRACT:
+      return t.op(Opcode::FSub, x, y);
+    case NB_MULTIPLY:
+      return t.op(Opcode::FMul, x, y);
+    case NB_TRUE_DIVIDE:
+      return t.op(Opcode::FDiv, x, nonzero(t, y));
+    case NB_POWER:
+      return checkFinite(t, apply(MathFunction::Power));
+    default:
+      nonzero(t, y);
+      return apply(operation == NB_REMAINDER ? MathFunction::Modulo : MathFunction::FloorDivide);
+  }
+}
+
 Val intResult(Tracelet& t, int operation, Val x, Val y) {
   constexpr int64_t kBits = 64;
   switch (operation) {
@@ -91,21 +106,6 @@ Val intResult(Tracelet& t, int operation, Val x, Val y) {
       return divide(t, operation == NB_REMAINDER ? Opcode::FloorMod : Opcode::FloorDiv, x, y);
   }
 }
-
-/// CPython gives the dividend itself if the divisor has several digits, and a greater first one.
-void finishIfOwnRemainder(Tracelet& t, const Operand& dividend, Val x, Val y) {
-  constexpr int64_t kBase = PyLong_BASE;
-  if (!t.saw(kSeenWideDivisor)) {
-    return t.check(below(y + (kBase - 1), (2 * kBase) - 1));
-  }
-  t.check(less(t.integer(0), y));
-  const Val shift = t.select(less(y, kBase * kBase), t.integer(PyLong_SHIFT),
-                             t.integer(int64_t{2} * PyLong_SHIFT));
-  t.leaveIf(below(x >> shift, y >> shift), Likelihood::Unknown,
-            [&] { t.finish({t.owned(t.steal(dividend))}, {t.operand(1)}); });
-}
-
-}  // namespace
 
 Plan planArithmetic(Tracelet& t, Signature kinds) {
   const int operation = t.i().arg % NB_INPLACE_ADD;
@@ -140,6 +140,11 @@ void translateUnary(Tracelet& t) {
     if (kinds[0] == Kind::Float && isNegation) {
       return [&t] { t.finish({t.newFloat(t.op(Opcode::FNeg, t.toFloat(t.operand(0))))}); };
     }
+    if (kinds[0] == Kind::NumpyFloat && isNegation) {
+      return [=, &t] {
+        t.finish({newScalar(t, kinds[0], t.op(Opcode::FNeg, t.toFloat(t.operand(0), kinds[0])))});
+      };
+    }
     if (kinds[0] != Kind::Int) {
       return nullptr;
     }
@@ -170,7 +175,7 @@ Val checkFinite(Tracelet& t, Val number) {
 
 Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind,
                    const Operand& right, Kind rightKind) {
-  const bool hasFloat = leftKind == Kind::Float || rightKind == Kind::Float;
+  const bool hasFloat = isFloat(leftKind) || isFloat(rightKind);
   const Val x = hasFloat ? t.toFloat(left, leftKind) : t.toInt(left, leftKind);
   const Val y = hasFloat ? t.toFloat(right, rightKind) : t.toInt(right, rightKind);
   return relate(t, relation, x, y, hasFloat);

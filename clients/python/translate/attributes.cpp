@@ -1,6 +1,7 @@
 // Attributes and methods, by the version of the owner's class.
 #include "clients/python/runtime/attributes.h"
 
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -238,13 +239,21 @@ void loadFromAny(Tracelet& t, PyObject* name) {
   giveUnbound(t, t.retained(found));
 }
 
+void missAttribute(Tracelet& t, PyObject* name, const Miss& miss) {
+  const Val owner = t.pointerOf(t.operand(0));
+  t.check(!hasBits(t.load(kTypeFlags, t.load(kObjectType, owner)), Py_TPFLAGS_TYPE_SUBCLASS));
+  t.choose(equal(t.call(Helper::PeekAttribute, {owner, t.addressOf(name), t.integer(1)}), 0));
+  miss(t.operand(0));
+}
+
 void storeInAny(Tracelet& t, PyObject* name) {
   const Operand old = setAttribute(t, t.operand(1), t.addressOf(name), t.operand(0), false);
   t.finish({}, {t.operand(0), t.operand(1), old});
 }
 
 Plan planInstanceLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
-  if (const Plan plan = planHook(t, type, name)) {
+  if (const Plan plan =
+          type == &PyComplex_Type ? planComplexPart(t, name) : planHook(t, type, name)) {
     return plan;
   }
   const Attribute attribute = findAttribute(type, name, Access::Load);
@@ -277,19 +286,6 @@ Plan planClassLoad(Tracelet& t, PyTypeObject* type, PyObject* name) {
     } else {
       giveUnbound(t, heldConstant(t, attribute.value));
     }
-  };
-}
-
-Plan planModuleLoad(Tracelet& t, PyObject* module, PyObject* name) {
-  const bool isPlain = module != nullptr && PyModule_CheckExact(module) &&
-                       _PyType_Lookup(&PyModule_Type, name) == nullptr;
-  const auto load = isPlain ? planName(t, _PyModule_GetDict(module), name) : nullptr;
-  if (!load) {
-    return nullptr;
-  }
-  return [=, &t] {
-    t.check(equal(t.load(kObjectType, t.addressOf(module)), t.addressOf(&PyModule_Type)));
-    giveUnbound(t, load());
   };
 }
 
@@ -351,8 +347,8 @@ Operand setAttribute(Tracelet& t, const Operand& owner, Val name, const Operand&
 
 void translateLoadAttribute(Tracelet& t) {
   PyObject* name = t.name(t.i().arg >> 1);
-  if (const Plan plan = planModuleLoad(t, t.operand(0).constant, name)) {
-    return translateBy(t, plan);
+  if (const auto load = planModuleMember(t, t.operand(0).constant, name)) {
+    return translateBy(t, [&] { giveUnbound(t, load()); });
   }
   Cases cases(t);
   // An instance that lacks the attribute leaves it to its class.
@@ -362,6 +358,9 @@ void translateLoadAttribute(Tracelet& t) {
     return target.sort == Target::kClass ? planClassLoad(t, type, name)
                                          : planInstanceLoad(t, type, name);
   });
+  if (const Miss miss = planMiss(t, Failure::Attribute)) {
+    cases.add([=, &t] { missAttribute(t, name, miss); }, 0);
+  }
   cases.emit([&] { loadFromAny(t, name); });
 }
 

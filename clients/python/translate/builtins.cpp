@@ -54,7 +54,7 @@ Expansion expandMath(Tracelet& t, Builtin builtin, Kind kind) {
   const bool givesInt = builtin == Builtin::Floor || builtin == Builtin::Ceil ||
                         builtin == Builtin::Int || builtin == Builtin::Abs;
   return [=, &t](const Operands& arguments) {
-    if (kind == Kind::Float || !givesInt) {
+    if (isFloat(kind) || !givesInt) {
       const Val x = t.toFloat(arguments[0], kind);
       return builtin == Builtin::Float && kind == Kind::Float
                  ? giveArgument(t, arguments[0])
@@ -65,7 +65,7 @@ Expansion expandMath(Tracelet& t, Builtin builtin, Kind kind) {
       t.check(!equal(x, INT64_MIN));
       t.leaveIf(less(x, 0), Likelihood::Unknown, [&] { t.finish({t.newInt(t.integer(0) - x)}); });
     }
-    kind == Kind::Bool ? t.finish({t.newInt(x)}) : giveArgument(t, arguments[0]);
+    kind != Kind::Int ? t.finish({t.newInt(x)}) : giveArgument(t, arguments[0]);
   };
 }
 
@@ -81,13 +81,24 @@ void giveExtremum(Tracelet& t, int relation, const Operands& arguments, Signatur
   giveExtremum(t, relation, arguments, kinds, best, next + 1);
 }
 
-/// CPython shrinks a list that would be less than half full.
+Val popAt(Tracelet& t, Val list, Val index) {
+  return t.nonNull(t.call(Helper::PopAt, {list, index}));
+}
+
 void popLast(Tracelet& t, Val list) {
   const Val size = t.load(kListSize, list) - 1;
-  t.check(both(less(t.integer(0), size), atMost(t.load(kListCapacity, list) >> 1, size)));
-  const Val item = itemOf(t, list, Kind::List, size);
+  const Variable item = t.newVariable(Rep::Int);
+  const Label done = t.newLabel();
+  // CPython shrinks a list that would be less than half full.
+  t.when(either(atMost(size, 0), less(size, t.load(kListCapacity, list) >> 1)), Likelihood::Unknown,
+         [&] {
+           t.write(item, popAt(t, list, t.integer(-1)));
+           t.jump(done);
+         });
+  t.write(item, itemOf(t, list, Kind::List, size));
   t.store(kListSize, list, size);
-  t.finish({t.owned(item)});
+  t.place(done);
+  t.finish({t.owned(t.read(item))});
 }
 
 /// A built-in method takes an instance of a subclass as it is.
@@ -110,6 +121,19 @@ Expansion expandMethod(Tracelet& t, Builtin builtin, Signature kinds, int count)
   }
   if (builtin == Builtin::Pop && count == 1 && kinds[0] == Kind::List) {
     return [&t](const Operands& arguments) { popLast(t, receiverOf(t, arguments[0], Kind::List)); };
+  }
+  if (builtin == Builtin::Pop && count == 2 && kinds[0] == Kind::List && kinds[1] == Kind::Int) {
+    return [&t](const Operands& arguments) {
+      const Val list = receiverOf(t, arguments[0], Kind::List);
+      t.finish({t.owned(popAt(t, list, t.toInt(arguments[1])))});
+    };
+  }
+  if (builtin == Builtin::Insert && count == 3 && kinds[0] == Kind::List && kinds[1] == Kind::Int) {
+    return [&t](const Operands& arguments) {
+      const Val list = receiverOf(t, arguments[0], Kind::List);
+      t.check(t.call(Helper::InsertAt, {list, t.toInt(arguments[1]), t.pointerOf(arguments[2])}));
+      t.finish({t.constant(Py_None)});
+    };
   }
   if (builtin == Builtin::Add && count == 2 && kinds[0] == Kind::Set) {
     return [&t](const Operands& arguments) {
@@ -156,7 +180,7 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
       t.finish({t.newInt(lengthOf(t, t.exact(arguments[0], kind), kind))});
     };
   }
-  if (builtin == Builtin::Str || (builtin == Builtin::Repr && kind == Kind::Int)) {
+  if (builtin == Builtin::Str || (builtin == Builtin::Repr && kind != Kind::Str)) {
     return expandToText(t, kind);
   }
   if (builtin == Builtin::Id) {
@@ -201,7 +225,14 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   }
   const bool isMath = builtin >= Builtin::Ceil || builtin == Builtin::Int ||
                       builtin == Builtin::Float || builtin == Builtin::Abs;
-  return isMath && isNumber(kind) ? expandMath(t, builtin, kind) : nullptr;
+  if (builtin == Builtin::Abs && kind == Kind::Complex) {
+    return [&t](const Operands& arguments) { t.finish({magnitudeOf(t, arguments[0])}); };
+  }
+  const bool takesNumpy =
+      builtin != Builtin::Abs && builtin != Builtin::Floor && builtin != Builtin::Ceil;
+  return isMath && (isNumber(kind) || (takesNumpy && isNumpyNumber(kind)))
+             ? expandMath(t, builtin, kind)
+             : nullptr;
 }
 
 void testInstance(Tracelet& t, const Operands& arguments, Kind kind) {
@@ -280,23 +311,6 @@ Expansion expandConsumer(Tracelet& t, Consumer consumer) {
 
 }  // namespace
 
-Expansion expandToText(Tracelet& t, Kind kind) {
-  if (kind == Kind::Str) {
-    return [&t](const Operands& arguments) {
-      t.exact(arguments[0], Kind::Str);
-      giveArgument(t, arguments[0]);
-    };
-  }
-  if (kind != Kind::Int) {
-    return nullptr;
-  }
-  return [&t](const Operands& arguments) {
-    const Val text = t.nonNull(t.call(Helper::DecimalText, {t.toInt(arguments[0])}));
-    t.known(kBuiltinType, text, t.addressOf(&PyUnicode_Type));
-    t.finish({t.owned(text)});
-  };
-}
-
 Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (count == 0 || count > 3) {
     return nullptr;
@@ -310,6 +324,15 @@ Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count
     return [=, &t](const Operands& arguments) {
       setByName(t, arguments, builtin == Builtin::SetAsObject);
     };
+  }
+  if (builtin == Builtin::Complex && count == 2 && isNumber(kinds[0]) && isNumber(kinds[1])) {
+    return [=, &t](const Operands& arguments) {
+      const Val real = t.toFloat(arguments[0], kinds[0]);
+      t.finish({newComplex(t, real, t.toFloat(arguments[1], kinds[1]))});
+    };
+  }
+  if (isOfStruct(builtin)) {
+    return expandUnpacking(t, builtin, kinds, count);
   }
   if (builtin == Builtin::NewTuple) {
     return count == 2 ? expandNewTuple(t) : nullptr;

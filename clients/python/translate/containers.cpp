@@ -1,5 +1,6 @@
 // Subscripts, membership, displays and unpacking.
 #include "clients/python/runtime/keys.h"
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -51,9 +52,9 @@ std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind, PyTyp
       if (kind == Kind::MappingProxy) {
         container = t.exact(t.borrowed(t.load(kProxiedMapping, container)), Kind::Dict);
       }
-      const bool isUnboxed = itemKind == Kind::Int && helperForInt != helper;
-      return answered(t, isUnboxed ? t.call(helperForInt, {container, t.toInt(t.operand(0))})
-                                   : t.call(helper, {container, t.pointerOf(t.operand(0))}));
+      return answered(t, itemKind == Kind::Int
+                             ? t.call(helperForInt, {container, t.toInt(t.operand(0))})
+                             : t.call(helper, {container, t.pointerOf(t.operand(0))}));
     };
   };
   if (kind == Kind::Str && itemKind == Kind::Str) {
@@ -63,23 +64,18 @@ std::function<Val()> planMembership(Tracelet& t, Kind itemKind, Kind kind, PyTyp
     };
   }
   if (kind == Kind::Set || kind == Kind::FrozenSet) {
-    return ask(Helper::SetContains, Helper::SetContainsInt);
+    return ask(itemKind == Kind::Str ? Helper::ProbeSetForString : Helper::SetContains,
+               Helper::ProbeSetForInt);
   }
   if (kind == Kind::Dict || kind == Kind::MappingProxy) {
-    return ask(Helper::DictGet, Helper::DictGetInt);
+    return ask(itemKind == Kind::Str ? Helper::ProbeDictForString : Helper::DictGet,
+               Helper::ProbeDictForInt);
   }
   // A long search that fails near its end would be done twice.
   if (isSequence(kind) && !t.isUnreliable()) {
-    return ask(Helper::SequenceContains, Helper::SequenceContains);
+    return ask(Helper::SequenceContains, Helper::SequenceContainsInt);
   }
   return nullptr;
-}
-
-/// It takes the items over.
-Operand buildTuple(Tracelet& t, const Operands& items) {
-  const Val tuple = allocateTuple(t, std::ssize(items));
-  t.storeAll(kTupleItem, sizeof(PyObject*), tuple, items);
-  return finishTuple(t, tuple, items);
 }
 
 /// `(a, b, *rest)`, as a call with a star has it, with no list in between.
@@ -159,7 +155,10 @@ void appendTo(Tracelet& t, Val list, const Operand& value) {
 }
 
 Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind) {
-  return answered(t, keyKind == Kind::Int ? t.call(Helper::DictGetInt, {dict, t.toInt(key)})
+  if (keyKind == Kind::Str) {
+    return answered(t, t.call(Helper::ProbeDictForString, {dict, t.pointerOf(key)}));
+  }
+  return answered(t, keyKind == Kind::Int ? t.call(Helper::ProbeDictForInt, {dict, t.toInt(key)})
                                           : t.call(Helper::DictGet, {dict, t.pointerOf(key)}));
 }
 
@@ -179,6 +178,12 @@ Operand finishTuple(Tracelet& t, Val tuple, const Operands& items) {
   return items.empty() ? t.immortal(tuple) : t.owned(tuple);
 }
 
+Operand buildTuple(Tracelet& t, const Operands& items) {
+  const Val tuple = allocateTuple(t, std::ssize(items));
+  t.storeAll(kTupleItem, sizeof(PyObject*), tuple, items);
+  return finishTuple(t, tuple, items);
+}
+
 Operands itemsOfTuple(Tracelet& t, const Operand& operand, int size) {
   const Val tuple = t.exact(operand, Kind::Tuple);
   t.choose(equal(lengthOf(t, tuple, Kind::Tuple), size));
@@ -191,10 +196,20 @@ Operands itemsOfTuple(Tracelet& t, const Operand& operand, int size) {
 
 Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
   const Kind kind = kinds[0];
-  if ((isSliceable(kind) || kind == Kind::ByteArray) && kinds[1] == Kind::Int) {
+  const Miss miss = subclass == nullptr ? planMissIn(t, kind) : nullptr;
+  if (kind == Kind::NumpyArray || kind == Kind::MemoryView) {
+    return planBufferItem(t, kinds);
+  }
+  if ((isSliceable(kind) || kind == Kind::ByteArray) && isIndex(kinds[1])) {
     return [=, &t] {
       const Val sequence = containerOf(t, t.operand(0), kind, subclass);
-      const Val index = checkedIndex(t, t.toInt(t.operand(1)), lengthOf(t, sequence, kind));
+      const Val length = lengthOf(t, sequence, kind);
+      const Val given = t.toInt(t.operand(1), kinds[1]);
+      if (miss) {
+        t.leaveIf(!below(given + length, length + length), Likelihood::Unknown,
+                  [&] { miss(t.constant(Py_None)); });
+      }
+      const Val index = checkedIndex(t, given, length);
       if (kind == Kind::Str) {
         giveCharacter(t, sequence, index);
       } else {
@@ -212,11 +227,17 @@ Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
   }
   return [=, &t] {
     const Val dict = containerOf(t, t.operand(0), kind, subclass);
-    t.finish({t.retained(t.nonNull(findKey(t, dict, t.operand(1), kinds[1])))});
+    const Val found = findKey(t, dict, t.operand(1), kinds[1]);
+    miss ? t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] { miss(t.operand(1)); })
+         : t.check(!equal(found, 0));
+    t.finish({t.retained(found)});
   };
 }
 
 Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
+  if (kinds[0] == Kind::NumpyArray || kinds[0] == Kind::MemoryView) {
+    return planBufferItem(t, kinds);
+  }
   if (kinds[0] == Kind::ByteArray && kinds[1] == Kind::Int) {
     return [&t] {
       const Val array = t.exact(t.operand(1), Kind::ByteArray);
@@ -227,12 +248,12 @@ Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
       t.finish({});
     };
   }
-  if (kinds[0] == Kind::List && kinds[1] == Kind::Int) {
+  if (kinds[0] == Kind::List && isIndex(kinds[1])) {
     return [=, &t] {
       const Operands operands = t.operands();
       const Val list = containerOf(t, operands[1], Kind::List, subclass);
-      const Val slot =
-          listSlot(t, list, checkedIndex(t, t.toInt(operands[2]), t.load(kListSize, list)));
+      const Val slot = listSlot(
+          t, list, checkedIndex(t, t.toInt(operands[2], kinds[1]), t.load(kListSize, list)));
       const Val old = t.load(kListItem, slot);
       t.replace(list, kListItem, slot, old, operands[0]);
       t.finish({}, {operands[2], operands[1], t.owned(old)});

@@ -13,7 +13,9 @@
 #include "clients/python/runtime/sequences.h"
 #include "clients/python/runtime/shapes.h"
 #include "clients/python/runtime/tables.h"
+#include "clients/python/runtime/unmade_exceptions.h"
 #include "clients/python/runtime/unwind.h"
+#include "clients/python/runtime/wide_ints.h"
 #include "clients/python/translate/routines.h"
 
 namespace tierup::python {
@@ -51,8 +53,9 @@ constexpr auto kClasses = std::to_array<tierup_memory_class>({
     {"entry"},
     {"iterator"},
     {"iterated"},
+    {"scratch"},
 });
-static_assert(kClasses.size() == kIterated + 1);
+static_assert(kClasses.size() == kScratch + 1);
 
 struct Generic {
   int opcode;

@@ -1,6 +1,7 @@
 // The translations that are more than the generic one. Each falls back on that where it must.
 #pragma once
 
+#include "clients/python/profile/arrays.h"
 #include "clients/python/translate/tracelet.h"
 
 namespace tierup::python {
@@ -40,6 +41,25 @@ Val compareNumbers(Tracelet& t, int relation, const Operand& left, Kind leftKind
                    const Operand& right, Kind rightKind);
 Val relate(Tracelet& t, int relation, Val x, Val y, bool areFloats = false);
 Val checkFinite(Tracelet& t, Val number);
+/// By an NB_ constant. These check for what raises or does not fit.
+Val floatResult(Tracelet& t, int operation, Val x, Val y);
+Val intResult(Tracelet& t, int operation, Val x, Val y);
+
+// wide_ints.cpp
+/// For every case that the instruction has had.
+Plan planWideArithmetic(Tracelet& t);
+
+// complex.cpp
+Operand newComplex(Tracelet& t, Val real, Val imaginary);
+Plan planComplexArithmetic(Tracelet& t, Signature kinds);
+Plan planComplexPart(Tracelet& t, PyObject* name);
+Operand magnitudeOf(Tracelet& t, const Operand& operand);
+
+// numpy.cpp
+Field scalarValueOf(Kind kind);
+Operand newScalar(Tracelet& t, Kind kind, Val number);
+Plan planNumpyArithmetic(Tracelet& t, Signature kinds);
+Plan planNumpyComparison(Tracelet& t, Signature kinds);
 
 // operators.cpp
 void translateOperator(Tracelet& t);
@@ -63,6 +83,8 @@ Val findKey(Tracelet& t, Val dict, const Operand& key, Kind keyKind);
 /// It may exit. Its items are stored next, and then it takes them over.
 Val allocateTuple(Tracelet& t, int64_t size);
 Operand finishTuple(Tracelet& t, Val tuple, const Operands& items);
+/// Both steps at once.
+Operand buildTuple(Tracelet& t, const Operands& items);
 /// Checks for a tuple of this size, and borrows its items.
 Operands itemsOfTuple(Tracelet& t, const Operand& operand, int size);
 /// `subclass` is null for the built-in type itself.
@@ -128,17 +150,36 @@ Plan planNext(Tracelet& t, PyTypeObject* type);
 // arrays.cpp
 /// An item of an `array.array`, which this class is.
 Plan planArrayItem(Tracelet& t, PyTypeObject* type);
+/// An item of a `memoryview` or of numpy's array. The third kind is that of a stored value.
+Plan planBufferItem(Tracelet& t, Signature kinds);
+Val checkRange(Tracelet& t, Val number, const ArrayItem& item);
+
+// modules.cpp
+/// Empty unless the module is a constant that has it.
+std::function<Operand()> planModuleMember(Tracelet& t, PyObject* module, PyObject* name);
+void translateImport(Tracelet& t);
+
+// patterns.cpp
+void translatePattern(Tracelet& t);
 
 // builtins.cpp
 /// Does the call, once the callable has been checked.
 using Expansion = std::function<void(const Operands& arguments)>;
 /// Empty unless it is done in place for these arguments.
 Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count);
-/// `str` of a string or an int. Empty for another kind.
+
+// text.cpp
+/// `str` of a string, an int or a float. Empty for another kind.
 Expansion expandToText(Tracelet& t, Kind kind);
+void translateConversion(Tracelet& t);
+void translateJoin(Tracelet& t);
+/// `%` of a string, for a right side of this kind.
+Plan planInterpolation(Tracelet& t, Kind kind);
+
+// structs.cpp
+Expansion expandUnpacking(Tracelet& t, Builtin builtin, Signature kinds, int count);
 
 // plain_calls.cpp
 Expansion expandPlainCall(Tracelet& t, Builtin builtin, Signature kinds, int count);
-void translateJoin(Tracelet& t);
 
 }  // namespace tierup::python

@@ -103,6 +103,7 @@ Operand invoke(Tracelet& t, Function& callee, const Operand& function, const Ope
   }
   t.reach(Stage::Calling, kept);
   t.drop(spent);
+  t.requireExceptionMade();
   if (callee.isGenerator) {
     t.set(t.operandSlot(kept), startGenerator(t, callee, function, parameters));
   } else {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "clients/python/runtime/consumers.h"
+#include "clients/python/runtime/text.h"
+#include "clients/python/vm/numpy.h"
 #include "clients/sdk/translation.h"
 
 namespace tierup::python {
@@ -50,6 +52,8 @@ enum Class : uint8_t {
   /// How far an iterator has got, and the references that it holds.
   kIterator,
   kIterated,
+  /// Arguments that do not fit a call.
+  kScratch,
 };
 
 using sdk::classes;
@@ -141,6 +145,15 @@ inline constexpr Field kIntTag{I64, kConstant, offsetof(PyLongObject, long_value
 inline constexpr Field kIntDigit{U32, kConstant, offsetof(PyLongObject, long_value.ob_digit)};
 inline constexpr Field kFloatValue{F64, kConstant, offsetof(PyFloatObject, ob_fval)};
 
+inline constexpr Field kComplexReal{F64, kConstant, offsetof(PyComplexObject, cval.real)};
+inline constexpr Field kComplexImaginary{F64, kConstant, offsetof(PyComplexObject, cval.imag)};
+
+inline constexpr Field kPartStyle{I64, kScratch, offsetof(TextPart, style)};
+inline constexpr Field kPartWord{I64, kScratch, offsetof(TextPart, value)};
+inline constexpr Field kPartFloat{F64, kScratch, offsetof(TextPart, value)};
+
+/// It may be computed later. Code that finds none goes the long way.
+inline constexpr Field kStringHash{I64, kConstant, offsetof(PyASCIIObject, hash)};
 inline constexpr Field kStringLength{I64, kConstant, offsetof(PyASCIIObject, length)};
 /// Bits 0 and 1 say whether it is interned, which it may come to be later; bits 5 and 6 whether it
 /// is compact and ASCII.
@@ -162,12 +175,16 @@ inline constexpr Field kByteArrayStart{I64, kListShape, offsetof(PyByteArrayObje
 inline constexpr Field kByteArrayItem{U8, kItem};
 inline constexpr Field kListItem{I64, kItem};
 inline constexpr Field kSetSize{I64, kKeys, offsetof(PySetObject, used)};
+inline constexpr Field kSetMask{I64, kKeys, offsetof(PySetObject, mask)};
+inline constexpr Field kSetTable{I64, kKeys, offsetof(PySetObject, table)};
 inline constexpr Field kDictSize{I64, kKeys, offsetof(PyDictObject, ma_used)};
 inline constexpr Field kDictWatchers{U8, kType, offsetof(PyDictObject, _ma_watcher_tag)};
 inline constexpr Field kDictKeys{I64, kKeys, offsetof(PyDictObject, ma_keys)};
 inline constexpr Field kKeysKind{U8, kKeys, offsetof(PyDictKeysObject, dk_kind)};
 inline constexpr Field kKeysLogIndexBytes{U8, kKeys,
                                           offsetof(PyDictKeysObject, dk_log2_index_bytes)};
+inline constexpr Field kKeysLogSize{U8, kKeys, offsetof(PyDictKeysObject, dk_log2_size)};
+inline constexpr Field kKeysIndices{I64, kKeys, offsetof(PyDictKeysObject, dk_indices)};
 inline constexpr Field kKeysEntries{I64, kKeys, offsetof(PyDictKeysObject, dk_nentries)};
 inline constexpr Field kEntryKey{I64, kKeys};
 inline constexpr Field kEntryValue{I64, kEntry};
@@ -201,6 +218,28 @@ inline constexpr Field kArrayDescription{I64, kConstant, offsetof(Array, typeCod
 inline constexpr Field kArrayTypeCode{U8, kConstant};
 inline constexpr Field kMethodFunction{I64, kConstantPart, offsetof(PyMethodObject, im_func)};
 inline constexpr Field kMethodSelf{I64, kConstantPart, offsetof(PyMethodObject, im_self)};
+
+// Only outside code changes what a buffer is.
+inline constexpr Field kViewFlags{U32, kType, offsetof(PyMemoryViewObject, flags)};
+inline constexpr Field kViewStart{I64, kType, offsetof(PyMemoryViewObject, view.buf)};
+inline constexpr Field kViewLength{I64, kType, offsetof(PyMemoryViewObject, view.len)};
+inline constexpr Field kViewIsReadOnly{I32, kType, offsetof(PyMemoryViewObject, view.readonly)};
+inline constexpr Field kViewDimensions{I32, kType, offsetof(PyMemoryViewObject, view.ndim)};
+inline constexpr Field kViewFormat{I64, kType, offsetof(PyMemoryViewObject, view.format)};
+inline constexpr Field kViewFormatLetter{U8, kType};
+inline constexpr Field kViewShape{I64, kType, offsetof(PyMemoryViewObject, view.shape)};
+inline constexpr Field kViewStrides{I64, kType, offsetof(PyMemoryViewObject, view.strides)};
+inline constexpr Field kNumpyData{I64, kType, offsetof(NumpyArray, data)};
+inline constexpr Field kNumpyDimensions{I32, kType, offsetof(NumpyArray, dimensions)};
+inline constexpr Field kNumpyShape{I64, kType, offsetof(NumpyArray, shape)};
+inline constexpr Field kNumpyStrides{I64, kType, offsetof(NumpyArray, strides)};
+inline constexpr Field kNumpyDescription{I64, kType, offsetof(NumpyArray, description)};
+inline constexpr Field kNumpyFlags{U32, kType, offsetof(NumpyArray, flags)};
+inline constexpr Field kNumpyScalarType{I64, kType, offsetof(NumpyDescription, scalarType)};
+inline constexpr Field kNumpyByteOrder{U8, kType, offsetof(NumpyDescription, byteOrder)};
+/// A length or a stride.
+inline constexpr Field kExtent{I64, kType};
+inline constexpr Field kPackerFormat{I64, kType, offsetof(Packer, format)};
 
 /// A number of an iterator that changes, by way of the `field_at` projection.
 inline constexpr Field kIteratorNumber{I64, kIterator};

@@ -4,6 +4,7 @@
 #include "clients/python/profile/arrays.h"
 #include "clients/python/runtime/keys.h"
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -21,6 +22,15 @@ Plan planBinary(Tracelet& t, Signature kinds) {
   }
   const int operation = t.i().arg % NB_INPLACE_ADD;
   const Kind kind = kinds[0];
+  if (kind == Kind::Str && operation == NB_REMAINDER) {
+    return planInterpolation(t, kinds[1]);
+  }
+  if (kind == Kind::Complex || kinds[1] == Kind::Complex) {
+    return planComplexArithmetic(t, kinds);
+  }
+  if (isNumpyNumber(kind) || isNumpyNumber(kinds[1])) {
+    return planNumpyArithmetic(t, kinds);
+  }
   const bool isSequence = isSliceable(kind) && (kind != Kind::List || t.i().arg < NB_INPLACE_ADD);
   // The generic translation can grow a local's string in place.
   const bool mayGrow = kind == Kind::Str && t.function.bytecode.localAssignedAfter(t.pc()) >= 0;
@@ -60,6 +70,9 @@ Plan planComparison(Tracelet& t, Signature kinds) {
       t.finish(
           {t.ofBool(compareNumbers(t, relation, t.operand(0), kinds[0], t.operand(1), kinds[1]))});
     };
+  }
+  if (isNumpyNumber(kinds[0]) || isNumpyNumber(kinds[1])) {
+    return planNumpyComparison(t, kinds);
   }
   if (kinds[0] == Kind::Str && kinds[1] == Kind::Str) {
     return [=, &t] { compareStrings(t, relation); };
@@ -185,6 +198,13 @@ void translateOperator(Tracelet& t) {
   const bool comparesKeys = isEquality && !t.saw(kSeenHardCase);
   const tierup_distribution& seen = t.profile().types;
   Cases cases(t);
+  if (i.opcode == BINARY_OP && isSubscript(i) && seen.counts[1] == 0 &&
+      planMissIn(t, Signature{seen.keys[0]}[0])) {
+    cases.expectMisses();
+  }
+  if (const Plan plan = planWideArithmetic(t)) {
+    return plan();
+  }
   double keyCount = comparesKeys ? seen.other : 0;
   cases.addUnknown(comparesKeys ? 0 : seen.other);
   // The targets are the classes of the left operand, or of the right one after a number.
@@ -225,14 +245,15 @@ std::function<Val(const Operand&)> planTruth(Tracelet& t, PyTypeObject* type) {
   const Kind kind = kindOfInstances(type);
   const Kind lengthKind =
       _PyType_Lookup(type, &_Py_ID(__bool__)) == nullptr ? lengthKindOf(type) : Kind::Other;
-  if (!isNumber(kind) && kind != Kind::None && lengthKind == Kind::Other && hasTruthHandler(type)) {
+  const bool isNumeric = isNumber(kind) || isNumpyNumber(kind);
+  if (!isNumeric && kind != Kind::None && lengthKind == Kind::Other && hasTruthHandler(type)) {
     return nullptr;
   }
   return [=, &t](const Operand& value) {
-    if (kind == Kind::Float) {
-      return !t.op(Opcode::FEq, t.toFloat(value), t.number(0));
+    if (isFloat(kind)) {
+      return !t.op(Opcode::FEq, t.toFloat(value, kind), t.number(0));
     }
-    if (isNumber(kind)) {
+    if (isNumeric) {
       return !equal(t.toInt(value, kind), 0);
     }
     if (kind == Kind::None) {

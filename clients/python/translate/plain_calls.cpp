@@ -65,18 +65,4 @@ Expansion expandPlainCall(Tracelet& t, Builtin builtin, Signature kinds, int cou
   };
 }
 
-void translateJoin(Tracelet& t) {
-  constexpr int kMostParts = 6;
-  const Plan plan = [&] {
-    const auto part = [&](int n) {
-      return n < t.i().arg ? t.pointerOf(t.operand(n)) : t.integer(0);
-    };
-    const Val text = t.nonNull(
-        t.call(Helper::JoinStrings, {part(0), part(1), part(2), part(3), part(4), part(5)}));
-    t.known(kBuiltinType, text, t.addressOf(&PyUnicode_Type));
-    t.finish({t.owned(text)});
-  };
-  translateBy(t, t.i().arg > 1 && t.i().arg <= kMostParts ? plan : nullptr);
-}
-
 }  // namespace tierup::python

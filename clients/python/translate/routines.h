@@ -40,5 +40,10 @@ void emitKeysOf(Emitter& e);
 /// (dictionary, name, a guess at its position): as `findName`.
 void emitEntryAt(Emitter& e);
 void emitStringsEqual(Emitter& e);
+/// These look in the first place that a key could have, and leave the rest to the helper in C.
+void emitProbeDictForString(Emitter& e);
+void emitProbeDictForInt(Emitter& e);
+void emitProbeSetForString(Emitter& e);
+void emitProbeSetForInt(Emitter& e);
 
 }  // namespace tierup::python

@@ -6,6 +6,8 @@
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/stack.h"
+#include "clients/python/translate/handlers.h"
+#include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
 
@@ -137,6 +139,9 @@ Val Tracelet::open(BoxKind kind, const Operand& operand) {
 }
 
 Val Tracelet::toInt(const Operand& operand, Kind kind) {
+  if (isNumpyNumber(kind)) {
+    return load(scalarValueOf(kind), exact(operand, kind));
+  }
   if (kind == Kind::Bool) {
     const Val isTrue = is(operand, Py_True);
     choose(either(isTrue, is(operand, Py_False)));
@@ -146,6 +151,9 @@ Val Tracelet::toInt(const Operand& operand, Kind kind) {
 }
 
 Val Tracelet::toFloat(const Operand& operand, Kind kind) {
+  if (kind == Kind::NumpyFloat) {
+    return load(scalarValueOf(kind), exact(operand, kind));
+  }
   if (kind != Kind::Float) {
     // CPython rounds a larger one in its own way, whatever the rounding mode.
     constexpr int64_t kLargestExact = int64_t{1} << 53;
@@ -230,7 +238,13 @@ Val Tracelet::hasDeferred() {
 void Tracelet::release(const Operands& values) {
   if (!saw(kSeenFinalizer) && values.size() <= kMaxOperands) {
     emitOnCounted(Opcode::Release, values);
-  } else if (drop(values)) {
+  } else {
+    releaseInPlace(values);
+  }
+}
+
+void Tracelet::releaseInPlace(const Operands& values) {
+  if (drop(values)) {
     when(hasDeferred(), Likelihood::Unknown, [&] {
       const Val outcome = callVm(Helper::RunFinalizers, {context(), ownFrame()}, slotCount());
       guard(!equal(outcome, kStop), ExitKind::Interrupt);
@@ -272,12 +286,15 @@ void Tracelet::finishByJump(const Operands& released, double part) {
 }
 
 Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int first) {
+  requireExceptionMade();
   setFacts(first, slotCount());
   // A slot gives an immortal object back as borrowed.
   for (int slot = 0; slot < first; ++slot) {
     if (fact(slot).ownership == Fact::kOwned) {
       fact(slot).ownership = Fact::kEither;
     }
+    fact(slot).unwritten.reset();
+    fact(slot).halves.reset();
   }
   return emit(Opcode::CallVm, {raw(helper), first, slotCount()}, arguments);
 }
@@ -293,11 +310,18 @@ void Tracelet::checkOutcome(Val outcome) {
   }
 }
 
+void Tracelet::requireExceptionMade() {
+  if (i().isInBlindHandler && i().opcode != POP_EXCEPT) {
+    const int slot =
+        kFirstLocalSlot + function.locals + function.bytecode.previousExceptionAt(pc());
+    guard(!equal(load(kBuiltinType, pointerOf(get(slot))), addressOf(&PyTuple_Type)));
+  }
+}
+
 void Tracelet::raise() {
   if (i().handler >= 0) {
     const Handler& handler = function.bytecode.handler(i().handler);
-    const Val outcome = callVm(Helper::Catch, {context(), ownFrame()},
-                               kFirstLocalSlot + function.locals + handler.depth);
+    const Val outcome = callCatcher(*this, kFirstLocalSlot + function.locals + handler.depth);
     at(function.startOf(handler.pc));
     guard(!equal(outcome, kStop), ExitKind::Interrupt);
     return goTo(function.startOf(handler.pc));

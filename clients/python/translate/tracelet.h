@@ -9,10 +9,23 @@
 
 #include "clients/python/profile/observation.h"
 #include "clients/python/profile/program.h"
+#include "clients/python/runtime/text.h"
 #include "clients/python/translate/description.h"
 #include "clients/sdk/tracelet.h"
 
 namespace tierup::python {
+
+/// A number or a string, and how it is to be written.
+struct Unwritten {
+  Style style;
+  Val value;
+};
+
+/// An int of 128 bits that is not negative.
+struct Halves {
+  Val low;
+  Val high;
+};
 
 /// What is known of a value without a test.
 struct Fact {
@@ -25,6 +38,9 @@ struct Fact {
   std::optional<Val> number;
   /// For one that the program computed, what that symbol stands for.
   std::optional<int64_t> privateNumber;
+  /// For a new string or wide int, what it was made from. Who uses only that needs no object.
+  std::optional<Unwritten> unwritten;
+  std::optional<Halves> halves;
 
   [[nodiscard]] bool mayBeOwned() const { return ownership <= kOwned; }
 };
@@ -119,8 +135,9 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   // Checks. One that fails goes to the next alternative, or else exits.
   /// The object, which has exactly this built-in type.
   Val exact(const Operand& operand, Kind kind);
+  /// Of an Int, a Bool, or one of numpy's integers.
   Val toInt(const Operand& operand, Kind kind = Kind::Int);
-  /// Of a Float, or of a Bool or an Int that a float holds exactly.
+  /// Of a Float or numpy's, or of any of those that a float holds exactly.
   Val toFloat(const Operand& operand, Kind kind = Kind::Float);
   /// Checks a class, given as a pointer, by its version.
   void checkVersion(Val type, PyTypeObject* expected);
@@ -141,6 +158,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   void finishByJump(const Operands& released, double part);
   /// Frees what needs CPython by an exit, or in place if the instruction has been seen to.
   void release(const Operands& values);
+  void releaseInPlace(const Operands& values);
   /// Leaves what needs CPython deferred. False if none of the values has a count.
   bool drop(const Operands& values);
   Val hasDeferred();
@@ -150,6 +168,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   /// Follows a call that gives 0 if it raised or the epoch is over. It exits then, or takes the
   /// exception to its handler if the instruction has been seen to raise.
   void checkOutcome(Val outcome);
+  /// Exits if the handler that this is in has not made its exception, which outside code could see.
+  void requireExceptionMade();
   /// Takes the exception that is on its way to its handler, or out of the frame.
   void raise();
 
@@ -176,6 +196,8 @@ class Cases {
   Cases& addClasses(const std::function<Plan(PyTypeObject*)>& plan);
   /// `sizes` has a bit for each. There is no plan for those above `most`, or for many.
   Cases& addSizes(uint32_t sizes, int most, const std::function<Plan(int)>& plan);
+  /// For an instruction whose plans cover its hard cases, and the ways in which it raises.
+  void expectMisses() { isComplete_ = !t_.function.distrusted.contains(t_.pc()); }
   void addUnknown(double count) { add(nullptr, count); }
   /// Emits the plans, then the generic translation if they leave anything out.
   /// `forAny` goes before that, and takes its place unless the instruction was seen to need it.

@@ -2,6 +2,7 @@
 
 #include "clients/python/profile/recorder.h"
 #include "clients/python/runtime/numbers.h"
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 #include "clients/python/translate/named_dicts.h"
 #include "clients/python/vm/origin.h"
@@ -85,16 +86,6 @@ bool translatePlainly(Tracelet& t) {
   return true;
 }
 
-void translateConversion(Tracelet& t) {
-  const bool quotes = t.i().opcode == CONVERT_VALUE && t.i().arg != FVC_STR;
-  const auto plan = [&](Signature kinds) -> Plan {
-    const Expansion expansion =
-        quotes && kinds[0] == Kind::Str ? nullptr : expandToText(t, kinds[0]);
-    return expansion ? Plan([=, &t] { expansion(t.operands()); }) : nullptr;
-  };
-  Cases(t).addSignatures(plan).emit();
-}
-
 void translateByProfile(Tracelet& t) {
   switch (t.i().opcode) {
     case LOAD_ATTR:
@@ -154,6 +145,16 @@ void translateByProfile(Tracelet& t) {
       return translateGetDelegate(t);
     case SEND:
       return translateSend(t);
+    case GET_LEN:
+    case MATCH_CLASS:
+    case MATCH_KEYS:
+      return translatePattern(t);
+    case IMPORT_NAME:
+    case IMPORT_FROM:
+      return translateImport(t);
+    case POP_EXCEPT:
+      return translateEndOfHandler(t);
+    case FORMAT_WITH_SPEC:
     case FORMAT_SIMPLE:
     case CONVERT_VALUE:
       return translateConversion(t);

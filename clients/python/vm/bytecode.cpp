@@ -125,6 +125,7 @@ Bytecode::Bytecode(PyCodeObject* code) {
   }
   readHandlers(code);
   findDepths();
+  markBlindHandlers();
 }
 
 bool Bytecode::isBorrowedAt(int pc, int local) const {
@@ -216,6 +217,97 @@ void Bytecode::findDepths() {
       reach(i.jump, i.depthAfterJump);
     }
   }
+}
+
+std::optional<BlindHandler> Bytecode::asBlind(const Handler& handler) const {
+  static constexpr auto kStraight = std::to_array({NOP,
+                                                   LOAD_FAST,
+                                                   LOAD_FAST_BORROW,
+                                                   LOAD_FAST_LOAD_FAST,
+                                                   LOAD_FAST_BORROW_LOAD_FAST_BORROW,
+                                                   LOAD_FAST_CHECK,
+                                                   LOAD_CONST,
+                                                   LOAD_SMALL_INT,
+                                                   STORE_FAST,
+                                                   STORE_FAST_LOAD_FAST,
+                                                   STORE_FAST_STORE_FAST,
+                                                   SWAP,
+                                                   COPY,
+                                                   BINARY_OP,
+                                                   UNARY_NEGATIVE,
+                                                   STORE_SUBSCR,
+                                                   LOAD_ATTR,
+                                                   STORE_ATTR,
+                                                   LOAD_GLOBAL,
+                                                   STORE_GLOBAL,
+                                                   LOAD_DEREF,
+                                                   STORE_DEREF,
+                                                   BUILD_LIST,
+                                                   BUILD_TUPLE,
+                                                   BUILD_MAP});
+  int pc = handler.pc;
+  const auto take = [&](int opcode) {
+    const bool isThere = instructions_[pc].opcode == opcode;
+    pc += isThere ? 1 : 0;
+    return isThere;
+  };
+  if (handler.pushesPosition || !take(PUSH_EXC_INFO)) {
+    return std::nullopt;
+  }
+  int classes = 0;
+  while (take(LOAD_GLOBAL)) {
+    ++classes;
+  }
+  const bool isTested = (classes == 1 || (instructions_[pc].arg == classes && take(BUILD_TUPLE))) &&
+                        take(CHECK_EXC_MATCH) && take(POP_JUMP_IF_FALSE) && take(NOP);
+  if (classes > BlindHandler::kMostClasses || isTested != (classes != 0) || !take(POP_TOP)) {
+    return std::nullopt;
+  }
+  const int body = pc;
+  while (!instructions_[pc].isLeader &&
+         std::ranges::find(kStraight, instructions_[pc].opcode) != kStraight.end()) {
+    ++pc;
+  }
+  return instructions_[pc].opcode == POP_EXCEPT && !instructions_[pc].isLeader
+             ? std::optional(BlindHandler{classes, body, pc})
+             : std::nullopt;
+}
+
+void Bytecode::markBlindHandlers() {
+  for (const Handler& handler : handlers_) {
+    if (const std::optional<BlindHandler> blind = asBlind(handler)) {
+      hasBlindHandler_ = true;
+      for (int pc = blind->body; pc <= blind->last; ++pc) {
+        instructions_[pc].isInBlindHandler = true;
+      }
+    }
+  }
+}
+
+int Bytecode::previousExceptionAt(int pc) const {
+  int each = pc;
+  while (instructions_[each - 1].isInBlindHandler) {
+    --each;
+  }
+  int position = instructions_[each].depth - 1;
+  for (; each < pc; ++each) {
+    // A `return` puts its value below.
+    if (const Instruction& i = instructions_[each]; i.opcode == SWAP && i.base() == position) {
+      position = i.depth - 1;
+    }
+  }
+  return position;
+}
+
+bool Bytecode::isJoinedAfter(int pc) const {
+  int user = pc + 1;
+  while (!instructions_[user].isLeader && instructions_[user].opcode != COPY &&
+         instructions_[user].base() > instructions_[pc].base() &&
+         instructions_[user].fallsThrough) {
+    ++user;
+  }
+  return instructions_[user].opcode == BUILD_STRING && instructions_[user].arg > 1 &&
+         instructions_[user].base() <= instructions_[pc].base();
 }
 
 int Bytecode::localAssignedAfter(int pc) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -38,6 +39,8 @@ struct Instruction {
   bool isHandler : 1 = false;
   /// A generator goes on here.
   bool isResumption : 1 = false;
+  /// From the start of a BlindHandler's body to its POP_EXCEPT.
+  bool isInBlindHandler : 1 = false;
 
   /// The stack position of its first operand, and of its first result.
   [[nodiscard]] int base() const { return depth - consumed; }
@@ -51,6 +54,17 @@ struct Handler {
   int pc;
   int depth;
   bool pushesPosition;
+};
+
+/// A first `except` clause that does not name its exception, and whose body is straight and has no
+/// call. Nothing looks at that exception, unless an instruction runs outside code.
+struct BlindHandler {
+  static constexpr int kMostClasses = 4;
+  /// So many LOAD_GLOBALs follow the handler's first instruction. 0 for a bare `except`.
+  int classes;
+  int body;
+  /// Its POP_EXCEPT.
+  int last;
 };
 
 inline constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
@@ -90,6 +104,12 @@ class Bytecode {
            isFollowedBy(pc + 2, CALL_INTRINSIC_1) &&
            instructions_[pc + 3].arg == INTRINSIC_LIST_TO_TUPLE;
   }
+  /// Whether the instruction's result goes to a BUILD_STRING.
+  [[nodiscard]] bool isJoinedAfter(int pc) const;
+  [[nodiscard]] std::optional<BlindHandler> asBlind(const Handler& handler) const;
+  [[nodiscard]] bool hasBlindHandler() const { return hasBlindHandler_; }
+  /// In a blind handler, the stack position of what PUSH_EXC_INFO has saved.
+  [[nodiscard]] int previousExceptionAt(int pc) const;
   /// The local that the next instruction assigns first, or -1.
   [[nodiscard]] int localAssignedAfter(int pc) const;
   /// Whether a path from after `pc` reads the local, calls or yields before it assigns it.
@@ -105,11 +125,13 @@ class Bytecode {
   void decode(PyCodeObject* code);
   void readHandlers(PyCodeObject* code);
   void findDepths();
+  void markBlindHandlers();
 
   std::vector<Instruction> instructions_;
   std::vector<uint16_t> pcs_;
   std::vector<Handler> handlers_;
   int firstPc_ = 0;
+  bool hasBlindHandler_ = false;
 };
 
 }  // namespace tierup::python

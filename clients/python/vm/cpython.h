@@ -21,6 +21,7 @@
 #include <internal/pycore_object.h>
 #include <internal/pycore_obmalloc.h>
 #include <internal/pycore_opcode_utils.h>
+#include <internal/pycore_pyerrors.h>
 #include <internal/pycore_range.h>
 #include <internal/pycore_runtime.h>
 #include <internal/pycore_setobject.h>
@@ -170,6 +171,15 @@ struct CachedFunction {
 struct MappingProxy {
   PyObject head;
   PyObject* mapping;
+};
+
+/// The start of a `struct.Struct`.
+struct Packer {
+  PyObject head;
+  Py_ssize_t size;
+  Py_ssize_t length;
+  void* codes;
+  PyObject* format;
 };
 
 /// The start of a `re.Match`.

@@ -2,7 +2,6 @@
 #include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/generic.h"
-#include "clients/python/runtime/sequences.h"
 #include "clients/python/runtime/tables.h"
 
 namespace tierup::python::generic {
@@ -64,9 +63,6 @@ Outcome buildSlice(Stack s, int64_t arg) {
 }
 
 Outcome buildString(Stack s, int64_t arg) {
-  if (PyObject* text = joinAscii(s.at(arg), arg)) {
-    return s.give(arg, text);
-  }
   const Objects parts(s.at(arg), arg);
   return s.give(arg, parts ? _PyUnicode_JoinArray(&_Py_STR(empty), parts.data(), arg) : nullptr);
 }

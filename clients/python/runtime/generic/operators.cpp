@@ -132,7 +132,17 @@ Outcome storeSlice(Stack s, int64_t) {
   if (PyList_CheckExact(s.peek(3)) && PyList_CheckExact(s.peek(4)) && first != kNoInt &&
       end != kNoInt) {
     s.drop(2);
-    PySlice_AdjustIndices(Py_SIZE(s.peek(1)), &first, &end, 1);
+    const bool isWithin = first >= 0 && first <= end && end <= Py_SIZE(s.peek(1));
+    const Py_ssize_t length =
+        isWithin ? end - first : PySlice_AdjustIndices(Py_SIZE(s.peek(1)), &first, &end, 1);
+    // A temporary of the same length takes the old items, and drops them as CPython would.
+    if (length == Py_SIZE(s.peek(2)) && Py_REFCNT(s.peek(2)) == 1 &&
+        PyStackRef_RefcountOnObject(*s.at(2)) != 0 && s.peek(2) != s.peek(1)) {
+      PyObject** given = as<PyListObject>(s.peek(2))->ob_item;
+      std::swap_ranges(given, given + length, as<PyListObject>(s.peek(1))->ob_item + first);
+      std::swap(*s.at(1), *s.at(2));
+      return s.done(2, 0);
+    }
     return s.done(2, PyList_SetSlice(s.peek(1), first, end, s.peek(2)));
   }
   PyObject* slice = takeSlice(s);
