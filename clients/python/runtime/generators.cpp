@@ -73,7 +73,7 @@ PySendResult send(PyObject* generator, PyObject* sent, PyObject** result) {
 }
 
 /// Does the instructions before the generator is made. False if one raises.
-bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
+[[gnu::always_inline]] inline bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
   for (; frame->instr_ptr != end; ++frame->instr_ptr) {
     const int locals = _PyFrame_GetCode(frame)->co_nlocalsplus;
     const int arg = frame->instr_ptr->op.arg;
@@ -95,14 +95,60 @@ bool makeCells(PyFrame* frame, const _Py_CODEUNIT* end) {
 /// From where a generator waits in a `yield from`, back to its SEND.
 constexpr int kUnitsFromSend = 2 + INLINE_CACHE_ENTRIES_SEND;
 
-/// As the YIELD_VALUE after its SEND does.
-void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
-  PyFrame* frame = &generator->gi_iframe;
-  frame->instr_ptr += kUnitsFromSend;
-  generator->gi_frame_state = FRAME_SUSPENDED_YIELD_FROM;
-  thread->exc_info = std::exchange(generator->gi_exc_state.previous_item, nullptr);
-  unlink(thread, frame);
-  frame->previous = nullptr;
+PyGenObject* delegateOfWarm(PyGenObject* generator) {
+  if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM) {
+    return nullptr;
+  }
+  PyObject* delegate = objectOf(generator->gi_iframe.stackpointer[-1]);
+  return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
+}
+
+// These two loops keep the thread's fields in registers, since a chain may be long.
+
+/// Brings up to `most` frames to their SENDs, and leaves `generator` at the delegate of the last.
+/// Gives how many.
+int linkChain(PyThreadState* thread, PyGenObject*& generator, int most) {
+  PyFrame* caller = thread->current_frame;
+  _PyErr_StackItem* handled = thread->exc_info;
+  const PyCodeObject* warm = nullptr;
+  PyGenObject* each = generator;
+  int depth = 0;
+  for (; depth < most; ++depth) {
+    PyFrame* frame = &each->gi_iframe;
+    PyCodeObject* code = _PyFrame_GetCode(frame);
+    PyGenObject* delegate = delegateOfWarm(each);
+    if (delegate == nullptr || (code != warm && Function::of(code) == nullptr)) {
+      break;
+    }
+    warm = code;
+    each->gi_frame_state = FRAME_EXECUTING;
+    each->gi_exc_state.previous_item = std::exchange(handled, &each->gi_exc_state);
+    frame->instr_ptr -= kUnitsFromSend;
+    frame->return_offset = kCalledNatively;
+    frame->previous = std::exchange(caller, frame);
+    each = delegate;
+  }
+  generator = each;
+  thread->current_frame = caller;
+  thread->exc_info = handled;
+  thread->py_recursion_remaining -= depth;
+  return depth;
+}
+
+/// As the YIELD_VALUE after its SEND does, for so many of the innermost frames.
+void suspendAfterSend(PyThreadState* thread, int count) {
+  PyFrame* frame = thread->current_frame;
+  _PyErr_StackItem* handled = nullptr;
+  for (int n = 0; n < count; ++n) {
+    PyGenObject* generator = _PyGen_GetGeneratorFromFrame(frame);
+    frame->instr_ptr += kUnitsFromSend;
+    generator->gi_frame_state = FRAME_SUSPENDED_YIELD_FROM;
+    handled = std::exchange(generator->gi_exc_state.previous_item, nullptr);
+    frame = std::exchange(frame->previous, nullptr);
+  }
+  thread->current_frame = frame;
+  thread->exc_info = handled;
+  thread->py_recursion_remaining += count;
 }
 
 /// Goes on with the thread's innermost frame, which is at a SEND whose delegate has given `result`.
@@ -112,7 +158,7 @@ void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
   if (result == Py_None && isOver && state.isActive) {
     // A generator that has ended gives None again, so native code can start at the usual place.
     PyGenObject* generator = _PyGen_GetGeneratorFromFrame(frame);
-    suspendAfterSend(thread, generator);
+    suspendAfterSend(thread, 1);
     return resumeFrame(thread, generator, Py_None, arrival);
   }
   if (result != nullptr) {
@@ -125,40 +171,26 @@ void suspendAfterSend(PyThreadState* thread, PyGenObject* generator) {
 }  // namespace
 
 PyGenObject* delegateOf(PyGenObject* generator) {
-  PyFrame* frame = &generator->gi_iframe;
-  if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM || !PyGen_CheckExact(generator) ||
-      Function::of(_PyFrame_GetCode(frame)) == nullptr) {
-    return nullptr;
-  }
-  PyObject* delegate = objectOf(frame->stackpointer[-1]);
-  return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
+  return PyGen_CheckExact(generator) &&
+                 Function::of(_PyFrame_GetCode(&generator->gi_iframe)) != nullptr
+             ? delegateOfWarm(generator)
+             : nullptr;
 }
 
 PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arrival) {
-  int depth = 0;
-  for (const int most = state.isActive ? thread->py_recursion_remaining - kDepthMargin : 0;
-       depth < most; ++depth) {
-    PyGenObject* delegate = delegateOf(generator);
-    if (delegate == nullptr) {
-      break;
-    }
-    startExecuting(thread, generator);
-    generator->gi_iframe.instr_ptr -= kUnitsFromSend;
-    generator->gi_iframe.return_offset = kCalledNatively;
-    link(thread, &generator->gi_iframe);
-    generator = delegate;
-  }
+  const int most = state.isActive ? thread->py_recursion_remaining - kDepthMargin : 0;
+  int depth = linkChain(thread, generator, most);
   PyObject* result = resumeFrame(thread, generator, Py_None, arrival);
   noticeTools();
   for (; depth > 0; --depth) {
     const bool isOver = !isResumable(as(generator));
-    generator = _PyGen_GetGeneratorFromFrame(thread->current_frame);
     if (result != nullptr && !isOver && state.isActive) [[likely]] {
-      suspendAfterSend(thread, generator);
-    } else {
-      result = goOnAfterSend(thread, result, isOver, arrival);
-      noticeTools();
+      suspendAfterSend(thread, depth);
+      break;
     }
+    generator = _PyGen_GetGeneratorFromFrame(thread->current_frame);
+    result = goOnAfterSend(thread, result, isOver, arrival);
+    noticeTools();
   }
   return result;
 }

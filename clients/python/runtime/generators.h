@@ -23,17 +23,13 @@ PyObject* resumeCautiously(PyThreadState* thread, PyFrame* frame, Ref sent);
 [[gnu::cold]] PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code code,
                                           Arrival arrival);
 
-inline void startExecuting(PyThreadState* thread, PyGenObject* generator) {
-  generator->gi_frame_state = FRAME_EXECUTING;
-  generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
-}
-
 /// `resume`, by way of the generator's own code.
 [[gnu::always_inline]] inline PyObject* resumeFrame(PyThreadState* thread, PyGenObject* generator,
                                                     PyObject* sent, Arrival arrival) {
   PyFrame* frame = &generator->gi_iframe;
   _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(sent));
-  startExecuting(thread, generator);
+  generator->gi_frame_state = FRAME_EXECUTING;
+  generator->gi_exc_state.previous_item = std::exchange(thread->exc_info, &generator->gi_exc_state);
   const Function* function = Function::running(frame);
   if (function == nullptr || !function->hasEntryCode() || !mayRunNatively(thread)) {
     noteInterpretedCall();

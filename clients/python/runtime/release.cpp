@@ -389,6 +389,8 @@ inline void destroy(PyObject* object, int depth) {
     freeString(object);
   } else if (type == &PyTuple_Type && depth <= kDeepest && state.deferredCount == 0) {
     destroyTuple(object, depth);
+  } else if (type == &PyList_Type && depth <= kDeepest && state.deferredCount == 0) {
+    destroyList(object, depth);
   } else {
     destroyOther(object, depth);
   }

@@ -12,6 +12,7 @@
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/sequences.h"
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/runtime/spares.h"
 #include "clients/python/runtime/tables.h"
 #include "clients/python/runtime/unmade_exceptions.h"
 #include "clients/python/runtime/unwind.h"

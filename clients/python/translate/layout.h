@@ -116,6 +116,10 @@ inline constexpr Field kSumLow{F64, kFrames, offsetof(Sum, low)};
 
 inline constexpr Field kObjectFlags{U16, kHeap, offsetof(PyObject, ob_flags)};
 inline constexpr Field kCount{I32, kHeap, offsetof(PyObject, ob_refcnt)};
+/// With the flags. A spare object has the next one here.
+inline constexpr Field kWholeCount{I64, kHeap, offsetof(PyObject, ob_refcnt_full)};
+inline constexpr Field kFirstSpare{I64, kHeap, offsetof(_Py_freelist, freelist)};
+inline constexpr Field kSpareCount{I64, kHeap, offsetof(_Py_freelist, size)};
 /// 0 if the collector does not track the object.
 inline constexpr Field kNextTracked{I64, kHeap, -static_cast<int64_t>(sizeof(PyGC_Head))};
 /// For a comparison with a class that keeps its instances: a built-in one, or one that is stable.

@@ -229,14 +229,23 @@ void emitMakeFloat(Emitter& e) {
   const Val donor = e.param(3);
   const Label fresh = e.newLabel();
   returnIfMade(e);
-  e.jumpIf(equal(donor, 0), fresh, Rare);
+  e.jumpIf(equal(donor, 0), fresh, Unknown);
   e.jumpIf(!equal(e.load(kCount, donor), 1), fresh, Rare);
   e.jumpIf(!equal(e.load(kBuiltinType, donor), external(e, Helper::FloatType)), fresh, Rare);
   e.store(kFloatValue, donor, number);
   e.store(kCount, donor, e.param(2) + 1);
   e.returnValue(donor);
   e.place(fresh);
-  e.returnValue(e.call(Helper::AllocateFloat, {number, e.param(2)}));
+  // As `takeSpare`.
+  const Val list = external(e, Helper::SpareFloats);
+  const Val spare = e.load(kFirstSpare, list);
+  e.when(equal(spare, 0), Rare,
+         [&] { e.returnValue(e.call(Helper::AllocateFloat, {number, e.param(2)})); });
+  e.store(kFirstSpare, list, e.load(kWholeCount, spare));
+  e.store(kSpareCount, list, e.load(kSpareCount, list) - 1);
+  e.store(kWholeCount, spare, e.param(2));
+  e.store(kFloatValue, spare, number);
+  e.returnValue(spare);
 }
 
 void emitFieldAt(Emitter& e) { e.returnValue(e.param(0) + e.param(1)); }

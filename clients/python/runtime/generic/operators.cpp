@@ -14,6 +14,33 @@ PyObject* takeSlice(Stack s) {
   return slice;
 }
 
+/// Assigns a list to a slice of a list, which so many operands on top say. Nothing for other types.
+std::optional<Outcome> storeInList(Stack s, int above, PyObject* start, PyObject* stop) {
+  PyObject* list = s.peek(above + 1);
+  PyObject* given = s.peek(above + 2);
+  if (!PyList_CheckExact(list) || !PyList_CheckExact(given)) {
+    return std::nullopt;
+  }
+  Py_ssize_t first = start == Py_None ? 0 : exactIntOf(start);
+  Py_ssize_t end = stop == Py_None ? Py_SIZE(list) : exactIntOf(stop);
+  if (first == kNoInt || end == kNoInt) {
+    return std::nullopt;
+  }
+  s.drop(above);
+  const bool isWithin = first >= 0 && first <= end && end <= Py_SIZE(list);
+  const Py_ssize_t length =
+      isWithin ? end - first : PySlice_AdjustIndices(Py_SIZE(list), &first, &end, 1);
+  if (length == 0 || length != Py_SIZE(given) || Py_REFCNT(given) != 1 ||
+      PyStackRef_RefcountOnObject(*s.at(2)) == 0 || given == list) {
+    return s.done(2, PyList_SetSlice(list, first, end, given));
+  }
+  // A temporary of the same length takes the old items, and drops them as CPython would.
+  PyObject** items = as<PyListObject>(given)->ob_item;
+  std::swap_ranges(items, items + length, as<PyListObject>(list)->ob_item + first);
+  std::swap(*s.at(1), *s.at(2));
+  return s.done(2, 0);
+}
+
 struct NumberSlots {
   uint16_t plain;
   uint16_t inPlace;
@@ -124,26 +151,8 @@ Outcome loadSlice(Stack s, int64_t) {
 }
 
 Outcome storeSlice(Stack s, int64_t) {
-  const auto bound = [&](int n, int64_t usual) {
-    return s.peek(n) == Py_None ? usual : exactIntOf(s.peek(n));
-  };
-  Py_ssize_t first = bound(2, 0);
-  Py_ssize_t end = bound(1, PY_SSIZE_T_MAX);
-  if (PyList_CheckExact(s.peek(3)) && PyList_CheckExact(s.peek(4)) && first != kNoInt &&
-      end != kNoInt) {
-    s.drop(2);
-    const bool isWithin = first >= 0 && first <= end && end <= Py_SIZE(s.peek(1));
-    const Py_ssize_t length =
-        isWithin ? end - first : PySlice_AdjustIndices(Py_SIZE(s.peek(1)), &first, &end, 1);
-    // A temporary of the same length takes the old items, and drops them as CPython would.
-    if (length == Py_SIZE(s.peek(2)) && Py_REFCNT(s.peek(2)) == 1 &&
-        PyStackRef_RefcountOnObject(*s.at(2)) != 0 && s.peek(2) != s.peek(1)) {
-      PyObject** given = as<PyListObject>(s.peek(2))->ob_item;
-      std::swap_ranges(given, given + length, as<PyListObject>(s.peek(1))->ob_item + first);
-      std::swap(*s.at(1), *s.at(2));
-      return s.done(2, 0);
-    }
-    return s.done(2, PyList_SetSlice(s.peek(1), first, end, s.peek(2)));
+  if (const std::optional<Outcome> outcome = storeInList(s, 2, s.peek(2), s.peek(1))) {
+    return *outcome;
   }
   PyObject* slice = takeSlice(s);
   const int status = slice != nullptr ? PyObject_SetItem(s.peek(1), slice, s.peek(2)) : -1;
@@ -152,6 +161,12 @@ Outcome storeSlice(Stack s, int64_t) {
 }
 
 Outcome storeItem(Stack s, int64_t) {
+  if (const auto* slice = as<PySliceObject>(s.peek(1));
+      PySlice_Check(s.peek(1)) && slice->step == Py_None) {
+    if (const std::optional<Outcome> outcome = storeInList(s, 1, slice->start, slice->stop)) {
+      return *outcome;
+    }
+  }
   return s.done(3, PyObject_SetItem(s.peek(2), s.peek(1), s.peek(3)));
 }
 
