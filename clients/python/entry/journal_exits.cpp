@@ -151,9 +151,10 @@ class Examiner {
           "an object died here that only CPython can free, and the profile had shown none");
     }
     if (place_.stage == Stage::Returned) {
-      return ExitCause::stated(i_.opcode == COMPARE_OP
-                                   ? "the comparison's method returned neither True nor False"
-                                   : "the operator's method returned NotImplemented");
+      return ExitCause::stated(causeOfResult());
+    }
+    if (i_.isInBlindHandler && i_.opcode != POP_EXCEPT && hasUnmadeException()) {
+      return ExitCause::stated("the handler ran without its exception, and then had to make it");
     }
     for (int n = 0; place_.stage == Stage::Start && n < i_.consumed; ++n) {
       // There was no memory to make it. Only a call has operands that may be null.
@@ -162,6 +163,26 @@ class Examiner {
       }
     }
     return place_.stage == Stage::Start ? ofOperands() : ExitCause();
+  }
+
+  [[nodiscard]] bool hasUnmadeException() const {
+    const int position = function_.bytecode.previousExceptionAt(place_.pc) - i_.base();
+    return place_.stage == Stage::Start && PyTuple_CheckExact(operand(position));
+  }
+
+  [[nodiscard]] const char* causeOfResult() const {
+    switch (i_.opcode) {
+      case BINARY_OP:
+        return "the operator's method returned NotImplemented";
+      case COMPARE_OP:
+        return "the comparison's method returned neither True nor False";
+      case GET_ITER:
+        return "an __iter__ returned no iterator";
+      case CONTAINS_OP:
+        return "a __contains__ returned neither True nor False";
+      default:
+        return "a __bool__, __len__ or __new__ returned what native code leaves to CPython";
+    }
   }
 
   [[nodiscard]] ExitCause ofReturn() const {
@@ -201,7 +222,7 @@ class Examiner {
         return ofReturn();
       case DICT_MERGE:
         return ExitCause::stated(
-            "the '**' had keywords to pass on, and the profile had shown none");
+            "the '**' had other keywords to pass on than the profile had shown");
       case LOAD_ATTR:
         return PyType_Check(operand(0))
                    ? ExitCause{TIERUP_REASON_MET, nameOfClass(as<PyTypeObject>(operand(0)))}
