@@ -104,7 +104,8 @@ bool insertAt(PyObject* object, int64_t index, PyObject* item) {
     const bool isDone = PyList_Insert(object, index, item) == 0;
     return withoutError(isDone ? item : nullptr) != nullptr;
   }
-  if (size == list->allocated && !growList(object)) {
+  // One that is being sorted has a negative capacity.
+  if (size >= list->allocated && !growList(object)) {
     return false;
   }
   PyObject** place = list->ob_item + clamped(index, 0, size);

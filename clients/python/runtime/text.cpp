@@ -188,10 +188,9 @@ PyObject* join(std::span<const TextPart> parts, bool isFormatted) {
           std::max(greatest, PyUnicode_MAX_CHAR_VALUE(std::bit_cast<PyObject*>(parts[n].value)));
     }
   }
-  if (auto* last = std::bit_cast<PyObject*>(parts.back().value);
-      isFormatted && parts.back().style.source == Style::kObject && PyUnicode_CheckExact(last) &&
-      PyUnicode_GET_LENGTH(last) == length) {
-    return Py_NewRef(last);
+  if (isFormatted && parts.back().style.source == Style::kObject &&
+      pieces[parts.size() - 1].length == length) {
+    return withoutError(PyObject_Str(std::bit_cast<PyObject*>(parts.back().value)));
   }
   PyObject* text =
       greatest == 0 ? allocateAscii(length) : withoutError(PyUnicode_New(length, greatest));

@@ -45,6 +45,8 @@ trial("(t := a + b, t is a, getsizeof(t))", [("ab", "c"), ([1], [2])],
 for change in ("s.append(b)", "s.insert(b, 0)", "s.pop()", "s.pop(b)"):
     trial(f"(s := [1] * a, [({change}, getsizeof(s)) for _ in range(a or 1)], s)", [(3, 0)],
           list(itertools.product((0, 1, 2, 7, 30), (0, -1, 1, 99, -99))))
+trial("b.sort(key=lambda each: [a.insert(0, each) for _ in range(9)] and a.clear() or each)",
+      [([], [2, 1])], [(shared := [2, 1], shared)])
 trial("a in b", [(1, [0, 1])], [(1, [1.0]), (1, [True]), (2**40, [None, 2**40]), (1, [Equal()])])
 for kind in (dict.fromkeys, set):
     for size in (0, 5, 300, 70000):

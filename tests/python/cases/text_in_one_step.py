@@ -39,5 +39,6 @@ for template in ("%d", "%i|", "%5d%%", "%-5d|", "%05d", "%x", "%04X", "%-05d", "
 for template in ("%f", "%.2f", "%09.1f", "%-9.0f|", "%s", "%.f"):
     trial(f"'{template}' % a", [(0.5, 0)], [(a, 0) for a in FLOATS])
 trial("'%6s|%-3s|%d' % (a, a, b)", [("s", 1)], [(a, 2) for a in TEXTS + FLOATS + INTS + [[1]]])
+trial("'%s' % a is str(a), '%1s' % a is '%1s' % a", [(True, 0), (1, 0)], [(None, 0)])
 trial("'%s' % a is a, '%d' % b is str(b), '%d' % b is '%d' % b, f'{b:d}' is f'{b:d}'",
       [("word", 5)], [(a, b) for a in TEXTS for b in (5, 55)])
