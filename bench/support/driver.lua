@@ -2,7 +2,7 @@
 local driver = {
   root = assert(os.getenv("BENCH_CHECKOUTS"), "name the programs' folder with --checkouts") .. "/",
 }
-local sum = 0
+local sum, seed = 0, 1
 
 function driver.rounds(default) return tonumber(arg and arg[1]) or default end
 
@@ -11,6 +11,32 @@ function driver.read(path)
   local text = file:read("*a")
   file:close()
   return text
+end
+
+-- From 1 to `limit`, and the same in every Lua.
+function driver.random(limit)
+  seed = seed * 16807 % 2147483647
+  return seed % limit + 1
+end
+
+-- Nested tables, such as a web service has, made from a book's words.
+function driver.records(count)
+  local words, records, random = {}, {}, driver.random
+  for word in driver.read("LibDeflate/tests/data/3rdparty/alice29.txt"):gmatch("[%w%p]+") do
+    words[#words + 1] = word
+  end
+  local function phrase(length)
+    local first = random(#words - length)
+    return table.concat(words, " ", first, first + length - 1)
+  end
+  for id = 1, count do
+    records[id] = {
+      id = id, name = phrase(2), active = random(3) > 1, score = random(1000) + 0.25,
+      address = {number = random(200), street = phrase(3)}, note = phrase(5 + random(15)),
+      tags = {phrase(1), phrase(1), phrase(1)},
+    }
+  end
+  return records
 end
 
 -- Samples long texts, so that the checksum takes no time.
