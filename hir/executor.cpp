@@ -151,7 +151,9 @@ Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
   }
   const Datum result = call(helper, arguments);
   if (frames.size() > 1 && !vm_.frames.popFrame) {
-    callWith(vm_.frames.restoreFrame, context, word(machine_.frame));
+    const uint32_t restore = vm_.frames.restoreFrame;
+    const std::array all{Datum{context}, Datum{word(machine_.frame)}, Datum{sumOfWords(frames)}};
+    call(restore, std::span(all).first(vm_.helpers[restore].parameters.size()));
   }
   return result;
 }

@@ -62,6 +62,15 @@ struct FrameLayout {
   bool operator==(const FrameLayout&) const = default;
 };
 
+/// What `restore_frame` may be told.
+inline int64_t sumOfWords(std::span<const FrameLayout> frames) {
+  uint64_t sum = 0;
+  for (const FrameLayout& frame : frames) {
+    sum += static_cast<uint64_t>(frame.word);
+  }
+  return static_cast<int64_t>(sum);
+}
+
 struct StateLayout {
   /// Outermost first.
   std::vector<FrameLayout> frames;

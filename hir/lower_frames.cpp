@@ -84,7 +84,11 @@ class Lowering {
     }
     graph_[block_].instrs.push_back(call);
     if (layout.frames.size() > 1 && !protocol_.popFrame) {
-      emit(Opcode::Call, {protocol_.restoreFrame}, {emit(Opcode::Context), emit(Opcode::Frame)});
+      std::vector arguments{emit(Opcode::Context), emit(Opcode::Frame)};
+      if (graph_.vm->helpers[protocol_.restoreFrame].parameters.size() > arguments.size()) {
+        arguments.push_back(emit(Opcode::Int, {sumOfWords(layout.frames)}));
+      }
+      emit(Opcode::Call, {protocol_.restoreFrame}, std::move(arguments));
     }
   }
 

@@ -24,6 +24,21 @@ enum class ExitKind : uint8_t {
   Hot,          ///< First-tier code has used up its count. No translation may name this kind.
 };
 
+/// What an inlined call does with another number of results than it takes. Any other is an exit.
+enum class ResultRule : uint8_t {
+  Adjust,  ///< Drops those that are too many, and pads.
+  Exact,
+  AtMost,  ///< Only pads.
+};
+
+constexpr bool allowsResults(ResultRule rule, size_t given, size_t taken) {
+  return rule == ResultRule::Adjust || given == taken ||
+         (rule == ResultRule::AtMost && given < taken);
+}
+
+/// An inlined frame's word after an `inline_tail`.
+constexpr int64_t wordAfterTail(int64_t word, int64_t given) { return (word & UINT32_MAX) | given; }
+
 constexpr Rep repOf(Width width) {
   if (width == Width::Value) {
     return Rep::Value;

@@ -21,6 +21,8 @@ namespace {
 
 /// The runs of a loop for each entry, where there are no counts.
 constexpr double kAssumedTrips = 8;
+/// What `count_results` reads. No body has so many variables.
+constexpr uint32_t kResultCountVariable = UINT32_MAX;
 
 class Builder {
  public:
@@ -74,7 +76,7 @@ class Builder {
     return piece.isLoopHeader && piece.firstOp == 0 && !blockOf(piece).nextInChain;
   }
 
-  const Activation& activate(uint32_t instance, Activation activation) {
+  Activation& activate(uint32_t instance, Activation activation) {
     activation.frame.function = region_.instances[instance].function;
     activation.shape = &region_.functions[activation.frame.function];
     return instances_[instance].activation.emplace(std::move(activation));
@@ -278,6 +280,12 @@ class Builder {
         break;
       case Opcode::IsInlined:
         return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
+      case Opcode::HiddenCount:
+        return path.emit(Opcode::Int, {path.activation().hidden});
+      case Opcode::GetHidden:
+        return path.getHidden(imm::hiddenIndex(op));
+      case Opcode::CountResults:
+        return path.read(kResultCountVariable);
       case Opcode::SlotAddress:
         return path.emit(op.opcode, {path.slotOf(imm::slot(op))});
       case Opcode::PopFrame:
@@ -318,7 +326,7 @@ class Builder {
       case Opcode::InlineCall:
       case Opcode::InlineTail:
         if (const std::optional<uint32_t> callee = calleeOf(blockOf(piece), position)) {
-          buildCall(piece, op, *callee, path.split());
+          buildCall(piece, position, *callee, path.split());
         }
         break;
       case Opcode::InlineReturn:
@@ -356,7 +364,20 @@ class Builder {
     path.emit(Opcode::TailNative, {}, {code, path.emit(Opcode::SlotAddress, {firstOnStack})});
   }
 
-  void buildCall(const Piece& piece, const Op& op, uint32_t callee, Path path) {
+  /// The operands of a `hide` just before an offer.
+  [[nodiscard]] std::vector<ValueId> hiddenFor(const Piece& piece, uint32_t offer) const {
+    const Body& body = blockOf(piece).body;
+    std::vector<ValueId> values;
+    if (offer > 0 && body[offer - 1].opcode == Opcode::Hide) {
+      for (const uint32_t operand : body[offer - 1].operands) {
+        values.push_back(pieces_[plan_.blockPiece(piece.instance, piece.block)].results[operand]);
+      }
+    }
+    return values;
+  }
+
+  void buildCall(const Piece& piece, uint32_t position, uint32_t callee, Path path) {
+    const Op& op = blockOf(piece).body[position];
     InstanceWork& work = instances_[callee];
     Activation activation;
     if (op.opcode == Opcode::InlineCall) {
@@ -365,10 +386,16 @@ class Builder {
       work.suspended = &work.ownSuspended.emplace(path);
     } else {
       activation = path.activation();
-      activation.frame.word |= isInlined(piece) ? imm::frameWord(op) : 0;
+      activation.frame.word =
+          isInlined(piece) ? wordAfterTail(activation.frame.word, imm::frameWord(op)) : 0;
       work.suspended = instances_[piece.instance].suspended;
     }
-    path.enter(activate(callee, std::move(activation)));
+    Activation& entered = activate(callee, std::move(activation));
+    path.enter(entered);
+    if (!entered.callers.empty()) {
+      path.hideBelow(entered, hiddenFor(piece, position),
+                     region_.instances[callee].blocks[0].offset);
+    }
     goToBlock(std::move(path), callee, 0);
   }
 
@@ -379,14 +406,16 @@ class Builder {
     if (op.opcode == Opcode::InlineLeave) {
       path.leave(caller, site.firstResult);
       goTo(std::move(path), leavePiece);
-    } else if (site.isExact && values.size() != site.results) {
+    } else if (!allowsResults(site.rule, values.size(), site.results)) {
       path.exit(ExitKind::Speculation);
     } else {
       path.resume(caller, site.calleeBase);
       for (uint32_t i = 0; i < site.results; ++i) {
-        path.set(
-            site.firstResult + i,
-            i < values.size() ? values[i] : path.emit(Opcode::Singleton, {graph_.vm->missingType}));
+        path.set(site.firstResult + i, i < values.size() ? values[i] : path.missing());
+      }
+      const Body& body = blockOf(plan_.pieces()[returnPiece]).body;
+      if (std::ranges::count(body, Opcode::CountResults, &Op::opcode) != 0) {
+        path.write(kResultCountVariable, path.emit(Opcode::Int, {std::ssize(values)}));
       }
       goTo(std::move(path), returnPiece);
     }

@@ -215,6 +215,35 @@ void Path::enter(const Activation& callee) {
   at_ = {};
 }
 
+void Path::hideBelow(Activation& callee, std::span<const ValueId> values, uint32_t entryOffset) {
+  if (values.empty() && callee.hidden == 0) {
+    return;
+  }
+  const uint32_t origin = callee.frame.base - callee.hidden;
+  const auto base = static_cast<uint32_t>(origin + values.size());
+  SlotMap moved;
+  for (const uint32_t local : callee.pointAt(entryOffset).liveLocals) {
+    moved.bind({base + local, get(local)});
+  }
+  slots_ = std::move(moved);
+  callee.frame.base = base;
+  callee.hidden = base - origin;
+  callee.callerSlots.keepIf([&](uint32_t slot) { return slot < origin; });
+  for (Binding& binding : callee.callerSlots) {
+    binding.isWritten = binding.isWritten || callersAreWritten_;
+  }
+  callersAreWritten_ = false;
+  for (uint32_t position = 0; position < values.size(); ++position) {
+    callee.callerSlots.bind({origin + position, values[position]});
+  }
+}
+
+ValueId Path::getHidden(uint32_t position) {
+  const uint32_t origin = activation_->frame.base - activation_->hidden;
+  return position < activation_->hidden ? activation_->callerSlots.find(origin + position)->value
+                                        : missing();
+}
+
 void Path::leave(const Path& suspended, uint32_t firstResult) {
   emit(Opcode::FrameLeft, {std::min(suspended.slotOf(firstResult), activation_->frame.base),
                            std::ssize(activation_->callers)});

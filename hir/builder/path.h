@@ -18,7 +18,9 @@ struct Activation {
   const FunctionShape* shape = nullptr;
   /// Its offset is unused.
   FrameLayout frame;
-  /// Outermost first, with their live slots as of each call.
+  /// How many hidden values lie below its base.
+  uint32_t hidden = 0;
+  /// Outermost first, with their live slots as of each call. The hidden values count as such slots.
   std::vector<FrameLayout> callers;
   SlotMap callerSlots;
 
@@ -51,6 +53,7 @@ class Path {
   /// `guard_type` or `refine`. The slots that held the value hold the result.
   ValueId narrow(Opcode opcode, TypeSet type, ValueId value);
   void exit(ExitKind kind) { emit(Opcode::Exit, {static_cast<int64_t>(kind)}); }
+  ValueId missing() { return emit(Opcode::Singleton, {graph_->vm->missingType}); }
   /// Overwrites the locals from `first` up to `end`.
   ValueId callVm(int64_t helper, uint32_t first, uint32_t end, std::vector<ValueId> arguments);
   void store(Immediates immediates, ValueId address, ValueId value);
@@ -71,8 +74,11 @@ class Path {
 
   /// The frame of a call from here, but for its function.
   [[nodiscard]] Activation calleeFrame(uint32_t baseLocal, int64_t word) const;
-  /// Goes on in a frame at the same or a higher base. `moveTo` must follow.
+  /// Goes on in a frame whose locals are in place. `moveTo` must follow.
   void enter(const Activation& callee);
+  /// Moves the frame that was just entered, so that these are its only hidden values.
+  void hideBelow(Activation& callee, std::span<const ValueId> values, uint32_t entryOffset);
+  ValueId getHidden(uint32_t position);
   /// Goes on in the caller, which `suspended` is as of the call. Its locals from `firstInMemory`,
   /// and from the callee's, are in memory.
   void resume(const Path& suspended, uint32_t firstInMemory);

@@ -13,7 +13,7 @@ CallSite::CallSite(const Op& op)
     : calleeBase(imm::calleeBase(op)),
       firstResult(imm::firstResult(op)),
       results(imm::resultCount(op)),
-      isExact(imm::isExact(op)),
+      rule(imm::resultRule(op)),
       word(imm::frameWord(op)),
       returnLabel(imm::returnLabel(op)),
       leaveLabel(imm::leaveLabel(op)) {}

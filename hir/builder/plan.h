@@ -18,7 +18,7 @@ struct CallSite {
   uint32_t calleeBase;
   uint32_t firstResult;
   uint32_t results;
-  bool isExact;
+  ResultRule rule;
   int64_t word;
   int64_t returnLabel;
   int64_t leaveLabel;

@@ -22,6 +22,8 @@ struct Result {
   /// For a boolean, the value whose type it tests, or else its constant.
   uint32_t subject = kNone;
   std::optional<bool> constant;
+  /// For an integer that is the frame's `hidden_count`.
+  std::optional<int64_t> count;
 };
 
 struct Path {
@@ -36,12 +38,14 @@ struct Path {
 
 class Scanner {
  public:
-  Scanner(const Vm& vm, const Function& function, const Node& node, bool isInlined)
+  Scanner(const Vm& vm, const Function& function, const Node& node, bool isInlined,
+          std::optional<uint32_t> hidden)
       : anyType_(vm.anyType()),
         function_(function),
         node_(node),
         body_(node.translation->body),
         isInlined_(isInlined),
+        hidden_(hidden),
         results_(body_.size(), Result{.type = anyType_}) {}
 
   BodyScan run(const CodeSize& sizes, const TypeFacts& facts) {
@@ -166,6 +170,18 @@ class Scanner {
         break;
       case Opcode::Select:
         result.type = typeOf(path, operand(op, 1)) | typeOf(path, operand(op, 2));
+        if (const std::optional<bool> choice = results_[operand(op, 0)].constant) {
+          result.count = results_[operand(op, *choice ? 1 : 2)].count;
+        }
+        break;
+      case Opcode::HiddenCount:
+        result.count = hidden_;
+        break;
+      case Opcode::Eq:
+        if (const OpView right = body_[operand(op, 1)];
+            results_[operand(op, 0)].count && right.opcode == Opcode::Int) {
+          result.constant = results_[operand(op, 0)].count == imm::literal(right);
+        }
         break;
       case Opcode::GuardType:
       case Opcode::Refine:
@@ -270,10 +286,13 @@ class Scanner {
                     .isTail = isTail,
                     .hasOperandStack = path.stackDepth > 0,
                     .arguments = path.facts.from(isTail ? 0 : imm::calleeBase(op))};
+    if (index_ > 0 && body_[index_ - 1].opcode == Opcode::Hide && (isInlined_ || !isTail)) {
+      offer.hidden = static_cast<uint32_t>(body_[index_ - 1].operands.size());
+    }
     if (isTail) {
       scan_.handsOver = true;
     } else {
-      if (imm::isExact(op)) {
+      if (imm::resultRule(op) == ResultRule::Exact) {
         offer.exactResults = imm::resultCount(op);
       }
       // The odds stay with the fallback, which gets to the same code.
@@ -314,6 +333,7 @@ class Scanner {
   const Node& node_;
   const PackedBody& body_;
   bool isInlined_;
+  std::optional<uint32_t> hidden_;
 
   BodyScan scan_;
   uint32_t index_ = 0;
@@ -330,8 +350,8 @@ class Scanner {
 }  // namespace
 
 BodyScan scanBody(const Vm& vm, const CodeSize& sizes, const Function& function, const Node& node,
-                  const TypeFacts& facts, bool isInlined) {
-  return Scanner(vm, function, node, isInlined).run(sizes, facts);
+                  const TypeFacts& facts, bool isInlined, std::optional<uint32_t> hidden) {
+  return Scanner(vm, function, node, isInlined, hidden).run(sizes, facts);
 }
 
 }  // namespace tierup::selecting

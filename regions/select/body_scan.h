@@ -29,6 +29,7 @@ struct CallOffer {
   bool hasOperandStack = false;
   /// The only number of results that the call takes, if it is strict.
   std::optional<size_t> exactResults;
+  uint32_t hidden = 0;
   /// By the callee's slots.
   TypeFacts arguments;
   /// Of the code that runs if the offer is declined, for one call.
@@ -48,8 +49,8 @@ struct BodyScan {
   uint64_t size = 0;
 };
 
-/// `facts` already include the node's guards.
+/// `facts` already include the node's guards. `hidden` is the frame's `hidden_count`, if known.
 BodyScan scanBody(const Vm& vm, const CodeSize& sizes, const Function& function, const Node& node,
-                  const TypeFacts& facts, bool isInlined);
+                  const TypeFacts& facts, bool isInlined, std::optional<uint32_t> hidden);
 
 }  // namespace tierup::selecting

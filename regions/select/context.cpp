@@ -15,7 +15,7 @@ uint64_t Context::sizeOf(const Cfg& cfg, uint32_t node, bool isInlined) {
   if (isNew) {
     TypeFacts facts = noFacts();
     facts.narrow(cfg.nodes[node].guards);
-    entry->second = scan(cfg, node, facts, isInlined).size;
+    entry->second = scan(cfg, node, facts, isInlined, std::nullopt).size;
   }
   return entry->second;
 }

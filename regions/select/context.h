@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "regions/options.h"
@@ -25,9 +26,9 @@ class Context {
 
   const Cfg& cfgOf(const Function& function);
 
-  [[nodiscard]] BodyScan scan(const Cfg& cfg, uint32_t node, const TypeFacts& facts,
-                              bool isInlined) const {
-    return scanBody(vm_, codeSize_, *cfg.function, cfg.nodes[node], facts, isInlined);
+  [[nodiscard]] BodyScan scan(const Cfg& cfg, uint32_t node, const TypeFacts& facts, bool isInlined,
+                              std::optional<uint32_t> hidden) const {
+    return scanBody(vm_, codeSize_, *cfg.function, cfg.nodes[node], facts, isInlined, hidden);
   }
 
   /// With no type known but the node's guards, so that it cannot grow once the node is admitted.

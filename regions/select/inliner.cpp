@@ -129,7 +129,7 @@ class Inliner {
 
   /// Null if no translation takes these arguments.
   std::shared_ptr<const Plan> planCallee(const Function& function, TypeFacts arguments,
-                                         bool isInlined) {
+                                         bool isInlined, uint32_t hidden) {
     const Cfg& cfg = context_.cfgOf(function);
     const std::optional<uint32_t> chain = cfg.chainAt(function.entry);
     if (!chain || function.pointAt(function.entry)->stackDepth != 0) {
@@ -137,9 +137,10 @@ class Inliner {
     }
     arguments.forget(function.locals, UINT32_MAX);
     arguments.forgetDeadLocals(*function.pointAt(function.entry), function.locals);
-    const auto [entry, isNew] = plans_.try_emplace({function.id, isInlined, arguments.facts()});
+    const auto [entry, isNew] =
+        plans_.try_emplace({function.id, isInlined, hidden, arguments.facts()});
     if (isNew) {
-      TypeFlow flow(context_, {&cfg, *chain, arguments, isInlined, options_.pruneArcs});
+      TypeFlow flow(context_, {&cfg, *chain, arguments, isInlined, options_.pruneArcs, hidden});
       if (flow.entrySize() > options_.inlineMaxSize) {
         entry->second = std::make_shared<const Plan>(Plan{.truncated = true});
       } else if (flow.entryMembers() != 0) {
@@ -176,7 +177,7 @@ class Inliner {
     }
     const Origin origin{caller, site, outer.depth + 1, outer.frames + (offer.isTail ? 0 : 1),
                         offer.isTail ? outer.exactResults : offer.exactResults};
-    const auto plan = planCallee(*function, offer.arguments, origin.frames > 0);
+    const auto plan = planCallee(*function, offer.arguments, origin.frames > 0, offer.hidden);
     if (plan == nullptr) {
       return InlineVerdict::NoEntry;
     }
@@ -265,7 +266,8 @@ class Inliner {
   std::vector<Origin> origins_;
   std::vector<double> vmCalls_;
 
-  std::map<std::tuple<uint32_t, bool, std::vector<TypeFacts::Fact>>, std::shared_ptr<const Plan>>
+  std::map<std::tuple<uint32_t, bool, uint32_t, std::vector<TypeFacts::Fact>>,
+           std::shared_ptr<const Plan>>
       plans_;
   /// The negated payoff, and the frame.
   std::set<std::pair<double, uint32_t>> queue_;

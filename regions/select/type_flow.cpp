@@ -27,6 +27,7 @@ TypeFlow::TypeFlow(Context& context, const FlowStart& start)
       entry_(cfg_.chains[start.chain]),
       isInlined_(start.isInlined),
       prunes_(start.prunes),
+      hidden_(start.hidden),
       entryMembers_(enter(entry_, start.facts)) {}
 
 uint64_t TypeFlow::sizeWith(uint32_t node) const {
@@ -123,7 +124,7 @@ void TypeFlow::scan(uint32_t node) {
   Admitted& admitted = admitted_.at(node);
   TypeFacts facts = facts_.at(node);
   facts.narrow(source.guards);
-  admitted.scan = context_.scan(cfg_, node, facts, isInlined_);
+  admitted.scan = context_.scan(cfg_, node, facts, isInlined_, hidden_);
   ++admitted.scans;
   for (size_t index = 0; index < source.arcs.size(); ++index) {
     const CfgArc& arc = source.arcs[index];

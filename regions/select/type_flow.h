@@ -26,6 +26,8 @@ struct FlowStart {
   bool isInlined = false;
   /// If false, every offset is entered with no type known.
   bool prunes = true;
+  /// The frame's `hidden_count`.
+  uint32_t hidden = 0;
 };
 
 class TypeFlow {
@@ -76,6 +78,7 @@ class TypeFlow {
   const Chain& entry_;
   bool isInlined_;
   bool prunes_;
+  uint32_t hidden_;
   /// At the start of each reached node, after its guards.
   std::map<uint32_t, TypeFacts> facts_;
   std::map<uint32_t, Admitted> admitted_;

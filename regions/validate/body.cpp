@@ -201,12 +201,14 @@ class OpChecker {
         require(vm_.frames.popFrame.has_value(), "the VM has no `pop_frame`");
         break;
       case Opcode::InlineTail:
+      case Opcode::Hide:
         require(!vm_.frames.popFrame, "a VM with `pop_frame` cannot use this op");
         break;
       case Opcode::InlineCall:
         requireRange("the number of results", imm::resultCount.raw(op), 0,
                      scope_.function->locals - imm::firstResult(op));
-        requireRange("the flag for an exact number of results", imm::isExact.raw(op), 0, 1);
+        requireRange("the rule for results", imm::resultRule.raw(op), 0,
+                     static_cast<int64_t>(ResultRule::AtMost));
         require(!vm_.frames.popFrame || imm::calleeBase(op) >= scope_.function->frameSize,
                 "with `pop_frame`, the callee's base cannot be below the frame's size");
         break;

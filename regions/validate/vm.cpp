@@ -210,7 +210,9 @@ void validateVm(Vm& vm) {
   if (vm.frames.popFrame) {
     requireHelper(vm, "frames.pop_frame", *vm.frames.popFrame, 2, Rep::Bool);
   } else {
-    requireHelper(vm, "frames.restore_frame", vm.frames.restoreFrame, 2, Rep::None);
+    const Helper& restore = findHelper(vm, "frames.restore_frame", vm.frames.restoreFrame);
+    requireHelper(vm, "frames.restore_frame", vm.frames.restoreFrame,
+                  restore.parameters.size() == 3 ? 3 : 2, Rep::None);
   }
   requireHelper(vm, "frames.link", vm.frames.link, 2, Rep::Int, HelperRole::NeedsFrames);
   if (vm.skippedAllocation) {

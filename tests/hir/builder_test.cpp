@@ -159,6 +159,44 @@ TEST_CASE("the wrong number of results for an exact call exits") {
              {caller("2 1"), {{0}, {{0, "inline_return (get 0); return (int 0)"}}}});
 }
 
+TEST_CASE("a call that takes at most some results counts them, and exits on more") {
+  checkBuilt("inline_at_most", {{{0, 1, 2}, {{0, R"(
+      inline_call 1 4 1 2 2 5 0 1
+      label 1; exit unseen
+      label 0; set 0 (box int (count_results)); goto 3)"}}},
+                                {{0}, {{0, R"(
+      jump_if 0 0 (is_type nil (get 0))
+      jump_if 1 0 (is_type int (get 0))
+      inline_return (get 0) (get 0)
+      label 0; inline_return
+      label 1; inline_return (get 0) (get 0) (get 0); return (int 0))"}}}});
+}
+
+FunctionText hidingCaller() {
+  return {{0, 1}, {{0, R"(
+      set 2 (get 1)
+      hide (singleton true) (get 0)
+      inline_call 1 2 1 1 0 5 0 1
+      label 1; exit unseen
+      label 0; goto 3)"}}};
+}
+
+TEST_CASE("hidden values lie below the callee's frame, which moves up") {
+  checkBuilt("hidden", {hidingCaller(), {{0}, {{0, R"(
+      guard speculation (is_type nil (get_hidden 2))
+      guard speculation (eq (unbox int (get_hidden 1)) (hidden_count))
+      inline_return (get_hidden 0); return (int 0))"}}}});
+}
+
+TEST_CASE("a tail call replaces the hidden values, but not in the region's own frame") {
+  const FunctionText tail{{0}, {{0, "hide (singleton false); inline_tail 2 8; return (int 0)"}}};
+  const FunctionText last{
+      {0}, {{0, "guard speculation (eq (unbox int (get 0)) (hidden_count)); exit unseen"}}};
+  checkBuilt("hidden_tail", {hidingCaller(), tail, last});
+  checkBuilt("hidden_root_tail",
+             {{{0}, {{0, "hide (singleton false); inline_tail 1 8; return (int 0)"}}}, last});
+}
+
 TEST_CASE("inline_leave lands in the caller, with the results in memory") {
   checkBuilt("inline_leave",
              {caller("1 0"),

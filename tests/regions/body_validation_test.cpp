@@ -107,7 +107,7 @@ TEST_CASE("Translations are checked op by op and path by path") {
       {"x = int 0; call_native x x x; goto 10", "in a routine that is ROLE_NEEDS_FRAMES"},
       {"inline_call 9 0 1 1 1 -5 0 0; label 0; goto 10", "accepted"},
       {"inline_call 9 0 1 2 0 0 0 0; label 0; goto 10", "results is 2, not from 0 to 1"},
-      {"inline_call 9 0 0 0 2 0 0 0; label 0; goto 10", "results is 2, not from 0 to 1"},
+      {"inline_call 9 0 0 0 3 0 0 0; label 0; goto 10", "results is 3, not from 0 to 2"},
       {"inline_call 9 0 0 0 0 0 0 1; label 0; goto 10", "the label is never placed"},
 
       {"poll", "control runs off the end of the body"},

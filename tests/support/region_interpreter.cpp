@@ -174,7 +174,7 @@ class Interpreter {
       frames_.push_back({.base = frames_.back().base + site.calleeBase, .word = site.word});
       cursors_.emplace_back();
     } else if (isInlined()) {
-      frames_.back().word |= imm::frameWord(op);
+      frames_.back().word = wordAfterTail(frames_.back().word, imm::frameWord(op));
     }
     enterInstance(callee);
   }
@@ -183,7 +183,7 @@ class Interpreter {
     const Cursor& caller = cursors_[cursors_.size() - 2];
     const hir::CallSite site(caller.block->body[caller.next - 1]);
     const bool returns = opcode == Opcode::InlineReturn;
-    if (returns && site.isExact && values.size() != site.results) {
+    if (returns && !allowsResults(site.rule, values.size(), site.results)) {
       exit(ExitKind::Speculation);
       return;
     }

@@ -132,3 +132,19 @@ translation 0 10
 
 > The path that an inlined frame never takes has no size, and a rare call_vm costs little.
 select 7 0
+
+function 33 by_hidden_count 1
+translation 0 10
+  jump_if 0 0 (eq (hidden_count) (int 2)); goto 1; label 0; goto 2
+translation 1 5
+  inline_return; return (int 0)
+translation 2 5
+  inline_return (get_hidden 1); return (int 0)
+function 34 hides 2
+translation 0 10
+  hide (get 0) (get 0); inline_call 33 1 1 0 0 0 0 0; call_vm observe 1 2 (context) (int 0); label 0; goto 1
+translation 1 10
+  inline_call 33 1 1 0 0 0 0 0; call_vm observe 1 2 (context) (int 0); label 0; return (int 0)
+
+> A callee is planned for its number of hidden values.
+select 34 0
