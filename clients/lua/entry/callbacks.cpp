@@ -6,6 +6,7 @@
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/runtime/calls.h"
 #include "clients/lua/runtime/frames.h"
+#include "clients/lua/runtime/layout.h"
 #include "clients/lua/translate/translator.h"
 
 namespace tierup::lua {
@@ -38,7 +39,8 @@ int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
       ci->func.p = slots + frame.base;
       ci->top.p = ci->func.p + localOf(proto->maxstacksize);
       ci->nresults = static_cast<int16_t>(frame.word);
-      ci->callstatus = frame.word >> 16;
+      ci->callstatus = static_cast<uint16_t>(frame.word >> kStatusShift);
+      ci->u.l.nextraargs = static_cast<int>(frame.word >> kExtraArgumentsShift) - 1;
     }
     const Place place = Place::fromOffset(frame.offset);
     if (&frame == &exit.frames[exit.frame_count - 1]) {

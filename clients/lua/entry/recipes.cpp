@@ -6,9 +6,9 @@
 #include <string>
 #include <type_traits>
 
+#include "clients/lua/library/text.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
-#include "clients/lua/runtime/strings.h"
 
 namespace tierup::lua {
 namespace {

@@ -114,14 +114,15 @@ void tierup_run(lua_State* L, CallInfo* ci) {
   L->stack_limit = tierup_stack_limit();
   for (;;) {
     const Proto* proto = ci_func(ci)->p;
-    const tierup_code code =
-        proto->sites != nullptr ? proto->sites[ci->u.l.savedpc - proto->code].code : nullptr;
-    if (code == nullptr || L->hookmask != 0 || !hasNativeStack(L)) {
+    const ptrdiff_t pc = ci->u.l.savedpc - proto->code;
+    if (proto->sites == nullptr || proto->sites[pc != 0 ? pc : entryPc(proto)].code == nullptr ||
+        L->hookmask != 0 || !hasNativeStack(L)) {
       break;
     }
     Jit::of(G(L))->trackThread(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
+    const tierup_code code = pc != 0 ? proto->sites[pc].code : proto->entry;
     if (code(L, ci, ci->func.p) != TIERUP_RETURNED) {
       break;
     }

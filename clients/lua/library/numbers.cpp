@@ -3,6 +3,7 @@
 #include <langinfo.h>
 
 #include <cfenv>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -51,6 +52,16 @@ struct Format {
   std::string_view conversion;
 };
 
+/// `%g` for a number that needs no rounding and no exponent. Null for any other.
+char* writeShortFloat(char* buffer, double value, int precision) {
+  if (precision > DBL_DIG || std::abs(value) < 1e-4 || std::abs(value) > 1e15) {
+    return nullptr;
+  }
+  const auto [end, error] =
+      std::to_chars(buffer, buffer + precision, value, std::chars_format::fixed);
+  return error == std::errc() ? end : nullptr;
+}
+
 }  // namespace
 
 int tierup_format_integer(char* buffer, size_t size, const char* format, long long value) {
@@ -70,10 +81,14 @@ int tierup_format_float(char* buffer, size_t size, const char* format, double va
   const Format parsed(format);
   if ((parsed.conversion == "g" || parsed.conversion == "f") && std::isfinite(value) &&
       hasDefaultNumbers()) {
+    const int precision = parsed.precision.value_or(kDefaultPrecision);
+    if (const char* end =
+            parsed.conversion == "g" ? writeShortFloat(buffer, value, precision) : nullptr) {
+      return parsed.finish(buffer, end);
+    }
     const auto style =
         parsed.conversion == "g" ? std::chars_format::general : std::chars_format::fixed;
-    const auto [end, error] = std::to_chars(buffer, buffer + size - 1, value, style,
-                                            parsed.precision.value_or(kDefaultPrecision));
+    const auto [end, error] = std::to_chars(buffer, buffer + size - 1, value, style, precision);
     if (error == std::errc()) {
       return parsed.finish(buffer, end);
     }

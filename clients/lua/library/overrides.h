@@ -6,18 +6,25 @@
 
 #include "clients/lua/library/numbers.h"
 #include "clients/lua/library/search.h"
+#include "clients/lua/library/text_hooks.h"
 #include "clients/lua/memory/sanitizer.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+struct Table;
+struct TValue;
 struct lua_State;
 
 /* Lua seeds its own hash at random, so no program can rely on the values. */
 unsigned tierup_hash(const char* text, size_t length, unsigned seed);
 /* Moves elements `first` to `last` of the table in argument 1 by one place, if it is plain to. */
 int tierup_shift(struct lua_State* L, long long first, long long last, int by);
+/* luaH_newkey for the usual keys and a value that is not nil. It neither collects nor raises an
+ * error. False if it leaves the key to Lua. */
+int tierup_add_key(struct lua_State* L, struct Table* table, const struct TValue* key,
+                   const struct TValue* value);
 
 #ifdef __cplusplus
 }
@@ -60,6 +67,31 @@ __attribute__((noinline, noreturn, unused)) static void tierup_jump(void** buffe
   __builtin_longjmp(buffer, 1);
 }
 
+/* The usual cases of three instructions, with no call. They expand inside luaV_execute. */
+#define tierup_equals_constant(value, constant)                                                  \
+  (ttisshrstring(constant) ? ttisshrstring(value) && eqshrstr(tsvalue(value), tsvalue(constant)) \
+                           : luaV_rawequalobj(value, constant))
+#define tierup_get(t, key) \
+  (ttisshrstring(key) ? luaH_getshortstr(t, tsvalue(key)) : luaH_get(t, key))
+static int ipairsaux(lua_State* L);
+#define tierup_step_ipairs()                                                        \
+  if (ttislcf(s2v(ra)) && fvalue(s2v(ra)) == ipairsaux && ttistable(s2v(ra + 1)) && \
+      ttisinteger(s2v(ra + 2)) && GETARG_C(i) == 2 && !L->hookmask) {               \
+    const Table* list = hvalue(s2v(ra + 1));                                        \
+    const lua_Unsigned done = l_castS2U(ivalue(s2v(ra + 2)));                       \
+    if (done < list->alimit && !isempty(&list->array[done])) {                      \
+      setivalue(s2v(ra + 4), done + 1);                                             \
+      setobj2s(L, ra + 5, &list->array[done]);                                      \
+      i = *(pc++);                                                                  \
+      goto l_tforloop;                                                              \
+    }                                                                               \
+  }
+
+/* The parts of a table are seldom in the cache when the collector gets to them. */
+#define tierup_on_gray(o)    \
+  if ((o)->tt == LUA_VTABLE) \
+  (__builtin_prefetch(gco2t(o)->node), __builtin_prefetch(gco2t(o)->array))
+
 /* The libraries pass these constant indices, which leaves little of them. */
 #ifdef __clang__
 #define TIERUP_INLINE __attribute__((always_inline))
@@ -78,6 +110,16 @@ TIERUP_INLINE int lua_compare(lua_State*, int, int, int);
 TIERUP_INLINE const char* luaL_checklstring(lua_State*, int, size_t*);
 TIERUP_INLINE lua_Integer luaL_checkinteger(lua_State*, int);
 TIERUP_INLINE lua_Integer luaL_optinteger(lua_State*, int, lua_Integer);
+
+/* Calls, allocations and the sweep would spend more time getting to these than in them. */
+struct GCObject;
+union StackValue;
+TIERUP_INLINE static void moveresults(lua_State*, union StackValue*, int, int);
+TIERUP_INLINE static void freeobj(lua_State*, struct GCObject*);
+TIERUP_INLINE static void freehash(lua_State*, struct Table*);
+TIERUP_INLINE void luaH_free(lua_State*, struct Table*);
+TIERUP_INLINE void luaM_free_(lua_State*, void*, size_t);
+TIERUP_INLINE void* luaM_malloc_(lua_State*, size_t, int);
 #endif
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -11,7 +11,7 @@ namespace {
 
 /// Compiling costs about as much as Lua's tries at 300 places, which a pattern that is then dropped
 /// must not notice.
-constexpr unsigned kTriesBeforeCompiling = 10'000;
+constexpr unsigned kTriesBeforeCompiling = 3'000;
 constexpr unsigned kTriesInEagerMode = 200;
 constexpr int kMostCredit = 64;
 constexpr size_t kLongestPattern = 256;

@@ -35,6 +35,28 @@ int tierup_search_pattern(struct lua_State* L, struct tierup_search* search);
 }
 #endif
 
+/* lstrlib.c's `nospecials`. Most patterns have one near their start. */
+static inline int tierup_lacks_specials(const char* pattern, size_t length) {
+  for (size_t n = 0; n < length; ++n) {
+    switch (pattern[n]) {
+      case '^':
+      case '$':
+      case '*':
+      case '+':
+      case '?':
+      case '.':
+      case '(':
+      case '[':
+      case '%':
+      case '-':
+        return 0;
+      default:
+        break;
+    }
+  }
+  return 1;
+}
+
 /* For lstrlib.c: like its `match`, but it may move `*s` past places where nothing matches. */
 #define TIERUP_DEFINE_MATCH                                                                      \
   static int tierup_class_has(const char* first, const char* end, char character) {              \

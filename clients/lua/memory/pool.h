@@ -64,16 +64,19 @@ void tierup_pool_shrink(struct global_State* g);
 void tierup_pool_destroy(struct global_State* g);
 
 /* NOLINTBEGIN(modernize-use-nullptr): C includes this too */
+/* Whether the next tierup_pool_take of this size will give a block. */
+static inline int tierup_pool_has(struct tierup_pool* pool, size_t size) {
+  const size_t sizeClass = (size - 1) / TIERUP_GRAIN;
+  return size - 1 < pool->largest && (__builtin_expect(pool->cursors[sizeClass].free != 0, 1) ||
+                                      tierup_pool_refill(pool, sizeClass));
+}
+
 /* Null if the block must come from elsewhere. */
 static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
-  if (size - 1 >= pool->largest) {
+  if (!tierup_pool_has(pool, size)) {
     return NULL;
   }
-  const size_t sizeClass = (size - 1) / TIERUP_GRAIN;
-  struct tierup_cursor* cursor = &pool->cursors[sizeClass];
-  if (__builtin_expect(cursor->free == 0, 0) && !tierup_pool_refill(pool, sizeClass)) {
-    return NULL;
-  }
+  struct tierup_cursor* cursor = &pool->cursors[(size - 1) / TIERUP_GRAIN];
   const uint64_t free = cursor->free;
   cursor->free = free & (free - 1);
   return cursor->start + ((size_t)__builtin_ctzll(free) * TIERUP_GRAIN);

@@ -42,7 +42,8 @@ namespace tierup::lua {
   X(Len, "string", "len", 1)               \
   X(Sub, "string", "sub", 3)               \
   X(Insert, "table", "insert", 0)          \
-  X(Remove, "table", "remove", 0)
+  X(Remove, "table", "remove", 0)          \
+  X(Unpack, "table", "unpack", 3)
 
 enum class Builtin : uint8_t {
 #define TIERUP_BUILTIN_NAME(name, ...) name,

@@ -60,6 +60,8 @@ std::span<tierup_classes::Entry> classesOf(const global_State* g) {
 
 }  // namespace
 
+bool isFromFile(const Proto* proto) { return pathOf(proto) != nullptr; }
+
 // It leaves out strings, since a hash would confirm a guess at one.
 uint64_t fingerprintOf(const Proto* proto) {
   uint64_t numbers = (static_cast<uint64_t>(proto->linedefined) << 8U) + proto->sizeupvalues;
@@ -109,6 +111,20 @@ Proto* Directory::find(const ProtoName& name, const Proto* near) {
     newest = copies++ == 0 ? proto : newest;
   }
   return newest;
+}
+
+Proto* Directory::findRecent(int line, const std::function<bool(const Proto*)>& isWanted) {
+  constexpr int kMostTries = 64;
+  catchUp();
+  Proto*& head = protos_[line % protos_.size()];
+  Proto* proto = head;
+  for (int tries = 0; proto != nullptr && tries < kMostTries; ++tries, proto = proto->next_listed) {
+    if (!isdead(g_, proto) && isWanted(proto)) {
+      moveToList(proto, head);
+      return proto;
+    }
+  }
+  return nullptr;
 }
 
 ClassName Directory::nameOf(const Table* table) const {

@@ -8,12 +8,15 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
 
+/// Whether the chunk says that it is from a file.
+bool isFromFile(const Proto* proto);
 /// The same in each process for a function that has not been edited.
 uint64_t fingerprintOf(const Proto* proto);
 /// A hash of the last part of its file's name; 0 for code that is not from a file.
@@ -47,6 +50,8 @@ class Directory {
   static ProtoName nameOf(const Proto* proto);
   /// Of several, `near` or else the newest. Null if there is none.
   Proto* find(const ProtoName& name, const Proto* near);
+  /// One of the last few that were loaded or found, and start at a line.
+  Proto* findRecent(int line, const std::function<bool(const Proto*)>& isWanted);
   LClosure* findClosure(const ProtoName& name, const Proto* near);
 
   ClassName nameOf(const Table* table) const;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "clients/lua/library/text.h"
 #include "clients/lua/profile/jit.h"
-#include "clients/lua/runtime/strings.h"
+#include "clients/lua/runtime/frames.h"
 
 namespace tierup::lua {
 namespace {
@@ -16,7 +17,6 @@ Function::Function(Jit& owner, Proto* prototype)
     : jit(owner),
       proto(prototype),
       flow(prototype),
-      // A vararg function keeps its stub, which moves the frame first.
       handle(tierup_function_new(jit.vm(), this, proto->sizecode, 0,
                                  proto->is_vararg != 0 ? nullptr : &proto->entry)),
       position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),
@@ -25,6 +25,9 @@ Function::Function(Jit& owner, Proto* prototype)
       charge_(proto->sizecode * kTableBytes) {
   proto->function = this;
   proto->sites = handle->sites;
+  if (proto->is_vararg != 0) {
+    proto->entry = enterVararg;
+  }
   proto->has_prologue =
       (flow.pinned(entryPc(proto)) & registerRange(0, proto->numparams)).any() ? 1 : 0;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "clients/lua/memory/allocation.h"
 #include "clients/lua/profile/admission.h"
-#include "clients/lua/runtime/allocation.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/tables.h"
 
@@ -28,6 +28,9 @@ Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_h
       heap_(*this),
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
+  if (const char* x = getenv("XGAIN")) {
+    tierup_costs c{60000, 30000, 60000, 0, (uint32_t)atoi(x)};
+    tierup_set_costs(vm(), &c);
   presizingAudit = &audit_;
   const bool hasNames = tryWithoutCollecting(L, [&] {
     for (int type = 0; type < LUA_NUMTYPES; ++type) {

@@ -1,14 +1,14 @@
 // What the fields of a tierup_profile mean for Lua's instructions.
 //
-//   types    the Signatures of the instruction's typed registers
-//   targets  callees, or the metatables and classes that a lookup or an operator went through
-//   results  ResultTypes, for a lookup; ComparedTypes, for an equality; OpenCounts, for an
-//            instruction that takes open results. Only these three types read or write it
+//   types    Signatures: the types of the instruction's typed registers, and its open results
+//   targets  callees, or the metatables and classes that the instruction went through
+//   results  ResultTypes, for a lookup; ComparedTypes, for an equality; ResultCounts, for a call
+//            of `unpack`. Only these three types read or write it
 //   flags    the Seen bits
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -34,12 +34,19 @@ enum Seen : uint32_t {
   kSeenAssumedField = 1U << 8U,
   kSeenLuaCallee = 1U << 9U,
   kSeenOtherCallee = 1U << 10U,
-  /// A callee that might call back: any but a Lua function or a Builtin.
+  /// A callee that is neither a Lua function, nor a Builtin, nor a table.
   kSeenOpaqueCallee = 1U << 11U,
-  /// A `string.sub` that was not for one byte at a positive index.
+  /// A `string.sub` that was not for one byte at a positive index, or a `string.byte` of a range.
   kSeenSeveralBytes = 1U << 12U,
   /// A field of a constant table could not be assumed. A later process then does not try.
   kSeenChangingField = 1U << 13U,
+  /// A float key that was no integer.
+  kSeenFractionalKey = 1U << 14U,
+  /// A key in the array part, but past its limit, which the access moves.
+  kSeenPastLimit = 1U << 15U,
+  /// A C function with no upvalues, or with some.
+  kSeenLightCallee = 1U << 16U,
+  kSeenClosureCallee = 1U << 17U,
 };
 
 /// The types that a lookup gave.
@@ -62,28 +69,17 @@ struct ComparedTypes {
   [[nodiscard]] uint32_t bits() const { return left | (right << kSideBits); }
 };
 
-/// The numbers of open results that an instruction took.
-class OpenCounts {
- public:
-  static OpenCounts of(const tierup_profile& profile) { return OpenCounts(profile.results); }
-  static OpenCounts just(int64_t count) {
-    return OpenCounts(count <= Place::kMaxCount ? 1U << count : kTooMany);
-  }
-  /// The count, if there is only one, and a Place can hold it.
-  [[nodiscard]] std::optional<int> only() const {
-    return std::has_single_bit(bits_) && bits_ != kTooMany ? std::optional(std::countr_zero(bits_))
-                                                           : std::nullopt;
-  }
-  [[nodiscard]] uint32_t bits() const { return bits_; }
+/// The numbers of results that a call gave, of those that a Place can hold.
+struct ResultCounts {
+  uint32_t counts = 0;
 
- private:
-  static constexpr uint32_t kTooMany = 1U << (Place::kMaxCount + 1);
-  explicit OpenCounts(uint32_t bits) : bits_(bits) {}
-
-  uint32_t bits_;
+  static ResultCounts of(const tierup_profile& profile) { return {profile.results}; }
+  static ResultCounts just(uint64_t count) { return {count <= Place::kMaxCount ? 1U << count : 0}; }
+  [[nodiscard]] bool has(int count) const { return (counts >> count) % 2 != 0; }
+  [[nodiscard]] uint32_t bits() const { return counts; }
 };
 
-/// Adds ResultTypes, ComparedTypes or OpenCounts to those in a profile.
+/// Adds ResultTypes, ComparedTypes or ResultCounts to those in a profile.
 template <typename Observed>
 void observe(tierup_function* function, tierup_profile& profile, Observed observed) {
   tierup_observe_bits(function, &profile.results, observed.bits());
@@ -97,11 +93,18 @@ struct TypedRegisters {
 /// For a call, give the callee and the number of arguments.
 TypedRegisters typedRegistersOf(Instruction i, std::optional<Builtin> callee, int arguments);
 
-/// The leaf types of some TypedRegisters.
+/// The leaf types of some TypedRegisters, and how many open results the instruction took.
 struct Signature {
   static constexpr int kLeafBits = 4;
+  static constexpr int kOpenCountShift = 3 * kLeafBits;
   uint32_t key = 0;
 
+  /// All that a Place cannot hold count as one more than it can.
+  static Signature withOpenCount(int64_t count) {
+    return {static_cast<uint32_t>(std::min<int64_t>(count, Place::kMaxCount + 1))
+            << kOpenCountShift};
+  }
+  [[nodiscard]] int openCount() const { return static_cast<int>(key >> kOpenCountShift); }
   [[nodiscard]] Leaf leaf(int n) const { return static_cast<Leaf>((key >> (n * kLeafBits)) % 16); }
   void setLeaf(int n, Leaf leaf) {
     key = (key & ~(15U << (n * kLeafBits))) | (static_cast<uint32_t>(leaf) << (n * kLeafBits));

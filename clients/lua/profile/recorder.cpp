@@ -43,10 +43,6 @@ class Recorder {
         observeBits(input.seen, setOf(leafOf(reg(input.reg))));
       }
     }
-    if (takesOpenResults(i_)) {
-      const int64_t count = L_->top.p - (ci_->func.p + localOf(firstOpenResult(code())));
-      observe(function_.handle, profile_, OpenCounts::just(count));
-    }
     const OpCode op = GET_OPCODE(i_);
     if (op != OP_CALL && op != OP_TAILCALL) {
       recordSignature(typedRegistersOf(i_, std::nullopt, 0));
@@ -89,11 +85,13 @@ class Recorder {
   }
 
   void recordSignature(const TypedRegisters& typed) {
-    Signature signature;
+    const bool isOpen = takesOpenResults(i_);
+    Signature signature = Signature::withOpenCount(
+        isOpen ? L_->top.p - (ci_->func.p + localOf(firstOpenResult(code()))) : 0);
     for (int n = 0; n < typed.count; ++n) {
       signature.setLeaf(n, leafOf(reg(typed.registers[n])));
     }
-    if (typed.count > 0) {
+    if (typed.count > 0 || isOpen) {
       tierup_observe(function_.handle, &profile_.types, signature.key);
     }
   }
@@ -123,9 +121,13 @@ class Recorder {
 
   /// luaH_get would move the array's limit, a moment before the instruction itself does.
   const TValue* recordSlot(Table* table, const TValue* key) {
-    const bool isInArray = l_castS2U(key->value_.i) - 1 < table->alimit;
+    lua_Integer index = 0;
+    const bool isIndex = ttisnumber(key) && luaV_tointegerns(key, &index, F2Ieq) != 0;
+    const bool isInArray = l_castS2U(index) - 1 < table->alimit;
     const TValue* slot = luaH_get(table, key);
-    if (ttisinteger(key)) {
+    see(ttisfloat(key) && !isIndex ? kSeenFractionalKey : 0);
+    if (isIndex) {
+      see(!isInArray && l_castS2U(index) - 1 < table->alimit ? kSeenPastLimit : 0);
       see(isInArray ? kSeenInArray
                     : kSeenOutsideArray | (isempty(slot) ? 0 : kSeenHitOutsideArray));
     }
@@ -168,6 +170,12 @@ class Recorder {
     return slot;
   }
 
+  /// For a table that has a metatable.
+  void recordHandler(const TValue* object, TMS event) {
+    observeObject(profile_.targets, obj2gco(hvalue(object)->metatable), Target::kMetatable);
+    expectCall(luaT_gettmbyobj(L_, object, event));
+  }
+
   void recordSet(const TValue* object, const TValue* key) {
     if (!ttistable(object)) {
       see(kSeenHandler);
@@ -177,6 +185,7 @@ class Recorder {
     const TValue* slot = recordSlot(table, key);
     if (isempty(slot) && hasHandler(L_, table->metatable, TM_NEWINDEX)) {
       see(kSeenHandler);
+      recordHandler(object, TM_NEWINDEX);
     }
     if (!isabstkey(slot) && ttisshrstring(key) && nodefromval(slot)->u.watched != 0 &&
         isIdentical(slot, valueC())) {
@@ -188,8 +197,7 @@ class Recorder {
   void recordOperator(const TValue* left, const TValue* right) {
     const TValue* object = ttisnumber(left) ? right : left;
     if (ttistable(object) && hvalue(object)->metatable != nullptr) {
-      observeObject(profile_.targets, obj2gco(hvalue(object)->metatable), Target::kMetatable);
-      expectCall(luaT_gettmbyobj(L_, object, eventOf(code())));
+      recordHandler(object, eventOf(code()));
     }
     const bool areStrings = ttisstring(left) && ttisstring(right) && testTMode(GET_OPCODE(i_));
     see((ttisnumber(left) && ttisnumber(right)) || areStrings ? 0 : kSeenHandler);
@@ -206,6 +214,7 @@ class Recorder {
 
   std::optional<Builtin> recordCallee(const TValue* callee) {
     const std::optional<Builtin> builtin = builtinOf(callee);
+    see((ttislcf(callee) ? kSeenLightCallee : 0) | (ttisCclosure(callee) ? kSeenClosureCallee : 0));
     if (ttisLclosure(callee)) {
       Proto* proto = clLvalue(callee)->p;
       observeObject(profile_.targets, proto->closures <= 1 ? gcvalue(callee) : obj2gco(proto),
@@ -216,11 +225,22 @@ class Recorder {
       tierup_observe(function_.handle, &profile_.targets,
                      Target{Target::kBuiltin, static_cast<uint32_t>(*builtin)}.key());
       see(kSeenOtherCallee);
+    } else if (ttistable(callee) && hvalue(callee)->metatable != nullptr) {
+      recordHandler(callee, TM_CALL);
+      see(kSeenOtherCallee | kSeenHandler);
     } else {
       tierup_observe_other(function_.handle, &profile_.targets);
       see(kSeenOtherCallee | kSeenOpaqueCallee);
     }
     return builtin;
+  }
+
+  void recordUnpack(const Table* table, const TValue* first, const TValue* last) {
+    // luaH_getn would move the array's limit.
+    Table copy = *table;
+    const lua_Unsigned end = last != nullptr ? last->value_.i : luaH_getn(&copy);
+    const lua_Unsigned count = end + 1 - (first != nullptr ? first->value_.i : 1);
+    observe(function_.handle, profile_, ResultCounts::just(count));
   }
 
   void recordCall(int a) {
@@ -232,11 +252,18 @@ class Recorder {
     if (builtin && arguments > 0 && ttistable(reg(a + 1))) {
       see(hvalue(reg(a + 1))->metatable != nullptr ? kSeenMetatable : 0);
     }
+    if (builtin == Builtin::Unpack && arguments > 0 && ttistable(reg(a + 1))) {
+      recordUnpack(hvalue(reg(a + 1)), arguments > 1 ? reg(a + 2) : nullptr,
+                   arguments > 2 ? reg(a + 3) : nullptr);
+    }
     if (builtin == Builtin::Sub) {
       const bool isOneByte = arguments == 3 && ttisstring(reg(a + 1)) &&
                              reg(a + 2)->value_.i == reg(a + 3)->value_.i &&
                              l_castS2U(reg(a + 2)->value_.i) - 1 < tsslen(tsvalue(reg(a + 1)));
       see(isOneByte ? 0 : kSeenSeveralBytes);
+    }
+    if (builtin == Builtin::Byte && arguments > 2) {
+      see(isIdentical(reg(a + 2), reg(a + 3)) ? 0 : kSeenSeveralBytes);
     }
     if (builtin == Builtin::Byte && arguments > 1 && ttisstring(reg(a + 1))) {
       see(l_castS2U(reg(a + 2)->value_.i) - 1 < tsslen(tsvalue(reg(a + 1))) ? 0

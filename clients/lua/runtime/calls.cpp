@@ -4,10 +4,8 @@
 #include "clients/lua/runtime/frames.h"
 
 namespace tierup::lua {
-namespace {
 
-/// Runs a Lua frame that was just pushed.
-void run(lua_State* L, CallInfo* ci) {
+void runFrame(lua_State* L, CallInfo* ci) {
   ci->u.l.trap = 0;
   if (L->hookmask != 0 || !hasNativeStack(L) ||
       ci_func(ci)->p->entry(L, ci, ci->func.p) != TIERUP_RETURNED) {
@@ -15,19 +13,15 @@ void run(lua_State* L, CallInfo* ci) {
   }
 }
 
-}  // namespace
-
 void finishCall(lua_State* L, CallInfo* ci) {
   ci->callstatus |= CIST_FRESH;
   luaV_execute(L, L->ci);
 }
 
 void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted) {
-  if (arguments >= 0) {
-    L->top.p = function + 1 + arguments;
-  }
+  L->top.p = function + 1 + arguments;
   if (CallInfo* ci = luaD_precall(L, function, static_cast<int>(wanted))) {
-    run(L, ci);
+    runFrame(L, ci);
   }
 }
 
@@ -67,7 +61,7 @@ tierup_code tailCall(lua_State* L, int64_t stage) {
 void finishTailCall(lua_State* L, int64_t stage) {
   CallInfo* ci = L->ci;
   if (tailCall(L, stage) != alreadyReturned) {
-    run(L, ci);
+    runFrame(L, ci);
   }
 }
 

@@ -9,7 +9,9 @@ namespace tierup::lua {
 
 /// Interprets until a frame that native code called has returned.
 void finishCall(lua_State* L, CallInfo* ci);
-/// OP_CALL. With a negative number of arguments, they reach up to L->top.
+/// Runs a Lua frame that was just pushed.
+void runFrame(lua_State* L, CallInfo* ci);
+/// OP_CALL.
 void callValue(lua_State* L, StkId function, int64_t arguments, int64_t wanted);
 /// OP_TFORCALL, for the loop whose state starts at `state`.
 void callIterator(lua_State* L, StkId state, int64_t wanted);

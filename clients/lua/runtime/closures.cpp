@@ -1,6 +1,6 @@
 #include "clients/lua/runtime/closures.h"
 
-#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/memory/allocation.h"
 
 namespace tierup::lua {
 namespace {

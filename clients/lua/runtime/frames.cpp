@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/memory/allocation.h"
 #include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
@@ -55,6 +55,29 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
   return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
 }
 
+int64_t enterVararg(void* thread, void* frame, void* slots) {
+  auto* L = static_cast<lua_State*>(thread);
+  auto* ci = static_cast<CallInfo*>(frame);
+  auto* function = static_cast<StkId>(slots);
+  const Proto* proto = clLvalue(s2v(function))->p;
+  const tierup_code code = proto->sites[1].code;
+  // The caller padded the arguments, and left the top after the real ones.
+  StkId extraArguments = function + localOf(proto->numparams);
+  StkId moved = std::max(L->top.p, extraArguments);
+  if (code == nullptr || L->stack_last.p - moved <= proto->maxstacksize + 1) {
+    return tierup_interpret(thread, frame, slots);
+  }
+  ci->u.l.nextraargs = static_cast<int>(moved - extraArguments);
+  ci->func.p = moved;
+  ci->top.p = moved + localOf(proto->maxstacksize);
+  setobjs2s(L, moved, function);
+  for (int n = 1; n <= proto->numparams; ++n) {
+    setobjs2s(L, moved + n, function + n);
+    setnilvalue(s2v(function + n));
+  }
+  return code(L, ci, moved);
+}
+
 }  // namespace tierup::lua
 
 int64_t tierup_interpret(void* thread, void* frame, void*) {
@@ -62,21 +85,9 @@ int64_t tierup_interpret(void* thread, void* frame, void*) {
   auto* ci = static_cast<CallInfo*>(frame);
   const Proto* proto = ci_func(ci)->p;
   ci->u.l.savedpc = proto->code;
-  if (proto->is_vararg == 0) {
-    return TIERUP_RESUME;
+  // OP_VARARGPREP counts the padding too.
+  if (proto->is_vararg != 0) {
+    L->top.p = std::max(L->top.p, ci->func.p + tierup::lua::localOf(proto->numparams));
   }
-  // The caller padded the arguments, and left the top after the real ones.
-  L->top.p = std::max(L->top.p, ci->func.p + tierup::lua::localOf(proto->numparams));
-  if (proto->sites == nullptr || proto->sites[1].code == nullptr || L->hookmask != 0) {
-    return TIERUP_RESUME;
-  }
-  ++ci->u.l.savedpc;
-  luaT_adjustvarargs(L, proto->numparams, ci, proto);
-  // That may have collected, and so run anything.
-  const tierup_code code = proto->sites[1].code;
-  if (code == nullptr || L->hookmask != 0) {
-    return TIERUP_RESUME;
-  }
-  ci->u.l.trap = 0;
-  return code(L, ci, ci->func.p);
+  return TIERUP_RESUME;
 }

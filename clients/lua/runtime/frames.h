@@ -23,6 +23,8 @@ void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place);
 /// The code to go on with at an offset of the current frame: a region, or a return to the
 /// interpreter.
 tierup_code linkAt(lua_State* L, int64_t offset);
+/// A warm vararg function's entry: does its OP_VARARGPREP, if there is code to go on with.
+int64_t enterVararg(void* thread, void* frame, void* slots);
 /// Code that only gives its status.
 int64_t alreadyReturned(void* L, void* ci, void* slots);
 

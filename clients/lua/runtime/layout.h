@@ -1,7 +1,9 @@
 // Where native code finds the fields of Lua's objects, and which accesses may overlap.
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <optional>
 
 #include "clients/lua/runtime/workspace.h"
 #include "clients/lua/vm/lua_core.h"
@@ -62,7 +64,10 @@ inline constexpr Field kThreadFrame{I64, kFrames, offsetof(lua_State, ci)};
 inline constexpr Field kThreadGlobals{I64, kConstant, offsetof(lua_State, l_G)};
 inline constexpr Field kThreadStackEnd{I64, kConstant, offsetof(lua_State, stack_last)};
 inline constexpr Field kThreadCCalls{U16, kConstant, offsetof(lua_State, nCcalls)};
+/// The same while inlined frames are pushed.
+inline constexpr Field kThreadPushedCCalls{U32, kFrames, offsetof(lua_State, nCcalls)};
 inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
+inline constexpr Field kThreadHooks{U32, kSignal, offsetof(lua_State, hookmask)};
 inline constexpr Field kThreadOpenUpvalues{I64, kCell, offsetof(lua_State, openupval)};
 inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbclist)};
 
@@ -84,9 +89,10 @@ inline constexpr Field kFrameNext{I64, kFrames, offsetof(CallInfo, next)};
 inline constexpr Field kFrameSavedPc{I64, kFrames, offsetof(CallInfo, u.l.savedpc)};
 inline constexpr Field kFrameTrap{U32, kSignal, offsetof(CallInfo, u.l.trap)};
 inline constexpr Field kFrameExtraArguments{I32, kConstant, offsetof(CallInfo, u.l.nextraargs)};
+inline constexpr Field kPushedExtraArguments{I32, kFrames, offsetof(CallInfo, u.l.nextraargs)};
 inline constexpr Field kFrameWanted{I16, kFrames, offsetof(CallInfo, nresults)};
 inline constexpr Field kFrameStatus{U16, kFrames, offsetof(CallInfo, callstatus)};
-/// The last two together: a frame word.
+/// The last two together: the lower half of a frame word.
 inline constexpr Field kFrameWord{U32, kFrames, offsetof(CallInfo, nresults)};
 static_assert(offsetof(CallInfo, callstatus) == offsetof(CallInfo, nresults) + 2);
 
@@ -95,6 +101,7 @@ inline constexpr Field kMarks{U8, kColor, offsetof(GCObject, marked)};
 
 inline constexpr Field kClosureProto{I64, kConstant, offsetof(LClosure, p)};
 inline constexpr Field kClosureUpvalues{I64, kConstant, offsetof(LClosure, upvals)};
+inline constexpr Field kClosureFunction{I64, kConstant, offsetof(CClosure, f)};
 inline constexpr Field kProtoParameters{U8, kConstant, offsetof(Proto, numparams)};
 inline constexpr Field kProtoRegisters{U8, kConstant, offsetof(Proto, maxstacksize)};
 inline constexpr Field kProtoEntry{I64, kFrames, offsetof(Proto, entry)};
@@ -132,9 +139,16 @@ inline sdk::Val loadJit(sdk::Emitter& e) {
   return e.load(field::kGlobalJit, e.load(field::kThreadGlobals, e.context()));
 }
 
-/// What `push_frame` stores as a frame's wanted results and status.
-constexpr int64_t frameWord(int wanted, int status = 0) {
-  return static_cast<uint16_t>(wanted) | (int64_t{status} << 16);
+/// An inlined frame's word has its wanted results, then its status, and in its upper half one more
+/// than its extra arguments, or 0 if its function is not a vararg one.
+inline constexpr int kStatusShift = 16;
+inline constexpr int kExtraArgumentsShift = 32;
+constexpr int64_t frameWord(int wanted, int status, std::optional<int> extraArguments) {
+  return static_cast<uint16_t>(wanted) | (int64_t{status} << kStatusShift) |
+         (int64_t{extraArguments.value_or(-1) + 1} << kExtraArgumentsShift);
 }
+/// In a sum of words, the handlers are counted in the bits from theirs up to the upper half.
+inline constexpr int kHandlerShift = kStatusShift + std::countr_zero(unsigned{TIERUP_HANDLER});
+inline constexpr int kMostInlinedFrames = (1 << (kExtraArgumentsShift - kHandlerShift)) - 1;
 
 }  // namespace tierup::lua

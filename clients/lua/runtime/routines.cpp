@@ -1,5 +1,7 @@
 #include "clients/lua/runtime/routines.h"
 
+#include <functional>
+
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/scalars.h"
 #include "clients/lua/vm/bytecode.h"
@@ -14,17 +16,54 @@ void finish(Emitter& e) { e.returnValue(e.integer(0)); }
 
 Val slotAfter(Val slot, Val count) { return slot + (count << kSlotShift); }
 
-/// Stores nil in `slots[from]` up to, not including, `slots[end]`.
-void padWithNil(Emitter& e, Val slots, Val from, Val end) {
-  e.when(less(from, end), Rare, [&] {
+/// Emits `body(n)` for each n from `from` up to, not including, `end`.
+template <typename Body>
+void repeat(Emitter& e, Val from, Val end, Likelihood ofAny, const Body& body) {
+  e.when(less(from, end), ofAny, [&] {
     const Variable next = e.newVariable(Rep::Int);
     const Label again = e.newLabel();
     e.write(next, from);
     e.place(again);
-    e.store(kStackValue, slotAfter(slots, e.read(next)), singleton(e, Leaf::Nil));
+    body(e.read(next));
     e.write(next, e.read(next) + 1);
     e.jumpIf(less(e.read(next), end), again);
   });
+}
+
+/// Stores nil in `slots[from]` up to, not including, `slots[end]`.
+void padWithNil(Emitter& e, Val slots, Val from, Val end, Likelihood ofAny = Rare) {
+  repeat(e, from, end, ofAny,
+         [&](Val n) { e.store(kStackValue, slotAfter(slots, n), singleton(e, Leaf::Nil)); });
+}
+
+Val nodeMaskOf(Emitter& e, Val table) {
+  return (e.integer(1) << e.load(kTableLogNodes, table)) - 1;
+}
+
+/// Ends the routine with the slot of a key, in the chain that starts at a position.
+void searchNodes(Emitter& e, Val table, Val position, Val key, int tag, Val absent) {
+  const Variable node = e.newVariable(Rep::Int);
+  const Label probe = e.newLabel();
+  const Label miss = e.newLabel();
+  e.write(node, e.load(kTableNodes, table) + (position * sizeof(Node)));
+  e.place(probe);
+  e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), key), miss);
+  e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), tag), miss, Rare);
+  e.returnValue(e.read(node));
+  e.place(miss);
+  const Val step = e.load(kNodeNext, e.read(node));
+  e.write(node, e.read(node) + (step * sizeof(Node)));
+  e.jumpIf(!equal(step, 0), probe);
+  e.returnValue(absent);
+}
+
+/// The CallInfo for a call whose values end at `top`. Jumps if Lua would first have to make one, or
+/// to grow the stack. That is luaD_precall's own test, so the stack overflows at the same depth.
+Val frameForCall(Emitter& e, Val thread, Val top, Val registers, Label slow) {
+  const Val frame = e.load(kFrameNext, e.load(kThreadFrame, thread));
+  e.jumpIf(equal(frame, 0), slow, Rare);
+  e.jumpIf(!below(slotAfter(top, registers), e.load(kThreadStackEnd, thread)), slow, Rare);
+  return frame;
 }
 
 void fillFrame(Emitter& e, Val thread, Val frame, Val slots, Val registers, Val word) {
@@ -32,6 +71,15 @@ void fillFrame(Emitter& e, Val thread, Val frame, Val slots, Val registers, Val 
   e.store(kFrameTop, frame, slotAfter(slots, registers + 1));
   e.store(kFrameWord, frame, word);
   e.store(kThreadFrame, thread, frame);
+}
+
+/// Lua counts the call of a metamethod or an iterator as a C call. `words` is a constant.
+template <typename Combine>
+void countHandlers(Emitter& e, Val thread, Val words, const Combine& combine) {
+  const Val handlers = (words >> kHandlerShift) & kMostInlinedFrames;
+  e.when(!equal(handlers, 0), Unknown, [&] {
+    e.store(kThreadPushedCCalls, thread, combine(e.load(kThreadPushedCCalls, thread), handlers));
+  });
 }
 
 template <typename Mark>
@@ -63,11 +111,26 @@ void emitPushFrame(Emitter& e) {
   e.when(equal(e.read(frame), 0), Rare,
          [&] { e.write(frame, call(e, Helper::ExtendFrames, {thread, caller})); });
   fillFrame(e, thread, e.read(frame), e.param(2), e.param(3), e.param(4));
+  const Val extraArguments = (e.param(4) >> kExtraArgumentsShift) - 1;
+  e.when(!less(extraArguments, 0), Unknown,
+         [&] { e.store(kPushedExtraArguments, e.read(frame), extraArguments); });
+  countHandlers(e, thread, e.param(4), std::plus());
   e.returnValue(e.read(frame));
 }
 
 void emitRestoreFrame(Emitter& e) {
   e.store(kThreadFrame, e.param(0), e.param(1));
+  countHandlers(e, e.param(0), e.param(2), std::minus());
+  finish(e);
+}
+
+void emitReplaceFrame(Emitter& e) {
+  const Val slots = e.param(0);
+  padWithNil(e, slots + kSlotSize, e.param(1), e.param(2));
+  e.store(kThreadTop, e.context(), slotAfter(slots, e.param(1) + 1));
+  e.store(kFrameFunction, e.frame(), slots);
+  e.store(kFrameTop, e.frame(), slotAfter(slots, e.param(3) + 1));
+  e.store(kFrameStatus, e.frame(), e.load(kFrameStatus, e.frame()) | CIST_TAIL);
   finish(e);
 }
 
@@ -88,11 +151,8 @@ void emitCallLua(Emitter& e) {
   const Val wanted = e.param(3);
   const Val registers = e.param(6);
   const Val top = slotAfter(slots, arguments + 1);
-  const Val frame = e.load(kFrameNext, e.load(kThreadFrame, thread));
   const Label slow = e.newLabel();
-  e.jumpIf(equal(frame, 0), slow, Rare);
-  // luaD_precall's own test, so that the stack overflows at the same depth.
-  e.jumpIf(!below(slotAfter(top, registers), e.load(kThreadStackEnd, thread)), slow, Rare);
+  const Val frame = frameForCall(e, thread, top, registers, slow);
   e.jumpIf(below(e.op(Opcode::StackPointer), e.load(kThreadStackLimit, thread)), slow, Rare);
   padWithNil(e, slots + kSlotSize, arguments, e.param(5));
   e.store(kThreadTop, thread, top);
@@ -104,6 +164,58 @@ void emitCallLua(Emitter& e) {
   finish(e);
   e.place(slow);
   call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
+  finish(e);
+}
+
+void emitCallC(Emitter& e) {
+  const Val thread = e.param(0);
+  const Val slots = e.param(1);
+  const Val arguments = e.param(2);
+  const Val wanted = e.param(3);
+  const Val top = slotAfter(slots, arguments + 1);
+  const Label slow = e.newLabel();
+  const Label unusual = e.newLabel();
+  const Val frame = frameForCall(e, thread, top, e.integer(LUA_MINSTACK), slow);
+  e.store(kThreadTop, thread, top);
+  fillFrame(e, thread, frame, slots, arguments + LUA_MINSTACK,
+            (wanted & UINT16_MAX) | (CIST_C << kStatusShift));
+  // It takes only the thread, and gives an `int`.
+  const Val count = e.op(Opcode::CallNative, e.param(4), frame, slots) & UINT32_MAX;
+  // It may have set a hook, or marked a slot to be closed.
+  e.jumpIf(!equal(e.load(kThreadHooks, thread), 0), unusual, Rare);
+  e.jumpIf(!equal(e.load(kFrameWanted, frame), wanted), unusual, Rare);
+  const Val to = e.load(kFrameFunction, frame);
+  const Val from = e.load(kThreadTop, thread) - (count << kSlotShift);
+  const Val taken = e.select(less(wanted, 0), count, wanted);
+  const auto copy = [&](Val n) {
+    e.store(kStackValue, slotAfter(to, n), e.load(kStackValue, slotAfter(from, n)));
+  };
+  const Label copied = e.newLabel();
+  e.when(equal(wanted, 0), Unknown, [&] { e.jump(copied); });
+  e.when(equal(wanted, 1), Unknown, [&] {
+    e.jumpIf(equal(count, 0), unusual, Rare);
+    copy(e.integer(0));
+    e.jump(copied);
+  });
+  repeat(e, e.integer(0), e.select(less(count, taken), count, taken), Usual, copy);
+  padWithNil(e, to, count, taken, Unknown);
+  e.place(copied);
+  e.store(kThreadTop, thread, slotAfter(to, taken));
+  e.store(kThreadFrame, thread, e.load(kFramePrevious, frame));
+  finish(e);
+  e.place(unusual);
+  call(e, Helper::EndCall, {thread, frame, count});
+  finish(e);
+  e.place(slow);
+  call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
+  finish(e);
+}
+
+void emitCallValue(Emitter& e) {
+  const Val thread = e.param(0);
+  e.store(kThreadTop, thread, slotAfter(e.param(1), e.param(2) + 1));
+  const Val frame = call(e, Helper::StartCall, {thread, e.param(1), e.param(3)});
+  e.when(!equal(frame, 0), Rare, [&] { call(e, Helper::RunFrame, {thread, frame}); });
   finish(e);
 }
 
@@ -135,20 +247,20 @@ void emitBarrierForward(Emitter& e) {
 
 void emitFindField(Emitter& e) {
   const Val table = e.param(0);
-  const Val mask = (e.integer(1) << e.load(kTableLogNodes, table)) - 1;
-  const Variable node = e.newVariable(Rep::Int);
-  const Label probe = e.newLabel();
-  const Label miss = e.newLabel();
-  e.write(node, e.load(kTableNodes, table) + ((e.param(2) & mask) * sizeof(Node)));
-  e.place(probe);
-  e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), e.param(1)), miss);
-  e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), ctb(LUA_VSHRSTR)), miss, Rare);
-  e.returnValue(e.read(node));
-  e.place(miss);
-  const Val step = e.load(kNodeNext, e.read(node));
-  e.write(node, e.read(node) + (step * sizeof(Node)));
-  e.jumpIf(!equal(step, 0), probe);
-  e.returnValue(e.param(3));
+  searchNodes(e, table, e.param(2) & nodeMaskOf(e, table), e.param(1), ctb(LUA_VSHRSTR),
+              e.param(3));
+}
+
+void emitFindInNodes(Emitter& e) {
+  const Val table = e.param(0);
+  const Val key = e.param(1);
+  const Val modulus = nodeMaskOf(e, table) | 1;
+  const Variable position = e.newVariable(Rep::Int);
+  e.write(position, key);
+  // The commonest such key is 0.
+  e.when(!below(key, modulus), Unknown,
+         [&] { e.write(position, key - (e.op(Opcode::UnsignedDiv, key, modulus) * modulus)); });
+  searchNodes(e, table, e.read(position), key, LUA_VNUMINT, e.param(2));
 }
 
 void emitArrayOf(Emitter& e) { e.returnValue(e.load(kTableArray, e.param(0))); }
@@ -231,6 +343,29 @@ void emitCompare(Emitter& e) {
   answer(Comparison::Equal);
   e.place(slow);
   e.returnValue(call(e, Helper::CompareSlowly, {e.context(), left, right}));
+}
+
+// Code that also runs on Lua 5.1 does its bit operations with `%`. On whole numbers it is exact.
+void emitFloatModulo(Emitter& e) {
+  const Val dividend = e.param(0, Rep::Float);
+  const Val divisor = e.param(1, Rep::Float);
+  const Label slow = e.newLabel();
+  const auto wholeFrom = [&](int64_t least, Val number) {
+    constexpr int64_t kExactLimit = int64_t{1} << 53;
+    const Val whole = e.op(Opcode::FloatToInt, number);
+    e.jumpIf(!below(whole - least, kExactLimit), slow, Rare);
+    e.jumpIf(!e.op(Opcode::FEq, e.op(Opcode::IntToFloat, whole), number), slow, Rare);
+    return whole;
+  };
+  const Val x = wholeFrom(0, dividend);
+  const Val y = wholeFrom(1, divisor);
+  // A zero keeps its sign.
+  e.when(equal(x, 0), Rare, [&] { e.returnValue(dividend); });
+  e.when(equal(y & (y - 1), 0), Unknown,
+         [&] { e.returnValue(e.op(Opcode::IntToFloat, x & (y - 1))); });
+  e.returnValue(e.op(Opcode::IntToFloat, e.op(Opcode::FloorMod, x, y)));
+  e.place(slow);
+  e.returnValue(call(e, Helper::FloatModuloSlowly, {dividend, divisor}));
 }
 
 }  // namespace tierup::lua

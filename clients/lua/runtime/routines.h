@@ -13,6 +13,13 @@ void emitRestoreFrame(sdk::Emitter& e);
 void emitPopFrame(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted, prototype, its parameters, its registers)
 void emitCallLua(sdk::Emitter& e);
+/// (thread, function's slot, arguments, results wanted, its address): the same for a C function.
+void emitCallC(sdk::Emitter& e);
+/// (thread, function's slot, arguments, results wanted): the same for a value of any type.
+void emitCallValue(sdk::Emitter& e);
+/// (function's slot, arguments, its parameters, its registers): gives the region's own frame to a
+/// tail call, whose values are in place.
+void emitReplaceFrame(sdk::Emitter& e);
 
 /// ()
 void emitIsCollectionDue(sdk::Emitter& e);
@@ -24,6 +31,8 @@ void emitBarrierForward(sdk::Emitter& e);
 
 /// (table, short string, its hash, the slot that stands for an absent key): the key's slot.
 void emitFindField(sdk::Emitter& e);
+/// (table, integer, the slot that stands for an absent key): the key's slot in the hash part.
+void emitFindInNodes(sdk::Emitter& e);
 /// (table)
 void emitArrayOf(sdk::Emitter& e);
 /// (table, key): the value of a key of any type.
@@ -35,9 +44,11 @@ void emitGetInherited(sdk::Emitter& e);
 void emitLacksHandler(sdk::Emitter& e);
 /// (table): luaH_getn.
 void emitLength(sdk::Emitter& e);
-/// (value, value): as compareValues.
-/// The string of one byte, or null if memory is short.
+/// (code): the string of one byte, or null if memory is short.
 void emitCharacter(sdk::Emitter& e);
+/// (value, value): as compareValues.
 void emitCompare(sdk::Emitter& e);
+/// (float, float): `%`.
+void emitFloatModulo(sdk::Emitter& e);
 
 }  // namespace tierup::lua

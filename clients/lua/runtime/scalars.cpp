@@ -1,6 +1,5 @@
 #include "clients/lua/runtime/scalars.h"
 
-#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -24,18 +23,11 @@ uint64_t asCount(double number) {
 
 }  // namespace
 
-// Code that also runs on Lua 5.1 does its bit operations with `%` and `^`. Exact results need no
-// libm, which gives the same.
-
 double floatModulo(double dividend, double divisor) {
-  const uint64_t x = asCount(dividend);
-  const uint64_t y = asCount(divisor);
-  if (x == 0 || y == 0) {
-    return luaV_modf(nullptr, dividend, divisor);
-  }
-  return static_cast<double>(static_cast<int64_t>(std::has_single_bit(y) ? x & (y - 1) : x % y));
+  return luaV_modf(nullptr, dividend, divisor);
 }
 
+// Code that also runs on Lua 5.1 does its shifts with `^`. Exact results need no libm.
 double power(double base, double exponent) {
   if (base == 2 && exponent >= 0 && exponent < DBL_MANT_DIG) {
     if (const auto times = static_cast<int>(exponent); times == exponent) {

@@ -1,76 +1,32 @@
 #include "clients/lua/runtime/strings.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cstring>
 #include <span>
-#include <string_view>
 
-#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/library/text.h"
+#include "clients/lua/memory/allocation.h"
 #include "clients/lua/runtime/workspace.h"
 
 namespace tierup::lua {
 namespace {
 
-TString* newString(lua_State* L, const char* bytes, size_t length) {
+/// `make` allocates at most one string, of this length.
+template <typename Make>
+TString* tryToMake(lua_State* L, size_t length, const Make& make) {
+  const global_State* g = G(L);
+  if (g->strt.nuse < g->strt.size && tierup_pool_has(g->pool, sizelstring(length)) != 0) {
+    return make();
+  }
   TString* string = nullptr;
-  tryWithoutCollecting(L, [&] { string = luaS_newlstr(L, bytes, length); });
+  tryWithoutCollecting(L, [&] { string = make(); });
   return string;
 }
 
-TString* join(lua_State* L, std::span<TValue> operands) {
-  using Digits = std::array<char, 24>;
-  std::array<Digits, tierup_jit::kMostOperands> digits;  // NOLINT(*-member-init)
-  std::array<std::string_view, tierup_jit::kMostOperands> parts;
-  size_t length = 0;
-  for (size_t n = 0; n < operands.size(); ++n) {
-    TValue* operand = &operands[n];
-    if (ttisfloat(operand)) {
-      luaO_tostring(L, operand);
-    }
-    if (ttisstring(operand)) {
-      parts[n] = {getstr(tsvalue(operand)), tsslen(tsvalue(operand))};
-    } else if (ttisinteger(operand)) {
-      parts[n] = {digits[n].begin(),
-                  std::to_chars(digits[n].begin(), digits[n].end(), ivalue(operand)).ptr};
-    } else {
-      return nullptr;
-    }
-    length += parts[n].size();
-  }
-  const auto copyTo = [&](char* to) {
-    for (const std::string_view part : std::span(parts).first(operands.size())) {
-      to += part.copy(to, part.size());
-    }
-  };
-  if (length <= LUAI_MAXSHORTLEN) {
-    std::array<char, LUAI_MAXSHORTLEN> buffer;  // NOLINT(*-member-init)
-    copyTo(buffer.data());
-    return luaS_newlstr(L, buffer.data(), length);
-  }
-  // Lua does not copy a string to add nothing to it.
-  for (const TValue& operand : operands) {
-    if (ttislngstring(&operand) && tsslen(tsvalue(&operand)) == length) {
-      return tsvalue(&operand);
-    }
-  }
-  TString* string = luaS_createlngstrobj(L, length);
-  copyTo(getstr(string));
-  return string;
+TString* newString(lua_State* L, const char* bytes, size_t length) {
+  return tryToMake(L, length, [&] { return luaS_newlstr(L, bytes, length); });
 }
 
 }  // namespace
-
-TString* findString(const global_State* g, const char* bytes, size_t length) {
-  const unsigned hash = luaS_hash(bytes, length, g->seed);
-  TString* s = g->strt.hash[lmod(hash, g->strt.size)];
-  while (s != nullptr && (isdead(g, s) || std::string_view(getstr(s), s->shrlen) !=
-                                              std::string_view(bytes, length))) {
-    s = s->u.hnext;
-  }
-  return s;
-}
 
 TString* substring(lua_State* L, TString* string, int64_t first, int64_t last) {
   const auto length = static_cast<int64_t>(tsslen(string));
@@ -92,9 +48,23 @@ TString* character(lua_State* L, int64_t code) {
 }
 
 TString* concatenate(lua_State* L, int64_t count) {
-  TString* string = nullptr;
-  tryWithoutCollecting(L, [&] { string = join(L, std::span(G(L)->jit->operands).first(count)); });
-  return string;
+  const std::span operands = std::span(G(L)->jit->operands).first(count);
+  for (TValue& operand : operands) {
+    if (ttisfloat(&operand) && !tryWithoutCollecting(L, [&] { luaO_tostring(L, &operand); })) {
+      return nullptr;
+    }
+  }
+  const std::optional<size_t> length = joinedLength(operands, {});
+  if (!length) {
+    return nullptr;
+  }
+  // Lua does not copy a string to add nothing to it.
+  for (const TValue& operand : operands) {
+    if (ttisstring(&operand) && tsslen(tsvalue(&operand)) == *length) {
+      return tsvalue(&operand);
+    }
+  }
+  return tryToMake(L, *length, [&] { return join(L, operands, {}, *length); });
 }
 
 }  // namespace tierup::lua

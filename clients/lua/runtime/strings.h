@@ -8,9 +8,6 @@
 
 namespace tierup::lua {
 
-/// Null if no such short string exists.
-TString* findString(const global_State* g, const char* bytes, size_t length);
-
 TString* substring(lua_State* L, TString* string, int64_t first, int64_t last);
 /// Also puts it in the JIT's `characters`.
 TString* character(lua_State* L, int64_t code);

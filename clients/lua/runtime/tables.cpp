@@ -1,11 +1,11 @@
 #include "clients/lua/runtime/tables.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
-#include "clients/lua/runtime/allocation.h"
+#include "clients/lua/library/table_growth.h"
+#include "clients/lua/memory/allocation.h"
 #include "clients/lua/runtime/presizing_audit.h"
 #include "clients/lua/runtime/workspace.h"
 #include "clients/lua/vm/types.h"
@@ -30,32 +30,7 @@ bool hasFreeNode(const Table* table) {
   return false;
 }
 
-/// Grows a full sequence with no hash part for its next element, to the size that Lua would choose.
-bool growSequence(global_State* g, Table* table, const TValue* key) {
-  constexpr uint32_t kLargest = 1U << 28U;
-  const uint32_t size = table->alimit;
-  if (!isdummy(table) || !ttisinteger(key) || ivalue(key) != size + 1LL || size >= kLargest ||
-      std::any_of(table->array, table->array + size,
-                  [](const TValue& value) { return isempty(&value); })) {
-    return false;
-  }
-  const uint32_t grown = std::bit_ceil(size + 1);
-  auto* array = static_cast<TValue*>(
-      tierup_allocate(g, g->pool, table->array, size * sizeof(TValue), grown * sizeof(TValue)));
-  if (array == nullptr) {
-    return false;
-  }
-  g->GCdebt += static_cast<l_mem>((grown - size) * sizeof(TValue));
-  for (uint32_t n = size; n < grown; ++n) {
-    setempty(&array[n]);
-  }
-  table->array = array;
-  table->alimit = grown;
-  setrealasize(table);
-  return true;
-}
-
-bool addKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
+[[gnu::noinline]] bool addUnusualKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
   // Growth past this could raise "table overflow".
   constexpr int kLargestLogNodes = 28;
   if (ttisnil(key) || (ttisfloat(key) && std::isnan(fltvalue(key))) ||
@@ -143,12 +118,10 @@ const TValue* absentSlot() { return &kAbsent.i_val; }
 
 const TValue* findEntry(Table* table, int64_t key, int64_t keyTag) {
   const TValue name = makeValue(key, keyTag);
-  if (!iscollectable(&name) || ttisstring(&name)) {
-    return luaH_get(table, &name);
+  if (!ttisshrstring(&name) && !isObjectKey(keyTag)) {
+    return ttisinteger(&name) ? luaH_getint(table, key) : luaH_get(table, &name);
   }
-  // Lua's `hashpointer`, with none of the tests for other types.
-  for (const Node* node = gnode(table, static_cast<uint32_t>(key) % ((sizenode(table) - 1U) | 1U));;
-       node += gnext(node)) {
+  for (const Node* node = mainNodeOf(table, name.value_, keyTag);; node += gnext(node)) {
     if (keyval(node).i == key && keytt(node) == keyTag) {
       return gval(node);
     }
@@ -190,10 +163,9 @@ bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t v
   if (isNew && fasttm(L, table->metatable, TM_NEWINDEX) != nullptr) {
     return false;
   }
-  if (isabstkey(slot) && !ttisnil(&stored) && growSequence(G(L), table, &name)) {
-    setobj2t(L, &table->array[key - 1], &stored);
-  } else if (isabstkey(slot)) {
-    if (!addKey(L, table, &name, &stored)) {
+  if (isabstkey(slot)) {
+    if ((ttisnil(&stored) || tierup_add_key(L, table, &name, &stored) == 0) &&
+        !addUnusualKey(L, table, &name, &stored)) {
       return false;
     }
   } else if (ttisshrstring(&name) && nodefromval(slot)->u.watched != 0) {
@@ -206,6 +178,27 @@ bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t v
   }
   luaC_barrierback(L, obj2gco(table), &stored);
   return true;
+}
+
+bool storeInteger(lua_State* L, Table* table, int64_t key, int64_t value, int64_t valueTag) {
+  const TValue stored = makeValue(value, valueTag);
+  if (ttisnil(&stored) || table->lsizenode != 0 ||
+      fasttm(L, table->metatable, TM_NEWINDEX) != nullptr ||
+      !tryAppend(G(L), table, key, &stored)) {
+    return storeRaw(L, table, key, LUA_VNUMINT, value, valueTag);
+  }
+  luaC_barrierback(L, obj2gco(table), &stored);
+  return true;
+}
+
+bool growArray(lua_State* L, Table* table, int64_t size) {
+  if (size <= luaH_realasize(table)) {
+    return true;
+  }
+  if (isrealasize(table) && hasSettledNodes(table)) {
+    return tryGrowArray(G(L), table, size);
+  }
+  return tryWithoutCollecting(L, [&] { luaH_resizearray(L, table, size); });
 }
 
 bool nextEntry(tierup_jit* jit, Table* table, int64_t key, int64_t keyTag) {

@@ -31,6 +31,10 @@ bool hasHandler(lua_State* L, Table* metatable, int64_t event);
 /// or would invalidate code.
 bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t value,
               int64_t valueTag);
+/// The same, quicker for an append.
+bool storeInteger(lua_State* L, Table* table, int64_t key, int64_t value, int64_t valueTag);
+/// Makes room for OP_SETLIST's elements up to `size`. False if memory is short.
+bool growArray(lua_State* L, Table* table, int64_t size);
 
 /// `next`, into the JIT's nextKey and nextValue. False for a key that is not in the table.
 bool nextEntry(tierup_jit* jit, Table* table, int64_t key, int64_t keyTag);

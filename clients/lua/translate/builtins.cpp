@@ -91,7 +91,7 @@ class Expansion {
 
   Results select() {
     const std::optional<TValue> selector = t_.knownConstant(reg(0));
-    if (selector && ttisstring(&*selector) && *getstr(tsvalue(&*selector)) == '#') {
+    if (isCountSelector(selector)) {
       return one(t_.constant(makeValue(count_ - 1, LUA_VNUMINT)));
     }
     if (selector && ttisinteger(&*selector) && ivalue(&*selector) >= 1) {
@@ -252,7 +252,29 @@ class Expansion {
     }
   }
 
+  /// As many bytes as the call takes. A range that is shorter or outside is left to the function.
+  Results bytes(const Operand& string) {
+    const int wanted = t_.opcode() == OP_CALL ? t_.c() - 1 : -1;
+    if (wanted > 0 && wanted <= Place::kMaxCount) {
+      const Val start = integer(1) - 1;
+      const Val end = integer(2);
+      const Val isInside = both(below(start, end), !below(stringLength(string), end));
+      t_.leaveIf(both(isInside, equal(end - start, wanted)), Likelihood::Usual, [&] {
+        std::vector<Operand> codes;
+        for (int n = 0; n < wanted; ++n) {
+          codes.push_back(
+              boxed(Leaf::Int, t_.load(shifted(kStringBytes, n), string.payload() + start)));
+        }
+        finishCallWith(t_, t_.pc(), codes);
+      });
+    }
+    return std::nullopt;
+  }
+
   Results byte(const Operand& string) {
+    if (count_ > 2 && t_.saw(kSeenSeveralBytes)) {
+      return bytes(string);
+    }
     const Val position = count_ > 1 ? integer(1) : t_.integer(1);
     if (count_ > 2) {
       t_.guard(equal(integer(2), position));
@@ -300,7 +322,40 @@ class Expansion {
     return one(newString(t_, Helper::Substring, {t_.context(), string.payload(), first, last}));
   }
 
+  /// Each usual number of results leaves the tracelet, and any other is left to the function.
+  Results unpack() {
+    const int indices = std::min(count_ - 1, 2);
+    if (seen(0) != kTable || t_.saw(kSeenMetatable) || (indices > 0 && seen(1) != kInt) ||
+        (indices > 1 && seen(2) != kInt)) {
+      return std::nullopt;
+    }
+    const Val object = table(0);
+    guardNoHandler(t_, object, TM_INDEX, false);
+    const Val start = indices > 0 ? integer(1) - 1 : t_.integer(0);
+    const Val end = indices > 1 ? integer(2) : call(t_, Helper::Length, {object});
+    const Val limit = t_.load(kTableLimit, object);
+    const Val isInArray = both(!below(limit, start), !below(limit, end));
+    const auto elements = [&](int count) {
+      std::vector<Operand> values;
+      for (int n = 0; n < count; ++n) {
+        values.push_back(valueOrNil(t_.load(kElementValue, elementAt(object, start + n))));
+      }
+      return values;
+    };
+    const ResultCounts counts = ResultCounts::of(t_.profile());
+    for (int count = 0; hasRoomForOpenResults(t_.function.proto, t_.a(), count); ++count) {
+      if (counts.has(count)) {
+        t_.leaveIf(both(equal(end - start, count), isInArray), Likelihood::Usual,
+                   [&] { finishCallWith(t_, t_.pc(), elements(count)); });
+      }
+    }
+    return std::nullopt;
+  }
+
   Results expandTable() {
+    if (builtin_ == Builtin::Unpack) {
+      return unpack();
+    }
     if (count_ > (builtin_ == Builtin::Insert ? 2 : 1) ||
         (builtin_ == Builtin::Insert && count_ < 2)) {
       return std::nullopt;
@@ -341,6 +396,10 @@ std::optional<Builtin> usualBuiltin(const tierup_profile& profile) {
                                                   : std::nullopt;
 }
 
+bool isCountSelector(const std::optional<TValue>& constant) {
+  return constant && ttisstring(&*constant) && *getstr(tsvalue(&*constant)) == '#';
+}
+
 void guardBuiltin(Tracelet& t, int reg, Builtin builtin) {
   const Val function = t.require(reg, setOf(Leaf::LightFunction)).payload();
   t.guard(equal(function, t.address(t.heap.symbolOf(functionOf(builtin)))));
@@ -358,15 +417,7 @@ bool translateBuiltinCall(Tracelet& t) {
   if (!results) {
     return false;
   }
-  // A tail call to a C function is a call, and then the OP_RETURN that follows it.
-  if (t.opcode() == OP_TAILCALL || t.c() == 0) {
-    t.continueAt(Place::counted(t.pc() + 1, static_cast<int>(results->size())));
-  } else {
-    results->resize(t.c() - 1, t.nil());
-  }
-  for (size_t n = 0; n < results->size(); ++n) {
-    t.set(a + static_cast<int>(n), (*results)[n]);
-  }
+  finishCallWith(t, t.pc(), std::move(*results));
   return true;
 }
 

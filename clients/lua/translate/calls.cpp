@@ -1,4 +1,4 @@
-// Calls, returns and varargs.
+// Calls and returns.
 #include <algorithm>
 
 #include "clients/lua/translate/instructions.h"
@@ -11,46 +11,97 @@ using namespace field;
 /// More values than this are left to the generic translations.
 constexpr int kMostValues = 16;
 
-void callLua(Tracelet& t, Val proto, Val parameters, Val registers, int arguments) {
-  t.callVm(Helper::CallLua,
-           {t.context(), t.slot(t.a()), t.integer(arguments), t.integer(t.c() - 1), proto,
-            parameters, registers},
-           t.a());
+/// What a call needs to know of a Lua function.
+struct Prototype {
+  Val address;
+  Val parameters;
+  Val registers;
+};
+
+Prototype knownPrototype(Tracelet& t, Proto* proto) {
+  return {t.addressOf(proto), t.integer(proto->numparams), t.integer(proto->maxstacksize)};
 }
 
-void callAnything(Tracelet& t, int arguments) {
-  t.callVm(Helper::CallValue,
-           {t.context(), t.slot(t.a()), t.integer(arguments), t.integer(t.c() - 1)}, t.a());
-}
-
-/// Offers each usual callee, and falls through to the real call.
-void offerCallees(Tracelet& t, const Operand& function, const Callees& callees,
-                  const std::function<void(const Callee&)>& offer) {
-  const Label real = t.newLabel();
-  if (!function.is(kLuaFunction)) {
-    t.jumpIf(!t.isType(function.value, kLuaFunction), real);
+Prototype prototypeOf(Tracelet& t, const Operand& function) {
+  if (function.constant && ttisLclosure(&*function.constant)) {
+    return knownPrototype(t, clLvalue(&*function.constant)->p);
   }
-  for (const Callee& callee : callees.inlinable) {
-    if (callees.isComplete && &callee == &callees.inlinable.back()) {
-      t.guard(isCallee(t, function, callee));
-      offer(callee);
+  const Val proto = t.load(kClosureProto, function.payload());
+  return {proto, t.load(kProtoParameters, proto), t.load(kProtoRegisters, proto)};
+}
+
+/// Emits `body` for a Lua function. False if the value may be something else.
+template <typename Body>
+bool ifLuaFunction(Tracelet& t, const Operand& function, const Body& body) {
+  if (function.is(kLuaFunction)) {
+    body();
+    return true;
+  }
+  if (t.saw(kSeenLuaCallee)) {
+    t.when(t.isType(function.value, kLuaFunction), Likelihood::Unknown, body);
+  }
+  return false;
+}
+
+Operand calledValue(Tracelet& t, bool isTrusted) {
+  return isTrusted && t.saw(kSeenLuaCallee) && !t.saw(kSeenOtherCallee)
+             ? t.require(t.a(), kLuaFunction)
+             : t.get(t.a());
+}
+
+void callForReal(Tracelet& t, const Operand& function, const Callees& callees, int arguments,
+                 Label done) {
+  const int a = t.a();
+  const Val count = arguments >= 0
+                        ? t.integer(arguments)
+                        : (t.load(kThreadTop, t.context()) - t.slot(a + 1)) >> kSlotShift;
+  const Val wanted = t.integer(t.c() - 1);
+  const bool isKnown = callees.isComplete && callees.inlinable.size() == 1 &&
+                       callees.inlinable[0].metatable == nullptr;
+  const bool isLua = ifLuaFunction(t, function, [&] {
+    const Prototype proto =
+        isKnown ? knownPrototype(t, callees.inlinable[0].proto) : prototypeOf(t, function);
+    t.callVm(
+        Helper::CallLua,
+        {t.context(), t.slot(a), count, wanted, proto.address, proto.parameters, proto.registers},
+        a);
+    t.jump(done);
+  });
+  if (isLua) {
+    return;
+  }
+  // One kind of C function is called in place.
+  if (t.saw(kSeenLightCallee) != t.saw(kSeenClosureCallee)) {
+    const bool isLight = t.saw(kSeenLightCallee);
+    const Types type = setOf(isLight ? Leaf::LightFunction : Leaf::CFunction);
+    t.when(t.isType(function.value, type), Likelihood::Usual, [&] {
+      const Val object = t.unbox(function.value);
+      const Val address = isLight ? object : t.load(kClosureFunction, object);
+      t.callVm(Helper::CallC, {t.context(), t.slot(a), count, wanted, address}, a);
+      t.jump(done);
+    });
+  }
+  t.callVm(Helper::CallValue, {t.context(), t.slot(a), count, wanted}, a);
+}
+
+/// After an inlined call whose results may have any of these counts.
+void dispatchOnResultCount(Tracelet& t, const OpenCounts& counts) {
+  const Val given = t.op(Opcode::CountResults);
+  const auto arrive = [&](int count) {
+    const Place place = Place::counted(t.pc() + 1, count);
+    if (counts.shareOf(count) > 0) {
+      t.goTo(place);
     } else {
-      t.when(isCallee(t, function, callee), Likelihood::Unknown, [&] {
-        offer(callee);
-        t.jump(real);
-      });
+      t.at(place);
+      t.exit();
+      t.end();
     }
+  };
+  const int most = counts.entries.back().count;
+  for (int count = 0; count < most; ++count) {
+    t.leaveIf(equal(given, count), Likelihood::Unknown, [&] { arrive(count); });
   }
-  t.place(real);
-}
-
-std::vector<Val> valuesIn(Tracelet& t, int first, int count) {
-  std::vector<Val> values;
-  values.reserve(count);
-  for (int reg = first; reg < first + count; ++reg) {
-    values.push_back(t.get(reg).value);
-  }
-  return values;
+  arrive(most);
 }
 
 void storeValues(Tracelet& t, Val slots, const std::vector<Val>& values) {
@@ -59,19 +110,37 @@ void storeValues(Tracelet& t, Val slots, const std::vector<Val>& values) {
   }
 }
 
-Val extraArguments(Tracelet& t) { return t.load(kFrameExtraArguments, t.frame()); }
+/// A tail call from the region's own frame, whose upvalues are closed.
+void replaceFrame(Tracelet& t, const Prototype& proto, const std::vector<Val>& values) {
+  const Val origin = frameOrigin(t);
+  storeValues(t, origin, values);
+  call(t, Helper::ReplaceFrame,
+       {origin, t.integer(std::ssize(values) - 1), proto.parameters, proto.registers});
+  t.op(Opcode::TailNative, t.load(kProtoEntry, proto.address), origin);
+}
 
 /// Replaces the frame by a known callee's. Falls through in an inlined frame, if it is declined.
 void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
-  const Proto* proto = callee.proto;
-  prepareFrame(t, proto, t.a(), arguments);
-  std::vector<Val> values = valuesIn(t, t.a(), 1 + std::min<int>(arguments, proto->numparams));
-  values.resize(1 + proto->numparams, t.nil().value);
+  Proto* proto = callee.proto;
+  guardStackRoom(t, frameOrigin(t), localOf(t.a() + 1 + arguments), proto, arguments);
+  const std::vector<Val> values = t.callValues(t.a(), arguments);
   closeFrom(t, 0, false);
-  for (size_t local = 0; local < values.size(); ++local) {
-    t.emit(Opcode::Set, {static_cast<int64_t>(local)}, {values[local]});
+  const auto inOwnFrame = [&](const auto& body) {
+    t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, body);
+  };
+  const auto jump = [&] { replaceFrame(t, knownPrototype(t, proto), values); };
+  // The region's own frame cannot move.
+  const bool moves = proto->is_vararg != 0 || t.function.proto->is_vararg != 0;
+  if (moves) {
+    inOwnFrame(jump);
   }
-  t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
+  for (int local = 0; local <= proto->numparams; ++local) {
+    t.pass(local - 1, local <= arguments ? values[local] : t.nil().value);
+  }
+  if (moves) {
+    return offerInlineTail(t, callee, values);
+  }
+  inOwnFrame([&] {
     t.store(kFrameTop, t.frame(), t.slot(-1) + (localOf(proto->maxstacksize) * kSlotSize));
     t.store(kFrameStatus, t.frame(), t.load(kFrameStatus, t.frame()) | CIST_TAIL);
     if (proto == t.function.proto) {
@@ -79,31 +148,24 @@ void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
       t.goTo(regionStart(proto, 0));
     }
   });
-  t.emit(Opcode::InlineTail, {nameForInlining(t, proto), frameWord(0, CIST_TAIL)});
-  t.countCall(callee.share);
-  t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-    storeValues(t, t.slot(-1), values);
-    t.op(Opcode::TailNative, t.load(kProtoEntry, t.addressOf(callee.proto)), t.slot(-1));
-  });
+  offerInlineTail(t, callee, values);
+  inOwnFrame(jump);
 }
 
 }  // namespace
 
-std::optional<int> usualOpenCount(const Function& function, int pc) {
-  const Instruction* code = function.proto->code + pc;
-  if (!takesOpenResults(*code) || function.distrusted.contains(pc) ||
-      function.distrusted.contains(pc - 1)) {
-    return std::nullopt;
+void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results) {
+  const Instruction call = t.function.proto->code[pc];
+  // A tail call to a C function is a call, and then the OP_RETURN that follows it.
+  if (GET_OPCODE(call) == OP_TAILCALL || GETARG_C(call) == 0) {
+    t.continueAt(Place::counted(pc + 1, static_cast<int>(results.size())));
+  } else {
+    t.continueAt({pc + 1});
+    results.resize(GETARG_C(call) - 1, t.nil());
   }
-  const std::optional<int> count = OpenCounts::of(function.profile(pc)).only();
-  const int room = function.proto->maxstacksize + kSpareRegisters - firstOpenResult(code);
-  return count <= room ? count : std::nullopt;
-}
-
-Place guardOpenCount(Tracelet& t, int pc, int count) {
-  const Val top = t.slot(firstOpenResult(t.function.proto->code + pc)) + (count * kSlotSize);
-  t.guard(equal(t.load(kThreadTop, t.context()), top));
-  return Place::counted(pc, count);
+  for (size_t n = 0; n < results.size(); ++n) {
+    t.setResultOf(pc, GETARG_A(call) + static_cast<int>(n), results[n]);
+  }
 }
 
 void translateCall(Tracelet& t, bool isTrusted) {
@@ -114,32 +176,29 @@ void translateCall(Tracelet& t, bool isTrusted) {
   const int arguments = t.valuesFrom(a + 1, t.b() - 1);
   const int wanted = t.c() - 1;
   const Place next{t.pc() + 1};
-  const bool isKnown = isTrusted && arguments >= 0;
-  const bool isLua = isKnown && t.saw(kSeenLuaCallee) && !t.saw(kSeenOtherCallee);
-  const std::optional<int> results = wanted >= 0 ? wanted : usualOpenCount(t.function, next.pc);
-  const Callees callees = isKnown && results ? calleesOf(t, a, arguments) : Callees();
-  const Operand function = isLua ? t.require(a, kLuaFunction) : t.get(a);
-  const InlineSite site{a, arguments, results.value_or(0), wanted, 0, t.newLabel(), t.newLabel()};
-  if (!callees.inlinable.empty()) {
-    offerCallees(t, function, callees,
-                 [&](const Callee& callee) { offerInlineCall(t, callee, site); });
+  const OpenCounts counts = openCountsOf(t.function, next.pc);
+  const bool mayInline = isTrusted && arguments >= 0 && (wanted >= 0 || counts.isComplete);
+  const Callees callees = mayInline ? calleesOf(t, a, a, arguments) : Callees();
+  const Operand function = calledValue(t, isTrusted);
+  InlineSite site{a, wanted, ResultRule::Adjust, wanted, 0, t.newLabel(), t.newLabel()};
+  if (counts.isComplete) {
+    site.results = counts.entries.back().count;
+    site.rule = counts.isOne() ? ResultRule::Exact : ResultRule::AtMost;
   }
-  if (callees.isComplete && callees.inlinable.size() == 1) {
-    Proto* proto = callees.inlinable[0].proto;
-    callLua(t, t.addressOf(proto), t.integer(proto->numparams), t.integer(proto->maxstacksize),
-            arguments);
-  } else if (isLua) {
-    const Val proto = t.load(kClosureProto, function.payload());
-    callLua(t, proto, t.load(kProtoParameters, proto), t.load(kProtoRegisters, proto), arguments);
-  } else {
-    callAnything(t, arguments);
-  }
+  offerCallees(t, callees, function, a, arguments,
+               [&](const Callee& callee, int given) { offerInlineCall(t, callee, given, site); });
+  callForReal(t, function, callees, arguments, site.left);
   t.place(site.left);
   t.checkTrap(next);
   if (callees.inlinable.empty()) {
     return;
   }
-  t.continueAt(wanted >= 0 ? next : guardOpenCount(t, next.pc, site.results));
+  if (site.rule == ResultRule::AtMost) {
+    t.goTo(next);
+    t.place(site.returned);
+    return dispatchOnResultCount(t, counts);
+  }
+  dispatchOnTop(t, next.pc);
   const Label done = t.newLabel();
   t.jump(done);
   t.place(site.returned);
@@ -150,17 +209,27 @@ void translateCall(Tracelet& t, bool isTrusted) {
 }
 
 bool translateTailCall(Tracelet& t) {
-  const int arguments = t.valuesFrom(t.a() + 1, t.b() - 1);
-  if (arguments < 0 || t.function.proto->is_vararg != 0) {
+  const int a = t.a();
+  const int arguments = t.valuesFrom(a + 1, t.b() - 1);
+  if (arguments < 0 || arguments > kMostValues || !t.saw(kSeenLuaCallee | kSeenHandler)) {
     return false;
   }
-  const Callees callees = calleesOf(t, t.a(), arguments);
-  if (!callees.inlinable.empty()) {
-    const Operand function = callees.isComplete ? t.require(t.a(), kLuaFunction) : t.get(t.a());
-    // A cycle of tail calls is a loop.
-    t.op(Opcode::Poll);
-    offerCallees(t, function, callees,
-                 [&](const Callee& callee) { tailCallKnown(t, callee, arguments); });
+  const Callees callees = calleesOf(t, a, a, arguments);
+  const Operand function = calledValue(t, true);
+  // A cycle of tail calls is a loop.
+  t.op(Opcode::Poll);
+  offerCallees(t, callees, function, a, arguments,
+               [&](const Callee& callee, int given) { tailCallKnown(t, callee, given); });
+  if (!callees.isComplete) {
+    t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
+      ifLuaFunction(t, function, [&] {
+        const Prototype proto = prototypeOf(t, function);
+        guardStackRoom(t, frameOrigin(t), localOf(a + 1 + arguments), proto.registers);
+        const std::vector<Val> values = t.callValues(a, arguments);
+        closeFrom(t, 0, false);
+        replaceFrame(t, proto, values);
+      });
+    });
   }
   return false;
 }
@@ -171,43 +240,20 @@ bool translateReturn(Tracelet& t) {
   if (count < 0 || count > kMostValues || t.saw(kSeenHandler)) {
     return false;
   }
-  const std::vector<Val> values = valuesIn(t, t.a(), count);
+  std::vector<Val> values;
+  values.reserve(count);
+  for (int reg = t.a(); reg < t.a() + count; ++reg) {
+    values.push_back(t.get(reg).value);
+  }
   if (op == OP_RETURN && t.k()) {
     closeFrom(t, 0, true);
   }
   t.emit(Opcode::InlineReturn, {}, values);
-  Val results = t.slot(-1);
-  if (op == OP_RETURN && t.c() != 0) {
-    results = results - ((extraArguments(t) + t.c()) << kSlotShift);
-  }
+  const Val results = frameOrigin(t);
   storeValues(t, results, values);
   call(t, Helper::PopFrame, {results, t.integer(count)});
   t.returnValue(t.integer(TIERUP_RETURNED));
   t.end();
-  return true;
-}
-
-bool translateVararg(Tracelet& t) {
-  const int wanted = t.c() - 1;
-  const std::optional<int> count = wanted >= 0 ? wanted : usualOpenCount(t.function, t.pc() + 1);
-  if (!count || *count > kMostValues) {
-    return false;
-  }
-  const Val extra = extraArguments(t);
-  if (wanted < 0) {
-    t.guard(equal(extra, *count));
-    t.continueAt(Place::counted(t.pc() + 1, *count));
-  }
-  const Val first = t.slot(-1) - (extra << kSlotShift);
-  std::vector<Val> values;
-  for (int n = 0; n < *count; ++n) {
-    // Past the last argument this reads the frame itself.
-    const Val value = t.load(shifted(kStackValue, n * kSlotSize), first);
-    values.push_back(t.select(less(t.integer(n), extra), value, t.nil().value));
-  }
-  for (int n = 0; n < *count; ++n) {
-    t.set(t.a() + n, {values[n]});
-  }
   return true;
 }
 

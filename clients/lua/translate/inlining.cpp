@@ -13,175 +13,241 @@ using namespace field;
 constexpr int kLongestCallee = 250;
 constexpr double kLeastShare = 0.05;
 /// Leaves room under Lua's limit for those that are inlined within one another.
-constexpr int kMostCCalls = LUAI_MAXCCALLS - 40;
+constexpr int kMostCCalls = LUAI_MAXCCALLS - kMostInlinedFrames - 1;
 
-bool isInlinable(const Proto* proto) { return obstacleToInlining(proto) == nullptr; }
-
-bool hasRoomForParameters(const Tracelet& t, const Proto* callee, int base, int arguments) {
-  return base + std::max<int>(arguments, callee->numparams) <
-         t.function.proto->maxstacksize + kSpareRegisters;
+int argumentsWithPadding(const Proto* callee, int arguments) {
+  return std::max<int>(arguments, callee->numparams);
 }
 
-Proto* protoOf(GCObject* callee) {
-  return callee->tt == LUA_VPROTO ? gco2p(callee) : gco2lcl(callee)->p;
+bool isInlinable(const Tracelet& t, const Proto* callee, int base, int arguments) {
+  const int values = 1 + argumentsWithPadding(callee, arguments);
+  return obstacleToInlining(callee) == nullptr &&
+         base + values <= t.function.proto->maxstacksize + kSpareRegisters &&
+         (callee->is_vararg == 0 || std::cmp_less_equal(values, Emitter::kMaxOperands));
 }
 
-bool callsOnlyDownTo(const Proto* proto, int depth, int& budget) {
-  const Function* function = Function::of(proto);
-  budget -= proto->sizecode;
-  if (function == nullptr || depth == 0 || budget < 0) {
-    return false;
+/// The Lua function that a metatable has for an event, if that can be assumed.
+std::optional<Callee> handlerOf(Tracelet& t, Table* metatable, TMS event, double share) {
+  std::optional<Assumed> handler =
+      t.heap.rawField(metatable, G(t.function.jit.mainThread())->tmname[event]);
+  if (!handler || !ttisLclosure(&handler->value)) {
+    return std::nullopt;
   }
-  for (int pc = 0; pc < proto->sizecode; ++pc) {
-    const tierup_profile& profile = function->profile(pc);
-    if ((profile.flags & (kSeenHandler | kSeenOpaqueCallee)) != 0) {
-      return false;
-    }
-    if ((profile.flags & kSeenLuaCallee) == 0) {
+  return Callee{clLvalue(&handler->value)->p, nullptr, share, metatable, std::move(*handler)};
+}
+
+void addFunction(std::vector<Callee>& list, GCObject* object, double share) {
+  Proto* proto = object->tt == LUA_VPROTO ? gco2p(object) : gco2lcl(object)->p;
+  const bool isOnlyClosure = object->tt == LUA_VLCL && proto->closures <= 1;
+  const auto same = std::ranges::find_if(
+      list, [&](const Callee& each) { return each.proto == proto && each.metatable == nullptr; });
+  if (same == list.end()) {
+    list.push_back({proto, isOnlyClosure ? gco2lcl(object) : nullptr, share});
+  } else {
+    *same = {proto, nullptr, same->share + share};
+  }
+}
+
+/// The functions that the instruction has called, and the handlers of an event that it has.
+Callees seenCallees(Tracelet& t, TMS event) {
+  const tierup_distribution& seen = t.profile().targets;
+  Callees callees{.isComplete = seen.other == 0};
+  for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0; ++entry) {
+    const Target target = Target::fromKey(seen.keys[entry]);
+    const double share = std::min(1.0 * seen.counts[entry] / t.profile().count, 1.0);
+    if (target.kind != Target::kCallee && target.kind != Target::kMetatable) {
+      callees.isComplete = false;
+    } else if (GCObject* object = t.heap.objectOf(target.id); object == nullptr) {
       continue;
-    }
-    if (profile.targets.other != 0) {
-      return false;
-    }
-    for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE; ++entry) {
-      const Target target = Target::fromKey(profile.targets.keys[entry]);
-      GCObject* callee = target.kind == Target::kCallee && profile.targets.counts[entry] != 0
-                             ? function->jit.heap().objectOf(target.id)
-                             : nullptr;
-      if (callee != nullptr && !callsOnlyDownTo(protoOf(callee), depth - 1, budget)) {
-        return false;
-      }
+    } else if (target.kind == Target::kCallee) {
+      addFunction(callees.inlinable, object, share);
+    } else if (std::optional<Callee> handler = handlerOf(t, gco2t(object), event, share)) {
+      callees.inlinable.push_back(std::move(*handler));
+    } else {
+      callees.isComplete = false;
     }
   }
-  return true;
+  return callees;
+}
+
+template <typename ArgumentsOf>
+Callees keepInlinable(const Tracelet& t, Callees callees, int base,
+                      const ArgumentsOf& argumentsOf) {
+  const bool isPolymorphic = callees.inlinable.size() > 1;
+  const size_t declined = std::erase_if(callees.inlinable, [&](const Callee& callee) {
+    return !isInlinable(t, callee.proto, base, argumentsOf(callee)) ||
+           (callee.share < kLeastShare && isPolymorphic);
+  });
+  callees.isComplete = callees.isComplete && declined == 0 && !callees.inlinable.empty();
+  return callees;
+}
+
+/// `object` is a Lua function, or for a metamethod a table.
+Val isCallee(Tracelet& t, Val object, const Callee& callee) {
+  if (callee.metatable != nullptr) {
+    return equal(t.load(kTableMetatable, object), t.addressOf(callee.metatable));
+  }
+  return callee.closure != nullptr
+             ? equal(object, t.addressOf(callee.closure))
+             : equal(t.load(kClosureProto, object), t.addressOf(callee.proto));
+}
+
+/// Emits each offer where `value` leads to that callee. All paths then fall through.
+void offerEach(Tracelet& t, const Operand& value, const Callees& callees,
+               const std::function<void(const Callee&)>& offer) {
+  const Label declined = t.newLabel();
+  for (const Callee& callee : callees.inlinable) {
+    const bool isLast = callees.isComplete && &callee == &callees.inlinable.back();
+    const Label other = t.newLabel();
+    const auto check = [&](Val condition) {
+      isLast ? t.guard(condition) : t.jumpIf(!condition, other);
+    };
+    if (const Types type = callee.metatable != nullptr ? kTable : kLuaFunction; !value.is(type)) {
+      check(t.isType(value.value, type));
+    }
+    check(isCallee(t, t.unbox(value.value), callee));
+    offer(callee);
+    if (!isLast) {
+      t.jump(declined);
+      t.place(other);
+    }
+  }
+  t.place(declined);
+}
+
+/// A warm function's id. The code is invalidated if that function is made cold again.
+uint32_t nameForInlining(Tracelet& t, const Proto* callee) {
+  const Function& function = *Function::of(callee);
+  t.assume(function.position);
+  return function.handle->id;
+}
+
+/// Just before an offer: leaves below a vararg function's frame what its OP_VARARGPREP would. Gives
+/// the frame's word.
+int64_t hideArguments(Tracelet& t, const Proto* callee, std::vector<Val> values, int wanted,
+                      int status) {
+  if (callee->is_vararg == 0) {
+    return frameWord(wanted, status, std::nullopt);
+  }
+  const int arguments = argumentsWithPadding(callee, static_cast<int>(values.size()) - 1);
+  values.resize(1 + arguments);
+  std::fill_n(values.begin() + 1, callee->numparams, t.nil().value);
+  t.emit(Opcode::Hide, {}, values);
+  return frameWord(wanted, status, arguments - callee->numparams);
 }
 
 }  // namespace
 
 const char* obstacleToInlining(const Proto* proto) {
-  if (proto->is_vararg != 0) {
-    return "it takes a variable number of arguments";
-  }
   if (proto->sizecode > kLongestCallee) {
     return "it is too long";
   }
   const Function* function = Function::of(proto);
-  return function == nullptr || function->profile(0).count == 0 ? "it has no profile" : nullptr;
+  return function == nullptr || function->profile(entryPc(proto)).count == 0 ? "it has no profile"
+                                                                             : nullptr;
 }
 
-bool isFreeOfRecursion(const Proto* proto) {
-  constexpr int kDeepestCalls = 5;
-  int budget = 2000;
-  return callsOnlyDownTo(proto, kDeepestCalls, budget);
-}
-
-Callees calleesOf(Tracelet& t, int base, int arguments) {
-  const tierup_distribution& seen = t.profile().targets;
-  Callees callees{.isComplete = seen.other == 0};
-  std::vector<Callee>& list = callees.inlinable;
-  for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0; ++entry) {
-    const Target target = Target::fromKey(seen.keys[entry]);
-    if (target.kind != Target::kCallee) {
-      callees.isComplete = false;
-    } else if (GCObject* object = t.heap.objectOf(target.id)) {
-      Proto* proto = protoOf(object);
-      const double share = 1.0 * seen.counts[entry] / t.profile().count;
-      const bool isOnlyClosure = object->tt == LUA_VLCL && proto->closures <= 1;
-      const auto same = std::ranges::find(list, proto, &Callee::proto);
-      if (same == list.end()) {
-        list.push_back({proto, isOnlyClosure ? gco2lcl(object) : nullptr, share});
-      } else {
-        *same = {proto, nullptr, same->share + share};
-      }
-    }
-  }
-  const bool isPolymorphic = list.size() > 1;
-  const size_t declined = std::erase_if(list, [&](const Callee& callee) {
-    return !isInlinable(callee.proto) || !hasRoomForParameters(t, callee.proto, base, arguments) ||
-           (callee.share < kLeastShare && isPolymorphic);
+Callees calleesOf(Tracelet& t, int reg, int base, int arguments) {
+  // The profile may be that of another copy of this code.
+  const std::optional<TValue> known = t.knownConstant(reg);
+  Callees callees = known && ttisLclosure(&*known)
+                        ? Callees{{{clLvalue(&*known)->p, clLvalue(&*known), 1}}, true}
+                        : seenCallees(t, TM_CALL);
+  return keepInlinable(t, std::move(callees), base, [&](const Callee& callee) {
+    return arguments + (callee.metatable != nullptr ? 1 : 0);
   });
-  callees.isComplete = callees.isComplete && declined == 0 && !list.empty();
-  return callees;
 }
 
-Val isCallee(Tracelet& t, const Operand& value, const Callee& callee) {
-  return callee.closure != nullptr
-             ? equal(value.payload(), t.addressOf(callee.closure))
-             : equal(t.load(kClosureProto, value.payload()), t.addressOf(callee.proto));
-}
-
-void prepareFrame(Tracelet& t, const Proto* callee, int base, int arguments) {
-  // luaD_precall's own test. The interpreter then grows the stack, or overflows it.
-  const Val end = t.slot(base) + ((1 + arguments + callee->maxstacksize) * kSlotSize);
-  t.guard(below(end, t.load(kThreadStackEnd, t.context())), ExitKind::Interrupt);
-  for (int parameter = arguments; parameter < callee->numparams; ++parameter) {
-    t.emit(Opcode::Set, {localOf(base + 1 + parameter)}, {t.nil().value});
+void offerCallees(Tracelet& t, const Callees& callees, const Operand& called, int base,
+                  int arguments, const std::function<void(const Callee&, int)>& offer) {
+  if (callees.inlinable.empty()) {
+    return;
   }
+  offerEach(t, called, callees, [&](const Callee& callee) {
+    if (callee.metatable == nullptr) {
+      return offer(callee, arguments);
+    }
+    const std::vector<Val> values = t.callValues(base, arguments);
+    t.pass(base, t.assumed(callee.handler).value);
+    for (int n = 0; n <= arguments; ++n) {
+      t.pass(base + 1 + n, values[n]);
+    }
+    offer(callee, arguments + 1);
+  });
 }
 
-uint32_t nameForInlining(Tracelet& t, const Proto* callee) {
-  const Function& function = *Function::of(callee);
-  t.emit(Opcode::Assume, {function.position});
-  return function.handle->id;
+// Lua's own test. The interpreter then grows the stack, or overflows it.
+void guardStackRoom(Tracelet& t, Val origin, int values, Val registers) {
+  const Val end = origin + ((registers + values) << kSlotShift);
+  t.guard(below(end, t.load(kThreadStackEnd, t.context())), ExitKind::Interrupt);
 }
 
-void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site) {
+void guardStackRoom(Tracelet& t, Val origin, int values, const Proto* callee, int arguments) {
+  const int moved = callee->is_vararg != 0 ? 2 + argumentsWithPadding(callee, arguments) : 0;
+  guardStackRoom(t, origin, std::max(values, moved), t.integer(callee->maxstacksize));
+}
+
+void offerInlineCall(Tracelet& t, const Callee& callee, int arguments, const InlineSite& site) {
+  const Proto* proto = callee.proto;
   if (site.status == TIERUP_HANDLER) {
     t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
   }
-  prepareFrame(t, callee.proto, site.base, site.arguments);
+  guardStackRoom(t, t.slot(site.base), 1 + arguments, proto, arguments);
+  for (int parameter = arguments; parameter < proto->numparams; ++parameter) {
+    t.pass(site.base + 1 + parameter, t.nil().value);
+  }
+  const uint32_t name = nameForInlining(t, proto);
+  const int64_t word = hideArguments(
+      t, proto, proto->is_vararg != 0 ? t.callValues(site.base, arguments) : std::vector<Val>(),
+      site.wanted, site.status);
   t.emit(Opcode::InlineCall,
-         {nameForInlining(t, callee.proto), localOf(site.base), localOf(site.base), site.results,
-          site.wanted == LUA_MULTRET ? 1 : 0, frameWord(site.wanted, site.status),
+         {name, localOf(site.base), localOf(site.base), site.results, Emitter::raw(site.rule), word,
           Emitter::raw(site.returned), Emitter::raw(site.left)});
+  t.countCall(callee.share);
+}
+
+void offerInlineTail(Tracelet& t, const Callee& callee, const std::vector<Val>& values) {
+  const uint32_t name = nameForInlining(t, callee.proto);
+  t.emit(Opcode::InlineTail, {name, hideArguments(t, callee.proto, values, 0, CIST_TAIL)});
   t.countCall(callee.share);
 }
 
 bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, int pc,
                    const std::function<std::vector<Operand>()>& arguments,
                    const std::function<void(const Operand&)>& useResult) {
-  const tierup_distribution& seen = t.profile().targets;
-  const Target target = Target::fromKey(seen.keys[0]);
-  const bool isOne = seen.counts[0] != 0 && seen.counts[1] == 0 && seen.other == 0;
-  GCObject* metatable =
-      isOne && target.kind == Target::kMetatable ? t.heap.objectOf(target.id) : nullptr;
-  if (metatable == nullptr) {
-    return false;
-  }
-  const std::optional<Assumed> handler =
-      t.heap.rawField(gco2t(metatable), G(t.function.jit.mainThread())->tmname[event]);
-  if (!handler || !ttisLclosure(&handler->value)) {
-    return false;
-  }
   // Lua calls a metamethod above all of the frame's registers.
   const int base = t.function.proto->maxstacksize;
-  Proto* proto = clLvalue(&handler->value)->p;
-  if (!isInlinable(proto) || !isFreeOfRecursion(proto) ||
-      !hasRoomForParameters(t, proto, base, 2)) {
+  const int count = event == TM_NEWINDEX ? 3 : 2;
+  const Callees handlers =
+      keepInlinable(t, seenCallees(t, event), base, [&](const Callee&) { return count; });
+  if (handlers.inlinable.empty()) {
     return false;
   }
-  t.guard(equal(t.load(kTableMetatable, table()), t.addressOf(metatable)));
+  const Operand object = boxed(Leaf::Table, table());
   const std::vector<Operand> values = arguments();
-  if (pc != t.pc()) {
-    t.at({pc});
-  }
-  int reg = base;
-  t.set(reg++, t.assumed(*handler));
-  for (const Operand& value : values) {
-    t.set(reg++, value);
-  }
-  const InlineSite site{base, 2, 1, 1, TIERUP_HANDLER, t.newLabel(), t.newLabel()};
-  offerInlineCall(t, {proto, nullptr, 1}, site);
-  if (pc != t.pc()) {
-    t.at(t.here());
-  }
+  const int results = useResult ? 1 : 0;
+  const InlineSite site{base,           results,      ResultRule::Adjust, results,
+                        TIERUP_HANDLER, t.newLabel(), t.newLabel()};
+  offerEach(t, object, handlers, [&](const Callee& callee) {
+    if (pc != t.pc()) {
+      t.at({pc});
+    }
+    t.pass(base, t.assumed(callee.handler).value);
+    for (int n = 0; n < count; ++n) {
+      t.pass(base + 1 + n, values[n].value);
+    }
+    offerInlineCall(t, callee, count, site);
+    if (pc != t.pc()) {
+      t.at(t.here());
+    }
+  });
   translateGenerically(t);
   t.goToNext();
   t.place(site.left);
   t.checkTrap({pc, Place::kHandled});
   t.place(site.returned);
   t.forgetRegisters(base);
-  useResult(t.get(base));
+  useResult ? useResult(t.get(base)) : t.goTo({t.pc() + 1});
   return true;
 }
 

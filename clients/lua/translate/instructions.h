@@ -40,9 +40,15 @@ void closeFrom(Tracelet& t, int first, bool mayHaveToBeClosed);
 bool translateGet(Tracelet& t);
 bool translateLength(Tracelet& t);
 Val findField(Tracelet& t, Val table, const Operand& key);
+/// An operand that is a key. A float that has always been an integer's value becomes that integer.
+Operand keyIn(Tracelet& t, int reg);
+/// What the table itself has for a key.
+Val loadOwn(Tracelet& t, Val table, const Operand& key);
 Val elementAt(Val table, Val index);
 /// The slot of an integer key, wherever it is.
 Val findElement(Tracelet& t, Val table, Val key);
+/// The same for one that is not within the array's limit.
+Val findOutsideArray(Tracelet& t, Val table, Val key);
 /// A slot's value as a register holds it: any vacancy as nil.
 Operand valueOrNil(Val value);
 Val stringLength(const Operand& string);
@@ -76,16 +82,46 @@ std::optional<int> literalStep(const Proto* proto, int pc);
 void translateCall(Tracelet& t, bool isTrusted);
 bool translateTailCall(Tracelet& t);
 bool translateReturn(Tracelet& t);
+/// Makes these the results of the call at `pc`, and goes on after it.
+void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results);
+
+// open_results.cpp
+/// The numbers of open results that an instruction has taken, of those that a Place can count.
+struct OpenCounts {
+  struct Entry {
+    int count;
+    double share;
+  };
+  /// Ascending.
+  std::vector<Entry> entries;
+  /// It has taken no other.
+  bool isComplete = false;
+
+  [[nodiscard]] bool isOne() const { return isComplete && entries.size() == 1; }
+  [[nodiscard]] double shareOf(int count) const;
+};
+OpenCounts openCountsOf(const Function& function, int pc);
+/// Whether registers from `first` on can hold so many open results.
+bool hasRoomForOpenResults(const Proto* proto, int first, int count);
+/// Goes to the counted place of an instruction for which `matches(count)` holds, after
+/// `provide(count)`. True if it has always taken just one of these: the tracelet has then left, or
+/// is to go on there. Otherwise other counts fall through.
+bool dispatchOnOpenCount(Tracelet& t, int pc, const std::function<Val(int)>& matches,
+                         const std::function<void(int)>& provide = nullptr);
+/// The same for results that reach up to L->top.
+bool dispatchOnTop(Tracelet& t, int pc);
+
+// varargs.cpp
 bool translateVararg(Tracelet& t);
-/// How many open results an instruction has always taken, if a Place can count them.
-std::optional<int> usualOpenCount(const Function& function, int pc);
-/// Checks that count against L->top, and gives the counted place.
-Place guardOpenCount(Tracelet& t, int pc, int count);
+/// Where the frame's function was when it was called, and so where its results go.
+Val frameOrigin(Tracelet& t);
 
 // builtins.cpp
 bool translateBuiltinCall(Tracelet& t);
 /// The one Builtin that an instruction has called.
 std::optional<Builtin> usualBuiltin(const tierup_profile& profile);
+/// Whether it is `select`'s "#".
+bool isCountSelector(const std::optional<TValue>& constant);
 void guardBuiltin(Tracelet& t, int reg, Builtin builtin);
 
 // inlining.cpp
@@ -95,6 +131,9 @@ struct Callee {
   /// Its only closure, if it has just one.
   LClosure* closure;
   double share;
+  /// For a metamethod: the metatable that has it, and the function.
+  Table* metatable = nullptr;
+  Assumed handler;
 };
 struct Callees {
   /// Those worth offering, in the order first seen, which more runs do not change.
@@ -102,28 +141,33 @@ struct Callees {
   /// The instruction called nothing else.
   bool isComplete = false;
 };
-Callees calleesOf(Tracelet& t, int base, int arguments);
-Val isCallee(Tracelet& t, const Operand& value, const Callee& callee);
-/// Pads the arguments above `base`, and exits unless the stack has room for the callee there.
-void prepareFrame(Tracelet& t, const Proto* callee, int base, int arguments);
+/// For a call at `base` of the value in `reg`.
+Callees calleesOf(Tracelet& t, int reg, int base, int arguments);
+/// Calls `offer` for each, with the number of arguments that it gets, where `called` leads to
+/// that callee. For a `__call`, the registers have moved up. Falls through to the real call.
+void offerCallees(Tracelet& t, const Callees& callees, const Operand& called, int base,
+                  int arguments, const std::function<void(const Callee&, int)>& offer);
+/// Exits unless the stack has the room that Lua asks for. The callee's frame is to start at
+/// `origin`, and Lua's top is `values` slots above that.
+void guardStackRoom(Tracelet& t, Val origin, int values, Val registers);
+/// The same for a known callee, which may have to move its frame.
+void guardStackRoom(Tracelet& t, Val origin, int values, const Proto* callee, int arguments);
 struct InlineSite {
   int base;
-  int arguments;
   /// How many results to take, and how many the frame is said to want.
   int results;
+  ResultRule rule;
   int wanted;
   int status;
   Label returned;
   Label left;
 };
-/// A warm function's id. The code is invalidated if that function is made cold again.
-uint32_t nameForInlining(Tracelet& t, const Proto* callee);
-void offerInlineCall(Tracelet& t, const Callee& callee, const InlineSite& site);
-/// Lua counts the calls of iterators and metamethods against its limit of nested C calls. An
-/// inlined one is counted only from an exit on, so it must not be part of a recursion.
-bool isFreeOfRecursion(const Proto* proto);
-/// Offers the metamethod for an event of a table's usual metatable, and ends the translation with
-/// `useResult` or, if the offer is declined, generically. `pc` is where Lua would call it from.
+void offerInlineCall(Tracelet& t, const Callee& callee, int arguments, const InlineSite& site);
+/// `values` are the function and its arguments. The locals are the callee's already.
+void offerInlineTail(Tracelet& t, const Callee& callee, const std::vector<Val>& values);
+/// Offers the metamethods for an event of a table's usual metatables, and ends the translation with
+/// `useResult` or, if the offer is declined, generically. `pc` is where Lua would call them from.
+/// Without `useResult`, they are asked for no result.
 bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, int pc,
                    const std::function<std::vector<Operand>()>& arguments,
                    const std::function<void(const Operand&)>& useResult);

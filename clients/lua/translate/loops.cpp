@@ -127,17 +127,17 @@ void stepNext(Tracelet& t) {
 
 bool inlineIterator(Tracelet& t) {
   const int base = t.a() + 4;
-  const Callees callees = calleesOf(t, base, 2);
-  if (!callees.isComplete || callees.inlinable.size() != 1 ||
-      !isFreeOfRecursion(callees.inlinable[0].proto)) {
+  const Callees callees = calleesOf(t, t.a(), base, 2);
+  if (callees.inlinable.empty()) {
     return false;
   }
-  t.guard(isCallee(t, t.require(t.a(), kLuaFunction), callees.inlinable[0]));
-  const InlineSite site{base, 2, t.c(), t.c(), TIERUP_HANDLER, t.newLabel(), t.newLabel()};
+  const InlineSite site{base,           t.c(),        ResultRule::Adjust, t.c(),
+                        TIERUP_HANDLER, t.newLabel(), t.newLabel()};
   for (int n = 0; n < 3; ++n) {
-    t.set(base + n, t.get(t.a() + n));
+    t.pass(base + n, t.get(t.a() + n).value);
   }
-  offerInlineCall(t, callees.inlinable[0], site);
+  offerCallees(t, callees, t.get(t.a()), base, 2,
+               [&](const Callee& callee, int given) { offerInlineCall(t, callee, given, site); });
   t.callVm(Helper::CallIterator, {t.context(), t.slot(t.a()), t.integer(t.c())}, base);
   t.place(site.left);
   t.checkTrap({t.pc() + 1});

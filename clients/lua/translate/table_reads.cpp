@@ -65,7 +65,7 @@ class Lookup {
       : t_(t), table_(table), key_(key), result_(t.newVariable(Rep::Value)), done_(t.newLabel()) {}
 
   Operand run() {
-    const Val own = loadOwn();
+    const Val own = loadOwn(t_, table_, key_);
     const bool seesMiss = t_.saw(kSeenPlainMiss | kSeenMetaMiss);
     if (!seesMiss) {
       const Operand value = t_.hinted(own);
@@ -83,19 +83,6 @@ class Lookup {
     t_.write(result_, last.value);
     t_.place(done_);
     return t_.hinted(t_.read(result_));
-  }
-
-  Val loadOwn() {
-    if (key_.is(kShortString)) {
-      return t_.load(kFieldValue, findField(t_, table_, key_));
-    }
-    if (key_.is(kInt)) {
-      return t_.load(kElementValue, findElement(t_, table_, key_.payload()));
-    }
-    if (key_.is(kPresent & ~kNumber & ~kShortString)) {
-      return t_.load(kEntryValue, call(t_, Helper::FindEntry, {table_, key_.value}));
-    }
-    return call(t_, Helper::GetRaw, {table_, key_.value});
   }
 
  private:
@@ -146,10 +133,7 @@ class Lookup {
 Operand keyOf(Tracelet& t) {
   switch (t.opcode()) {
     case OP_GETTABLE:
-      return isSubset(t.seen(t.c()), kNumber) || t.seen(t.c()) == kShortString ||
-                     t.seen(t.c()) == kTable
-                 ? t.typed(t.c())
-                 : t.get(t.c());
+      return keyIn(t, t.c());
     case OP_GETI:
       return t.constant(makeValue(t.c(), LUA_VNUMINT));
     case OP_SELF:
@@ -181,20 +165,27 @@ void setResult(Tracelet& t, const Operand& object, const Operand& value) {
   t.set(t.a(), value);
 }
 
-/// An __index function, if every lookup has gone to it. OP_SELF would have to copy its object
-/// before the call.
-bool inlineIndexHandler(Tracelet& t, const Operand& object, const Operand& key) {
-  const auto table = [&] {
-    t.guardType(Lookup(t, object.payload(), key).loadOwn(), kVacant);
-    return object.payload();
-  };
-  return !t.saw(kSeenHit | kSeenPlainMiss) && t.opcode() != OP_SELF &&
-         inlineHandler(
-             t, table, TM_INDEX, t.pc(), [&] { return std::vector{object, key}; },
-             [&](const Operand& result) {
-               t.set(t.a(), result);
-               t.goTo({t.pc() + 1});
-             });
+/// For a lookup that has gone to an __index function.
+bool getWithHandler(Tracelet& t, const Operand& object, const Operand& key) {
+  const Val own = loadOwn(t, object.payload(), key);
+  if (t.saw(kSeenHit)) {
+    t.leaveIf(t.isType(own, kPresent), Likelihood::Unknown,
+              [&] { setResult(t, object, {t.refine(own, kPresent), kPresent}); });
+  } else {
+    t.guardType(own, kVacant);
+  }
+  if (t.saw(kSeenPlainMiss)) {
+    t.leaveIf(equal(t.load(kTableMetatable, object.payload()), 0), Likelihood::Unknown,
+              [&] { setResult(t, object, t.nil()); });
+  }
+  // OP_SELF would have to copy its object before the call.
+  return t.opcode() != OP_SELF && inlineHandler(
+                                      t, [&] { return object.payload(); }, TM_INDEX, t.pc(),
+                                      [&] { return std::vector{object, key}; },
+                                      [&](const Operand& result) {
+                                        t.set(t.a(), result);
+                                        t.goTo({t.pc() + 1});
+                                      });
 }
 
 }  // namespace
@@ -204,6 +195,29 @@ Val findField(Tracelet& t, Val table, const Operand& key) {
   const Val hash = key.constant ? t.word(t.heap.hashSymbolOf(tsvalue(&*key.constant)))
                                 : t.load(kStringHash, string);
   return call(t, Helper::FindField, {table, string, hash, t.address(t.function.jit.absentSlot())});
+}
+
+Operand keyIn(Tracelet& t, int reg) {
+  const Types type = t.seen(reg);
+  // A metamethod gets the key as it was.
+  if (type == kFloat && !t.saw(kSeenFractionalKey | kSeenHandler)) {
+    return boxed(Leaf::Int, toExactInteger(t.typed(reg).payload()));
+  }
+  return isOneNumberType(type) || type == kShortString || type == kTable ? t.typed(reg)
+                                                                         : t.get(reg);
+}
+
+Val loadOwn(Tracelet& t, Val table, const Operand& key) {
+  if (key.is(kShortString)) {
+    return t.load(kFieldValue, findField(t, table, key));
+  }
+  if (key.is(kInt)) {
+    return t.load(kElementValue, findElement(t, table, key.payload()));
+  }
+  if (key.is(kPresent & ~kNumber & ~kShortString)) {
+    return t.load(kEntryValue, call(t, Helper::FindEntry, {table, key.value}));
+  }
+  return call(t, Helper::GetRaw, {table, key.value});
 }
 
 Val elementAt(Val table, Val index) {
@@ -219,9 +233,19 @@ Val findElement(Tracelet& t, Val table, Val key) {
   }
   const Variable slot = t.newVariable(Rep::Int);
   t.write(slot, elementAt(table, index));
-  t.when(!isInArray, Likelihood::Unknown,
-         [&] { t.write(slot, call(t, Helper::FindElement, {table, key})); });
+  t.when(!isInArray, Likelihood::Unknown, [&] { t.write(slot, findOutsideArray(t, table, key)); });
   return t.read(slot);
+}
+
+Val findOutsideArray(Tracelet& t, Val table, Val key) {
+  if (t.saw(kSeenPastLimit) || !t.saw(kSeenOutsideArray)) {
+    return call(t, Helper::FindElement, {table, key});
+  }
+  // luaH_getint's test for a key that is past the limit, but in the array.
+  const Val limit = t.load(kTableLimit, table);
+  t.guard(!both(hasBits(t.load(kTableFlags, table), BITRAS),
+                below((key - 1) & (t.integer(0) - limit), limit)));
+  return call(t, Helper::FindInNodes, {table, key, t.address(t.function.jit.absentSlot())});
 }
 
 Operand valueOrNil(Val value) {
@@ -268,7 +292,7 @@ bool translateGet(Tracelet& t) {
     return false;
   }
   if (t.saw(kSeenHandler)) {
-    return inlineIndexHandler(t, object, key);
+    return getWithHandler(t, object, key);
   }
   setResult(t, object, Lookup(t, object.payload(), key).run());
   return true;

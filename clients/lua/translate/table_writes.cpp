@@ -18,7 +18,9 @@ void storeElement(Tracelet& t, Val slot, Val table, const Operand& value) {
 }
 
 void storeRaw(Tracelet& t, Val table, const Operand& key, const Operand& value) {
-  t.guard(call(t, Helper::StoreRaw, {t.context(), table, key.value, value.value}));
+  t.guard(key.is(kInt)
+              ? call(t, Helper::StoreInteger, {t.context(), table, key.payload(), value.value})
+              : call(t, Helper::StoreRaw, {t.context(), table, key.value, value.value}));
 }
 
 /// Exits if __newindex would run, given the slot's old value.
@@ -58,12 +60,42 @@ void setField(Tracelet& t, Val table, const Operand& key, const Operand& value) 
 Operand keyOf(Tracelet& t) {
   switch (t.opcode()) {
     case OP_SETTABLE:
-      return t.seen(t.b()) == kInt || t.seen(t.b()) == kShortString ? t.typed(t.b()) : t.get(t.b());
+      return keyIn(t, t.b());
     case OP_SETI:
       return t.constant(makeValue(t.b(), LUA_VNUMINT));
     default:
       return t.constantAt(t.b());
   }
+}
+
+void setPlainly(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  if (key.is(kShortString) && !t.saw(kSeenAssumedField)) {
+    setField(t, table, key, value);
+  } else if (key.is(kInt)) {
+    setElement(t, table, key.payload(), value, t.saw(kSeenOutsideArray));
+  } else {
+    storeRaw(t, table, key, value);
+  }
+}
+
+/// For an assignment that has gone to __newindex.
+bool setWithHandler(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+  const Val own = loadOwn(t, table, key);
+  if (t.saw(kSeenHit)) {
+    t.leaveIf(t.isType(own, kPresent), Likelihood::Unknown, [&] {
+      key.is(kInt) ? storeElement(t, findElement(t, table, key.payload()), table, value)
+                   : setPlainly(t, table, key, value);
+    });
+  } else {
+    t.guardType(own, kVacant);
+  }
+  if (t.saw(kSeenPlainMiss)) {
+    t.leaveIf(equal(t.load(kTableMetatable, table), 0), Likelihood::Unknown,
+              [&] { storeRaw(t, table, key, value); });
+  }
+  return inlineHandler(
+      t, [&] { return table; }, TM_NEWINDEX, t.pc(),
+      [&] { return std::vector{boxed(Leaf::Table, table), key, value}; }, nullptr);
 }
 
 }  // namespace
@@ -75,6 +107,18 @@ void setElement(Tracelet& t, Val table, Val key, const Operand& value, bool mayB
   const Label done = t.newLabel();
   if (mayBeOutside) {
     t.when(!isInArray, Likelihood::Unknown, [&] {
+      if (t.saw(kSeenHitOutsideArray) && !t.saw(kSeenPastLimit)) {
+        const Val slot = findOutsideArray(t, table, key);
+        const Val isThere = t.isType(t.load(kElementValue, slot), kPresent);
+        const bool seesMiss = t.saw(kSeenPlainMiss | kSeenMetaMiss);
+        if (!seesMiss) {
+          t.guard(isThere);
+        }
+        t.when(isThere, Likelihood::Unknown, [&] {
+          storeElement(t, slot, table, value);
+          t.jump(done);
+        });
+      }
       // As luaH_getint does, an append moves a limit that is short of the array's size.
       const Val hasRoom =
           both(hasBits(t.load(kTableFlags, table), BITRAS), !equal(limit & (limit - 1), 0));
@@ -104,20 +148,17 @@ void guardNoCollectionDue(Tracelet& t) {
 
 bool translateSet(Tracelet& t) {
   const bool isUpvalue = t.opcode() == OP_SETTABUP;
-  if (t.saw(kSeenHandler) || (!isUpvalue && t.seen(t.a()) != kTable)) {
+  if (isUpvalue ? t.saw(kSeenHandler) : t.seen(t.a()) != kTable) {
     return false;
   }
   const Val table = isUpvalue ? t.unbox(t.guardType(getUpvalue(t, t.a()).value, kTable))
                               : t.typed(t.a()).payload();
   const Operand key = keyOf(t);
   const Operand value = t.operandC();
-  if (key.is(kShortString) && !t.saw(kSeenAssumedField)) {
-    setField(t, table, key, value);
-  } else if (key.is(kInt)) {
-    setElement(t, table, key.payload(), value, t.saw(kSeenOutsideArray));
-  } else {
-    storeRaw(t, table, key, value);
+  if (t.saw(kSeenHandler)) {
+    return setWithHandler(t, table, key, value);
   }
+  setPlainly(t, table, key, value);
   return true;
 }
 
@@ -149,12 +190,21 @@ bool translateNewTable(Tracelet& t) {
 }
 
 bool translateSetList(Tracelet& t) {
-  if (t.b() == 0 || t.k()) {
+  const int count = t.valuesFrom(t.a() + 1, t.b());
+  if (count < 0 || t.k()) {
     return false;
   }
   const Val table = t.require(t.a(), kTable).payload();
-  t.guard(atMost(t.integer(t.c() + t.b()), t.load(kTableLimit, table)));
-  for (int n = 0; n < t.b(); ++n) {
+  const Val end = t.integer(t.c() + count);
+  const Val fits = atMost(end, t.load(kTableLimit, table));
+  // The constructor has made no room for open results.
+  if (t.here().isCounted()) {
+    t.when(!fits, Likelihood::Unknown,
+           [&] { t.guard(call(t, Helper::GrowArray, {t.context(), table, end})); });
+  } else {
+    t.guard(fits);
+  }
+  for (int n = 0; n < count; ++n) {
     storeElement(t, elementAt(table, t.integer(t.c() + n)), table, t.get(t.a() + 1 + n));
   }
   return true;

@@ -92,23 +92,31 @@ Operand Tracelet::get(int reg) {
           fact(reg).privateInteger};
 }
 
-bool Tracelet::isPinnedAfter(int reg) const {
-  const auto [next, jump] = successorsOf(function.proto, pc());
+bool Tracelet::isPinnedAfter(int pc, int reg) const {
+  const auto [next, jump] = successorsOf(function.proto, pc);
   const auto isPinnedAt = [&](int at) { return at >= 0 && function.flow.pinned(at)[reg]; };
   return isPinnedAt(next) || isPinnedAt(jump);
 }
 
-void Tracelet::set(int reg, const Operand& operand) {
+void Tracelet::setResultOf(int pc, int reg, const Operand& operand) {
   emit(Opcode::Set, {localOf(reg)}, {operand.value});
   fact(reg) = {operand.type, operand.constant, operand.privateInteger, true};
-  if (isPinnedAfter(reg)) {
+  if (isPinnedAfter(pc, reg)) {
     store(field::kStackValue, slot(reg), operand.value);
     fact(reg) = {.isChanged = true};
   }
 }
 
+std::vector<Val> Tracelet::callValues(int base, int arguments) {
+  std::vector<Val> values;
+  for (int reg = base; reg <= base + arguments; ++reg) {
+    values.push_back(emit(Opcode::Get, {localOf(reg)}));
+  }
+  return values;
+}
+
 void Tracelet::pinResult(int reg) {
-  if (isPinnedAfter(reg)) {
+  if (isPinnedAfter(pc(), reg)) {
     store(field::kStackValue, slot(reg), emit(Opcode::Get, {localOf(reg)}));
   }
 }

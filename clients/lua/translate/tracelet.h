@@ -76,7 +76,13 @@ class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
 
   // Values.
   Operand get(int reg);
-  void set(int reg, const Operand& operand);
+  void set(int reg, const Operand& operand) { setResultOf(pc(), reg, operand); }
+  /// The same for a later instruction, which this one's translation includes.
+  void setResultOf(int pc, int reg, const Operand& operand);
+  /// The function and the arguments of a call, as they are after any `pass`.
+  std::vector<Val> callValues(int base, int arguments);
+  /// Assigns a register for an inlined callee only: the instruction's other paths must not read it.
+  void pass(int reg, Val value) { emit(Opcode::Set, {localOf(reg)}, {value}); }
   /// Copies a register that an inlined callee assigned to its slot, if closures need it there.
   void pinResult(int reg);
   Val slot(int reg) { return emit(Opcode::SlotAddress, {localOf(reg)}); }
@@ -117,7 +123,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
 
  private:
   [[nodiscard]] bool isPinned(int reg) const { return function.flow.pinned(pc())[reg]; }
-  [[nodiscard]] bool isPinnedAfter(int reg) const;
+  [[nodiscard]] bool isPinnedAfter(int pc, int reg) const;
   void didGoTo(Place place) override;
 
   TypedRegisters typedRegisters_;

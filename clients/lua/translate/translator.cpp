@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <string>
 
 #include "clients/lua/translate/instructions.h"
@@ -52,9 +53,10 @@ Variants variantsOf(const Function& function, Place place, const KnownType& know
   }
   for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE; ++entry) {
     Signature signature;
+    const Signature seen{profile.types.keys[entry]};
     bool isPossible = profile.types.counts[entry] > 0;
     for (int n = 0; n < typed.count; ++n) {
-      signature.setLeaf(n, Signature{profile.types.keys[entry]}.leaf(n));
+      signature.setLeaf(n, seen.leaf(n));
       isPossible = isPossible && contains(knownType(typed.registers[n]), signature.leaf(n));
     }
     if (isPossible && std::ranges::none_of(variants.list, [&](const Variant& variant) {
@@ -234,6 +236,12 @@ class Translator : public sdk::Translator<Place> {
                         [&](int reg) { return function_.flow.pinned(pc)[reg]; });
   }
 
+  [[nodiscard]] uint64_t runsAt(Place place) const {
+    const OpenCounts counts = place.isCounted() ? openCountsOf(function_, place.pc) : OpenCounts();
+    const double share = counts.entries.empty() ? 1 : counts.shareOf(place.count());
+    return std::llround(share * static_cast<double>(countAt(place.pc)));
+  }
+
   void translateAt(Place place) override {
     const bool isHeader = place.stage == Place::kStart && function_.flow.isLoopHeader(place.pc);
     const Variants variants = variantsOf(function_, place, [](int) { return kAny; });
@@ -276,7 +284,7 @@ class Translator : public sdk::Translator<Place> {
   }
 
   void translateTracelet(const Place start, bool isHeader) {
-    Tracelet t(function_, outline(), start, countAt(start.pc));
+    Tracelet t(function_, outline(), start, runsAt(start));
     if (isHeader && !function_.distrusted.contains(start.pc)) {
       for (const Function::LoopInput& input : function_.loopInputs(start.pc)) {
         if (std::has_single_bit(input.seen) && !isSubset(input.seen, kString | kBoolean | kNil)) {
@@ -285,10 +293,14 @@ class Translator : public sdk::Translator<Place> {
       }
     }
     extend(t, [&](Place place) {
-      if (const auto count =
-              place.isCounted() ? std::nullopt : usualOpenCount(function_, place.pc)) {
+      const OpenCounts counts = openCountsOf(function_, place.pc);
+      if (!place.isCounted() && !counts.entries.empty()) {
         t.begin(place);
-        place = guardOpenCount(t, place.pc, *count);
+        const bool isCounted = dispatchOnTop(t, place.pc);
+        if (!t.next()) {
+          return;
+        }
+        place = isCounted ? *t.next() : place;
       }
       const Variants variants =
           variantsOf(function_, place, [&](int reg) { return t.knownType(reg); });
@@ -300,6 +312,10 @@ class Translator : public sdk::Translator<Place> {
         t.specialise(variants.registers, variants.list[0].signature);
       }
       translateInstruction(t);
+      // The paths of several counts join again at once.
+      if (!counts.entries.empty() && !counts.isOne()) {
+        t.goToNext();
+      }
     });
     t.submit();
   }

@@ -25,14 +25,6 @@ void unlist(Proto* proto) {
   }
 }
 
-void enrolProto(global_State* g, Proto* proto) {
-  proto->marked |= TIERUP_KNOWN;
-  moveToList(proto, g->protos);
-  for (Proto* nested : std::span(proto->p, proto->sizep)) {
-    enrolProto(g, nested);
-  }
-}
-
 /// The line and the instruction of the innermost Lua frame, if it is near.
 uint32_t originIn(const lua_State* L) {
   const CallInfo* ci = isLua(L->ci) ? L->ci : L->ci->previous;
@@ -60,6 +52,18 @@ void moveToList(Proto* proto, Proto*& head) {
     head->listed_at = &proto->next_listed;
   }
   head = proto;
+}
+
+void enrolProto(global_State* g, Proto* proto) {
+  // One that is shared with an earlier chunk is there already.
+  if (proto->listed_at != nullptr) {
+    return;
+  }
+  proto->marked |= TIERUP_KNOWN;
+  moveToList(proto, g->protos);
+  for (Proto* nested : std::span(proto->p, proto->sizep)) {
+    enrolProto(g, nested);
+  }
 }
 
 void enrolClass(global_State* g, Table* table, uint32_t origin) {
@@ -100,11 +104,6 @@ void leaveRoster(global_State* g, GCObject* object) {
 }  // namespace tierup::lua
 
 using namespace tierup::lua;
-
-void tierup_chunk_loaded(lua_State* L, LClosure* closure) {
-  enrolProto(G(L), closure->p);
-  tierup_on_closure(closure);
-}
 
 void tierup_metatable_used(lua_State* L, Table* metatable) {
   Table* table = classOf(L, metatable);

@@ -33,6 +33,8 @@ namespace tierup::lua {
 Table* classOf(lua_State* L, Table* metatable);
 /// Puts a prototype at the head of a list, out of any that it is in.
 void moveToList(Proto* proto, Proto*& head);
+/// For a prototype that was just loaded, and those within it.
+void enrolProto(global_State* g, Proto* proto);
 /// For a table that is not known yet. It may be left out.
 void enrolClass(global_State* g, Table* table, uint32_t origin);
 /// For a known object that is being freed.

@@ -19,6 +19,12 @@ T* tryAllocate(global_State* g, size_t bytes, int kind = 0) {
   return static_cast<T*>(memory);
 }
 
+template <typename T>
+void release(global_State* g, T* block, size_t bytes) {
+  tierup_free(g, g->pool, block, bytes);
+  g->GCdebt -= static_cast<l_mem>(bytes);
+}
+
 /// What luaC_newobj does after it allocates.
 template <typename T>
 void adoptObject(global_State* g, T* object, lu_byte tag) {
