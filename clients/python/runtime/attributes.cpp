@@ -222,7 +222,8 @@ const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access
 
 int64_t peekMember(PyObject* owner, PyObject* name) {
   if (PyType_Check(owner)) [[unlikely]] {
-    return peekAttribute(owner, name, 0);
+    const int64_t found = peekAttribute(owner, name, 0);
+    return found != 0 ? found : kCannot;
   }
   const Attribute& attribute = find(Py_TYPE(owner), name, Access::Load);
   if (const int64_t own = findOwn(owner, attribute, name)) {

@@ -82,7 +82,8 @@ inline int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* na
 /// attribute, or kCannot. For a mere test, a method need not be bound.
 int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest);
 
-/// The same, with a method that is still to be bound as its address plus 1.
+/// The same, with a method that is still to be bound as its address plus 1, and kCannot if
+/// there is nothing.
 int64_t peekMember(PyObject* owner, PyObject* name);
 
 /// `setattr`, or `object.__setattr__`, where that runs no code: the old value, owned; 0; or

@@ -50,3 +50,14 @@ def run():
 
 
 print(run())
+
+
+def total_size(owners):
+    return sum([owner.size for owner in owners])
+
+
+OWNERS = [type(f"Sized{n}", (), {"size": n}) for n in range(9)]
+try:
+    total_size(OWNERS * 4000 + [type("Bare", (), {})])
+except AttributeError as error:
+    print(error)
