@@ -28,7 +28,8 @@ endif()
 if(TIERUP_LUA)
   install(TARGETS tierup-lua COMPONENT lua)
   # Off the loader's path, so that only a host that is pointed at it gets it.
-  install(TARGETS tierup_liblua LIBRARY DESTINATION ${private_folder}/lua COMPONENT lua
+  install(TARGETS tierup_liblua tierup_liblua_cxx
+          LIBRARY DESTINATION ${private_folder}/lua COMPONENT lua
           NAMELINK_SKIP)
 endif()
 

@@ -46,7 +46,7 @@ include(stock.cmake)
 # One translation unit, so that the interpreter and the libraries inline lookups, calls and the API.
 list(TRANSFORM units REPLACE "(.+)" "${lua}/\\1.c" OUTPUT_VARIABLE patched)
 set_source_files_properties(${patched} PROPERTIES UNITY_GROUP lua)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/entry/main.cpp)
 
 # Clang would merge the instructions' dispatch, and spill the frame to hoist rare addresses. Undoing
@@ -57,38 +57,48 @@ if(CMAKE_C_COMPILER_ID STREQUAL Clang)
   list(TRANSFORM dispatch_options PREPEND "SHELL:-mllvm -")
 endif()
 
-# Gives a target its own build of Lua and the JIT, as TARGET_vm and its own objects. The program
-# and the library share none, so that the program pays nothing for position-independent code.
+# Gives a target its own build of Lua, as TARGET_vm. The program and the libraries share nothing, so
+# that the program pays nothing for position-independent code.
 function(tierup_embed_lua target)
   add_library(${target}_vm OBJECT ${patched})
   set_target_properties(${target}_vm PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
                                                 EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(${target}_vm PRIVATE -w ${dispatch_options})
   target_link_libraries(${target}_vm PUBLIC tierup_lua_headers)
-
-  target_sources(${target} PRIVATE ${sources})
   target_link_libraries(${target} PRIVATE ${target}_vm tierup_sdk m dl)
-  # Loading libstdc++ would take longer than most scripts do.
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
+  target_link_options(${target} PRIVATE -Wl,--gc-sections
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endfunction()
 
-add_executable(tierup-lua entry/main.cpp)
+# Loading libstdc++ would take longer than most scripts do.
+set(static_runtime -static-libstdc++ -static-libgcc)
+
+add_executable(tierup-lua entry/main.cpp ${sources})
 tierup_embed_lua(tierup-lua)
 target_sources(tierup-lua_vm PRIVATE ${lua}/lua.c)
 set_source_files_properties(${lua}/lua.c PROPERTIES COMPILE_DEFINITIONS main=tierup_stock_main)
 target_link_libraries(tierup-lua PRIVATE readline)
-target_link_options(tierup-lua PRIVATE -Wl,-E)
+target_link_options(tierup-lua PRIVATE -Wl,-E ${static_runtime})
 
-# The drop-in liblua5.4.so.0.
+# The drop-ins: liblua5.4.so.0, and liblua5.4-c++.so.0, in which errors are C++ exceptions.
+add_library(tierup_liblua_jit OBJECT ${sources})
+target_link_libraries(tierup_liblua_jit PUBLIC tierup_lua_headers tierup_sdk)
 add_library(tierup_liblua SHARED)
-tierup_embed_lua(tierup_liblua)
-set_target_properties(tierup_liblua PROPERTIES OUTPUT_NAME lua5.4 SOVERSION 0
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tierup/lua)
-foreach(target tierup_liblua tierup_liblua_vm)
+add_library(tierup_liblua_cxx SHARED exceptions.cpp)
+foreach(target tierup_liblua tierup_liblua_cxx)
+  tierup_embed_lua(${target})
+  target_link_libraries(${target} PRIVATE tierup_liblua_jit)
+  set_target_properties(${target} PROPERTIES SOVERSION 0
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tierup/lua)
+  # The SDK's process-wide state is never freed, so a host's dlclose must not unload it.
+  target_link_options(${target} PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete)
+endforeach()
+foreach(target tierup_liblua_jit tierup_liblua_vm tierup_liblua_cxx_vm)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                                              EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(${target} PRIVATE -fno-semantic-interposition -fno-plt)
 endforeach()
-# The SDK's process-wide state is never freed, so a host's dlclose must not unload it.
-target_link_options(tierup_liblua PRIVATE -Wl,-Bsymbolic -Wl,-z,nodelete)
+set_target_properties(tierup_liblua PROPERTIES OUTPUT_NAME lua5.4)
+target_link_options(tierup_liblua PRIVATE ${static_runtime})
+set_target_properties(tierup_liblua_cxx PROPERTIES OUTPUT_NAME lua5.4-c++)
+target_compile_options(tierup_liblua_cxx_vm PRIVATE -fexceptions -DTIERUP_ERRORS_ARE_EXCEPTIONS)

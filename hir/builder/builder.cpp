@@ -282,6 +282,9 @@ class Builder {
         return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
       case Opcode::HiddenCount:
         return path.emit(Opcode::Int, {path.activation().hidden});
+      case Opcode::LacksWordBits:
+        return path.emit(Opcode::Bool,
+                         {path.activation().lacksWordBits(imm::frameWord(op)) ? 1 : 0});
       case Opcode::GetHidden:
         return path.getHidden(imm::hiddenIndex(op));
       case Opcode::CountResults:

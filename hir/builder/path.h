@@ -1,6 +1,7 @@
 // One path through the code being built: an open block, and the VM's frame at its end.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -24,6 +25,10 @@ struct Activation {
   std::vector<FrameLayout> callers;
   SlotMap callerSlots;
 
+  [[nodiscard]] bool lacksWordBits(int64_t bits) const {
+    const auto lacks = [&](const FrameLayout& each) { return (each.word & bits) == 0; };
+    return lacks(frame) && std::ranges::all_of(callers, lacks);
+  }
   [[nodiscard]] const Point& pointAt(uint32_t offset) const;
   [[nodiscard]] bool isLive(const Point& point, uint32_t slot) const;
 };

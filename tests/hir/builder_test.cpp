@@ -188,6 +188,13 @@ TEST_CASE("hidden values lie below the callee's frame, which moves up") {
       inline_return (get_hidden 0); return (int 0))"}}}});
 }
 
+TEST_CASE("lacks_word_bits asks about the words of the inlined frames") {
+  checkBuilt("word_bits", {caller("1 0"), {{0}, {{0, R"(
+      guard speculation (lacks_word_bits 2)
+      guard speculation (lacks_word_bits 4)
+      inline_return (get 0); return (int 0))"}}}});
+}
+
 TEST_CASE("a tail call replaces the hidden values, but not in the region's own frame") {
   const FunctionText tail{{0}, {{0, "hide (singleton false); inline_tail 2 8; return (int 0)"}}};
   const FunctionText last{

@@ -21,7 +21,8 @@ class Deb(InstallTest):
         with self.subTest("contents"):
             programs = {file.name for file in (usr / "bin").iterdir()}
             self.assertEqual(programs - {"tierup-python"}, DAEMON_PROGRAMS | {"tierup-lua"})
-            self.assertEqual(list(usr.rglob("liblua*")), [usr / "lib/tierup/lua/liblua5.4.so.0"])
+            self.assertEqual({file.parent for file in usr.rglob("liblua*")},
+                             {usr / "lib/tierup/lua"})
             self.assertEqual(list(usr.rglob("default-python")), [])
             for unit in ("lib/systemd/system", "share/systemd/user"):
                 self.assertIn('ExecStart="/usr/bin/tierupd"',

@@ -1,4 +1,4 @@
-"""The drop-in liblua5.4.so.0 has the system's interface, and speeds up a host as it is."""
+"""The drop-in libraries have the system's interface, and speed up a host as it is."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.clients.support import EAGER, GDB_SYMBOLS, wait_until
 from tests.install.support import InstallTest
 from tools.lighttpd import SCRIPTS, Lighttpd
+from tools.sandbox import BUILD
 
 PATHS = [f"/{script}/{'x' * length}" for length in range(12) for script in SCRIPTS]
 
@@ -34,12 +35,21 @@ class DropIn(InstallTest):
         return set(listed.stdout.split()) - {"LUA_5.4"}
 
     def test_symbols_and_versions_are_the_systems(self) -> None:
-        system = self.succeed(["cc", "-print-file-name=liblua5.4.so.0"]).stdout.strip()
-        self.assertIn("lua_newstate@@LUA_5.4", self.exports(system))
-        # Debian 12's Lua is older than this function.
-        added = {"lua_closethread", *GDB_SYMBOLS}
-        self.assertEqual(self.exports(self.library),
-                         self.exports(system) | {f"{name}@@LUA_5.4" for name in added})
+        for library in ("liblua5.4.so.0", "liblua5.4-c++.so.0"):
+            system = self.succeed(["cc", f"-print-file-name={library}"]).stdout.strip()
+            self.assertIn("lua_newstate@@LUA_5.4", self.exports(system))
+            # Debian 12's Lua is older than this function.
+            added = {"lua_closethread", *GDB_SYMBOLS}
+            self.assertEqual(self.exports(self.library.with_name(library)),
+                             self.exports(system) | {f"{name}@@LUA_5.4" for name in added})
+
+    def test_errors_are_exceptions_for_a_host_of_the_cxx_library(self) -> None:
+        host = BUILD / "tests" / "lua" / "host_exceptions"
+        stats = self.sandbox.folder / "stats.json"
+        ours = self.sandbox.run([host], environment=EAGER | {
+            "LD_LIBRARY_PATH": str(self.library.parent), "TIERUP_STATS": str(stats)})
+        self.assertEqual(ours.stdout, self.succeed([host]).stdout)
+        self.assertGreater(json.loads(stats.read_text())["native_entries"], 0)
 
     def test_it_brings_no_allocator_or_other_library(self) -> None:
         headers = self.succeed(["readelf", "--dynamic", self.library]).stdout

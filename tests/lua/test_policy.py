@@ -127,6 +127,35 @@ class Optimizer(PolicyTest):
         self.assertIn("call concatenate ", self.hir_of('kept[i] = "a" .. i .. 0.5'))
         self.assertNotIn("call concatenate ", self.hir_of('kept[i] = "a" .. joiner'))
 
+    def test_pcall_is_inlined_unless_its_callee_keeps_raising(self) -> None:
+        loop = """
+            local function check(i) if i % PERIOD == 0 then error("no") end return i end
+            local function run(n)
+              local sum = 0
+              for i = 1, n do
+                local ok, value = pcall(check, i)
+                sum = sum + (ok and value or 0)
+              end
+              return sum
+            end
+            print(run(20000))"""
+        recording = self.sandbox.folder / "recording"
+        for period, is_inlined in (("1000000", True), ("2", False)):
+            stats = self.stats_of(loop.replace("PERIOD", period), TIERUP_RECORD=str(recording))
+            self.assertLess(stats["side_exits"], 100)
+            listing = self.sandbox.run(
+                [BIN / "tierup", "compile", recording, "--function", "run"]).stdout
+            self.assertEqual("call_vm" not in listing.rpartition("# request")[2], is_inlined)
+
+    def test_native_code_runs_under_a_count_hook_unless_it_fires_often(self) -> None:
+        for period, runs_natively in ((1000, True), (100, False)):
+            result = self.assert_like_stock(["-e", f"""
+                local fired, sum = 0, 0
+                debug.sethook(function() fired = fired + 1 end, "", {period})
+                for i = 1, 100000 do sum = sum + i % 7 end
+                print(fired, sum)"""], EAGER)
+            self.assertEqual(result.stats["native_entries"] > 0, runs_natively)
+
     def test_record_gets_its_later_fields_in_advance_and_a_list_does_not(self) -> None:
         def insertions(constructor: str) -> int:
             return self.hir_of(

@@ -3,43 +3,36 @@
 #include <span>
 
 #include "clients/lua/entry/recipes.h"
+#include "clients/lua/profile/builtins.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/runtime/calls.h"
 #include "clients/lua/runtime/frames.h"
 #include "clients/lua/runtime/layout.h"
+#include "clients/lua/runtime/unfinished_calls.h"
 #include "clients/lua/translate/translator.h"
 
 namespace tierup::lua {
 namespace {
 
-/// Runs the metamethods and iterators above a frame to their ends, as the C calls that they are in
-/// Lua. An error or a yield resets the count.
-void finishHandlers(lua_State* L, const CallInfo* root) {
-  for (const CallInfo* ci = L->ci; ci != root; ci = ci->previous) {
-    L->nCcalls += (ci->callstatus & TIERUP_HANDLER) != 0 ? 1 : 0;
-  }
-  for (CallInfo* ci = L->ci; ci != root;) {
-    CallInfo* caller = ci->previous;
-    if ((ci->callstatus & TIERUP_HANDLER) != 0) {
-      finishCall(L, ci);
-      --L->nCcalls;
-      luaV_finishOp(L);
-    }
-    ci = caller;
-  }
-}
-
 int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
-  const CallInfo* root = ci;
+  CallInfo* root = ci;
+  Jit::ProtectedCall protectedCall;
   StkId slots = ci->func.p;
   for (const tierup_frame& frame : std::span(exit.frames, exit.frame_count)) {
     const Proto* proto = static_cast<Function*>(frame.function)->proto;
+    if (((frame.word >> kStatusShift) & TIERUP_PROTECTED) != 0) {
+      const Proto* caller = ci_func(ci)->p;
+      protectedCall = {caller, static_cast<int>(ci->u.l.savedpc - 1 - caller->code)};
+      const TValue* called = s2v(ci->func.p + localOf(GETARG_A(ci->u.l.savedpc[-1])));
+      pushProtectingFrame(L, builtinOf(called) == Builtin::Xpcall);
+      ci = L->ci;
+    }
     if (&frame != exit.frames) {
       ci = L->ci = ci->next != nullptr ? ci->next : extendFrames(L, ci);
       ci->func.p = slots + frame.base;
       ci->top.p = ci->func.p + localOf(proto->maxstacksize);
       ci->nresults = static_cast<int16_t>(frame.word);
-      ci->callstatus = static_cast<uint16_t>(frame.word >> kStatusShift);
+      ci->callstatus = static_cast<uint16_t>(frame.word >> kStatusShift) & ~TIERUP_PROTECTED;
       ci->u.l.nextraargs = static_cast<int>(frame.word >> kExtraArgumentsShift) - 1;
     }
     const Place place = Place::fromOffset(frame.offset);
@@ -51,11 +44,14 @@ int64_t resumeAfterExit(lua_State* L, CallInfo* ci, const tierup_exit& exit) {
     }
     ci->callstatus |= exit.record ? TIERUP_RECORDING : 0;
   }
-  if (exit.out_of_memory) {
-    luaM_error(L);
-  }
-  finishHandlers(L, root);
+  finishCallsFromC(L, root, exit.out_of_memory);
+  Jit::of(G(L))->lastExitUnder = protectedCall;
   return TIERUP_RESUME;
+}
+
+bool distrust(void* function, uint32_t offset) {
+  return static_cast<Function*>(function)->jit.stopInliningLastProtectedCall() ||
+         sdk::distrust<Function, Place>(function, offset);
 }
 
 }  // namespace
@@ -72,7 +68,7 @@ const tierup_callbacks kCallbacks{
           Jit::of(G(static_cast<lua_State*>(L)))->thread = static_cast<lua_State*>(L);
           return resumeAfterExit(static_cast<lua_State*>(L), static_cast<CallInfo*>(ci), *exit);
         },
-    .distrust = sdk::distrust<Function, Place>,
+    .distrust = distrust,
     .interrupt =
         [](void* jit) { static_cast<Jit*>(jit)->interruptNativeFrames(Trap::CodeDropped); },
     .list_running = [](void* jit) { static_cast<Jit*>(jit)->listRunningFunctions(); },

@@ -175,7 +175,7 @@ class Describer : sdk::Observations {
       if (target.kind == Target::kMetatable || target.kind == Target::kClass) {
         constexpr std::array kMetatables{"one metatable", "a second", "a third", "a fourth"};
         add(TIERUP_ASPECT_TARGET, kMetatables[n]);
-      } else if (target.kind == Target::kCallee) {
+      } else if (target.kind != Target::kBuiltin) {
         describeCallee(function_.jit.heap().objectOf(target.id));
       }
     }

@@ -54,7 +54,8 @@ class Examiner {
 
   [[nodiscard]] ExitCause ofInterrupt() const {
     if (thread_->hookmask != 0) {
-      return ExitCause::stated("a debug hook was set");
+      return ExitCause::stated(thread_->blocking_hooks != 0 ? "a debug hook was set"
+                                                            : "a count hook was due");
     }
     if (root_->u.l.trap != 0) {
       return ofTrap();

@@ -52,6 +52,13 @@ Function* warmUp(lua_State* L, Proto* proto) {
   return Function::of(proto);
 }
 
+/// False if a count hook is nearly due. With none, code that counts gets a long way to go.
+bool isWorthEntering(lua_State* L) {
+  constexpr int kFewestInstructions = 64;
+  L->hookcount = L->hookmask != 0 ? L->hookcount : INT32_MAX / 2;
+  return L->hookcount > kFewestInstructions;
+}
+
 /// Whether to run the site's code now.
 bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   tierup_site& site = function.handle->sites[pc];
@@ -59,14 +66,18 @@ bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
     site.countdown = INT32_MAX;
     return false;
   }
-  if (L->hookmask != 0) {
+  if (L->hookmask == LUA_MASKCOUNT && L->basehookcount >= TIERUP_SHORTEST_COUNT) {
+    function.jit.startCountingInstructions();
+    tierup_on_set_hook(L);
+  }
+  if (L->blocking_hooks != 0) {
     constexpr int32_t kHitsWhileHooked = 255;
     site.countdown = kHitsWhileHooked;
     return false;
   }
   site.countdown = 0;
   L->stack_limit = tierup_stack_limit();
-  if (!hasNativeStack(L)) {
+  if (!hasNativeStack(L) || (site.code != nullptr && !isWorthEntering(L))) {
     return false;
   }
   if (const int32_t wait = site.code == nullptr ? waitForCode(L, function.proto) : 0) {
@@ -116,7 +127,7 @@ void tierup_run(lua_State* L, CallInfo* ci) {
     const Proto* proto = ci_func(ci)->p;
     const ptrdiff_t pc = ci->u.l.savedpc - proto->code;
     if (proto->sites == nullptr || proto->sites[pc != 0 ? pc : entryPc(proto)].code == nullptr ||
-        L->hookmask != 0 || !hasNativeStack(L)) {
+        L->blocking_hooks != 0 || !hasNativeStack(L) || !isWorthEntering(L)) {
       break;
     }
     Jit::of(G(L))->trackThread(L);

@@ -40,6 +40,15 @@ int tierup_add_key(struct lua_State* L, struct Table* table, const struct TValue
 #undef lua_str2number
 #define lua_str2number tierup_parse_float
 
+#ifdef TIERUP_ERRORS_ARE_EXCEPTIONS
+/* In exceptions.cpp. The second is false if anything was thrown. */
+__attribute__((noreturn)) void tierup_throw(void* target);
+int tierup_try(lua_State* L, void (*f)(lua_State*, void*), void* ud);
+#define LUAI_THROW(L, c) tierup_throw(c)
+#define LUAI_TRY(L, c, a) \
+  if (!tierup_try(L, f, ud) && (c)->status == 0) (c)->status = -1;
+typedef int luai_jmpbuf;
+#else
 /* The compiler's jump is quicker than the C library's, but a sanitizer must see it. `f` and `ud`
  * are those of luaD_rawrunprotected, which could not be inlined if it called _setjmp itself. */
 #define LUAI_THROW(L, c) tierup_jump((c)->b)
@@ -66,6 +75,7 @@ __attribute__((noinline, noreturn, unused)) static void tierup_jump(void** buffe
   }
   __builtin_longjmp(buffer, 1);
 }
+#endif
 
 /* The usual cases of three instructions, with no call. They expand inside luaV_execute. */
 #define tierup_equals_constant(value, constant)                                                  \

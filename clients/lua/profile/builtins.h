@@ -13,15 +13,18 @@ namespace tierup::lua {
   X(Assert, "_G", "assert", 0)             \
   X(GetMetatable, "_G", "getmetatable", 1) \
   X(Ipairs, "_G", "ipairs", 0)             \
-  X(IpairsStep, "_G", "ipairs step", 0)    \
+  X(IpairsStep, "_G", "ipairs step", 2)    \
   X(Next, "_G", "next", 0)                 \
   X(Pairs, "_G", "pairs", 0)               \
+  X(Pcall, "_G", "pcall", 0)               \
   X(RawEqual, "_G", "rawequal", 0)         \
   X(RawGet, "_G", "rawget", 0)             \
+  X(RawLen, "_G", "rawlen", 1)             \
   X(Select, "_G", "select", 1)             \
   X(SetMetatable, "_G", "setmetatable", 2) \
   X(ToNumber, "_G", "tonumber", 1)         \
   X(Type, "_G", "type", 0)                 \
+  X(Xpcall, "_G", "xpcall", 0)             \
   X(Abs, "math", "abs", 1)                 \
   X(Acos, "math", "acos", 1)               \
   X(Asin, "math", "asin", 1)               \

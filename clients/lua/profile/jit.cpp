@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "clients/lua/memory/allocation.h"
 #include "clients/lua/profile/admission.h"
+#include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/description.h"
 #include "clients/lua/runtime/tables.h"
 
@@ -28,9 +30,6 @@ Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_h
       heap_(*this),
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
-  if (const char* x = getenv("XGAIN")) {
-    tierup_costs c{60000, 30000, 60000, 0, (uint32_t)atoi(x)};
-    tierup_set_costs(vm(), &c);
   presizingAudit = &audit_;
   const bool hasNames = tryWithoutCollecting(L, [&] {
     for (int type = 0; type < LUA_NUMTYPES; ++type) {
@@ -105,6 +104,24 @@ void Jit::evictUntil(lua_State* L, const std::function<bool()>& isEnough) {
     startAdmissionOver((*next)->proto);
     makeCold(**next);
   }
+}
+
+void Jit::startCountingInstructions() {
+  if (std::exchange(g_->counts_instructions, 1) == 0) {
+    tierup_symbol_kill_because(vm(), uncountedSymbol_, "a count hook was set", nullptr);
+  }
+}
+
+bool Jit::stopInliningLastProtectedCall() {
+  const auto found = functions_.find(lastExitUnder.proto);
+  if (found == functions_.end() || lastExitUnder.pc >= found->first->sizecode) {
+    return false;
+  }
+  tierup_function* caller = found->second.handle;
+  uint32_t& flags = caller->profile[lastExitUnder.pc].flags;
+  const bool isNews = (flags & kSeenNeedOfProtection) == 0;
+  tierup_observe_bits(caller, &flags, kSeenNeedOfProtection);
+  return isNews;
 }
 
 void Jit::followTable(Function& function, int pc, const Table* table) {

@@ -69,8 +69,23 @@ class Jit : public tierup_jit {
   void interruptNativeFrames(Trap why) const;
   void listRunningFunctions() const;
 
+  /// Whether code counts its instructions, and so can run under a count hook.
+  [[nodiscard]] bool countsInstructions() const { return g_->counts_instructions != 0; }
+  /// It dies when that starts.
+  [[nodiscard]] uint32_t uncountedSymbol() const { return uncountedSymbol_; }
+  void startCountingInstructions();
+
+  struct ProtectedCall {
+    const Proto* proto = nullptr;
+    int pc = 0;
+  };
+  /// For an exit that keeps coming. False if it was under no inlined `pcall`.
+  bool stopInliningLastProtectedCall();
+
   /// The one whose site or exit the SDK is dealing with.
   lua_State* thread = nullptr;
+  /// The prototype may have been freed.
+  ProtectedCall lastExitUnder;
 
  private:
   void addThread(lua_State* L);
@@ -89,6 +104,7 @@ class Jit : public tierup_jit {
   /// Those that may be following a table.
   std::unordered_set<Function*> followers_;
   uint32_t absentSlot_;
+  uint32_t uncountedSymbol_ = tierup_symbol_new(vm(), 0);
   /// Every thread that may have native frames. A yield or an error discards a thread's.
   std::vector<lua_State*> threads_;
 };

@@ -47,6 +47,11 @@ enum Seen : uint32_t {
   /// A C function with no upvalues, or with some.
   kSeenLightCallee = 1U << 16U,
   kSeenClosureCallee = 1U << 17U,
+  /// It called `pcall`, or `xpcall`, with a Lua function that `targets` has.
+  kSeenPcall = 1U << 18U,
+  kSeenXpcall = 1U << 19U,
+  /// That function, inlined, came to what needs real protection.
+  kSeenNeedOfProtection = 1U << 20U,
 };
 
 /// The types that a lookup gave.
@@ -121,12 +126,15 @@ struct Target {
     kClass,
     /// `id` is a Builtin.
     kBuiltin,
+    /// `id` is the symbol of a metamethod's prototype, where metatables come and go.
+    kHandler,
   };
+  static constexpr uint32_t kKinds = 8;
   Kind kind;
   uint32_t id;
 
-  static Target fromKey(uint32_t key) { return {static_cast<Kind>(key % 4), key / 4}; }
-  [[nodiscard]] uint32_t key() const { return (id * 4) + kind; }
+  static Target fromKey(uint32_t key) { return {static_cast<Kind>(key % kKinds), key / kKinds}; }
+  [[nodiscard]] uint32_t key() const { return (id * kKinds) + kind; }
 };
 
 }  // namespace tierup::lua

@@ -157,6 +157,11 @@ class Recorder {
 
   const TValue* recordInheritance(Table* metatable, const TValue* key, bool isField) {
     const TValue* index = fasttm(L_, metatable, TM_INDEX);
+    if (index != nullptr && ttisLclosure(index)) {
+      recordHandler(metatable, index);
+      see(kSeenHandler);
+      return nullptr;
+    }
     Table* target = classOf(L_, metatable);
     const bool isWrapper = target != metatable;
     observeObject(profile_.targets, obj2gco(target),
@@ -164,7 +169,6 @@ class Recorder {
     if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(target))) {
       isWrapper ? heap_.field(target, tsvalue(key)) : heap_.inheritedField(target, tsvalue(key));
     }
-    expectCall(index);
     const TValue* slot = findInherited(L_, metatable, key->value_.i, rawtt(key));
     see(slot == nullptr ? kSeenHandler : 0);
     return slot;
@@ -172,8 +176,22 @@ class Recorder {
 
   /// For a table that has a metatable.
   void recordHandler(const TValue* object, TMS event) {
-    observeObject(profile_.targets, obj2gco(hvalue(object)->metatable), Target::kMetatable);
-    expectCall(luaT_gettmbyobj(L_, object, event));
+    recordHandler(hvalue(object)->metatable, luaT_gettmbyobj(L_, object, event));
+  }
+
+  /// A handler is a constant of its metatable, unless more of either are likely to come.
+  void recordHandler(Table* metatable, const TValue* handler) {
+    const tierup_distribution& seen = profile_.targets;
+    const auto isOwn = [&](uint32_t key) {
+      return heap_.objectOf(Target::fromKey(key).id) == obj2gco(metatable);
+    };
+    const bool isThird = seen.counts[1] != 0 && !isOwn(seen.keys[0]) && !isOwn(seen.keys[1]);
+    if (ttisLclosure(handler) && (clLvalue(handler)->p->closures > 1 || isThird)) {
+      observeObject(profile_.targets, obj2gco(clLvalue(handler)->p), Target::kHandler);
+    } else {
+      observeObject(profile_.targets, obj2gco(metatable), Target::kMetatable);
+    }
+    expectCall(handler);
   }
 
   void recordSet(const TValue* object, const TValue* key) {
@@ -212,15 +230,32 @@ class Recorder {
     }
   }
 
+  void recordLuaFunction(const TValue* callee) {
+    Proto* proto = clLvalue(callee)->p;
+    observeObject(profile_.targets, proto->closures <= 1 ? gcvalue(callee) : obj2gco(proto),
+                  Target::kCallee);
+    expectCall(callee);
+  }
+
+  /// False unless it is a protected call of a Lua function.
+  bool recordProtectedCall(int a, int arguments) {
+    const std::optional<Builtin> builtin = builtinOf(reg(a));
+    if ((builtin != Builtin::Pcall && builtin != Builtin::Xpcall) || arguments == 0 ||
+        !ttisLclosure(reg(a + 1))) {
+      return false;
+    }
+    recordLuaFunction(reg(a + 1));
+    recordSignature({});
+    see(kSeenLightCallee | (builtin == Builtin::Pcall ? kSeenPcall : kSeenXpcall));
+    return true;
+  }
+
   std::optional<Builtin> recordCallee(const TValue* callee) {
     const std::optional<Builtin> builtin = builtinOf(callee);
     see((ttislcf(callee) ? kSeenLightCallee : 0) | (ttisCclosure(callee) ? kSeenClosureCallee : 0));
     if (ttisLclosure(callee)) {
-      Proto* proto = clLvalue(callee)->p;
-      observeObject(profile_.targets, proto->closures <= 1 ? gcvalue(callee) : obj2gco(proto),
-                    Target::kCallee);
+      recordLuaFunction(callee);
       see(kSeenLuaCallee);
-      expectCall(callee);
     } else if (builtin) {
       tierup_observe(function_.handle, &profile_.targets,
                      Target{Target::kBuiltin, static_cast<uint32_t>(*builtin)}.key());
@@ -247,6 +282,9 @@ class Recorder {
     const int b = GETARG_B(i_);
     const int arguments =
         b != 0 ? b - 1 : static_cast<int>(L_->top.p - ci_->func.p) - localOf(a + 1);
+    if (recordProtectedCall(a, arguments)) {
+      return;
+    }
     const std::optional<Builtin> builtin = recordCallee(reg(a));
     recordSignature(typedRegistersOf(i_, builtin, arguments));
     if (builtin && arguments > 0 && ttistable(reg(a + 1))) {

@@ -7,7 +7,7 @@ namespace tierup::lua {
 
 void runFrame(lua_State* L, CallInfo* ci) {
   ci->u.l.trap = 0;
-  if (L->hookmask != 0 || !hasNativeStack(L) ||
+  if (L->blocking_hooks != 0 || !hasNativeStack(L) ||
       ci_func(ci)->p->entry(L, ci, ci->func.p) != TIERUP_RETURNED) {
     finishCall(L, ci);
   }
@@ -51,7 +51,7 @@ tierup_code tailCall(lua_State* L, int64_t stage) {
       luaD_pretailcall(L, ci, function, static_cast<int>(L->top.p - function), delta);
   if (results < 0) {
     ci->u.l.trap = 0;
-    return L->hookmask == 0 ? ci_func(ci)->p->entry : tierup_interpret;
+    return L->blocking_hooks == 0 ? ci_func(ci)->p->entry : tierup_interpret;
   }
   ci->func.p -= delta;
   luaD_poscall(L, ci, results);

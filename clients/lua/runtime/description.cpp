@@ -66,7 +66,7 @@ const tierup_description kDescription{
     .restore_frame = number(Helper::RestoreFrame),
     .link = number(Helper::Link),
     .skipped_allocation = number(Helper::SkippedAllocation),
-    .interrupt_offset = offsetof(lua_State, hookmask),
+    .interrupt_offset = offsetof(lua_State, blocking_hooks),
     .interrupt_mask = UINT32_MAX,
 };
 

@@ -79,6 +79,7 @@ void binaryArithmetic(const Step& step) {
   }
   if (luaO_rawarith(L, event - TM_ADD + LUA_OPADD, left, right, s2v(step.ra)) == 0) {
     ++step.ci->u.l.savedpc;
+    L->hookcount -= L->hookmask != 0 ? 1 : 0;
     luaT_trybinTM(L, left, right, step.ra, event);
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clients/lua/memory/allocation.h"
+#include "clients/lua/runtime/unfinished_calls.h"
 #include "clients/lua/vm/bytecode.h"
 
 namespace tierup::lua {
@@ -15,9 +16,14 @@ int64_t resumeInterpreter(void*, void*, void*) { return TIERUP_RESUME; }
 void resumeAt(lua_State* L, CallInfo* ci, const Proto* proto, Place place) {
   const Instruction* pc = proto->code + place.pc;
   ci->u.l.savedpc = pc;
+  L->hookcount += place.isCharged ? 1 : 0;
+  // A signal handler may have set the hook while native code held the count.
+  if ((L->hookmask & LUA_MASKCOUNT) != 0 && L->hookcount - 1 > L->basehookcount) {
+    resethookcount(L);
+  }
   if (place.stage == Place::kHandled) {
     ++ci->u.l.savedpc;
-    luaV_finishOp(L);
+    finishInstruction(L);
   } else if (place.isCounted()) {
     L->top.p = ci->func.p + localOf(firstOpenResult(pc)) + place.count();
   } else if (!takesOpenResults(*pc)) {
@@ -52,7 +58,7 @@ tierup_code linkAt(lua_State* L, int64_t offset) {
     return resumeInterpreter;
   }
   const tierup_code code = proto->sites[place.pc].code;
-  return code != nullptr && L->hookmask == 0 ? code : resumeInterpreter;
+  return code != nullptr && L->blocking_hooks == 0 ? code : resumeInterpreter;
 }
 
 int64_t enterVararg(void* thread, void* frame, void* slots) {

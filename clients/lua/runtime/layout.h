@@ -67,7 +67,8 @@ inline constexpr Field kThreadCCalls{U16, kConstant, offsetof(lua_State, nCcalls
 /// The same while inlined frames are pushed.
 inline constexpr Field kThreadPushedCCalls{U32, kFrames, offsetof(lua_State, nCcalls)};
 inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
-inline constexpr Field kThreadHooks{U32, kSignal, offsetof(lua_State, hookmask)};
+inline constexpr Field kThreadHooks{U32, kSignal, offsetof(lua_State, blocking_hooks)};
+inline constexpr Field kThreadHookCount{I32, kFrames, offsetof(lua_State, hookcount)};
 inline constexpr Field kThreadOpenUpvalues{I64, kCell, offsetof(lua_State, openupval)};
 inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbclist)};
 

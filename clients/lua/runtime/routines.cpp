@@ -98,7 +98,7 @@ void emitBarrier(Emitter& e, const Mark& mark) {
 }  // namespace
 
 void emitSavePosition(Emitter& e) {
-  const Val nextPc = (e.param(2) >> Place::kStageBits) + 1;
+  const Val nextPc = (e.param(2) >> Place::kPcShift) + 1;
   e.store(kFrameSavedPc, e.param(0), e.param(1) + (nextPc * sizeof(Instruction)));
   finish(e);
 }

@@ -116,14 +116,31 @@ class Expansion {
   }
 
   Results next() {
-    // With no key left it gives one result, not two.
-    if (t_.opcode() != OP_CALL || t_.c() == 0) {
-      return std::nullopt;
-    }
     const Val jit = loadJit(t_);
     const Val object = table(0);
     t_.guard(call(t_, Helper::Next, {jit, object, any(1).value}));
-    return std::vector<Operand>{{t_.load(kJitNextKey, jit)}, {t_.load(kJitNextValue, jit)}};
+    const Val key = t_.load(kJitNextKey, jit);
+    // With no key left it gives one result, not two.
+    if (t_.opcode() != OP_CALL || t_.c() == 0) {
+      finishWithNilIf(t_.isType(key, kVacant));
+    }
+    return std::vector<Operand>{{key}, {t_.load(kJitNextValue, jit)}};
+  }
+
+  void finishWithNilIf(Val condition) {
+    t_.leaveIf(condition, Likelihood::Unknown, [&] { finishCallWith(t_, t_.pc(), {t_.nil()}); });
+  }
+
+  Results stepIpairs() {
+    if (count_ < 2 || seen(0) != kTable || seen(1) != kInt || t_.saw(kSeenMetatable)) {
+      return std::nullopt;
+    }
+    const Val object = table(0);
+    guardNoHandler(t_, object, TM_INDEX, false);
+    const Val key = integer(1) + 1;
+    const Val value = t_.load(kElementValue, findElement(t_, object, key));
+    finishWithNilIf(t_.isType(value, kVacant));
+    return std::vector<Operand>{boxed(Leaf::Int, key), {t_.refine(value, kPresent), kPresent}};
   }
 
   Results expandBase() {
@@ -142,6 +159,11 @@ class Expansion {
       case Builtin::Ipairs:
         return std::vector{builtinValue(Builtin::IpairsStep), any(0),
                            t_.constant(makeValue(0, LUA_VNUMINT))};
+      case Builtin::IpairsStep:
+        return stepIpairs();
+      case Builtin::RawLen:
+        return seen(0) == kTable ? one(boxed(Leaf::Int, call(t_, Helper::Length, {table(0)})))
+                                 : std::nullopt;
       case Builtin::Pairs:
         guardNoMetafield(table(0), t_.function.jit.pairsName());
         return std::vector{builtinValue(Builtin::Next), any(0), t_.nil()};

@@ -56,8 +56,8 @@ void callForReal(Tracelet& t, const Operand& function, const Callees& callees, i
                         ? t.integer(arguments)
                         : (t.load(kThreadTop, t.context()) - t.slot(a + 1)) >> kSlotShift;
   const Val wanted = t.integer(t.c() - 1);
-  const bool isKnown = callees.isComplete && callees.inlinable.size() == 1 &&
-                       callees.inlinable[0].metatable == nullptr;
+  const bool isKnown =
+      callees.isComplete && callees.inlinable.size() == 1 && !callees.inlinable[0].event;
   const bool isLua = ifLuaFunction(t, function, [&] {
     const Prototype proto =
         isKnown ? knownPrototype(t, callees.inlinable[0].proto) : prototypeOf(t, function);
@@ -163,13 +163,14 @@ void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results) {
     t.continueAt({pc + 1});
     results.resize(GETARG_C(call) - 1, t.nil());
   }
+  t.count((pc - t.pc()) - (GET_OPCODE(call) == OP_TAILCALL ? 1 : 0));
   for (size_t n = 0; n < results.size(); ++n) {
     t.setResultOf(pc, GETARG_A(call) + static_cast<int>(n), results[n]);
   }
 }
 
 void translateCall(Tracelet& t, bool isTrusted) {
-  if (isTrusted && translateBuiltinCall(t)) {
+  if (isTrusted && (translateBuiltinCall(t) || translateProtectedCall(t))) {
     return;
   }
   const int a = t.a();
@@ -177,7 +178,8 @@ void translateCall(Tracelet& t, bool isTrusted) {
   const int wanted = t.c() - 1;
   const Place next{t.pc() + 1};
   const OpenCounts counts = openCountsOf(t.function, next.pc);
-  const bool mayInline = isTrusted && arguments >= 0 && (wanted >= 0 || counts.isComplete);
+  const bool mayInline = isTrusted && !t.saw(kSeenPcall | kSeenXpcall) && arguments >= 0 &&
+                         (wanted >= 0 || counts.isComplete);
   const Callees callees = mayInline ? calleesOf(t, a, a, arguments) : Callees();
   const Operand function = calledValue(t, isTrusted);
   InlineSite site{a, wanted, ResultRule::Adjust, wanted, 0, t.newLabel(), t.newLabel()};

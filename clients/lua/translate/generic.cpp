@@ -62,6 +62,7 @@ void translateGenerically(Tracelet& t) {
                                    {t.context(), t.slot(t.a()), t.integer(t.c())}, first, end)
                         : t.callVm(Helper::Execute, {t.context(), stage}, first, end);
   const auto [next, jump] = successorsOf(t.function.proto, t.pc());
+  t.count(t.opcode() == OP_TFORCALL ? -1 : 0);
   if (jump < 0) {
     t.checkTrap({next});
     t.continueAt({next});

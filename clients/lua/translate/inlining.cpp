@@ -33,14 +33,15 @@ std::optional<Callee> handlerOf(Tracelet& t, Table* metatable, TMS event, double
   if (!handler || !ttisLclosure(&handler->value)) {
     return std::nullopt;
   }
-  return Callee{clLvalue(&handler->value)->p, nullptr, share, metatable, std::move(*handler)};
+  return Callee{clLvalue(&handler->value)->p, nullptr, share, event, metatable,
+                std::move(*handler)};
 }
 
 void addFunction(std::vector<Callee>& list, GCObject* object, double share) {
   Proto* proto = object->tt == LUA_VPROTO ? gco2p(object) : gco2lcl(object)->p;
   const bool isOnlyClosure = object->tt == LUA_VLCL && proto->closures <= 1;
   const auto same = std::ranges::find_if(
-      list, [&](const Callee& each) { return each.proto == proto && each.metatable == nullptr; });
+      list, [&](const Callee& each) { return each.proto == proto && !each.event; });
   if (same == list.end()) {
     list.push_back({proto, isOnlyClosure ? gco2lcl(object) : nullptr, share});
   } else {
@@ -55,18 +56,26 @@ Callees seenCallees(Tracelet& t, TMS event) {
   for (int entry = 0; entry < TIERUP_DISTRIBUTION_SIZE && seen.counts[entry] != 0; ++entry) {
     const Target target = Target::fromKey(seen.keys[entry]);
     const double share = std::min(1.0 * seen.counts[entry] / t.profile().count, 1.0);
-    if (target.kind != Target::kCallee && target.kind != Target::kMetatable) {
+    if (target.kind == Target::kBuiltin || target.kind == Target::kClass) {
       callees.isComplete = false;
     } else if (GCObject* object = t.heap.objectOf(target.id); object == nullptr) {
       continue;
     } else if (target.kind == Target::kCallee) {
       addFunction(callees.inlinable, object, share);
+    } else if (target.kind == Target::kHandler) {
+      callees.inlinable.push_back({gco2p(object), nullptr, share, event});
     } else if (std::optional<Callee> handler = handlerOf(t, gco2t(object), event, share)) {
       callees.inlinable.push_back(std::move(*handler));
     } else {
       callees.isComplete = false;
     }
   }
+  // One that is looked up covers the metatables that have it.
+  std::erase_if(callees.inlinable, [all = callees.inlinable](const Callee& callee) {
+    return callee.metatable != nullptr && std::ranges::any_of(all, [&](const Callee& other) {
+             return other.proto == callee.proto && other.event && other.metatable == nullptr;
+           });
+  });
   return callees;
 }
 
@@ -82,19 +91,33 @@ Callees keepInlinable(const Tracelet& t, Callees callees, int base,
   return callees;
 }
 
-/// `object` is a Lua function, or for a metamethod a table.
-Val isCallee(Tracelet& t, Val object, const Callee& callee) {
-  if (callee.metatable != nullptr) {
-    return equal(t.load(kTableMetatable, object), t.addressOf(callee.metatable));
+/// Gives the function, if `value` leads to the callee: it is that, or for a metamethod a table.
+template <typename Check>
+Val checkCallee(Tracelet& t, const Operand& value, const Callee& callee, const Check& check) {
+  if (const Types type = callee.event ? kTable : kLuaFunction; !value.is(type)) {
+    check(t.isType(value.value, type));
   }
-  return callee.closure != nullptr
-             ? equal(object, t.addressOf(callee.closure))
-             : equal(t.load(kClosureProto, object), t.addressOf(callee.proto));
+  Val function = value.value;
+  if (callee.event) {
+    const Val metatable = t.load(kTableMetatable, t.unbox(value.value));
+    if (callee.metatable != nullptr) {
+      check(equal(metatable, t.addressOf(callee.metatable)));
+      return t.assumed(callee.handler).value;
+    }
+    check(!equal(metatable, 0));
+    function = loadHandler(t, metatable, *callee.event);
+    check(t.isType(function, kLuaFunction));
+    function = t.refine(function, kLuaFunction);
+  }
+  check(callee.closure != nullptr
+            ? equal(t.unbox(function), t.addressOf(callee.closure))
+            : equal(t.load(kClosureProto, t.unbox(function)), t.addressOf(callee.proto)));
+  return function;
 }
 
 /// Emits each offer where `value` leads to that callee. All paths then fall through.
 void offerEach(Tracelet& t, const Operand& value, const Callees& callees,
-               const std::function<void(const Callee&)>& offer) {
+               const std::function<void(const Callee&, Val function)>& offer) {
   const Label declined = t.newLabel();
   for (const Callee& callee : callees.inlinable) {
     const bool isLast = callees.isComplete && &callee == &callees.inlinable.back();
@@ -102,11 +125,7 @@ void offerEach(Tracelet& t, const Operand& value, const Callees& callees,
     const auto check = [&](Val condition) {
       isLast ? t.guard(condition) : t.jumpIf(!condition, other);
     };
-    if (const Types type = callee.metatable != nullptr ? kTable : kLuaFunction; !value.is(type)) {
-      check(t.isType(value.value, type));
-    }
-    check(isCallee(t, t.unbox(value.value), callee));
-    offer(callee);
+    offer(callee, checkCallee(t, value, callee, check));
     if (!isLast) {
       t.jump(declined);
       t.place(other);
@@ -153,9 +172,8 @@ Callees calleesOf(Tracelet& t, int reg, int base, int arguments) {
   Callees callees = known && ttisLclosure(&*known)
                         ? Callees{{{clLvalue(&*known)->p, clLvalue(&*known), 1}}, true}
                         : seenCallees(t, TM_CALL);
-  return keepInlinable(t, std::move(callees), base, [&](const Callee& callee) {
-    return arguments + (callee.metatable != nullptr ? 1 : 0);
-  });
+  return keepInlinable(t, std::move(callees), base,
+                       [&](const Callee& callee) { return arguments + (callee.event ? 1 : 0); });
 }
 
 void offerCallees(Tracelet& t, const Callees& callees, const Operand& called, int base,
@@ -163,12 +181,12 @@ void offerCallees(Tracelet& t, const Callees& callees, const Operand& called, in
   if (callees.inlinable.empty()) {
     return;
   }
-  offerEach(t, called, callees, [&](const Callee& callee) {
-    if (callee.metatable == nullptr) {
+  offerEach(t, called, callees, [&](const Callee& callee, Val function) {
+    if (!callee.event) {
       return offer(callee, arguments);
     }
     const std::vector<Val> values = t.callValues(base, arguments);
-    t.pass(base, t.assumed(callee.handler).value);
+    t.pass(base, function);
     for (int n = 0; n <= arguments; ++n) {
       t.pass(base + 1 + n, values[n]);
     }
@@ -189,7 +207,7 @@ void guardStackRoom(Tracelet& t, Val origin, int values, const Proto* callee, in
 
 void offerInlineCall(Tracelet& t, const Callee& callee, int arguments, const InlineSite& site) {
   const Proto* proto = callee.proto;
-  if (site.status == TIERUP_HANDLER) {
+  if (site.status != 0) {
     t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
   }
   guardStackRoom(t, t.slot(site.base), 1 + arguments, proto, arguments);
@@ -220,7 +238,8 @@ bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, in
   const int count = event == TM_NEWINDEX ? 3 : 2;
   const Callees handlers =
       keepInlinable(t, seenCallees(t, event), base, [&](const Callee&) { return count; });
-  if (handlers.inlinable.empty()) {
+  // Lua would count the instruction that calls an arithmetic one.
+  if (handlers.inlinable.empty() || (pc != t.pc() && t.function.jit.countsInstructions())) {
     return false;
   }
   const Operand object = boxed(Leaf::Table, table());
@@ -228,11 +247,11 @@ bool inlineHandler(Tracelet& t, const std::function<Val()>& table, TMS event, in
   const int results = useResult ? 1 : 0;
   const InlineSite site{base,           results,      ResultRule::Adjust, results,
                         TIERUP_HANDLER, t.newLabel(), t.newLabel()};
-  offerEach(t, object, handlers, [&](const Callee& callee) {
+  offerEach(t, object, handlers, [&](const Callee& callee, Val function) {
     if (pc != t.pc()) {
       t.at({pc});
     }
-    t.pass(base, t.assumed(callee.handler).value);
+    t.pass(base, function);
     for (int n = 0; n < count; ++n) {
       t.pass(base + 1 + n, values[n].value);
     }

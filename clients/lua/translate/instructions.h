@@ -40,6 +40,8 @@ void closeFrom(Tracelet& t, int first, bool mayHaveToBeClosed);
 bool translateGet(Tracelet& t);
 bool translateLength(Tracelet& t);
 Val findField(Tracelet& t, Val table, const Operand& key);
+/// What a metatable, which is not null, has for an event.
+Val loadHandler(Tracelet& t, Val metatable, TMS event);
 /// An operand that is a key. A float that has always been an integer's value becomes that integer.
 Operand keyIn(Tracelet& t, int reg);
 /// What the table itself has for a key.
@@ -84,6 +86,9 @@ bool translateTailCall(Tracelet& t);
 bool translateReturn(Tracelet& t);
 /// Makes these the results of the call at `pc`, and goes on after it.
 void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results);
+
+// protected_calls.cpp
+bool translateProtectedCall(Tracelet& t);
 
 // open_results.cpp
 /// The numbers of open results that an instruction has taken, of those that a Place can count.
@@ -131,7 +136,9 @@ struct Callee {
   /// Its only closure, if it has just one.
   LClosure* closure;
   double share;
-  /// For a metamethod: the metatable that has it, and the function.
+  /// Set for a metamethod.
+  std::optional<TMS> event;
+  /// Unless that is looked up each time: the metatable that has it, and the function.
   Table* metatable = nullptr;
   Assumed handler;
 };

@@ -140,9 +140,11 @@ bool inlineIterator(Tracelet& t) {
                [&](const Callee& callee, int given) { offerInlineCall(t, callee, given, site); });
   t.callVm(Helper::CallIterator, {t.context(), t.slot(t.a()), t.integer(t.c())}, base);
   t.place(site.left);
+  t.count(-1);
   t.checkTrap({t.pc() + 1});
   t.goTo({t.pc() + 1});
   t.place(site.returned);
+  t.count(-1);
   for (int n = 0; n < t.c(); ++n) {
     t.pinResult(base + n);
   }

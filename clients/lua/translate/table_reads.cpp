@@ -51,13 +51,6 @@ Inheritances inheritancesOf(Tracelet& t, const Operand& key) {
   return result;
 }
 
-Val indexFieldOf(Tracelet& t, Val metatable) {
-  TValue name;
-  lua_State* L = t.function.jit.mainThread();
-  setsvalue(L, &name, G(L)->tmname[TM_INDEX]);
-  return t.load(kFieldValue, findField(t, metatable, t.constant(name)));
-}
-
 /// Merges the results of a lookup's paths.
 class Lookup {
  public:
@@ -107,7 +100,7 @@ class Lookup {
     for (const Inheritance& inheritance : inheritances.known) {
       if (inheritance.kind == Target::kClass && !index) {
         t_.guard(!equal(metatable, 0));
-        index = indexFieldOf(t_, metatable);
+        index = loadHandler(t_, metatable, TM_INDEX);
       }
       const Val expected = t_.addressOf(inheritance.table);
       if (inheritances.isComplete && &inheritance == &inheritances.known.back()) {
@@ -195,6 +188,13 @@ Val findField(Tracelet& t, Val table, const Operand& key) {
   const Val hash = key.constant ? t.word(t.heap.hashSymbolOf(tsvalue(&*key.constant)))
                                 : t.load(kStringHash, string);
   return call(t, Helper::FindField, {table, string, hash, t.address(t.function.jit.absentSlot())});
+}
+
+Val loadHandler(Tracelet& t, Val metatable, TMS event) {
+  TValue name;
+  lua_State* L = t.function.jit.mainThread();
+  setsvalue(L, &name, G(L)->tmname[event]);
+  return t.load(kFieldValue, findField(t, metatable, t.constant(name)));
 }
 
 Operand keyIn(Tracelet& t, int reg) {

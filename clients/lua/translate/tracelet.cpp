@@ -22,7 +22,42 @@ Tracelet::Tracelet(Function& owner, sdk::Outline& outline, Place start, uint64_t
     : sdk::Tracelet<Place, Fact, FrameFacts>(owner.jit.vm(), outline, start, count,
                                              owner.proto->maxstacksize + kSpareRegisters),
       function(owner),
-      heap(owner.jit.heap()) {}
+      heap(owner.jit.heap()) {
+  if (!owner.jit.countsInstructions()) {
+    assume(owner.jit.uncountedSymbol());
+  }
+}
+
+void Tracelet::countInstruction() {
+  constexpr int kLongestRun = 32;
+  if (!function.jit.countsInstructions()) {
+    return;
+  }
+  // The instruction after this one may be done with it.
+  if (int& end = state().firstUncheckedPc; pc() + 1 >= end) {
+    for (end = pc() + 2; end < std::min(pc() + kLongestRun, function.proto->sizecode) &&
+                         !function.flow.isLeader(end - 1);) {
+      ++end;
+    }
+    guard(less(integer(end - pc()), load(field::kThreadHookCount, context())), ExitKind::Interrupt);
+  }
+  // Lua does a loop's start and its first call in one step.
+  if (opcode() != OP_TFORPREP) {
+    count(1);
+    sdk::Tracelet<Place, Fact, FrameFacts>::begin({pc(), here().stage, true}, next());
+  }
+}
+
+void Tracelet::count(int instructions) {
+  if (instructions != 0 && function.jit.countsInstructions()) {
+    count(integer(instructions));
+  }
+}
+
+void Tracelet::count(Val instructions) {
+  store(field::kThreadHookCount, context(),
+        load(field::kThreadHookCount, context()) - instructions);
+}
 
 void Tracelet::begin(Place place) {
   typedRegisters_ = {};
@@ -173,6 +208,7 @@ Operand Tracelet::hinted(Val value) {
 }
 
 Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int first, int end) {
+  guard(emit(Opcode::LacksWordBits, {frameWord(0, TIERUP_PROTECTED, std::nullopt)}));
   forgetRegisters(first, end);
   end = std::min(end, slotCount());
   return emit(Opcode::CallVm, {raw(helper), localOf(first), localOf(end)}, arguments);
@@ -180,6 +216,7 @@ Val Tracelet::callVm(Helper helper, std::initializer_list<Val> arguments, int fi
 
 void Tracelet::forgetRegisters(int first, int end) {
   state().hasCalled = true;
+  state().firstUncheckedPc = 0;
   setFacts(first, end, {.isChanged = true});
 }
 

@@ -42,6 +42,8 @@ struct FrameFacts {
   /// Its closure is the prototype's only one.
   bool isClosureChecked = false;
   bool hasCalled = false;
+  /// A count hook is not due before this instruction.
+  int firstUncheckedPc = 0;
 };
 
 class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
@@ -62,6 +64,13 @@ class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
   /// The number of values from a register up to the end of B, or of the open results; -1 if only
   /// L->top knows.
   [[nodiscard]] int valuesFrom(int first, int fixedCount) const;
+
+  // Counting for a hook, in a state that does. Native code exits before the hook is due.
+  /// At the start of each instruction.
+  void countInstruction();
+  /// For those that are done in passing; negative for the next, if Lua does not count it.
+  void count(int instructions);
+  void count(Val instructions);
 
   // Types. `seen` is what the profile says of a typed register; `typed` also guards it.
   void specialise(const TypedRegisters& registers, Signature signature);

@@ -133,7 +133,7 @@ bool translateSpeculatively(Tracelet& t) {
     case OP_EQ:
       return translateEquality(t);
     case OP_TAILCALL:
-      return translateBuiltinCall(t) || translateTailCall(t);
+      return translateBuiltinCall(t) || translateProtectedCall(t) || translateTailCall(t);
     case OP_RETURN:
       return translateReturn(t);
     case OP_FORPREP:
@@ -154,6 +154,7 @@ bool translateSpeculatively(Tracelet& t) {
 }
 
 void translateInstruction(Tracelet& t) {
+  t.countInstruction();
   const bool isTrusted = !t.function.distrusted.contains(t.pc());
   switch (t.opcode()) {
     case OP_GETUPVAL:
@@ -297,7 +298,7 @@ class Translator : public sdk::Translator<Place> {
       if (!place.isCounted() && !counts.entries.empty()) {
         t.begin(place);
         const bool isCounted = dispatchOnTop(t, place.pc);
-        if (!t.next()) {
+        if (isCounted && !counts.isOne()) {
           return;
         }
         place = isCounted ? *t.next() : place;

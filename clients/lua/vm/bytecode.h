@@ -30,16 +30,22 @@ struct Place {
   /// From here on: the instruction takes `stage - kCounted` open results, and L->top is stale.
   static constexpr int kCounted = 4;
   static constexpr int kStageBits = 4;
+  static constexpr int kPcShift = kStageBits + 1;
   static constexpr int kMaxCount = (1 << kStageBits) - 1 - kCounted;
 
   int pc = 0;
   int stage = kStart;
+  /// The count of a hook has the instruction already.
+  bool isCharged = false;
 
   static Place fromOffset(uint32_t offset) {
-    return {static_cast<int>(offset >> kStageBits), static_cast<int>(offset % (1 << kStageBits))};
+    return {static_cast<int>(offset >> kPcShift), static_cast<int>(offset % (1 << kStageBits)),
+            (offset >> kStageBits) % 2 != 0};
   }
   static Place counted(int pc, int count) { return {pc, kCounted + count}; }
-  [[nodiscard]] uint32_t offset() const { return (pc << kStageBits) + stage; }
+  [[nodiscard]] uint32_t offset() const {
+    return (pc << kPcShift) + (isCharged ? 1 << kStageBits : 0) + stage;
+  }
   [[nodiscard]] bool isCounted() const { return stage >= kCounted; }
   [[nodiscard]] int count() const { return stage - kCounted; }
 };

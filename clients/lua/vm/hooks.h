@@ -40,9 +40,16 @@ struct tierup_jit;
   struct Proto* protos;   /* those that the JIT has yet to file, the newest first */ \
   struct tierup_classes* classes;                                                    \
   struct tierup_pool* pool;                                                          \
-  uint32_t requests; /* to the allocator, while there is no pool */
+  uint32_t requests;                 /* to the allocator, while there is no pool */  \
+  unsigned char counts_instructions; /* native code does */
 
-#define TIERUP_THREAD_FIELDS uintptr_t stack_limit;
+#define TIERUP_THREAD_FIELDS \
+  uintptr_t stack_limit;     \
+  volatile l_signalT blocking_hooks; /* those of `hookmask` that native code cannot run under */
+
+/* With fewer instructions between two calls of a count hook, exits would cost more than code wins.
+ */
+#define TIERUP_SHORTEST_COUNT 256
 
 /* The calls and iterations before a function first asks to be warm. */
 #define TIERUP_WARMUP 100
@@ -59,6 +66,7 @@ struct tierup_jit;
 /* In the callstatus of a Lua frame; only C frames use these bits in Lua. */
 #define TIERUP_EXITED (1 << 10)    /* native code just left it here, so do not enter again */
 #define TIERUP_RECORDING (1 << 11) /* its instructions are being profiled */
+#define TIERUP_PROTECTED (1 << 11) /* only in an inlined frame's word: `pcall` has called it */
 #define TIERUP_HANDLER (1 << 12)   /* an inlined metamethod or iterator: a C call in Lua */
 
 /* What native code returns, and what tierup_enter makes of a site. */
@@ -94,7 +102,8 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #endif
 
 /* NOLINTBEGIN(readability-identifier-naming): Lua's names */
-#define luai_userstateopen(L) tierup_init()
+#define luai_userstateopen(L) (tierup_on_set_hook(L), tierup_init())
+#define luai_userstatethread(L, L1) tierup_on_set_hook(L1)
 #define luai_userstateclose(L) tierup_close_state(L)
 #define luai_userstatefree(L, L1) tierup_thread_freed(L, L1)
 /* NOLINTEND(readability-identifier-naming) */
@@ -103,7 +112,12 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_on_new_state(g)                               \
   ((g)->jit = NULL, (g)->protos = NULL, (g)->classes = NULL, \
-   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = 0)
+   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = (g)->counts_instructions = 0)
+#define tierup_on_set_hook(L)                                                                     \
+  ((L)->blocking_hooks =                                                                          \
+       (L)->hookmask &                                                                            \
+       ~(G(L)->counts_instructions && (L)->basehookcount >= TIERUP_SHORTEST_COUNT ? LUA_MASKCOUNT \
+                                                                                  : 0))
 #define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
@@ -140,7 +154,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 /* All that luaG_traceexec does for a count hook that is not due. */
 #define tierup_counts_down()                                                              \
   ((L->hookmask & (LUA_MASKLINE | LUA_MASKCOUNT)) == LUA_MASKCOUNT && L->hookcount > 1 && \
-   (--L->hookcount, ci->u.l.savedpc = pc + 1, 1))
+   !(ci->callstatus & TIERUP_RECORDING) && (--L->hookcount, ci->u.l.savedpc = pc + 1, 1))
 
 #define tierup_at_loop() \
   if (tierup_is_due(cl->p)) goto tierup_site_due
@@ -159,5 +173,6 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
       ci = L->ci;                                                                 \
       goto startfunc;                                                             \
     }                                                                             \
-    trap |= ci->u.l.trap;                                                         \
+    /* Hooks start after that instruction. */                                     \
+    trap |= ci->u.l.trap && GET_OPCODE(*pc) != OP_VARARGPREP;                     \
   }
