@@ -35,7 +35,7 @@ std::optional<uint32_t> Classes::assumeStable(PyTypeObject* type) {
   return stable_[type] = tierup_symbol_new(vm_, 0);
 }
 
-void Classes::destabilize(PyTypeObject* type) {
+void Classes::destabilize(PyTypeObject* type) const {
   if (watcher_ >= 0 && (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) == 0) {
     type->tp_watched |= 1 << watcher_;
     onChange(type);

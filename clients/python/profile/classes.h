@@ -28,7 +28,7 @@ class Classes {
   /// class that has broken that before, or that is likely to.
   std::optional<uint32_t> assumeStable(PyTypeObject* type);
   /// For a class whose instance is about to get another.
-  void destabilize(PyTypeObject* type);
+  void destabilize(PyTypeObject* type) const;
   /// Forgets every class.
   void clear();
 

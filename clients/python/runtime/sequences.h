@@ -11,9 +11,9 @@ int64_t stringContains(PyObject* text, PyObject* part);
 int64_t sequenceContains(PyObject* sequence, PyObject* item);
 int64_t sequenceContainsInt(PyObject* sequence, int64_t item);
 /// Makes room for one more item in a list that is full.
-bool growList(PyObject* list);
-bool insertAt(PyObject* list, int64_t index, PyObject* item);
-PyObject* popAt(PyObject* list, int64_t index);
+bool growList(PyObject* object);
+bool insertAt(PyObject* object, int64_t index, PyObject* item);
+PyObject* popAt(PyObject* object, int64_t index);
 /// A bound is kNoInt for None.
 PyObject* sliceOf(PyObject* sequence, int64_t start, int64_t stop);
 PyObject* steppedSliceOf(PyObject* list, int64_t start, int64_t stop, int64_t step);

@@ -123,7 +123,7 @@ Piece pieceOf(const TextPart& part, char*& scratch) {
   if (object == Py_None || PyBool_Check(object)) {
     const std::string_view truth = object == Py_True ? "True" : "False";
     const std::string_view name = object == Py_None ? "None" : truth;
-    return {name.data(), std::ssize(name)};
+    return {&name.front(), std::ssize(name)};
   }
   if (!isWritable(object, Style::kObject)) {
     return {nullptr, -1};

@@ -220,7 +220,8 @@ void create(Tracelet& t, PyTypeObject* type, const ArgumentPlan& plan,
   const Val function = t.constantPointer(plainCreatorOf(type));
   t.check(equal(t.load(kWrappedFunction, t.addressOf(_PyType_Lookup(type, &_Py_ID(__new__)))),
                 function));
-  const Operand made = callKeepingOperands(t, function, plan, heldForSlot(t, source.read(t, {t.operand(0)})));
+  const Operand made =
+      callKeepingOperands(t, function, plan, heldForSlot(t, source.read(t, {t.operand(0)})));
   // Another class's instance may have an `__init__`, and so may this one by now.
   t.guard(equal(t.load(kObjectType, t.pointerOf(made)), t.pointerOf(t.operand(0))));
   t.guard(equal(t.load(kTypeInitializer, t.pointerOf(t.operand(0))),
@@ -269,7 +270,7 @@ Plan planCall(Tracelet& t, Target target, std::optional<Spread> spread) {
         checkSelf(t, false);
         t.instanceOf(t.operand(0), type);
         t.finish({callKeepingOperands(t, t.constantPointer(function), *plan,
-heldForSlot(t, source.read(t, {t.operand(0)})))});
+                                      heldForSlot(t, source.read(t, {t.operand(0)})))});
       };
   }
 }

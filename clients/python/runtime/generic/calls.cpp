@@ -121,7 +121,8 @@ Outcome callBuiltin(Stack s, int64_t) {
     return s.give(0, callFunction(s.thread, operands[0], arguments, positional, keywords));
   }
   // With keywords, the interpreter too takes the long way, whose references `__init__` can count.
-  if (PyType_Check(callable) && !hasSelf && keywords == nullptr && !isImmutable(as<PyTypeObject>(callable))) {
+  if (PyType_Check(callable) && !hasSelf && keywords == nullptr &&
+      !isImmutable(as<PyTypeObject>(callable))) {
     PyObject* initializer = plainInitializerOf(as<PyTypeObject>(callable));
     if (initializer != nullptr && isCalledInPlace(initializer)) {
       Ref* end = std::exchange(s.frame->stackpointer, operands);
