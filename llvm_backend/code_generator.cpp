@@ -21,9 +21,8 @@ bool isNeedless(llvm::StringRef pass) {
       "stack-coloring", "localstackalloc", "x86-dyn-alloca-expander", "x86-cf-opt",
       "x86argumentstackrebase", "x86-fp-stackifier", "funclet-layout", "stackmap-liveness",
       "remove-loads-into-fake-uses", "gc-lowering", "stack-protector", "unpack-mi-bundles",
-      // For vectors, tiles and extended registers
-      "replace-with-veclib", "scalarize-masked-mem-intrin", "expand-reductions",
-      "interleaved-access", "x86-partial-reduction", "x86-lower-amx-intrinsics",
+      // For wide vectors, tiles and extended registers
+      "replace-with-veclib", "x86-partial-reduction", "x86-lower-amx-intrinsics",
       "x86-lower-amx-type", "tilepreconfig", "x86-tile-config", "x86-lower-tile-copy",
       "x86-domain-reassignment", "x86-avoid-sfb", "x86-suppress-apx-for-relocation",
       "x86-compress-evex", "detect-dead-lanes", "init-undef", "rename-independent-subregs",
@@ -46,6 +45,11 @@ bool isForLoops(llvm::StringRef pass) {
   return kForLoops.contains(pass);
 }
 
+bool isForVectors(llvm::StringRef pass) {
+  return pass == "scalarize-masked-mem-intrin" || pass == "expand-reductions" ||
+         pass == "interleaved-access";
+}
+
 class ShortPassManager final : public llvm::legacy::PassManager {
  public:
   explicit ShortPassManager(Effort effort) : effort_(effort) {}
@@ -54,7 +58,8 @@ class ShortPassManager final : public llvm::legacy::PassManager {
     const llvm::PassInfo* info =
         llvm::PassRegistry::getPassRegistry()->getPassInfo(pass->getPassID());
     const llvm::StringRef name = info != nullptr ? info->getPassArgument() : "";
-    if (isNeedless(name) || (effort_ == Effort::Plain && isForLoops(name))) {
+    if (isNeedless(name) || (effort_ == Effort::Plain && isForLoops(name)) ||
+        (effort_ != Effort::Vectors && isForVectors(name))) {
       delete pass;
     } else {
       PassManager::add(pass);

@@ -84,16 +84,18 @@ struct Compiler::Parts {
     translate(lir::lowerRegion(graph, routines, blob, lir::Counting::Off), vm, module);
     // A signal handler may unwind from any instruction.
     module.getFunction(names::kRegion)->setUWTableKind(llvm::UWTableKind::Async);
+    check(module);
+    generator.setEffort(optimizer.run(module, isFull ? Effort::Full : effortFor(graph)));
+    check(module);
+    return result;
+  }
+
+  void check(const llvm::Module& module) {
     if (verifies) {
       llvm::raw_string_ostream stream(errors);
       llvm::verifyModule(module, &stream);
-      throwErrors();
     }
-    const Effort effort = isFull ? Effort::Full : effortFor(graph);
-    generator.setEffort(effort);
-    optimizer.run(module, effort);
     throwErrors();
-    return result;
   }
 
   void throwErrors() const {

@@ -10,6 +10,8 @@ enum class Effort : uint8_t {
   Plain,
   /// Also the passes for loops, and scheduling.
   Loops,
+  /// Also those for vectors.
+  Vectors,
   /// All of -O2.
   Full,
 };

@@ -17,9 +17,12 @@ class Optimizer {
   Optimizer& operator=(const Optimizer&) = delete;
   ~Optimizer();
 
-  void run(llvm::Module& module, Effort effort);
+  /// Gives the effort that the code generator needs for the result.
+  Effort run(llvm::Module& module, Effort effort);
 
  private:
+  void runPasses(llvm::Module& module, llvm::StringRef pipeline);
+
   struct Managers;
   std::unique_ptr<Managers> managers_;
 };
