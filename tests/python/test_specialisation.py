@@ -254,6 +254,8 @@ SAVINGS = [
     ("x = table.get(point, 0)", "x = table.get(text, 0)", "call probe_dict_for_string"),
     ("x = point in members", "x = i in members", "call probe_set_for_int"),
     ("x = sum(items)", "x = sum(a for a in items)", "call_vm consume"),
+    ("x = sum(map(abs, items))", "x = sum(map(offset, items))", "call_vm consume"),
+    ("x = max(items, key=abs)", "x = max(items, key=offset)", "call_vm consume_with_key"),
     ("x = (i - 99) % PRIME, (i - 99) // SMALL, (i - 99) % POWER, (i - 99) // POWER",
      "x = i % NEGATIVE", "floor_(mod|div)"),
 ]
@@ -307,6 +309,37 @@ class Specialisation(unittest.TestCase):
     def test_savings(self) -> None:
         for row in SAVINGS:
             self.assert_only_near_miss_has(*row)
+
+
+class Loops(PythonTest):
+    uses_shared_daemon = True
+
+    def code_of(self, program: str, *options: str) -> str:
+        recording = self.sandbox.folder / "recording"
+        script = self.sandbox.write("loops.py", textwrap.dedent(program))
+        self.assert_ran_natively(
+            self.assert_like_stock([script], EAGER | {"TIERUP_RECORD": str(recording)}))
+        return self.sandbox.run(
+            [BIN / "tierup", "compile", recording, "--function", "kernel", *options]).stdout
+
+    def test_callback_takes_the_next_item_itself_unless_it_has_other_variables(self) -> None:
+        for body, loops in (("return x * 2", True), ("y = x * 2; return y", False)):
+            code = self.code_of(f"""
+                def kernel(x): {body}
+                print(sum(sum(map(kernel, [1, 2, 3, i])) for i in range(300)))""")
+            self.assertEqual("load i64 iterated" in code, loops)
+
+    def test_buffer_loop_is_vectorized_unless_a_turn_needs_the_one_before(self) -> None:
+        for statement, is_vectorized in (("b[i] = a[i] * 1.5 + b[i]", True),
+                                         ("total += a[i] * 1.5; b[i] = total", False)):
+            code = self.code_of(f"""
+                from array import array
+                def kernel(a, b, total=0.0):
+                    for i in range(len(a)): {statement}
+                a, b = array("d", range(100)), array("d", range(100))
+                for _ in range(100): kernel(a, b)
+                print(b)""", "--emit", "asm")
+            self.assertEqual("mulpd" in code, is_vectorized)
 
 
 class Inlining(PythonTest):

@@ -10,6 +10,8 @@ namespace tierup::python {
 // Name, where it is defined, and its name there.
 #define TIERUP_BUILTINS(X)               \
   X(Abs, Builtins, "abs")                \
+  X(All, Builtins, "all")                \
+  X(Any, Builtins, "any")                \
   X(Bool, Builtins, "bool")              \
   X(Callable, Builtins, "callable")      \
   X(Chr, Builtins, "chr")                \
@@ -112,7 +114,7 @@ constexpr bool isOfStruct(Builtin builtin) {
   return builtin >= Builtin::Unpack && builtin <= Builtin::UnpackFromBy;
 }
 
-/// For a call whose only argument is a generator.
+/// For a call whose only argument is a generator, a `map` or a `filter`.
 std::optional<Consumer> consumerOf(Builtin builtin);
 
 /// Each is one object, which it keeps alive. Where the program has that object does not matter.

@@ -4,6 +4,7 @@
 #include "clients/python/profile/observer.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/callbacks.h"
 
 namespace tierup::python {
 namespace {
@@ -63,55 +64,18 @@ class CallRecorder : public Observer {
     if (const Function* callee = recordCallee(callable)) {
       observe({Target::kFunction, callee->index});
       recordOwnSpread(*callee);
+    } else if (const std::optional<Builtin> builtin =
+                   i_.opcode == CALL_KW ? keyedConsumerAt(frame_, i_.arg) : std::nullopt) {
+      observe({Target::kBuiltin, static_cast<uint32_t>(*builtin)});
+      observeTypes(Signature().key);
+      seeIf(true, kSeenCallback);
     } else if ((i_.opcode != CALL || !recordBuiltinCall(callable, hasSelf)) &&
                (hasSelf || !recordIndirectCall(callable))) {
       observeOther();
     }
   }
 
-  void recordYield() const {
-    PyFrame* caller = frame_->previous;
-    if (caller != nullptr && caller->owner == FRAME_OWNED_BY_INTERPRETER) {
-      caller = caller->previous;
-    }
-    const bool isPlain = (function_.code->co_flags & kGeneratorFlags) == CO_GENERATOR;
-    if (!isPlain || caller == nullptr || caller->owner >= FRAME_OWNED_BY_INTERPRETER) {
-      return;
-    }
-    if (const Arrival arrival = arrivalFrom(caller); arrival != kCalledNatively) {
-      seeResult(arrival);
-      recordSignature(operands_, 1);
-    }
-  }
-
  private:
-  /// How the caller's native code would have resumed this generator.
-  Arrival arrivalFrom(PyFrame* caller) const {
-    const int opcode = opcodeOf(caller);
-    if (opcode == FOR_ITER) {
-      return arrivalOfLoop(_PyFrame_GetCode(caller), _PyInterpreterFrame_LASTI(caller));
-    }
-    const Ref* top = caller->stackpointer;
-    const bool isArgument = opcode == CALL && caller->instr_ptr->op.arg == 1 &&
-                            top - 3 >= _PyFrame_Stackbase(caller) &&
-                            objectOf(top[-1]) == as(_PyGen_GetGeneratorFromFrame(frame_));
-    const std::optional<Builtin> builtin =
-        isArgument ? program().builtins().identify(objectOf(top[-3])) : std::nullopt;
-    if (!builtin || !consumerOf(*builtin)) {
-      return kCalledNatively;
-    }
-    switch (*builtin) {
-      case Builtin::Sum:
-        return PyFloat_CheckExact(operand(0)) ? kForFloatSum : kForIntSum;
-      case Builtin::Min:
-        return kForMin;
-      case Builtin::Max:
-        return kForMax;
-      default:
-        return builtin == Builtin::Set ? kForSet : kForList;
-    }
-  }
-
   void recordSpread(PyObject* positional, PyObject* named, const Function& callee) const {
     seeIf(true, kSeenSpread);
     if (const std::optional<Spread> spread = spreadOf(positional, named, callee.code)) {
@@ -192,6 +156,8 @@ class CallRecorder : public Observer {
     }
     observe({Target::kBuiltin, static_cast<uint32_t>(builtin)});
     seeIf(isHardCall(builtin, arguments), kSeenHardCase);
+    seeIf(consumerOf(builtin) && !arguments.empty() && Callback::inside(arguments.back()),
+          kSeenCallback);
     Signature kinds;
     for (int n = 0; n < std::ssize(arguments); ++n) {
       const bool isReceiver = n == 0 && builtin >= Builtin::Append && builtin <= Builtin::Add;
@@ -208,6 +174,5 @@ class CallRecorder : public Observer {
 }  // namespace
 
 void recordCall(const Observer& observer) { CallRecorder(observer).recordCall(); }
-void recordYield(const Observer& observer) { CallRecorder(observer).recordYield(); }
 
 }  // namespace tierup::python

@@ -4,7 +4,7 @@
 //   targets  the Targets that it called, or looked something up through
 //   flags    the Seen bits
 //   results  a bit for each number of shared names that its owners' classes have had, size of a
-//            tuple, sort of array, or Arrival of the consumers that it has yielded to
+//            tuple, sort of array, or Arrival of the consumers that it has yielded or returned to
 //   note     where its attribute last was in the instance's dictionary
 #pragma once
 
@@ -190,6 +190,8 @@ enum Seen : uint32_t {
   /// Arithmetic had an operand or a result of up to 128 bits, or had such a result.
   kSeenWide = 1U << 24U,
   kSeenWideResult = 1U << 25U,
+  /// A consumer's `map`, `filter` or `key=` with a Python function.
+  kSeenCallback = 1U << 26U,
 };
 
 /// A key of `targets`.

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "clients/python/profile/builtins.h"
 #include "clients/python/profile/observation.h"
 #include "clients/python/runtime/function.h"
 
@@ -71,6 +72,9 @@ void recordOperator(const Observer& observer);
 /// For CALL, CALL_KW and CALL_FUNCTION_EX.
 void recordCall(const Observer& observer);
 /// For YIELD_VALUE.
-void recordYield(const Observer& observer);
+/// At a YIELD_VALUE or a RETURN_VALUE.
+void recordArrival(const Observer& observer);
+/// What the frame's CALL_KW calls, if `consumeWithKey` can do it.
+std::optional<Builtin> keyedConsumerAt(PyFrame* frame, int arguments);
 
 }  // namespace tierup::python

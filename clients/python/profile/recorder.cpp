@@ -51,6 +51,7 @@ class Recorder : public Observer {
       case STORE_DEREF:
         return recordStore(operand(0), PyCell_GET(local(i_.arg)));
       case RETURN_VALUE:
+        recordArrival(*this);
         return recordReturn();
       case LOAD_GLOBAL:
       case LOAD_NAME:
@@ -70,7 +71,7 @@ class Recorder : public Observer {
       case CALL_FUNCTION_EX:
         return recordCall(*this);
       case YIELD_VALUE:
-        return recordYield(*this);
+        return recordArrival(*this);
       case FOR_ITER:
         return recordIterator(operand(-1));
       case SEND:

@@ -158,6 +158,22 @@ PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments
                   keywords, kCalledNatively);
 }
 
+PyObject* callAboveWord(PyThreadState* thread, PyObject* callable, PyObject* argument, void* word,
+                        Arrival arrival) {
+  noticeTools();
+  const Function* function = isCalledInPlace(callable) ? Function::behind(callable) : nullptr;
+  if (function == nullptr || !function->hasEntryCode() ||
+      !StackRoom::isThere(thread, function->code->co_framesize + 1)) {
+    return PyObject_CallOneArg(callable, argument);
+  }
+  *thread->datastack_top++ = static_cast<PyObject*>(word);
+  const Ref owned = PyStackRef_FromPyObjectNew(argument);
+  PyObject* result =
+      callWarm(thread, function, PyStackRef_FromPyObjectNew(callable), &owned, 1, nullptr, arrival);
+  --thread->datastack_top;
+  return result;
+}
+
 PyObject* callWithoutRoom(PyThreadState* thread, PyFrame* callee) {
   const Ref callable = callee->f_funcobj;
   const Function& function = *Function::behind(objectOf(callable));

@@ -21,6 +21,10 @@ inline bool isCalledInPlace(PyObject* callable) {
 PyObject* callFunction(PyThreadState* thread, Ref callable, const Ref* arguments, size_t positional,
                        PyObject* keywords = nullptr);
 
+/// Calls any Python function as C does, with `word` in the slot below its frame.
+PyObject* callAboveWord(PyThreadState* thread, PyObject* callable, PyObject* argument, void* word,
+                        Arrival arrival);
+
 /// For a direct call that lacks room. The function and its parameters are in place for a frame at
 /// the top of the data stack.
 PyObject* callWithoutRoom(PyThreadState* thread, PyFrame* callee);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "clients/python/runtime/callbacks.h"
 #include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/numbers.h"
 
@@ -16,6 +17,14 @@ class Source {
 
   /// The next item that is not absorbed. Null at the end, or if it raises.
   PyObject* next(Arrival arrival = kCalledNatively, void* sink = nullptr) const {
+    if (!PyGen_CheckExact(generator_)) {
+      PyObject* item = isOver_ ? nullptr : nextThroughCallback(thread_, generator_, arrival, sink);
+      isOver_ = item == nullptr;
+      if (item == nullptr && hasRaised() && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
+        PyErr_Clear();
+      }
+      return item;
+    }
     if (!isResumable(generator_)) {
       return PyGen_Type.tp_iternext(generator_);
     }
@@ -43,6 +52,8 @@ class Source {
  private:
   PyThreadState* thread_;
   PyObject* generator_;
+  /// Unlike a generator, a `map` might go on after its end.
+  mutable bool isOver_ = false;
 };
 
 /// It has the capacity that CPython's would.
@@ -142,11 +153,21 @@ PyObject* sumOf(const Source& source, PyObject* builtin, PyObject* generator) {
   return source.unlessRaised(total);
 }
 
-PyObject* extremumOf(const Source& source, bool isMin, PyObject* builtin, PyObject* generator) {
+PyObject* truthOf(const Source& source, bool isAny) {
+  while (PyObject* item = source.next(isAny ? kForAny : kForAll)) {
+    const int truth = PyObject_IsTrue(item);
+    Py_DECREF(item);
+    if (truth < 0 || (truth != 0) == isAny) {
+      return source.unlessRaised(PyBool_FromLong(truth));
+    }
+  }
+  return source.unlessRaised(isAny ? Py_False : Py_True);
+}
+
+PyObject* extremumOf(const Source& source, bool isMin, PyObject* builtin) {
   PyObject* best = source.next();
   if (best == nullptr) {
-    // The builtin has its complaint about an empty one.
-    return source.hasRaised() ? nullptr : PyObject_CallOneArg(builtin, generator);
+    return source.hasRaised() ? nullptr : refuseEmpty(builtin);
   }
   while (PyObject* item = source.next(isMin ? kForMin : kForMax, best)) {
     const int isBetter = PyObject_RichCompareBool(item, best, isMin ? Py_LT : Py_GT);
@@ -163,10 +184,12 @@ PyObject* resultOf(Stack s, Consumer consumer) {
   if (consumer == Consumer::Set) {
     return setOf(source);
   }
+  if (consumer == Consumer::Any || consumer == Consumer::All) {
+    return truthOf(source, consumer == Consumer::Any);
+  }
   if (consumer >= Consumer::Sum) {
-    return consumer == Consumer::Sum
-               ? sumOf(source, s.peek(3), s.peek(1))
-               : extremumOf(source, consumer == Consumer::Min, s.peek(3), s.peek(1));
+    return consumer == Consumer::Sum ? sumOf(source, s.peek(3), s.peek(1))
+                                     : extremumOf(source, consumer == Consumer::Min, s.peek(3));
   }
   PyObject* list = listOf(source);
   if (list == nullptr || consumer == Consumer::List) {

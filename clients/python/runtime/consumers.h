@@ -1,4 +1,5 @@
-// The built-in functions that run a generator to its end, such as `sum` and `list`.
+// The built-in functions that run a generator to its end, such as `sum` and `list`. They take a
+// `map` or a `filter` in the same way, through callbacks.h.
 //
 // They resume it with an Arrival that names them, and with a sink. Its native code then does their
 // step for the usual items itself, and goes on without suspending. Whatever it does not absorb, it
@@ -20,10 +21,15 @@ struct Sum {
   double low = 0;
 };
 
-enum class Consumer : uint8_t { List, Tuple, Sorted, Join, Set, Sum, Min, Max };
+enum class Consumer : uint8_t { List, Tuple, Sorted, Join, Set, Any, All, Sum, Min, Max };
 
-/// A CALL of this consumer, whose only argument is a generator.
+/// A CALL of this consumer, whose only argument is a generator, a `map` or a `filter`.
 Outcome consume(Stack s, int64_t consumer);
+
+/// Has `min` or `max` raise its complaint about no items.
+inline PyObject* refuseEmpty(PyObject* builtin) {
+  return PyObject_CallOneArg(builtin, as(&_Py_SINGLETON(tuple_empty)));
+}
 
 /// For the FOR_ITER at this code unit, if it is the compiler's own loop for `any`, `all` or
 /// `tuple`. Else kCalledNatively.

@@ -24,7 +24,7 @@ inline constexpr int kStackShareShift = 4;
 /// before it needs it.
 enum Arrival : uint16_t {
   kCalledNatively = 0,
-  /// A generator is resumed natively for one of the consumers of consumers.h.
+  /// A generator is resumed, or a callback is called, for one of the consumers of consumers.h.
   kForAny,
   kForAll,
   kForList,
@@ -33,6 +33,10 @@ enum Arrival : uint16_t {
   kForFloatSum,
   kForMin,
   kForMax,
+  /// Only callbacks: a `filter`'s for any consumer, the same for a list, and the key of a sort.
+  kForFilter,
+  kForFilteredList,
+  kForKeys,
   kEntered = UINT16_MAX - 1,
   /// A running interpreter has lent the frame, and must get it back.
   kLent = UINT16_MAX,

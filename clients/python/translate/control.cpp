@@ -1,6 +1,6 @@
 // Entering and leaving a frame, and branches.
 #include "clients/python/profile/recorder.h"
-#include "clients/python/translate/instructions.h"
+#include "clients/python/translate/consumers.h"
 #include "clients/python/translate/routines.h"
 
 namespace tierup::python {
@@ -155,7 +155,10 @@ void translateReturn(Tracelet& t) {
   if (isGeneric) {
     t.returnValue(t.callVm(Helper::ReturnValue, {t.context(), t.frame()}, 0));
   } else {
-    returnFromOwnFrame(t);
+    startAgainOr(t, [&] {
+      returnFromOwnFrame(t);
+      t.end();
+    });
   }
 }
 

@@ -1,7 +1,5 @@
 // Making generators and coroutines, resuming them, and their yields.
-#include <bit>
-
-#include "clients/python/translate/instructions.h"
+#include "clients/python/translate/consumers.h"
 
 namespace tierup::python {
 namespace {
@@ -71,62 +69,6 @@ void suspend(Tracelet& t) {
   t.end();
 }
 
-// What a consumer would do with an item of one kind. A check that fails suspends the generator.
-
-void addToIntSum(Tracelet& t, Val sum, Val item) {
-  const Val before = t.load(kSumWhole, sum);
-  const Val after = before + item;
-  t.check(!less(t.op(Opcode::Xor, before, after) & t.op(Opcode::Xor, item, after), 0));
-  t.store(kSumWhole, sum, after);
-}
-
-void addToFloatSum(Tracelet& t, Val sum, Val item) {
-  const Val before = t.load(kSumHigh, sum);
-  const Val after = t.op(Opcode::FAdd, before, item);
-  const Val isSmaller = t.op(Opcode::FLe, t.op(Opcode::FAbs, item), t.op(Opcode::FAbs, before));
-  const Val lost = t.op(Opcode::FAdd, t.op(Opcode::FSub, t.select(isSmaller, before, item), after),
-                        t.select(isSmaller, item, before));
-  t.store(kSumLow, sum, t.op(Opcode::FAdd, t.load(kSumLow, sum), lost));
-  t.store(kSumHigh, sum, after);
-}
-
-using Step = std::function<void(const Operand& item, Val sink)>;
-
-Step planStep(Tracelet& t, Arrival arrival, Kind kind) {
-  if (arrival == kForList) {
-    return [&t](const Operand& item, Val list) { appendTo(t, list, item); };
-  }
-  // Any other drops the item, which must run no finalizer.
-  if (!isNumber(kind) && kind != Kind::None && kind != Kind::Str &&
-      (arrival != kForSet || kind != Kind::Tuple)) {
-    return nullptr;
-  }
-  if (arrival == kForSet) {
-    return [&t](const Operand& item, Val set) {
-      t.check(t.call(Helper::SetAdd, {set, t.pointerOf(item)}));
-    };
-  }
-  if (arrival == kForAny || arrival == kForAll) {
-    return [=, &t, truthOf = planTruth(t, typeOf(kind))](const Operand& item, Val) {
-      const Val truth = truthOf(item);
-      t.check(arrival == kForAll ? truth : !truth);
-    };
-  }
-  if (!isNumber(kind) || (arrival == kForIntSum && kind == Kind::Float)) {
-    return nullptr;
-  }
-  return [=, &t](const Operand& item, Val sink) {
-    if (arrival == kForIntSum) {
-      addToIntSum(t, sink, t.toInt(item, kind));
-    } else if (arrival == kForFloatSum) {
-      addToFloatSum(t, sink, t.toFloat(item, kind));
-    } else {
-      t.check(!compareNumbers(t, arrival == kForMin ? Py_LT : Py_GT, item, kind, t.borrowed(sink),
-                              kind));
-    }
-  };
-}
-
 }  // namespace
 
 Operand startGenerator(Tracelet& t, const Function& callee, const Operand& function,
@@ -176,34 +118,14 @@ void translateGetDelegate(Tracelet& t) {
 }
 
 void translateYield(Tracelet& t) {
-  constexpr size_t kMostSteps = 4;
-  const Bytecode& bytecode = t.function.bytecode;
   const int pc = t.pc();
-  const tierup_distribution& seen = t.profile().types;
-  std::vector<Tracelet::Alternative> steps;
+  const auto absorb = [&](const Step& step, Arrival) {
+    t.finishThrough(pc + 2, t.operandSlot(0), t.null(),
+                    step(t.operand(0), t.load(kGeneratorSink, t.frame())));
+  };
   // What it is sent must go unused.
-  for (uint32_t rest = bytecode.isFollowedBy(pc + 1, POP_TOP) ? t.profile().results : 0; rest != 0;
-       rest &= rest - 1) {
-    const auto arrival = static_cast<Arrival>(std::countr_zero(rest));
-    const int kinds = arrival == kForList ? 1 : TIERUP_DISTRIBUTION_SIZE;
-    for (int n = 0; n < kinds && seen.counts[n] != 0 && steps.size() < kMostSteps; ++n) {
-      const Step step = planStep(t, arrival, Signature{seen.keys[n]}[0]);
-      const auto absorb = [=, &t] {
-        const Operand item = t.operand(0);
-        t.choose(equal(t.load(kFrameArrival, t.frame()), arrival));
-        step(item, t.load(kGeneratorSink, t.frame()));
-        t.finishThrough(pc + 2, t.operandSlot(0), t.null(),
-                        arrival == kForList ? Operands() : Operands{item});
-      };
-      if (step) {
-        steps.push_back({absorb, 0});
-      }
-    }
-  }
-  for (Tracelet::Alternative& each : steps) {
-    each.share = 0.95 / static_cast<double>(steps.size());
-  }
-  t.dispatch(steps, [&] { suspend(t); });
+  t.function.bytecode.isFollowedBy(pc + 1, POP_TOP) ? absorbOr(t, absorb, [&] { suspend(t); })
+                                                    : suspend(t);
 }
 
 }  // namespace tierup::python

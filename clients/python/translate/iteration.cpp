@@ -23,7 +23,6 @@ class Cursor {
 
 constexpr int64_t kRangePosition = offsetof(_PyRangeIterObject, start);
 constexpr int64_t kRangeItemsLeft = offsetof(_PyRangeIterObject, len);
-constexpr int64_t kSequencePosition = offsetof(SequenceIterator, index);
 
 std::optional<Kind> sequenceOf(Kind iterator) {
   switch (iterator) {

@@ -2,6 +2,7 @@
 // objects, and which accesses may overlap.
 #pragma once
 
+#include "clients/python/runtime/callbacks.h"
 #include "clients/python/runtime/consumers.h"
 #include "clients/python/runtime/text.h"
 #include "clients/python/vm/numpy.h"
@@ -110,6 +111,10 @@ inline constexpr Field kGeneratorOuterHandled{
 inline constexpr Field kGeneratorSink{
     I64, kFrames, kGeneratorStart + int64_t{offsetof(PyGenObject, gi_origin_or_finalizer)}};
 inline constexpr Field kFrameSlot{I64, kFrames, offsetof(PyFrame, localsplus)};
+inline constexpr Field kFrameBatch{I64, kFrames, -int64_t{sizeof(Batch*)}};
+inline constexpr Field kBatchItem{I64, kFrames, offsetof(Batch, item)};
+inline constexpr Field kBatchIterator{I64, kFrames, offsetof(Batch, iterator)};
+inline constexpr Field kBatchSink{I64, kFrames, offsetof(Batch, sink)};
 inline constexpr Field kSumWhole{I64, kFrames, offsetof(Sum, whole)};
 inline constexpr Field kSumHigh{F64, kFrames, offsetof(Sum, high)};
 inline constexpr Field kSumLow{F64, kFrames, offsetof(Sum, low)};
@@ -246,6 +251,7 @@ inline constexpr Field kExtent{I64, kType};
 inline constexpr Field kPackerFormat{I64, kType, offsetof(Packer, format)};
 
 /// A number of an iterator that changes, by way of the `field_at` projection.
+inline constexpr int64_t kSequencePosition = offsetof(SequenceIterator, index);
 inline constexpr Field kIteratorNumber{I64, kIterator};
 inline constexpr Field kIteratedSequence{I64, kIterated, offsetof(SequenceIterator, sequence)};
 inline constexpr Field kIteratedDict{I64, kIterated, offsetof(DictIterator, dict)};

@@ -92,6 +92,19 @@ struct Zip {
   int isStrict;
 };
 
+struct Map {
+  PyObject head;
+  PyObject* iterators;
+  PyObject* function;
+  int isStrict;
+};
+
+struct Filter {
+  PyObject head;
+  PyObject* function;
+  PyObject* iterator;
+};
+
 /// What `__anext__` and `asend` give.
 struct AsyncSend {
   enum State { kNew, kRunning, kClosed };
@@ -332,6 +345,7 @@ inline bool hasExpectedLayout() {
          PyDictIterItem_Type.tp_basicsize == sizeof(DictIterator) &&
          PySetIter_Type.tp_basicsize == sizeof(SetIterator) &&
          PyEnum_Type.tp_basicsize == sizeof(Enumerate) && PyZip_Type.tp_basicsize == sizeof(Zip) &&
+         PyMap_Type.tp_basicsize == sizeof(Map) && PyFilter_Type.tp_basicsize == sizeof(Filter) &&
          _PyAsyncGenASend_Type.tp_basicsize == sizeof(AsyncSend) &&
          PyRange_Type.tp_basicsize == sizeof(Range) &&
          PyInterpreterState_Main() == &interpreter() &&

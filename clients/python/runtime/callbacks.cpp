@@ -1,0 +1,158 @@
+#include "clients/python/runtime/callbacks.h"
+
+#include "clients/python/runtime/calls.h"
+#include "clients/python/runtime/consumers.h"
+
+namespace tierup::python {
+namespace {
+
+PyObject* nextPassing(PyThreadState* thread, const Callback& test, Arrival arrival, void* sink) {
+  for (;;) {
+    const auto [item, result] =
+        test.next(thread, arrival == kForList ? kForFilteredList : kForFilter, sink);
+    const int passes = result != nullptr ? PyObject_IsTrue(result) : -1;
+    Py_XDECREF(result);
+    if (passes > 0) {
+      return item;
+    }
+    Py_XDECREF(item);
+    if (passes < 0) {
+      return nullptr;
+    }
+  }
+}
+
+/// It drops things in the order that the builtin does.
+PyObject* extremumByKey(PyThreadState* thread, const Callback& key, bool isMin, PyObject* builtin) {
+  Callback::Call best = key.next(thread, kCalledNatively, nullptr);
+  if (best.item == nullptr) {
+    return thread->current_exception == nullptr ? refuseEmpty(builtin) : nullptr;
+  }
+  while (thread->current_exception == nullptr) {
+    const Callback::Call call = key.next(thread, isMin ? kForMin : kForMax, best.result);
+    if (call.item == nullptr) {
+      break;
+    }
+    const int isBetter = call.result != nullptr ? PyObject_RichCompareBool(call.result, best.result,
+                                                                           isMin ? Py_LT : Py_GT)
+                                                : -1;
+    const auto [item, result] = isBetter > 0 ? std::exchange(best, call) : call;
+    Py_XDECREF(isBetter != 0 ? result : item);
+    Py_DECREF(isBetter != 0 ? item : result);
+  }
+  Py_XDECREF(best.result);
+  if (thread->current_exception != nullptr) {
+    Py_CLEAR(best.item);
+  }
+  return best.item;
+}
+
+/// Hands a sort its keys, which are ready in a list that no one else has.
+PyObject* takeKey(PyObject* keys, PyObject* /*item*/) {
+  auto* iterator = as<SequenceIterator>(keys);
+  return std::exchange(as<PyListObject>(iterator->sequence)->ob_item[iterator->index++], nullptr);
+}
+
+/// What gives the keys of the items in turn; null if one raises.
+PyObject* computeKeys(PyThreadState* thread, PyObject* function, PyObject* items) {
+  static PyMethodDef definition{"key", takeKey, METH_O, nullptr};
+  PyObject* keys = PyList_New(Py_SIZE(items));
+  if (keys == nullptr) {
+    return nullptr;
+  }
+  Py_SET_SIZE(keys, 0);
+  PyObject_GC_UnTrack(keys);
+  const Callback key{function, PyObject_GetIter(items)};
+  while (PyObject* each =
+             key.iterator != nullptr ? key.next(thread, kForKeys, keys).result : nullptr) {
+    _PyList_AppendTakeRef(as<PyListObject>(keys), each);
+  }
+  Py_XDECREF(key.iterator);
+  PyObject* iterator = thread->current_exception == nullptr ? PyObject_GetIter(keys) : nullptr;
+  Py_DECREF(keys);
+  PyObject* taker = iterator != nullptr ? PyCFunction_New(&definition, iterator) : nullptr;
+  Py_XDECREF(iterator);
+  return taker;
+}
+
+PyObject* sortedByKey(Stack s, int arguments) {
+  // For fewer, the list of keys costs more than the calls.
+  constexpr Py_ssize_t kFewestItems = 12;
+  PyObject* list = PySequence_List(s.peek(arguments + 1));
+  if (list == nullptr) {
+    return nullptr;
+  }
+  PyObject* function = s.peek(arguments);
+  const bool isAhead = Py_SIZE(list) >= kFewestItems;
+  PyObject* key = isAhead ? computeKeys(s.thread, function, list) : function;
+  const std::array operands{list, key, s.peek(2)};
+  if (key == nullptr ||
+      PyObject_VectorcallMethod(&_Py_ID(sort), operands.data(), 1, s.peek(1)) == nullptr) {
+    Py_CLEAR(list);
+  }
+  Py_XDECREF(isAhead ? key : nullptr);
+  return list;
+}
+
+}  // namespace
+
+bool canStartAgain(const Function& function) {
+  const PyCodeObject* code = function.code;
+  return code->co_argcount == 1 && code->co_nlocals == 1 && code->co_ncellvars == 0 &&
+         function.isCallable && !function.isGenerator && !function.assignsFirstParameter;
+}
+
+std::optional<Callback> Callback::inside(PyObject* object) {
+  Callback callback{Py_None, nullptr};
+  if (Py_IS_TYPE(object, &PyFilter_Type)) {
+    callback = {as<Filter>(object)->function, as<Filter>(object)->iterator};
+  } else if (Py_IS_TYPE(object, &PyMap_Type) && Py_SIZE(as<Map>(object)->iterators) == 1) {
+    callback = {as<Map>(object)->function, PyTuple_GET_ITEM(as<Map>(object)->iterators, 0)};
+  }
+  return PyFunction_Check(callback.function) ? std::optional(callback) : std::nullopt;
+}
+
+Callback::Call Callback::next(PyThreadState* thread, Arrival arrival, void* sink) const {
+  const bool isOfSequence =
+      Py_IS_TYPE(iterator, &PyListIter_Type) || Py_IS_TYPE(iterator, &PyTupleIter_Type);
+  Batch batch{PyIter_Next(iterator), isOfSequence ? iterator : nullptr, sink};
+  if (batch.item == nullptr) {
+    return {};
+  }
+  if (arrival == kForKeys) {
+    Py_DECREF(batch.item);
+  }
+  PyObject* result = callAboveWord(thread, function, batch.item, &batch, arrival);
+  return {batch.item, result};
+}
+
+PyObject* nextThroughCallback(PyThreadState* thread, PyObject* source, Arrival arrival,
+                              void* sink) {
+  const std::optional<Callback> callback = Callback::inside(source);
+  if (!callback) {
+    return Py_TYPE(source)->tp_iternext(source);
+  }
+  if (Py_IS_TYPE(source, &PyFilter_Type)) {
+    return nextPassing(thread, *callback, arrival, sink);
+  }
+  const auto [item, result] = callback->next(thread, arrival, sink);
+  Py_XDECREF(item);
+  return result;
+}
+
+Outcome consumeWithKey(Stack s, int64_t consumer) {
+  const int arguments = 1 + static_cast<int>(Py_SIZE(s.peek(1)));
+  if (static_cast<Consumer>(consumer) == Consumer::Sorted) {
+    return s.giveAndPoll(arguments + 3, sortedByKey(s, arguments));
+  }
+  const Callback key{s.peek(2), PyObject_GetIter(s.peek(3))};
+  PyObject* result = nullptr;
+  if (key.iterator != nullptr) {
+    result =
+        extremumByKey(s.thread, key, static_cast<Consumer>(consumer) == Consumer::Min, s.peek(5));
+    Py_DECREF(key.iterator);
+  }
+  return s.giveAndPoll(arguments + 3, result);
+}
+
+}  // namespace tierup::python
