@@ -107,11 +107,12 @@ def report_speed(
         chosen = {program: row for program, row in rows.items() if program.family == family}
         means = {column: mean_of(list(chosen.values()), column) for column in columns}
         table.add([f"mean: {family}", "", *(mean.text if mean else "" for mean in means.values())])
-        rankings = (ranking(chosen, column) for column in columns)
+        rankings = {column: ranking(chosen, column) for column in columns}
         table.add([label, "", *(
-            f"{each[0][1]} {each[0][0]:.2f}x" if each else "" for each in rankings)])
-        chart.add(f"{language.name.title()}: {family}",
-                  [mean for column, mean in means.items() if mean and column.mode != "off"])
+            f"{each[0][1]} {each[0][0]:.2f}x" if each else "" for each in rankings.values())])
+        chart.add(f"{language.name.title()}: {family}", [
+            dataclasses.replace(mean, text=f"{mean.text}, worst {rankings[column][0][0]:.2f}x")
+            for column, mean in means.items() if mean and column.mode != "off"])
     if any(cell.failure for row in rows.values() for cell in row.values()):
         print("\nA mean marked * leaves out the programs that fail.")
     for column in (column for column in columns if column.is_settled):

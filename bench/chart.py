@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 CAPTION = "Times as fast as the stock interpreter (the dashed line). Tierup is blue."
 WIDTH, MARGIN, LINE = 720, 12, 18
-BARS_START, BARS_WIDTH = 290, 360
+BARS_START, BARS_WIDTH = 290, 300
 OURS, PEERS, INK = "#1f6feb", "#9aa4af", "#1f2328"
 
 

@@ -82,7 +82,8 @@ class Benchmarks(ToolTest):
         chart = self.sandbox.folder / "chart.svg"
         result = self.bench(
             HOT_LOOP, "--columns=warm", "--daemon=--no-simplify", f"--chart={chart}")
-        means = re.findall(r"[\d.]+x", re.findall(r"mean: .*", result.stdout)[0])
+        means = [f"{each}, worst {each}"
+                 for each in re.findall(r"[\d.]+x", re.findall(r"mean: .*", result.stdout)[0])]
         texts = [element.text for element in ElementTree.parse(chart).iterfind(".//{*}text")]
         self.assertEqual(
             texts[1:], ["Lua: applications", "warm", means[0], "no-simplify", means[1]])
