@@ -38,7 +38,10 @@ bool translateProtectedCall(Tracelet& t) {
   const int arguments = t.valuesFrom(a + 1, t.b() - 1) - own;
   const int wanted = t.opcode() == OP_CALL ? t.c() - 1 : -1;
   const int results = wanted >= 0 ? std::max(wanted - 1, 0) : kMostOpenResults;
-  if (t.saw(kSeenPcall) == t.saw(kSeenXpcall) || arguments < 0 ||
+  // After an exit, the interpreter runs the return that follows a tail call, which Lua skips.
+  const bool wouldShowLine = t.opcode() == OP_TAILCALL && t.function.proto->lineinfo != nullptr &&
+                             t.function.proto->lineinfo[t.pc() + 1] != 0;
+  if (wouldShowLine || t.saw(kSeenPcall) == t.saw(kSeenXpcall) || arguments < 0 ||
       t.saw(kSeenLuaCallee | kSeenOtherCallee | kSeenNeedOfProtection) ||
       !hasRoomForOpenResults(t.function.proto, base, results)) {
     return false;

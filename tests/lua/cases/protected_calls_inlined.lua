@@ -54,6 +54,20 @@ for stray = 1, 9 do
   end
 end
 
+-- A debugger that stops in the callee sees no line of the return after a tail call.
+local seen = {}
+local function stop_if(wanted)
+  if wanted then debug.sethook(function(_, line) seen[#seen + 1] = line end, "l") end
+end
+local function over_lines(wanted)
+  return pcall(stop_if,
+    wanted
+  )
+end
+for i = 1, 400 do over_lines(i == 400) end
+debug.sethook()
+print(table.concat(seen, " "))
+
 -- Each pcall is a C call, so this overflows at the same depth.
 local depth = 0
 local function descend(n)
