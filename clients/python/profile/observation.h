@@ -80,6 +80,9 @@ constexpr bool isSliceable(Kind kind) {
 }
 constexpr bool hasLength(Kind kind) { return kind >= Kind::Str && kind <= Kind::Bytes; }
 
+constexpr bool isIterator(Kind kind) {
+  return kind >= Kind::RangeIterator && kind <= Kind::ReversedListIterator;
+}
 constexpr bool isView(Kind kind) { return kind >= Kind::Keys && kind <= Kind::Items; }
 
 constexpr bool walksContainer(Kind kind) {

@@ -293,7 +293,7 @@ Operand buildRange(Tracelet& t, const Operands& arguments) {
 void translateGetIterator(Tracelet& t) {
   const auto plan = [&](Signature kinds) -> Plan {
     const Kind kind = kinds[0];
-    if (kind >= Kind::RangeIterator) {
+    if (isIterator(kind)) {
       return [=, &t] {
         t.exact(t.operand(0), kind);
         t.finish({t.owned(t.steal(t.operand(0)))}, {});
