@@ -60,9 +60,13 @@ int unitOf(PyObject* byteOffset) {
 
 /// For code that has reached the usual threshold, and had done so this often before.
 bool mustRunLonger(uint16_t rounds) {
-  constexpr uint16_t kRoundsWhenFull = 64;
+  constexpr int kRoundsWhenFull = 64;
+  constexpr int kMostDoublings = 9;
   if (state.functions != nullptr) {
-    return rounds < kRoundsWhenFull && program().isFull() && !tierup_is_eager();
+    // In a server, every function would reach a fixed count in the end.
+    const int excess = program().excess();
+    return excess >= 0 && rounds < kRoundsWhenFull << std::min(excess, kMostDoublings) &&
+           !tierup_is_eager();
   }
   // Starting takes milliseconds, which a script that only imports modules would never get back.
   constexpr int kRoundsToStart = 5;

@@ -68,8 +68,9 @@ Function* Program::warmCallee(PyObject* callable) {
   }
   auto* closure = as<PyFunctionObject>(callable);
   auto* code = as<PyCodeObject>(closure->func_code);
-  if (const Function* made =
-          Function::of(code) == nullptr ? warm(closure, code, nullptr) : nullptr) {
+  // Each callee would bring its own, without end.
+  const bool isWanted = Function::of(code) == nullptr && (excess() < 1 || tierup_is_eager());
+  if (const Function* made = isWanted ? warm(closure, code, nullptr) : nullptr) {
     // It has yet to earn code of its own.
     for (tierup_site& site : std::span(made->handle->sites, made->bytecode.size())) {
       site.countdown = tierup_warmup(kWarmup) / 2;
@@ -78,12 +79,13 @@ Function* Program::warmCallee(PyObject* callable) {
   return Function::behind(callable);
 }
 
-bool Program::isFull() const {
-  constexpr size_t kBytesPerInstruction = 290;
-  constexpr size_t kAllowance = size_t{6} << 20U;
+int Program::excess() const {
+  constexpr size_t kBytesPerInstruction = 320;
+  constexpr size_t kAllowance = size_t{5} << 20U;
   // The heap of small objects is at most about two thirds of a process.
   constexpr size_t kHeapParts = 7;
-  return instructions_ * kBytesPerInstruction > kAllowance + (peakOfSmallObjects() / kHeapParts);
+  const size_t limit = kAllowance + (peakOfSmallObjects() / kHeapParts);
+  return static_cast<int>(64 * instructions_ * kBytesPerInstruction / limit) - 64;
 }
 
 int Program::onCodeEvent(PyCodeEvent event, PyCodeObject* code) {

@@ -26,8 +26,9 @@ class Program {
   Function* warm(PyFunctionObject* closure, PyCodeObject* code, PyObject* locals);
   /// The same for a Python function that is called; null for anything else.
   Function* warmCallee(PyObject* callable);
-  /// Whether the warm functions, with their code, take as much memory as the client may add.
-  [[nodiscard]] bool isFull() const;
+  /// By how many 64ths the warm functions, with their code, exceed the memory that the client may
+  /// add. Negative while there is room.
+  [[nodiscard]] int excess() const;
   /// Tells the SDK of each function whose native code may be on a stack.
   void listRunning();
 
