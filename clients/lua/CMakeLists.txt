@@ -46,8 +46,8 @@ include(stock.cmake)
 # One translation unit, so that the interpreter and the libraries inline lookups, calls and the API.
 list(TRANSFORM units REPLACE "(.+)" "${lua}/\\1.c" OUTPUT_VARIABLE patched)
 set_source_files_properties(${patched} PROPERTIES UNITY_GROUP lua)
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/entry/main.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(entry/main|library/exceptions)\\.cpp$")
 
 # Clang would merge the instructions' dispatch, and spill the frame to hoist rare addresses. Undoing
 # that pays for the counting, so that code that is only interpreted is as quick as in stock.
@@ -84,7 +84,7 @@ target_link_options(tierup-lua PRIVATE -Wl,-E ${static_runtime})
 add_library(tierup_liblua_jit OBJECT ${sources})
 target_link_libraries(tierup_liblua_jit PUBLIC tierup_lua_headers tierup_sdk)
 add_library(tierup_liblua SHARED)
-add_library(tierup_liblua_cxx SHARED exceptions.cpp)
+add_library(tierup_liblua_cxx SHARED library/exceptions.cpp)
 foreach(target tierup_liblua tierup_liblua_cxx)
   tierup_embed_lua(${target})
   target_link_libraries(${target} PRIVATE tierup_liblua_jit)

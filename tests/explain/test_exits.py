@@ -81,9 +81,9 @@ class Lua(ExitTest):
     def test_each_number_of_values_is_counted(self) -> None:
         exits = self.exits_of("""
             local function count(...)
-              return select("#", ...)
+              return math.max(...)
             end
-            for _ = 1, 3000 do count(1) end
+            for _ = 1, 3000 do coroutine.wrap(count)(1) end
             count(1, 2) count(1, 2, 3) count(1, 2)
         """)
         cause = "The '...' had {} values, and the code was compiled for another number."
@@ -193,7 +193,7 @@ class Python(ExitTest):
         """)
 
     def test_keywords(self) -> None:
-        self.assert_cause("The '**' had keywords to pass on", """
+        self.assert_cause("The '**' had other keywords to pass on", """
             def target(x=1): return x
             def wrapper(*args, **named):
                 return target(*args, **named)  # here

@@ -13,7 +13,7 @@ class Lua(ExplainTest):
     # Line numbers in the cases.
     unstable_sum, read_of_scale, call_of_first, call_of_library = 4, 5, 7, 5
     why_exit = "The code was compiled for 'sum' as int, and met"
-    why_not_first = "it takes a variable number of arguments"
+    why_not_first = "it is too long"
 
     def report_on(self, case: str, *options: str) -> str:
         self.record(CASES / (case + self.suffix))

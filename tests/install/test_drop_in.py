@@ -6,9 +6,8 @@ import signal
 from pathlib import Path
 
 from tests.clients.support import EAGER, GDB_SYMBOLS, wait_until
-from tests.install.support import InstallTest
+from tests.install.support import BUILD, InstallTest
 from tools.lighttpd import SCRIPTS, Lighttpd
-from tools.sandbox import BUILD
 
 PATHS = [f"/{script}/{'x' * length}" for length in range(12) for script in SCRIPTS]
 

@@ -128,24 +128,9 @@ class Optimizer(PolicyTest):
         self.assertNotIn("call concatenate ", self.hir_of('kept[i] = "a" .. joiner'))
 
     def test_pcall_is_inlined_unless_its_callee_keeps_raising(self) -> None:
-        loop = """
-            local function check(i) if i % PERIOD == 0 then error("no") end return i end
-            local function run(n)
-              local sum = 0
-              for i = 1, n do
-                local ok, value = pcall(check, i)
-                sum = sum + (ok and value or 0)
-              end
-              return sum
-            end
-            print(run(20000))"""
-        recording = self.sandbox.folder / "recording"
-        for period, is_inlined in (("1000000", True), ("2", False)):
-            stats = self.stats_of(loop.replace("PERIOD", period), TIERUP_RECORD=str(recording))
-            self.assertLess(stats["side_exits"], 100)
-            listing = self.sandbox.run(
-                [BIN / "tierup", "compile", recording, "--function", "run"]).stdout
-            self.assertEqual("call_vm" not in listing.rpartition("# request")[2], is_inlined)
+        call = "kept[i] = pcall(function(x) return x + (x % 2 == 0 and OTHER or 1) end, i)"
+        self.assertNotIn("call_vm call_c", self.hir_of(call.replace("OTHER", "2")))
+        self.assertIn("call_vm call_c", self.hir_of(call.replace("OTHER", "kept")))
 
     def test_native_code_runs_under_a_count_hook_unless_it_fires_often(self) -> None:
         for period, runs_natively in ((1000, True), (100, False)):

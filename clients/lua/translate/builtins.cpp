@@ -283,6 +283,7 @@ class Expansion {
       const Val isInside = both(below(start, end), !below(stringLength(string), end));
       t_.leaveIf(both(isInside, equal(end - start, wanted)), Likelihood::Usual, [&] {
         std::vector<Operand> codes;
+        codes.reserve(wanted);
         for (int n = 0; n < wanted; ++n) {
           codes.push_back(
               boxed(Leaf::Int, t_.load(shifted(kStringBytes, n), string.payload() + start)));
@@ -359,6 +360,7 @@ class Expansion {
     const Val isInArray = both(!below(limit, start), !below(limit, end));
     const auto elements = [&](int count) {
       std::vector<Operand> values;
+      values.reserve(count);
       for (int n = 0; n < count; ++n) {
         values.push_back(valueOrNil(t_.load(kElementValue, elementAt(object, start + n))));
       }

@@ -62,6 +62,7 @@ bool translateSelect(Tracelet& t) {
   const Val position = t.require(selector, kInt).payload();
   t.leaveIf(both(!t.op(Opcode::IsInlined), less(t.integer(0), position)), Likelihood::Usual, [&] {
     std::vector<Operand> results;
+    results.reserve(wanted);
     for (int n = 0; n < wanted; ++n) {
       results.push_back({ownExtraArgument(t, position + (n - 1))});
     }

@@ -1,4 +1,4 @@
-local function first(...) return (...) end
+local first = load("return function(x) if x < 0 then " .. ("x = -x "):rep(999) .. "end return x end", "@" .. arg[0])()
 local function double(x) return x * 2 end
 local function depth(n) if n == 0 then return 0 end return 1 + depth(n - 1) end
 
