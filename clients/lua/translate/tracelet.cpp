@@ -50,13 +50,9 @@ void Tracelet::countInstruction() {
 
 void Tracelet::count(int instructions) {
   if (instructions != 0 && function.jit.countsInstructions()) {
-    count(integer(instructions));
+    store(field::kThreadHookCount, context(),
+          load(field::kThreadHookCount, context()) - instructions);
   }
-}
-
-void Tracelet::count(Val instructions) {
-  store(field::kThreadHookCount, context(),
-        load(field::kThreadHookCount, context()) - instructions);
 }
 
 void Tracelet::begin(Place place) {

@@ -70,7 +70,6 @@ class Tracelet : public sdk::Tracelet<Place, Fact, FrameFacts> {
   void countInstruction();
   /// For those that are done in passing; negative for the next, if Lua does not count it.
   void count(int instructions);
-  void count(Val instructions);
 
   // Types. `seen` is what the profile says of a typed register; `typed` also guards it.
   void specialise(const TypedRegisters& registers, Signature signature);

@@ -1,4 +1,4 @@
-// Records what calls call, and who takes what a generator yields.
+// Records what calls call.
 #include <algorithm>
 
 #include "clients/python/profile/observer.h"
@@ -15,8 +15,7 @@ std::optional<Spread> spreadOf(PyObject* positional, PyObject* named, const PyCo
     return std::nullopt;
   }
   Spread spread = Spread::of(static_cast<int>(Py_SIZE(positional)), *names);
-  const auto parameters =
-      itemsOf(callee->co_localsplusnames).first(callee->co_argcount + callee->co_kwonlyargcount);
+  const auto parameters = namedParametersOf(callee);
   for (int n = 0; n < *names; ++n) {
     const auto found = std::ranges::find(parameters, *keyAt(as<PyDictObject>(named)->ma_keys, n));
     const auto position = static_cast<int>(found - parameters.begin());
@@ -68,7 +67,6 @@ class CallRecorder : public Observer {
                    i_.opcode == CALL_KW ? keyedConsumerAt(frame_, i_.arg) : std::nullopt) {
       observe({Target::kBuiltin, static_cast<uint32_t>(*builtin)});
       observeTypes(Signature().key);
-      seeIf(true, kSeenCallback);
     } else if ((i_.opcode != CALL || !recordBuiltinCall(callable, hasSelf)) &&
                (hasSelf || !recordIndirectCall(callable))) {
       observeOther();

@@ -71,8 +71,7 @@ class Observer {
 void recordOperator(const Observer& observer);
 /// For CALL, CALL_KW and CALL_FUNCTION_EX.
 void recordCall(const Observer& observer);
-/// For YIELD_VALUE.
-/// At a YIELD_VALUE or a RETURN_VALUE.
+/// For YIELD_VALUE and RETURN_VALUE.
 void recordArrival(const Observer& observer);
 /// What the frame's CALL_KW calls, if `consumeWithKey` can do it.
 std::optional<Builtin> keyedConsumerAt(PyFrame* frame, int arguments);

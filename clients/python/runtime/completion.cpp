@@ -9,6 +9,12 @@ namespace {
 // Each of these takes the function's result over, and gives the instruction's, or null if it
 // raises.
 
+PyObject* asBool(PyObject* result, bool negates) {
+  const int truth = result != nullptr ? PyObject_IsTrue(result) : -1;
+  Py_XDECREF(result);
+  return truth < 0 ? nullptr : PyBool_FromLong((truth != 0) != negates ? 1 : 0);
+}
+
 /// What is left of a comparison once the left side has declined.
 PyObject* compareReflected(PyObject* left, PyObject* right, int relation) {
   static constexpr std::array kSpellings{"<", "<=", "==", "!=", ">", ">="};
@@ -37,11 +43,7 @@ PyObject* completeOperator(Stack stack, const Instruction& i, PyObject* result) 
     std::swap(*stack.at(1), *stack.at(2));
   }
   stack.drop(2);
-  if (result != nullptr && i.opcode == COMPARE_OP && (i.arg & 16) != 0) {
-    const int truth = PyObject_IsTrue(result);
-    Py_SETREF(result, truth < 0 ? nullptr : PyBool_FromLong(truth));
-  }
-  return result;
+  return i.opcode == COMPARE_OP && (i.arg & 16) != 0 ? asBool(result, false) : result;
 }
 
 PyObject* refuse(PyObject* result, const char* format) {
@@ -69,12 +71,6 @@ PyObject* asLength(PyObject* result) {
     PyErr_SetString(PyExc_ValueError, "__len__() should return >= 0");
   }
   return length >= 0 ? PyLong_FromSsize_t(length) : nullptr;
-}
-
-PyObject* asBool(PyObject* result, bool negates) {
-  const int truth = result != nullptr ? PyObject_IsTrue(result) : -1;
-  Py_XDECREF(result);
-  return truth < 0 ? nullptr : PyBool_FromLong((truth != 0) != negates ? 1 : 0);
 }
 
 PyObject* completeTruth(PyObject* owner, PyObject* result) {

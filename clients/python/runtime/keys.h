@@ -22,6 +22,11 @@ inline std::span<PyObject* const> itemsOf(PyObject* tuple) {
   return {_PyTuple_ITEMS(tuple), static_cast<size_t>(Py_SIZE(tuple))};
 }
 
+/// The names of all parameters but `*args` and `**kwargs`.
+inline std::span<PyObject* const> namedParametersOf(const PyCodeObject* code) {
+  return itemsOf(code->co_localsplusnames).first(code->co_argcount + code->co_kwonlyargcount);
+}
+
 // These two are as for tuples of these items.
 Py_hash_t hashOfItems(std::span<PyObject* const> items, int depth);
 int64_t itemsAreEqual(std::span<PyObject* const> left, std::span<PyObject* const> right, int depth);

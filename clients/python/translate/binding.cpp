@@ -59,7 +59,7 @@ std::optional<ArgumentPlan> planArguments(Function* callee, const ArgumentShape&
   }
   std::iota(plan.sources.begin(),
             plan.sources.begin() + std::min(plan.positional, code->co_argcount), 0);
-  const auto names = itemsOf(code->co_localsplusnames).first(named);
+  const auto names = namedParametersOf(code);
   for (int n = plan.positional; PyObject* name : shape.names) {
     const auto found = std::find(names.begin() + code->co_posonlyargcount, names.end(), name);
     if (name != nullptr && (!PyUnicode_CheckExact(name) || PyUnicode_CHECK_INTERNED(name) == 0)) {

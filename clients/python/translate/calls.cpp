@@ -77,8 +77,7 @@ class ArgumentSource {
 
  private:
   [[nodiscard]] std::span<PyObject* const> parameters() const {
-    const PyCodeObject* code = callee_->code;
-    return itemsOf(code->co_localsplusnames).first(code->co_argcount + code->co_kwonlyargcount);
+    return namedParametersOf(callee_->code);
   }
 
   /// The Spread may be another callee's. A name that only the run knows could be one of the

@@ -5,22 +5,10 @@ import warnings
 
 import numpy
 
+from support.trial import trial
+
 warnings.simplefilter("error")
 numpy.seterr(under="warn")
-
-
-def trial(expression, usual, odd):
-    names = dict(globals())
-    exec(f"""def run(pairs):
-    for a, b in pairs:
-        try: result = {expression}
-        except Exception as error: result = error
-        if pairs is not usual: print(repr(result))""", names)
-    names["usual"] = usual = usual * (6000 // len(usual))
-    print(expression)
-    names["run"](usual)
-    for pair in usual[:3] + odd:
-        names["run"]([pair])
 
 
 def store(items, key, value):

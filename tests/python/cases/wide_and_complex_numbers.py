@@ -1,21 +1,9 @@
 # Arithmetic past 64 bits and on complex numbers, at the edges of what native code does itself.
 import itertools
 
+from support.trial import trial
+
 MASK = 2**64 - 1
-
-
-def trial(expression, usual, odd):
-    names = dict(globals())
-    exec(f"""def run(pairs):
-    for a, b in pairs:
-        try: result = {expression}
-        except Exception as error: result = error
-        if pairs is not usual: print(repr(result))""", names)
-    names["usual"] = usual = usual * (6000 // len(usual))
-    print(expression)
-    names["run"](usual)
-    for pair in usual[:3] + odd:
-        names["run"]([pair])
 
 
 WHOLES = [0, 1, 200, 257, 63, 64, 127, 128, 2**63 - 1, 2**63, 2**64 - 1, 2**64, 2**127, 2**128 - 1,
