@@ -29,6 +29,10 @@ rested = set()
 while len(rested) < len(functions):
     call_each(100)
     rested.update(each for each in functions if not has(each, "INSTRUMENTED_RESUME"))
+    if len(rested) == len(functions) - 1:
+        # One site keeps watch for the rest, until it stays away. A new loop wakes the others.
+        time.sleep(0.02)
+        exec("for _ in range(20000): list(map(operator.call, rested))")
 open("waiting", "w").close()
 while not os.path.exists("done"):
     call_each(1000)
