@@ -97,7 +97,10 @@ class Hosts(MemoryTest):
 
     def test_workloads(self) -> None:
         self.assert_host_keeps_up(
-            "workloads", "short-lived", "long-lived", "survivors", "threads", "hook")
+            "workloads", "short-lived", "long-lived", "threads", "migrants", "hook")
+
+    def test_what_one_state_has_freed_serves_the_others(self) -> None:
+        self.assert_host_keeps_up("workloads", "survivors", "large-survivors", "small-after-large")
 
     def test_address_sanitizer_finds_nothing(self) -> None:
         stock, free, waiting = self.run_host("sanitized", "behaves")

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
-#include <utility>
 
 namespace tierup::lua {
 namespace {
 
-/// The pool does not grow for a block this large: malloc can move it without a copy.
+/// The heap does not grow for a block this large: malloc can move it without a copy.
 constexpr size_t kLargeBytes = size_t{128} << 10U;
 /// What may be idle: a share of the peak, and an amount that the process's heaps divide.
 constexpr size_t kIdleFraction = 18;
@@ -20,7 +18,7 @@ constexpr size_t kIdleBytes = size_t{1} << 20U;
 /// The unit of growth, and of making room.
 constexpr size_t kStepFraction = 128;
 constexpr size_t kSmallestStep = size_t{128} << 10U;
-/// The pool may grow by this much, or by this share, beside what malloc holds idle.
+/// The heap may grow by this much, or by this share, beside what malloc holds idle.
 constexpr size_t kTrimBytes = size_t{2} << 20U;
 constexpr size_t kTrimFraction = 32;
 /// What the recent peak loses with each cycle.
@@ -30,9 +28,6 @@ constexpr size_t kDecayFraction = 16;
 constexpr Grains kNoBlock = UINT32_MAX;
 
 std::atomic<int> heapCount;
-/// Of all heaps, as of each one's latest collection.
-std::atomic<size_t> allInUse;
-std::atomic<size_t> allIdle;
 
 size_t allowedFor(size_t inUse) {
   return inUse + (inUse / kIdleFraction) + (kIdleBytes / heapCount);
@@ -46,35 +41,63 @@ struct KeptErrno {
 
 }  // namespace
 
-Heap::Heap(global_State* g) : g_(g), outside_(gettotalbytes(g)), mostOutside_(outside_) {
-  ++heapCount;
-  setOpen(true);
+Pool::Pool(Heap& shared, Holes& holes, global_State* state, uint32_t number)
+    : tierup_pool{.start = shared.start, .pages = shared.pages},
+      g(state),
+      heap(shared.shared_from_this()),
+      classes(shared, holes, cursors, number) {}
+
+Heap::Heap() { ++heapCount; }
+
+Heap::~Heap() { --heapCount; }
+
+std::unique_ptr<Pool> Heap::newPool(global_State* g) {
+  const auto number = static_cast<uint32_t>(std::ranges::find(pools_, nullptr) - pools_.begin());
+  pools_.resize(std::max<size_t>(pools_.size(), number + 1));
+  auto pool = std::make_unique<Pool>(*this, holes_, g, number);
+  pools_[number] = pool.get();
+  return pool;
 }
 
-Heap::~Heap() {
-  --heapCount;
-  publish(0, 0);
-}
-
-int Heap::count() { return heapCount; }
-
-void Heap::noticeFree(const void* block, size_t size) {
-  tierup_page& page = pageAt(placeOf(block));
-  if (page.use == kMixed) {
-    page.frees_to_go = 1;
-    holes_.add({placeOf(block), grainsOf(size)});
-  } else {
-    classes_.relist(page);
+void Heap::remove(Pool& pool) {
+  *std::ranges::find(pools_, &pool) = nullptr;
+  // The last one takes the heap with it.
+  if (pool.heap.use_count() > 1) {
+    pool.classes.flush();
+    setOutside(pool, 0);
+    shrink(pool);
   }
 }
 
-bool Heap::refillSlowly(size_t sizeClass) {
-  if (!isTight_ && classes_.refillFromNewPage(sizeClass)) {
+void Heap::setOpen(Pool& pool, bool isOpen) {
+  if (isOpen != pool.isOpen()) {
+    pool.largest = isOpen ? TIERUP_LARGEST_SMALL : 0;
+    setOutside(pool, isOpen && pool.peak == 0 ? gettotalbytes(pool.g) : 0);
+    pool.peak = std::max<size_t>(pool.peak, gettotalbytes(pool.g));
+  }
+}
+
+void Heap::setOutside(Pool& pool, size_t bytes) {
+  outside_ += bytes - pool.outside;
+  pool.outside = bytes;
+  mostOutside_ = std::max(mostOutside_, outside_);
+}
+
+bool Heap::refill(Pool& pool, size_t sizeClass) {
+  SizeClasses& classes = pool.classes;
+  const Grains block = sizeClass + 1;
+  if (!classes.hasPages()) {
+    if (holes_.findFit(block).length == 0) {
+      makeRoom(TIERUP_PAGE_BYTES, block);
+    }
+    return classes.refillFromHole(sizeClass) ||
+           (grow(TIERUP_PAGE_BYTES) && classes.refillFromHole(sizeClass));
+  }
+  if (classes.refillFromOwnPage(sizeClass) || (!isTight_ && classes.refillFromNewPage(sizeClass))) {
     return true;
   }
   // Whole pages are then left for the blocks that fit nowhere else.
   if (isTight_ || isRefused_ || !hasRoomFor(TIERUP_PAGE_BYTES)) {
-    const Grains block = sizeClass + 1;
     const auto hasScrap = [&] {
       const Extent hole = holes_.findFit(block);
       return hole.length != 0 && hole.wholePages().length == 0;
@@ -83,11 +106,11 @@ bool Heap::refillSlowly(size_t sizeClass) {
       makeRoom(TIERUP_PAGE_BYTES, block);
     }
     if (hasScrap()) {
-      return classes_.refillFromHole(sizeClass);
+      return classes.refillFromHole(sizeClass);
     }
   }
-  return classes_.refillFromNewPage(sizeClass) ||
-         (grow(TIERUP_PAGE_BYTES) && classes_.refillFromNewPage(sizeClass));
+  return classes.refillFromNewPage(sizeClass) ||
+         (grow(TIERUP_PAGE_BYTES) && classes.refillFromNewPage(sizeClass));
 }
 
 void* Heap::takeHole(size_t size) {
@@ -95,10 +118,13 @@ void* Heap::takeHole(size_t size) {
   return extent.length != 0 ? addressOf(extent.start) : nullptr;
 }
 
-void* Heap::allocate(size_t size) {
+void* Heap::allocate(Pool& pool, size_t size) {
   if (size <= TIERUP_LARGEST_SMALL) {
-    void* block = tierup_pool_take(this, size);
-    return block != nullptr ? block : callAllocator(nullptr, 0, size);
+    const size_t sizeClass = grainsOf(size) - 1;
+    return pool.cursors[sizeClass].free != 0 || pool.classes.refillFromSupply(sizeClass) ||
+                   refill(pool, sizeClass)
+               ? tierup_pool_take(&pool, size)
+               : callAllocator(pool, nullptr, 0, size);
   }
   void* block = takeHole(size);
   const bool isLarge = size >= kLargeBytes;
@@ -111,9 +137,9 @@ void* Heap::allocate(size_t size) {
     block = takeHole(size);
   }
   if (block == nullptr) {
-    block = callAllocator(nullptr, 0, size);
+    block = callAllocator(pool, nullptr, 0, size);
   }
-  // Under a limit on address space, released pages still count, and only the pool can use them.
+  // Under a limit on address space, released pages still count, and only the heap can use them.
   if (block == nullptr && size < kMostBytes) {
     for (Extent run; (run = reclaim(run.end(), 1, kMostBytes)).length != 0;) {
       holes_.add(run);
@@ -135,66 +161,43 @@ bool Heap::resizeInPlace(void* block, size_t oldSize, size_t size) {
   return length <= old.length || holes_.takeAt({old.end(), length - old.length});
 }
 
-void* Heap::reallocate(void* block, size_t oldSize, size_t size) {
+void* Heap::reallocate(Pool& pool, void* block, size_t oldSize, size_t size) {
   if (!owns(block)) {
-    return block == nullptr && size != 0 && isOpen() ? allocate(size)
-                                                     : callAllocator(block, oldSize, size);
-  }
-  if (!isOpen()) {
-    return passToHost(block, oldSize, size);
+    return block == nullptr && size != 0 ? allocate(pool, size)
+                                         : callAllocator(pool, block, oldSize, size);
   }
   if (resizeInPlace(block, oldSize, size)) {
     return block;
   }
-  void* fresh = size != 0 ? allocate(size) : nullptr;
+  void* fresh = size != 0 ? allocate(pool, size) : nullptr;
   if (fresh != nullptr) {
     std::memcpy(fresh, block, std::min(oldSize, size));
   }
   if (fresh != nullptr || size == 0) {
-    tierup_pool_give(this, block, oldSize);
+    give(pool, block, oldSize);
   }
   return fresh;
 }
 
-void* Heap::callAllocator(void* block, size_t oldSize, size_t size) {
+void* Heap::callAllocator(Pool& pool, void* block, size_t oldSize, size_t size) {
   const size_t had = block != nullptr ? oldSize : 0;
   if (const size_t growth = size > had && size < kMostBytes ? growthOutside(size - had) : 0;
       growth != 0 && !hasRoomFor(growth)) {
     makeRoom(growth, kNoBlock);
   }
-  void* fresh = g_->frealloc(g_->ud, block, oldSize, size);
-  // A limit may have room for it once the pool's end is unmapped. A host's refusal stands.
-  if (fresh == nullptr && size != 0 && isOpen()) {
+  void* fresh = pool.g->frealloc(pool.g->ud, block, oldSize, size);
+  // A limit may have room for it once the heap's end is unmapped.
+  if (fresh == nullptr && size != 0) {
     releaseDownTo(0);
-    fresh = g_->frealloc(g_->ud, block, oldSize, size);
+    fresh = pool.g->frealloc(pool.g->ud, block, oldSize, size);
   }
   if (fresh != nullptr || size == 0) {
-    // A buffer that was made before the heap was is not in Lua's count.
-    outside_ = outside_ - std::min(outside_, had) + size;
-    mostOutside_ = std::max(mostOutside_, outside_);
+    // A buffer that was made before the pool was is not in Lua's count.
+    setOutside(pool, pool.outside - std::min(pool.outside, had) + size);
   } else {
     // They have counted the block.
     peak_ = ceiling_ = 0;
     futile_ = {};
-  }
-  return fresh;
-}
-
-// The host's allocator takes the block for one of the default's, so it gets a twin from malloc.
-void* Heap::passToHost(void* block, size_t oldSize, size_t size) {
-  void* twin = std::malloc(oldSize);
-  void* fresh = nullptr;
-  if (twin != nullptr) {
-    std::memcpy(twin, block, std::min(oldSize, size));
-    outside_ += oldSize;
-    fresh = callAllocator(twin, oldSize, size);
-    if (fresh == nullptr && size != 0) {
-      outside_ -= oldSize;
-      std::free(twin);
-    }
-  }
-  if (fresh != nullptr || size == 0) {
-    tierup_pool_give(this, block, oldSize);
   }
   return fresh;
 }
@@ -206,7 +209,11 @@ size_t Heap::growthOutside(size_t size) const {
 size_t Heap::step() const { return std::max(footprint() / kStepFraction, kSmallestStep); }
 
 size_t Heap::countBytesInUse() const {
-  return residentBytes() - holes_.bytes() - classes_.countIdleBytes() + outside_;
+  size_t idle = holes_.bytes();
+  for (const tierup_page& page : all()) {
+    idle += SizeClasses::idleBytesOf(page);
+  }
+  return residentBytes() - idle + outside_;
 }
 
 void Heap::updatePeak(size_t inUse) {
@@ -224,7 +231,7 @@ void Heap::makeRoom(size_t size, Grains block) {
   }
   isTight_ = isRefused_ || !hasRoomFor(size);
   const size_t wanted = std::max(step(), 2 * size);
-  if (isTight_ && block != kNoBlock && classes_.dissolve(block, wanted) >= wanted &&
+  if (isTight_ && block != kNoBlock && dissolve(block, wanted) >= wanted &&
       holes_.findFit(block).length != 0) {
     return;
   }
@@ -232,6 +239,23 @@ void Heap::makeRoom(size_t size, Grains block) {
     releaseDownTo(ceiling_ - std::min(ceiling_, size + step()));
   }
   futile_ = {block, footprint() + size + step()};
+}
+
+size_t Heap::dissolve(Grains block, size_t wanted) {
+  size_t gained = 0;
+  for (const tierup_page& page : all()) {
+    if (gained >= wanted) {
+      break;
+    }
+    // Another thread may be freeing blocks there.
+    if (const size_t idle = SizeClasses::idleBytesOf(page);
+        idle != 0 && pools_[page.owner]->thread == __builtin_thread_pointer() &&
+        SizeClasses::hasRoomFor(page, block)) {
+      pools_[page.owner]->classes.dissolve(page);
+      gained += idle;
+    }
+  }
+  return gained;
 }
 
 void Heap::trimMalloc() {
@@ -272,7 +296,6 @@ bool Heap::grow(size_t size) {
     holes_.add(run);
     gained += bytesOf(run.length);
   }
-  isRefused_ = isRefused_ || isStrandedElsewhere();
   if (gained < wanted && !isRefused_) {
     if (!hasRoomFor(kHugePageBytes)) {
       updatePeak(countBytesInUse());
@@ -286,34 +309,41 @@ bool Heap::grow(size_t size) {
   return gained != 0 || !isRefused_;
 }
 
-// The host's malloc cannot use what is idle here, so what the state has long not needed goes back.
-void Heap::atHighTide() {
+bool Heap::isLookDue(const Pool& pool) {
+  constexpr size_t kLookFraction = 8;
+  collectedSinceLook_ += pool.peak + kIdleBytes;
+  const bool isDue = collectedSinceLook_ >= residentBytes() / kLookFraction;
+  collectedSinceLook_ = isDue ? 0 : collectedSinceLook_;
+  return isDue;
+}
+
+void Heap::noteIdle(size_t inUse) {
+  hasSpareRoom_ = residentBytes() + outside_ > allowedFor(inUse) + kIdleBytes;
+}
+
+// The host's malloc cannot use what is idle here, so what has long not been needed goes back.
+void Heap::atHighTide(Pool& pool) {
+  pool.peak = std::max<size_t>(pool.peak, gettotalbytes(pool.g));
+  if (!isLookDue(pool)) {
+    return;
+  }
   const size_t inUse = countBytesInUse();
   updatePeak(inUse);
   recentPeak_ = std::max(inUse, recentPeak_ - (recentPeak_ / kDecayFraction));
   if (residentBytes() > 2 * allowedFor(recentPeak_)) {
     releaseDownTo(allowedFor(recentPeak_) + (mostOutside_ - outside_));
   }
-  publish(inUse, residentBytes() + outside_ - inUse);
+  noteIdle(inUse);
   isTight_ = isRefused_ = false;
   futile_ = {};
 }
 
-void Heap::shrink() {
-  const size_t inUse = countBytesInUse();
-  releaseDownTo(allowedFor(inUse) + (mostOutside_ - outside_));
-  publish(inUse, residentBytes() + outside_ - inUse);
-}
-
-void Heap::publish(size_t inUse, size_t idle) {
-  allInUse += inUse - std::exchange(publishedInUse_, inUse);
-  allIdle += idle - std::exchange(publishedIdle_, idle);
-}
-
-// The space between another state's survivors serves only that state. What malloc has serves all.
-bool Heap::isStrandedElsewhere() const {
-  constexpr size_t kStrandedFraction = 8;
-  return allIdle - publishedIdle_ > (2 * kIdleBytes) + (allInUse / kStrandedFraction);
+void Heap::shrink(const Pool& pool) {
+  if (isLookDue(pool)) {
+    const size_t inUse = countBytesInUse();
+    releaseDownTo(allowedFor(inUse) + (mostOutside_ - outside_));
+    noteIdle(inUse);
+  }
 }
 
 }  // namespace tierup::lua

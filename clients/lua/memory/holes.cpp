@@ -97,8 +97,6 @@ Extent Holes::cut(Extent hole, Extent part) {
 }
 
 void Holes::add(Extent extent) {
-  // Lua's inline path has set it.
-  markEdge(extent.start, false);
   if (isEdge(extent.end())) {
     const Extent next = holeAt(extent.end());
     unlink(next);

@@ -1,4 +1,4 @@
-// The free space of a pool's mixed pages, which serves blocks of any size.
+// The free space of a heap's mixed pages, which serves blocks of any size.
 //
 // Neighbours merge at once, as in malloc. A hole holds its own length and links, and its first and
 // last grains are set in their pages' bitmaps.

@@ -5,18 +5,19 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
+#include <bit>
 
 namespace tierup::lua {
 namespace {
 
 /// Terabytes away from the loader, around which the system puts other mappings, and as random.
-/// Should one be in the way, the pool does not grow, and the state's allocator serves.
+/// Should one be in the way, the heap does not grow, and the state's allocator serves.
 char* nextStart() {
   constexpr uintptr_t kSlots = 256;
+  constexpr uintptr_t kSlotBytes = std::bit_ceil(Pages::kMostBytes);
   static std::atomic<uintptr_t> made;
   const uintptr_t loader = getauxval(AT_BASE) / kHugePageBytes * kHugePageBytes;
-  return reinterpret_cast<char*>(loader ^ (((2 * kSlots) + (made++ % kSlots)) * Pages::kMostBytes));
+  return reinterpret_cast<char*>(loader ^ (((2 * kSlots) + (made++ % kSlots)) * kSlotBytes));
 }
 
 bool mapAt(char* address, size_t size) {
@@ -31,24 +32,20 @@ bool isGone(const tierup_page& page) { return page.use == kReleased || page.use 
 
 }  // namespace
 
-Pages::Pages() : tierup_pool{.start = nextStart()} {}
+Pages::Pages() : start(nextStart()), pages(reinterpret_cast<tierup_page*>(start + kMostBytes)) {}
 
 Pages::~Pages() {
   if (count_ != 0) {
     munmap(start, mappedBytes());
   }
-  std::free(pages);
-}
-
-void Pages::setOpen(bool isOpen) {
-  largest = isOpen ? TIERUP_LARGEST_SMALL : 0;
-  bytes = isOpen ? mappedBytes() : 0;
+  if (tableBytes_ != 0) {
+    munmap(pages, tableBytes_);
+  }
 }
 
 void Pages::setCount(uint32_t count) {
   count_ = count;
   pages[0] = pages[count] = {.use = kReleased};
-  setOpen(isOpen());
 }
 
 void Pages::makeMixed(Extent extent) const {
@@ -65,11 +62,12 @@ Extent Pages::extend(size_t needed, size_t wanted, size_t room) {
       isHuge ? boundary
              : std::min(roundUp(from + std::max(needed, wanted), TIERUP_PAGE_BYTES), boundary);
   const size_t count = to / TIERUP_PAGE_BYTES;
-  void* table = to <= kMostBytes ? std::realloc(pages, (count + 1) * sizeof(tierup_page)) : nullptr;
-  if (table == nullptr) {
+  const size_t tableBytes = roundUp((count + 1) * sizeof(tierup_page), TIERUP_PAGE_BYTES);
+  if (to > kMostBytes || (tableBytes > tableBytes_ &&
+                          !mapAt(start + kMostBytes + tableBytes_, tableBytes - tableBytes_))) {
     return {};
   }
-  pages = static_cast<tierup_page*>(table);
+  tableBytes_ = std::max(tableBytes_, tableBytes);
   if (!mapAt(start + mapped, to - mapped)) {
     return {};
   }

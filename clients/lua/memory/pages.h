@@ -1,4 +1,4 @@
-// A pool's memory: one range of addresses, which grows and shrinks at its end as `brk` does.
+// A heap's memory: one range of addresses, which grows and shrinks at its end as `brk` does.
 //
 // Nothing is reserved, so limits on address space, mlockall and core dumps see only what is needed.
 #pragma once
@@ -10,7 +10,7 @@
 
 namespace tierup::lua {
 
-/// A place in the pool, or a length, in units of TIERUP_GRAIN. Place 0 stands for none.
+/// A place in the heap, or a length, in units of TIERUP_GRAIN. Place 0 stands for none.
 using Grains = uint32_t;
 inline constexpr Grains kPageGrains = TIERUP_PAGE_BYTES / TIERUP_GRAIN;
 inline constexpr size_t kHugePageBytes = size_t{2} << 20U;
@@ -44,9 +44,9 @@ enum PageUse : uint8_t {
   kListed,
 };
 
-class Pages : public tierup_pool {
+class Pages {
  public:
-  static constexpr size_t kMostBytes = size_t{32} << 30U;
+  static constexpr size_t kMostBytes = size_t{31} << 30U;
 
   Pages();
   ~Pages();
@@ -65,11 +65,8 @@ class Pages : public tierup_pool {
   [[nodiscard]] bool owns(const void* block) const {
     return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(start) < mappedBytes();
   }
+  [[nodiscard]] size_t mappedBytes() const { return size_t{count_} * TIERUP_PAGE_BYTES; }
   [[nodiscard]] size_t residentBytes() const { return size_t{resident_} * TIERUP_PAGE_BYTES; }
-
-  /// Whether Lua's inline paths may take and give blocks.
-  void setOpen(bool isOpen);
-  [[nodiscard]] bool isOpen() const { return largest != 0; }
 
   /// Adds mixed pages at the end: at least `needed` bytes, and else at most `wanted`. It takes huge
   /// pages if `room` allows. Empty if the system refuses.
@@ -81,13 +78,17 @@ class Pages : public tierup_pool {
   void release(Extent extent);
   void makeMixed(Extent extent) const;
 
+  char* const start;
+  /// It never moves, since states free blocks on several threads, with no lock.
+  tierup_page* const pages;
+
  private:
-  [[nodiscard]] size_t mappedBytes() const { return size_t{count_} * TIERUP_PAGE_BYTES; }
   [[nodiscard]] std::span<tierup_page> pagesOf(Extent extent) const {
     return {&pageAt(extent.start), extent.length / kPageGrains};
   }
   void setCount(uint32_t count);
 
+  size_t tableBytes_ = 0;
   uint32_t count_ = 0;
   uint32_t resident_ = 0;
   bool hasHugePages_ = false;

@@ -1,9 +1,18 @@
-// When a state gets a heap of its own, and the calls that Lua makes to it.
+// When a state gets a pool in its thread's heap, and the calls that Lua makes to it.
 #include "clients/lua/memory/pool.h"
 
+#include <pthread.h>
+#include <sys/single_threaded.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <bit>
 #include <cerrno>
+#include <cstdlib>
+#include <cstring>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <utility>
 
@@ -15,10 +24,45 @@ namespace tierup::lua {
 namespace {
 
 /// A state that makes fewer requests than this is not worth the system calls.
-constexpr uint32_t kRequestsBeforeHeap = 4096;
-/// A heap has a page for each size in use, which is much for a small state. Only a few get one.
+constexpr uint32_t kRequestsBeforePool = 4096;
+/// Only so many small states get pages of their own.
 constexpr int kMostSmallStates = 8;
 constexpr lu_mem kSmallStateBytes = lu_mem{4} << 20U;
+
+std::atomic<int> statesWithPages;
+thread_local std::weak_ptr<Heap> heapOfThread;
+
+/// They outlive the heaps, so that a `fork` can wait for all.
+std::mutex& mutexOf(const Heap& heap) {
+  struct alignas(64) Mutex : std::mutex {};
+  static std::array<Mutex, 61> mutexes;
+  const auto unlock = [] { std::ranges::for_each(mutexes, &Mutex::unlock); };
+  [[maybe_unused]] static const int kRegistered =
+      pthread_atfork([] { std::ranges::for_each(mutexes, &Mutex::lock); }, unlock, unlock);
+  return mutexes[reinterpret_cast<uintptr_t>(heap.start) % mutexes.size()];
+}
+
+std::unique_lock<std::mutex> lock(const Heap& heap) {
+  return __libc_single_threaded != 0 ? std::unique_lock<std::mutex>()
+                                     : std::unique_lock(mutexOf(heap));
+}
+
+/// A pool's heap, locked.
+class Locked {
+ public:
+  explicit Locked(Pool& pool) : pool_(pool), lock_(lock(*pool.heap)) {
+    pool.thread = __builtin_thread_pointer();
+  }
+  ~Locked() { pool_.bytes = pool_.isOpen() ? pool_.heap->mappedBytes() : 0; }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+  Heap* operator->() const { return pool_.heap.get(); }
+
+ private:
+  Pool& pool_;
+  std::unique_lock<std::mutex> lock_;
+};
 
 bool hasDefaultAllocator(const global_State* g) {
   static const lua_Alloc allocator = [] {
@@ -28,16 +72,68 @@ bool hasDefaultAllocator(const global_State* g) {
   return g->frealloc == allocator;
 }
 
+bool deservesPages(const global_State* g) {
+  return statesWithPages < kMostSmallStates || gettotalbytes(g) > kSmallStateBytes;
+}
+
+void considerPages(Pool& pool) {
+  if (!pool.classes.hasPages() && deservesPages(pool.g)) {
+    pool.classes.allowPages();
+    statesWithPages += pool.classes.hasPages() ? 1 : 0;
+  }
+}
+
+/// Null if malloc serves the state as well.
+std::unique_ptr<Pool> newPool(global_State* g) try {
+  std::shared_ptr<Heap> heap = heapOfThread.lock();
+  if (heap == nullptr && deservesPages(g)) {
+    heapOfThread = heap = std::make_shared<Heap>();
+  }
+  if (heap == nullptr) {
+    return nullptr;
+  }
+  const auto locked = lock(*heap);
+  return heap->hasSpareRoom() || deservesPages(g) ? heap->newPool(g) : nullptr;
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
 /// A sanitizer checks only the blocks of malloc, and looks for pointers only there.
-void considerHeap(global_State* g) {
+void considerPool(global_State* g) {
   const int savedErrno = errno;
-  if (!tierup_is_sanitized() && hasDefaultAllocator(g) &&
-      (Heap::count() < kMostSmallStates || gettotalbytes(g) > kSmallStateBytes)) {
-    if (Heap* heap = new (std::nothrow) Heap(g)) {
-      g->pool = heap;
-    }
+  if (Pool* pool = !tierup_is_sanitized() && hasDefaultAllocator(g) ? newPool(g).release() : nullptr) {
+    considerPages(*pool);
+    Locked(*pool)->setOpen(*pool, true);
+    g->pool = pool;
   }
   errno = savedErrno;
+}
+
+/// The host's allocator takes a block of the heap for one of the default's, so it gets a twin from
+/// malloc.
+void* passToHost(Pool& pool, void* block, size_t oldSize, size_t size) {
+  const global_State* g = pool.g;
+  if (!Locked(pool)->owns(block)) {
+    return g->frealloc(g->ud, block, oldSize, size);
+  }
+  void* twin = std::malloc(oldSize);
+  void* fresh = nullptr;
+  if (twin != nullptr) {
+    std::memcpy(twin, block, std::min(oldSize, size));
+    fresh = g->frealloc(g->ud, twin, oldSize, size);
+    if (fresh == nullptr && size != 0) {
+      std::free(twin);
+    }
+  }
+  if (fresh != nullptr || size == 0) {
+    tierup_pool_give(&pool, block, oldSize);
+  }
+  return fresh;
+}
+
+[[gnu::noinline]] bool refillFromHeap(Pool& pool, size_t sizeClass) {
+  considerPages(pool);
+  return Locked(pool)->refill(pool, sizeClass);
 }
 
 }  // namespace
@@ -48,7 +144,8 @@ using namespace tierup::lua;
 const tierup_pool tierup_no_pool{};
 
 int tierup_pool_refill(tierup_pool* pool, size_t sizeClass) {
-  if (!static_cast<Heap*>(pool)->refill(sizeClass)) {
+  Pool& own = *static_cast<Pool*>(pool);
+  if (!own.classes.refillFromSupply(sizeClass) && !refillFromHeap(own, sizeClass)) {
     return 0;
   }
   // Well below what a block saves over `malloc` and `free`.
@@ -61,8 +158,9 @@ int tierup_pool_refill(tierup_pool* pool, size_t sizeClass) {
   return 1;
 }
 
-void tierup_pool_notice_free(tierup_pool* pool, const void* block, size_t size) {
-  static_cast<Heap*>(pool)->noticeFree(block, size);
+void tierup_pool_give(tierup_pool* pool, const void* block, size_t size) {
+  Pool& own = *static_cast<Pool*>(pool);
+  Locked(own)->give(own, block, size);
 }
 
 void* tierup_reallocate(global_State* g, void* block, size_t oldSize, size_t size) {
@@ -70,12 +168,15 @@ void* tierup_reallocate(global_State* g, void* block, size_t oldSize, size_t siz
   if (block == nullptr && size == 0 && g->pool->largest != 0) {
     return nullptr;
   }
-  if (Heap::of(g) == nullptr && size != 0 && ++g->requests % kRequestsBeforeHeap == 0) {
-    considerHeap(g);
+  if (Pool::of(g) == nullptr && size != 0 && ++g->requests % kRequestsBeforePool == 0) {
+    considerPool(g);
   }
-  Heap* heap = Heap::of(g);
-  return heap != nullptr ? heap->reallocate(block, oldSize, size)
-                         : g->frealloc(g->ud, block, oldSize, size);
+  Pool* pool = Pool::of(g);
+  if (pool == nullptr) {
+    return g->frealloc(g->ud, block, oldSize, size);
+  }
+  return pool->isOpen() ? Locked(*pool)->reallocate(*pool, block, oldSize, size)
+                        : passToHost(*pool, block, oldSize, size);
 }
 
 void* tierup_resize_buffer(lua_State* L, void* block, size_t oldSize, size_t size) {
@@ -83,21 +184,27 @@ void* tierup_resize_buffer(lua_State* L, void* block, size_t oldSize, size_t siz
 }
 
 void tierup_allocator_changed(global_State* g) {
-  if (Heap* heap = Heap::of(g)) {
-    heap->setOpen(hasDefaultAllocator(g));
+  if (Pool* pool = Pool::of(g)) {
+    const bool isOpen = hasDefaultAllocator(g);
+    Locked(*pool)->setOpen(*pool, isOpen);
   }
 }
 
 void tierup_pool_at_high_tide(global_State* g) {
-  if (Heap* heap = Heap::of(g)) {
-    heap->atHighTide();
+  if (Pool* pool = Pool::of(g)) {
+    Locked(*pool)->atHighTide(*pool);
   }
 }
 
 void tierup_pool_shrink(global_State* g) {
-  if (Heap* heap = Heap::of(g)) {
-    heap->shrink();
+  if (Pool* pool = Pool::of(g)) {
+    Locked(*pool)->shrink(*pool);
   }
 }
 
-void tierup_pool_destroy(global_State* g) { delete Heap::of(g); }
+void tierup_pool_destroy(global_State* g) {
+  if (const std::unique_ptr<Pool> pool{Pool::of(g)}) {
+    statesWithPages -= pool->classes.hasPages() ? 1 : 0;
+    Locked(*pool)->remove(*pool);
+  }
+}

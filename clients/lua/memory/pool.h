@@ -1,4 +1,4 @@
-/* A state's heap, for as long as it uses Lua's default allocator: the paths that Lua inlines.
+/* A state's part of a heap, while it uses Lua's default allocator: the paths that Lua inlines.
  *
  * A page has one size of small block, and a bitmap of the free ones. So freeing does not touch the
  * block, and new blocks come in the order of their addresses. The collector's lists are then in
@@ -23,7 +23,8 @@ enum {
 struct tierup_page {
   uint64_t free[TIERUP_PAGE_WORDS];
   uint32_t previous, next;
-  uint16_t frees_to_go; /* until tierup_pool_notice_free must hear of one */
+  uint32_t owner;       /* its pool's number, if it has one size of block */
+  uint16_t frees_to_go; /* the last of which is left to the heap */
   uint8_t size_class, use;
 };
 
@@ -38,6 +39,8 @@ struct tierup_pool {
   /* Both are 0 if every request must reach the state's allocator. */
   size_t bytes, largest;
   struct tierup_page* pages;
+  /* The one thread that may change the pool's pages without the heap's lock. */
+  void* thread;
   /* Handed out since the JIT's budget was last told. */
   uint32_t blocks;
   struct tierup_cursor cursors[TIERUP_LARGEST_SMALL / TIERUP_GRAIN];
@@ -51,7 +54,7 @@ extern const struct tierup_pool tierup_no_pool;
 
 /* False if the pool cannot grow. */
 int tierup_pool_refill(struct tierup_pool* pool, size_t sizeClass);
-void tierup_pool_notice_free(struct tierup_pool* pool, const void* block, size_t size);
+void tierup_pool_give(struct tierup_pool* pool, const void* block, size_t size);
 /* The allocator's contract, for any block of the state. */
 void* tierup_reallocate(struct global_State* g, void* block, size_t oldSize, size_t size);
 /* The same for the memory of a luaL_Buffer, which Lua does not count. */
@@ -82,15 +85,16 @@ static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
   return cursor->start + ((size_t)__builtin_ctzll(free) * TIERUP_GRAIN);
 }
 
-/* For a block that is the pool's. */
-static inline void tierup_pool_give(struct tierup_pool* pool, const void* block, size_t size) {
-  const size_t offset = (uintptr_t)block - (uintptr_t)pool->start;
+/* For a block at this offset in the heap. False if it is left to tierup_pool_give. */
+static inline int tierup_pool_mark_free(struct tierup_pool* pool, size_t offset) {
   struct tierup_page* page = &pool->pages[offset / TIERUP_PAGE_BYTES];
+  if (__builtin_expect(pool->thread != __builtin_thread_pointer() || page->frees_to_go == 1, 0)) {
+    return 0;
+  }
   page->free[offset / TIERUP_WORD_BYTES % TIERUP_PAGE_WORDS] |= 1ULL
                                                                 << (offset / TIERUP_GRAIN % 64);
-  if (__builtin_expect(--page->frees_to_go == 0, 0)) {
-    tierup_pool_notice_free(pool, block, size);
-  }
+  --page->frees_to_go;
+  return 1;
 }
 
 static inline void* tierup_allocate(struct global_State* g, struct tierup_pool* pool, void* block,
@@ -105,10 +109,11 @@ static inline void tierup_free(struct global_State* g, struct tierup_pool* pool,
   if (block == NULL && pool->largest != 0) {
     return;
   }
-  if ((uintptr_t)block - (uintptr_t)pool->start < pool->bytes) {
-    tierup_pool_give(pool, block, size);
-  } else {
+  const size_t offset = (uintptr_t)block - (uintptr_t)pool->start;
+  if (offset >= pool->bytes) {
     tierup_reallocate(g, block, size, 0);
+  } else if (!tierup_pool_mark_free(pool, offset)) {
+    tierup_pool_give(pool, block, size);
   }
 }
 /* NOLINTEND(modernize-use-nullptr) */

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
 #include <utility>
 
 namespace tierup::lua {
@@ -58,10 +59,16 @@ void forEachRun(const tierup_page& page, const Visit& visit) {
   }
 }
 
-/// A run at either end of a page may merge with one in the next.
-bool hasRoomFor(const tierup_page& page, Grains block) {
+}  // namespace
+
+size_t SizeClasses::idleBytesOf(const tierup_page& page) {
+  return hasClass(page) ? bytesOf(idleIn(page)) : 0;
+}
+
+// A run at either end of a page may merge with one in the next.
+bool SizeClasses::hasRoomFor(const tierup_page& page, Grains block) {
   const Grains useful = std::min(block, kPageGrains / 4);
-  if (idleIn(page) < std::max(useful, kPageGrains / kReuseFraction)) {
+  if (!hasClass(page) || idleIn(page) < std::max(useful, kPageGrains / kReuseFraction)) {
     return false;
   }
   Grains room = 0;
@@ -69,17 +76,37 @@ bool hasRoomFor(const tierup_page& page, Grains block) {
   return room >= kPageGrains / kReuseFraction;
 }
 
-}  // namespace
+void SizeClasses::allowPages() { supplies_.reset(new (std::nothrow) std::array<Supply, kCount>{}); }
+
+void SizeClasses::give(Extent block) {
+  tierup_page& page = pages_.pageAt(block.start);
+  if (page.use == kMixed) {
+    return holes_.add(block);
+  }
+  page.free[block.start % kPageGrains / 64] |= uint64_t{1} << (block.start % 64);
+  if (--page.frees_to_go == 0) {
+    relist(page);
+  }
+}
+
+void SizeClasses::flush() {
+  for (size_t sizeClass = 0; sizeClass < kCount; ++sizeClass) {
+    tierup_cursor& cursor = cursors_[sizeClass];
+    for (; cursor.free != 0 || refillFromSupply(sizeClass); cursor.free &= cursor.free - 1) {
+      give({pages_.placeOf(cursor.start) + std::countr_zero(cursor.free), lengthOf(sizeClass)});
+    }
+  }
+}
 
 void SizeClasses::unlist(const tierup_page& page) {
-  uint32_t& first = supplies_[page.size_class].listed;
+  uint32_t& first = (*supplies_)[page.size_class].listed;
   (page.previous == kNoPage ? first : pages_.pages[page.previous].next) = page.next;
   pages_.pages[page.next].previous = page.previous;
 }
 
 void SizeClasses::relist(tierup_page& page) {
   if (page.use == kFull) {
-    uint32_t& first = supplies_[page.size_class].listed;
+    uint32_t& first = (*supplies_)[page.size_class].listed;
     page.previous = kNoPage;
     page.next = first;
     first = pages_.pages[page.next].previous = &page - pages_.pages;
@@ -94,25 +121,26 @@ void SizeClasses::relist(tierup_page& page) {
 }
 
 void SizeClasses::supplyFrom(tierup_page& page, size_t sizeClass, std::span<const uint64_t> free) {
-  Supply& supply = supplies_[sizeClass];
+  Supply& supply = (*supplies_)[sizeClass];
   for (size_t word = 0; word < supply.free.size(); ++word) {
     supply.free[word] = free[word];
     supply.wordsLeft |= free[word] != 0 ? 1U << word : 0;
   }
   supply.start = pages_.addressOf(pages_.placeOf(page));
-  page = {.frees_to_go = static_cast<uint16_t>(reuseCountOf(sizeClass)),
+  page = {.owner = owner_,
+          .frees_to_go = static_cast<uint16_t>(reuseCountOf(sizeClass)),
           .size_class = static_cast<uint8_t>(sizeClass),
           .use = kFull};
 }
 
-bool SizeClasses::takeListedPage(size_t sizeClass) {
-  if (supplies_[sizeClass].listed == kNoPage) {
+bool SizeClasses::refillFromOwnPage(size_t sizeClass) {
+  if ((*supplies_)[sizeClass].listed == kNoPage) {
     return false;
   }
-  tierup_page& page = pages_.pages[supplies_[sizeClass].listed];
+  tierup_page& page = pages_.pages[(*supplies_)[sizeClass].listed];
   unlist(page);
   supplyFrom(page, sizeClass, page.free);
-  return true;
+  return refillFromSupply(sizeClass);
 }
 
 bool SizeClasses::refillFromNewPage(size_t sizeClass) {
@@ -121,45 +149,26 @@ bool SizeClasses::refillFromNewPage(size_t sizeClass) {
     return false;
   }
   supplyFrom(pages_.pageAt(page.start), sizeClass, kEmptyPages[sizeClass]);
-  return refill(sizeClass);
+  return refillFromSupply(sizeClass);
 }
 
 bool SizeClasses::refillFromHole(size_t sizeClass) {
   const Extent blocks = holes_.take(lengthOf(sizeClass), 64 / lengthOf(sizeClass));
   if (blocks.length != 0) {
-    pages_.cursors[sizeClass] = {kEmptyPages[sizeClass][0] & (UINT64_MAX >> (64 - blocks.length)),
+    cursors_[sizeClass] = {kEmptyPages[sizeClass][0] & (UINT64_MAX >> (64 - blocks.length)),
                                  pages_.addressOf(blocks.start)};
   }
   return blocks.length != 0;
 }
 
-size_t SizeClasses::countIdleBytes() const {
-  size_t idle = 0;
-  for (const tierup_page& page : pages_.all()) {
-    idle += hasClass(page) ? bytesOf(idleIn(page)) : 0;
+void SizeClasses::dissolve(const tierup_page& page) {
+  if (page.use == kListed) {
+    unlist(page);
   }
-  return idle;
-}
-
-size_t SizeClasses::dissolve(Grains block, size_t wanted) {
-  size_t gained = 0;
-  for (const tierup_page& page : pages_.all()) {
-    if (gained >= wanted) {
-      break;
-    }
-    if (!hasClass(page) || !hasRoomFor(page, block)) {
-      continue;
-    }
-    if (page.use == kListed) {
-      unlist(page);
-    }
-    const tierup_page before = page;
-    const Grains place = pages_.placeOf(page);
-    pages_.makeMixed({place, kPageGrains});
-    forEachRun(before, [&](Extent run) { holes_.add({place + run.start, run.length}); });
-    gained += bytesOf(idleIn(before));
-  }
-  return gained;
+  const tierup_page before = page;
+  const Grains place = pages_.placeOf(page);
+  pages_.makeMixed({place, kPageGrains});
+  forEachRun(before, [&](Extent run) { holes_.add({place + run.start, run.length}); });
 }
 
 }  // namespace tierup::lua

@@ -1,6 +1,7 @@
 // The ways in which hosts use Lua: many states, threads, hooks, callbacks and userdata.
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "tests/lua/hosts/support.h"
@@ -52,6 +53,49 @@ double playOnce(int times) {
   return sum;
 }
 
+/// Each state keeps a scattered few of many tables.
+double playAfterSurvivors(int count, int tables) {
+  std::vector<lua_State*> states(count);
+  for (lua_State*& L : states) {
+    L = newGame();
+    lua_pushinteger(L, tables);
+    lua_setglobal(L, "tables");
+    run(L, R"(
+      local batch = {}
+      for i = 1, tables do batch[i] = {i} end
+      kept = {}
+      for i = 1, #batch, 30 do kept[#kept + 1] = batch[i] end
+      batch = nil
+      collectgarbage())");
+  }
+  return update(states[0], 10000);
+}
+
+/// The states were made on one thread, and so share a heap.
+double playOnChangingThreads() {
+  std::vector<std::pair<lua_State*, double>> games(4);
+  for (auto& [L, sum] : games) {
+    L = newGame();
+    sum = update(L, 1000);
+  }
+  for (int round = 0; round < 10; ++round) {
+    std::vector<std::jthread> threads;
+    threads.reserve(games.size());
+    for (auto& game : games) {
+      threads.emplace_back([&game] {
+        run(game.first, "kept = {} for i = 1, 2000 do kept[i % 500] = ('x'):rep(i) end");
+        game.second += update(game.first, 1000);
+      });
+    }
+  }
+  double total = 0;
+  for (const auto& [L, sum] : games) {
+    total += sum;
+    lua_close(L);
+  }
+  return total;
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -68,18 +112,16 @@ int main(int, char** argv) {
       sum += update(L, 200);
     }
   } else if (task == "survivors") {
-    std::vector<lua_State*> states(12);
-    for (lua_State*& L : states) {
-      L = newGame();
-      run(L, R"(
-        local batch = {}
-        for i = 1, 50000 do batch[i] = {i} end
-        kept = {}
-        for i = 1, #batch, 30 do kept[#kept + 1] = batch[i] end
-        batch = nil
-        collectgarbage())");
+    sum = playAfterSurvivors(12, 50000);
+  } else if (task == "large-survivors") {
+    std::jthread([&] { sum = playAfterSurvivors(3, 600000); }).join();
+  } else if (task == "small-after-large") {
+    sum = playAfterSurvivors(1, 600000);
+    for (int n = 0; n < 50; ++n) {
+      run(newState(), "for _ = 1, 10000 do kept = {kept} end");
     }
-    sum += update(states[0], 10000);
+  } else if (task == "migrants") {
+    sum = playOnChangingThreads();
   } else if (task == "threads") {
     std::vector<std::jthread> threads(12);
     for (std::jthread& thread : threads) {
