@@ -1,5 +1,5 @@
-// Decides where the blocks of one thread's states go, so that they take little more memory than they
-// would from malloc. As in one of its arenas, what a state has freed serves the others.
+// Decides where the blocks of one thread's states go, so that they take little more memory than
+// they would from malloc. As in one of its arenas, what a state has freed serves the others.
 //
 // They may hold a little more than the most that they have had in use. Before they grow past that,
 // what is idle is put to use: malloc gives back what they freed there, the free blocks of sparse

@@ -101,7 +101,8 @@ std::unique_ptr<Pool> newPool(global_State* g) try {
 /// A sanitizer checks only the blocks of malloc, and looks for pointers only there.
 void considerPool(global_State* g) {
   const int savedErrno = errno;
-  if (Pool* pool = !tierup_is_sanitized() && hasDefaultAllocator(g) ? newPool(g).release() : nullptr) {
+  if (Pool* pool =
+          !tierup_is_sanitized() && hasDefaultAllocator(g) ? newPool(g).release() : nullptr) {
     considerPages(*pool);
     Locked(*pool)->setOpen(*pool, true);
     g->pool = pool;

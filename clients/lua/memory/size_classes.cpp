@@ -156,7 +156,7 @@ bool SizeClasses::refillFromHole(size_t sizeClass) {
   const Extent blocks = holes_.take(lengthOf(sizeClass), 64 / lengthOf(sizeClass));
   if (blocks.length != 0) {
     cursors_[sizeClass] = {kEmptyPages[sizeClass][0] & (UINT64_MAX >> (64 - blocks.length)),
-                                 pages_.addressOf(blocks.start)};
+                           pages_.addressOf(blocks.start)};
   }
   return blocks.length != 0;
 }
