@@ -40,7 +40,7 @@ PyObject* completeOperator(Stack stack, const Instruction& i, PyObject* result) 
         spellingOf(i), Py_TYPE(stack.peek(2))->tp_name, Py_TYPE(stack.peek(1))->tp_name);
   }
   if (i.opcode == BINARY_OP) {
-    std::swap(*stack.at(1), *stack.at(2));
+    stack.swapTopWith(2);
   }
   stack.drop(2);
   return i.opcode == COMPARE_OP && (i.arg & 16) != 0 ? asBool(result, false) : result;

@@ -16,6 +16,11 @@ enum Outcome : int64_t {
 /// `_Py_Dealloc`, by release.cpp's quicker ways where they apply.
 void freeNow(PyObject* object);
 
+/// Slots have just been stored one by one, so a vector load of several would stall.
+inline Ref loadAlone(const Ref* slot) {
+  return {*static_cast<const volatile uintptr_t*>(&slot->bits)};
+}
+
 /// Native code passes it as two arguments.
 struct Stack {
   PyThreadState* thread;
@@ -34,6 +39,11 @@ struct Stack {
   /// Pops an owned reference.
   [[nodiscard]] PyObject* take() const {
     return PyStackRef_AsPyObjectSteal(*--frame->stackpointer);
+  }
+  void swapTopWith(int64_t n) const {
+    const Ref top = loadAlone(at(1));
+    *at(1) = loadAlone(at(n));
+    *at(n) = top;
   }
   /// For operands whose references have gone elsewhere.
   void forget(int64_t count) const { frame->stackpointer -= count; }
@@ -115,10 +125,9 @@ class Objects {
       PyErr_NoMemory();
       return;
     }
-    // They have just been stored one by one, so a vector load would stall.
 #pragma GCC unroll 1
     for (int64_t n = 0; n < count; ++n) {
-      objects_[n + 1] = objectOf({*static_cast<const volatile uintptr_t*>(&first[n].bits)});
+      objects_[n + 1] = objectOf(loadAlone(first + n));
     }
   }
   ~Objects() {

@@ -217,7 +217,7 @@ int64_t dictRemove(PyObject* dict, PyObject* key) {
   PyDictKeysObject* keys = table->ma_keys;
   const auto [index, slot] = probe(keys, key, hashOf(key));
   if (table->ma_values != nullptr || isWatched(dict) || index < 0 ||
-      wouldDefer(*keyAt(keys, index))) {
+      (!DK_IS_UNICODE(keys) && wouldDefer(*keyAt(keys, index)))) {
     return kCannot;
   }
   setIndexAt(keys, slot, DKIX_DUMMY);

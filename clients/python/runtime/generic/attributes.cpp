@@ -141,7 +141,7 @@ Outcome loadSuperAttribute(Stack s, int64_t arg) {
   if (found == nullptr || isUnbound == 0) {
     return giveUnbound(s, 3, found, isForCall);
   }
-  std::swap(*s.at(1), *s.at(3));
+  s.swapTopWith(3);
   s.drop(2);
   return giveMethod(s, found);
 }

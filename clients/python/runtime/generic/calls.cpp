@@ -68,7 +68,7 @@ Outcome callBuiltin(Stack s, int64_t) {
   PyObject* self = s.peek(Count + 1);
   std::array<PyObject*, Count + 1> arguments;  // NOLINT(*-member-init)
   for (int n = 0; n < Count; ++n) {
-    arguments[n] = objectOf({*static_cast<const volatile uintptr_t*>(&s.at(Count - n)->bits)});
+    arguments[n] = objectOf(loadAlone(s.at(Count - n)));
   }
   std::optional<PyObject*> result;
   if (IsMethod && Py_IS_TYPE(callable, &PyMethodDescr_Type) && self != nullptr &&

@@ -123,7 +123,7 @@ Outcome mergeKeywords(Stack s, int64_t arg) {
       PyTuple_CheckExact(s.peek(3)) && PyDict_GET_SIZE(s.peek(2)) == 0 &&
       PyDict_CheckExact(s.peek(1)) && DK_IS_UNICODE(as<PyDictObject>(s.peek(1))->ma_keys) &&
       isCalledInPlace(s.peek(5))) {
-    std::swap(*s.at(1), *s.at(2));
+    s.swapTopWith(2);
     return s.done(1, 0);
   }
   constexpr int kRefuseDuplicates = 2;

@@ -70,7 +70,7 @@ Outcome reraiseException(Stack s, int64_t arg) {
 Outcome startHandling(Stack s, int64_t) {
   PyObject* previous = std::exchange(s.thread->exc_info->exc_value, Py_NewRef(s.peek(1)));
   s.push(previous != nullptr ? previous : Py_None);
-  std::swap(*s.at(1), *s.at(2));
+  s.swapTopWith(2);
   return kGoOn;
 }
 

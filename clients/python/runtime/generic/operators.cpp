@@ -37,7 +37,7 @@ std::optional<Outcome> storeInList(Stack s, int above, PyObject* start, PyObject
   // A temporary of the same length takes the old items, and drops them as CPython would.
   PyObject** items = as<PyListObject>(given)->ob_item;
   std::swap_ranges(items, items + length, as<PyListObject>(list)->ob_item + first);
-  std::swap(*s.at(1), *s.at(2));
+  s.swapTopWith(2);
   return s.done(2, 0);
 }
 
@@ -103,7 +103,7 @@ Outcome binaryOperation(Stack s, int64_t arg) {
   PyObject* result = operate(s.peek(2), s.peek(1), arg);
   // The interpreter drops the left operand first, unless it raises or indexes.
   if (result != nullptr && arg != NB_SUBSCR) {
-    std::swap(*s.at(1), *s.at(2));
+    s.swapTopWith(2);
   }
   return s.give(2, result);
 }
@@ -114,7 +114,7 @@ Outcome addToLocal(Stack s, int64_t arg, int64_t local) {
       !PyUnicode_CheckExact(s.peek(1))) {
     return binaryOperation(s, arg);
   }
-  std::swap(*s.at(1), *s.at(2));
+  s.swapTopWith(2);
   s.drop(1);
   PyObject* text = PyStackRef_AsPyObjectSteal(std::exchange(slot, PyStackRef_NULL));
   PyObject* tail = s.take();
