@@ -153,7 +153,7 @@ bool completeCall(Stack stack, const Instruction& i, PyObject* result) {
   if (i.produced == 0) {
     Py_DECREF(result);
     stack.drop(kept);
-  } else if (kept != i.consumed) {
+  } else if (kept < i.consumed) {
     // It has kept only the instance.
     isInitialized(result);
   } else {

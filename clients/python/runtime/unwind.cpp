@@ -39,8 +39,8 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
   if (origin == State::kNewException) {
     // It has kept its owner for a hook.
     if (const Instruction& i = function.bytecode[pc];
-        i.opcode == LOAD_ATTR && stack.depth() == i.depth) {
-      nameMissingAttribute(stack.peek(1), stack.name(i.arg >> 1));
+        i.opcode == LOAD_ATTR && stack.depth() >= i.depth) {
+      nameMissingAttribute(stack.peek(stack.depth() - i.base()), stack.name(i.arg >> 1));
     }
     std::ignore = stack.raised();
     addToTraceback(frame);

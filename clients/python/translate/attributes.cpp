@@ -1,6 +1,7 @@
 // Attributes and methods, by the version of the owner's class.
 #include "clients/python/runtime/attributes.h"
 
+#include "clients/python/translate/binding.h"
 #include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 
@@ -194,14 +195,33 @@ void checkAbsent(Tracelet& t, Val object, PyTypeObject* type, PyObject* name) {
   }
 }
 
+/// Calls `__get__` or `__set__`. Meanwhile CPython holds the descriptor, which its class may drop.
+void callDescriptor(Tracelet& t, PyTypeObject* type, const Hook& hook, const ArgumentPlan& plan) {
+  const bool isStore = t.i().opcode == STORE_ATTR;
+  const Val descriptor = t.addressOf(hook.descriptor);
+  t.checkInstance(descriptor, Py_TYPE(hook.descriptor));
+  const Operands values{t.borrowed(descriptor), t.operand(isStore ? 1 : 0),
+                        isStore ? t.operand(0) : t.borrowed(t.addressOf(type))};
+  const Operand result = callKeepingOperands(t, t.constantPointer(hook.function), plan,
+                                             {.values = values, .heldAbove = descriptor});
+  const Operand held = t.operand(t.i().consumed);
+  Operands results{result, t.null()};
+  results.resize(t.i().produced);
+  t.finish(results, isStore ? Operands{result, held, t.operand(1), t.operand(0)}
+                            : Operands{held, t.operand(0)});
+}
+
 /// `__getattr__`, `__getattribute__`, `__setattr__`, or a descriptor that is written in Python.
 Plan planHook(Tracelet& t, PyTypeObject* type, PyObject* name) {
   const bool isStore = t.i().opcode == STORE_ATTR;
   const Hook hook = t.saw(kSeenHook) ? findHook(type, name, isStore) : Hook();
-  const MethodCall call =
-      planMethodCall(t, hook.function, isStore || hook.descriptor != nullptr ? 3 : 2);
+  const bool isDescriptor = hook.descriptor != nullptr;
+  const std::optional<ArgumentPlan> plan =
+      planArguments(hook.function != nullptr ? Function::behind(hook.function) : nullptr,
+                    {isStore || isDescriptor ? 3 : 2, {}});
   const bool hasOddDict = dictOffsetOf(type) == 0 && type->tp_dictoffset != 0;
-  if (!call || (hook.isFallback && (hasOddDict || !_Py_IsImmortal(name)))) {
+  if (!plan || (hook.isFallback && (hasOddDict || !_Py_IsImmortal(name))) ||
+      (isDescriptor && t.i().depth >= t.function.code->co_stacksize)) {
     return nullptr;
   }
   return [=, &t] {
@@ -210,15 +230,13 @@ Plan planHook(Tracelet& t, PyTypeObject* type, PyObject* name) {
     if (hook.isFallback) {
       checkAbsent(t, object, type, name);
     }
-    Operands arguments{owner, t.borrowed(t.constantPointer(name))};
-    if (hook.descriptor != nullptr) {
-      t.checkInstance(t.addressOf(hook.descriptor), Py_TYPE(hook.descriptor));
-      arguments = {t.borrowed(t.addressOf(hook.descriptor)), owner};
+    if (isDescriptor) {
+      return callDescriptor(t, type, hook, *plan);
     }
-    if (isStore || hook.descriptor != nullptr) {
-      arguments.push_back(isStore ? t.operand(0) : t.borrowed(t.addressOf(type)));
-    }
-    const Operand result = call(arguments);
+    Operands values{owner, t.borrowed(t.constantPointer(name)), t.operand(0)};
+    values.resize(plan->positional);
+    const Operand result =
+        callKeepingOperands(t, t.constantPointer(hook.function), *plan, {.values = values});
     isStore ? finishStore(t, result) : giveUnbound(t, result);
   };
 }

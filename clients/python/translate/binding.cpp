@@ -127,13 +127,17 @@ Operands CheckedCall::bind(const Arguments& arguments) {
 }
 
 Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
-                            Arguments arguments) {
+                            const Arguments& arguments) {
   CheckedCall call(t, function, plan);
-  const auto [parameters, inTransit] = bindAsC(t, call, std::move(arguments));
+  const auto [parameters, inTransit] = bindAsC(t, call, arguments);
   if (inTransit) {
     t.set(t.operandSlot(1), *inTransit);
   }
-  return invoke(t, *plan.callee, t.retained(function), parameters, t.i().consumed);
+  int kept = t.i().consumed;
+  if (arguments.heldAbove) {
+    t.set(t.operandSlot(kept++), t.retained(*arguments.heldAbove));
+  }
+  return invoke(t, *plan.callee, t.retained(function), parameters, kept);
 }
 
 void initializeKeepingOperands(Tracelet& t, CheckedCall& call, PyObject* function,

@@ -21,6 +21,9 @@ struct Arguments {
   /// Once for each reference that CPython's own way to the callee has, in a tuple, a dictionary or
   /// an array. The callee can count them.
   Operands inTransit;
+  /// What CPython has a reference to besides, until it has the result. That goes above the
+  /// instruction's operands, where there must be room.
+  std::optional<Val> heldAbove;
 
   [[nodiscard]] int count() const { return static_cast<int>(values.size()); }
   /// Adds these values to `inTransit`.
@@ -61,7 +64,7 @@ class CheckedCall {
 /// Calls it as C code does, which leaves the instruction all its operands. Gives what `invoke`
 /// does. A tuple of what is in transit takes the place of a call's null operand.
 Operand callKeepingOperands(Tracelet& t, Val function, const ArgumentPlan& plan,
-                            Arguments arguments);
+                            const Arguments& arguments);
 /// The same for an `__init__`, whose first argument is a new instance of the class that is called.
 /// The tuple takes the class's place, and the instance that of the null.
 void initializeKeepingOperands(Tracelet& t, CheckedCall& call, PyObject* function,
