@@ -13,28 +13,28 @@ namespace {
 
 class Source {
  public:
-  Source(PyThreadState* thread, PyObject* generator) : thread_(thread), generator_(generator) {}
+  Source(PyThreadState* thread, PyObject* iterator) : thread_(thread), iterator_(iterator) {}
 
   /// The next item that is not absorbed. Null at the end, or if it raises.
   PyObject* next(Arrival arrival = kCalledNatively, void* sink = nullptr) const {
-    if (!PyGen_CheckExact(generator_)) {
-      PyObject* item = isOver_ ? nullptr : nextThroughCallback(thread_, generator_, arrival, sink);
+    if (!PyGen_CheckExact(iterator_)) {
+      PyObject* item = isOver_ ? nullptr : nextThroughCallback(thread_, iterator_, arrival, sink);
       isOver_ = item == nullptr;
       if (item == nullptr && hasRaised() && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
         PyErr_Clear();
       }
       return item;
     }
-    if (!isResumable(generator_)) {
-      return PyGen_Type.tp_iternext(generator_);
+    if (!isResumable(iterator_)) {
+      return PyGen_Type.tp_iternext(iterator_);
     }
-    auto* generator = as<PyGenObject>(generator_);
+    auto* generator = as<PyGenObject>(iterator_);
     generator->gi_origin_or_finalizer = static_cast<PyObject*>(sink);
     noticeTools();
     // The sink is not its delegate's.
     const bool delegates = generator->gi_frame_state == FRAME_SUSPENDED_YIELD_FROM;
     PyObject* item = resume(thread_, generator, Py_None, delegates ? kCalledNatively : arrival);
-    if (!isResumable(generator_)) {
+    if (!isResumable(iterator_)) {
       Py_CLEAR(item);
     }
     return item;
@@ -51,7 +51,7 @@ class Source {
 
  private:
   PyThreadState* thread_;
-  PyObject* generator_;
+  PyObject* iterator_;
   /// Unlike a generator, a `map` might go on after its end.
   mutable bool isOver_ = false;
 };
@@ -138,13 +138,13 @@ PyObject* sumFloats(const Source& source, PyObject* start) {
   return source.hasRaised() ? nullptr : total();
 }
 
-PyObject* sumOf(const Source& source, PyObject* builtin, PyObject* generator) {
+PyObject* sumOf(const Source& source, PyObject* builtin, PyObject* iterator) {
   PyObject* total = sumInts(source);
   if (total != nullptr && PyFloat_CheckExact(total)) {
     total = sumFloats(source, total);
   }
   if (total != nullptr && PyComplex_CheckExact(total)) {
-    Py_SETREF(total, PyObject_CallFunctionObjArgs(builtin, generator, total, nullptr));
+    Py_SETREF(total, PyObject_CallFunctionObjArgs(builtin, iterator, total, nullptr));
     return total;
   }
   while (PyObject* item = total != nullptr ? source.next() : nullptr) {

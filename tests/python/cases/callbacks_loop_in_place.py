@@ -26,7 +26,8 @@ CONSUMERS = [
     "max(map(f, items))", "all(map(f, items))", "any(map(lambda x: not f(x), items))",
     "list(filter(f, items))", "sum(1 for _ in tuple(filter(f, items)))", "any(filter(f, items))",
     "min(items, key=f)", "max(iter(items), key=f)", "sorted(items, key=f)",
-    "sorted(items, key=f, reverse=True)",
+    "sorted(items, key=f, reverse=True)", "[y for y in map(f, items)]",
+    "[y for y in filter(lambda x: not f(x), items)]",
 ]
 
 

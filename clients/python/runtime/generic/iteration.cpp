@@ -1,4 +1,5 @@
 // Iterators, and both sides of a generator or a coroutine.
+#include "clients/python/runtime/callbacks.h"
 #include "clients/python/runtime/completion.h"
 #include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/generic.h"
@@ -19,7 +20,7 @@ namespace {
     PyErr_Format(PyExc_TypeError, "'%.100s' object is not an iterator", Py_TYPE(iterator)->tp_name);
     return kStop;
   }
-  PyObject* item = Py_TYPE(iterator)->tp_iternext(iterator);
+  PyObject* item = nextThroughCallback(s.thread, iterator, kCalledNatively, nullptr);
   if (item != nullptr) {
     s.push(item);
   } else if (s.thread->current_exception != nullptr && !clearEndOfIteration(s)) {
