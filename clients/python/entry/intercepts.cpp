@@ -75,10 +75,23 @@ struct ChangesClass {
   }
 };
 
+/// CPython's function watchers would also hear of each closure that is made or freed.
+struct ChangesCode {
+  ChangesCode(PyObject* self, PyObject* /*argument*/) {
+    if (state.functions != nullptr) {
+      program().noteReplacement(as<PyCodeObject>(PyFunction_GET_CODE(self)));
+    }
+  }
+};
+
 // NOLINTEND(*-special-member-functions)
 
 PyCFunction& functionOf(PyObject* module, std::string_view name) {
   return methodNamed(PyModule_GetDef(module)->m_methods, name).ml_meth;
+}
+
+setter& setterOf(PyTypeObject& type, const char* name) {
+  return as<PyGetSetDescrObject>(PyDict_GetItemString(_PyType_GetDict(&type), name))->d_getset->set;
 }
 
 /// A special method's wrapper has its own copy of the slot.
@@ -119,8 +132,8 @@ void interceptUnannounced() {
   updateWrapper(proxy, "__setitem__",
                 intercept<11, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
   updateWrapper(proxy, "__ior__", intercept<12, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
-  PyObject* classOfObject = _PyType_Lookup(&PyBaseObject_Type, &_Py_ID(__class__));
-  intercept<14, ChangesClass>(as<PyGetSetDescrObject>(classOfObject)->d_getset->set);
+  intercept<14, ChangesClass>(setterOf(PyBaseObject_Type, "__class__"));
+  intercept<15, ChangesCode>(setterOf(PyFunction_Type, "__code__"));
 }
 
 }  // namespace tierup::python

@@ -1,5 +1,6 @@
 // What running native code must learn of at once, and CPython announces to no one: a tool that has
-// only local events, a new recursion limit, and an assignment through `frame.f_locals`.
+// only local events, a new recursion limit, and an assignment to `__class__`, to `__code__` or
+// through `frame.f_locals`.
 #pragma once
 
 namespace tierup::python {

@@ -139,6 +139,16 @@ void Program::forgetAddress(const void* address) {
   }
 }
 
+void Program::noteReplacement(PyCodeObject* code) {
+  Function* function = Function::of(code);
+  if (function == nullptr || std::exchange(function->wasReplaced, true)) {
+    return;
+  }
+  if (const auto node = addresses_.extract(code)) {
+    tierup_symbol_kill_because(vm_, node.mapped(), "a function's __code__ was assigned", nullptr);
+  }
+}
+
 uint32_t Program::wordOf(uint64_t value) {
   uint32_t& symbol = words_[value];
   if (symbol == 0) {

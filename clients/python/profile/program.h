@@ -36,6 +36,8 @@ class Program {
   uint32_t symbolOf(const void* address);
   /// Invalidates the code that tells an object by its address, before another can get it.
   void forgetAddress(const void* address);
+  /// Invalidates the code that expects a function to keep this code.
+  void noteReplacement(PyCodeObject* code);
   /// The symbol for a number that differs between processes.
   uint32_t wordOf(uint64_t value);
 

@@ -26,6 +26,7 @@ void translateMakeFunction(Tracelet& t) {
                    {t.addressOf(code), t.addressOf(own.globals), t.addressOf(own.builtins),
                     module->value != nullptr ? t.addressOf(module->value) : t.integer(0)});
     t.known(kFunctionCode, function, t.addressOf(code));
+    t.known(kLastingCode, function, t.addressOf(code));
     t.known(kFunctionGlobals, function, t.addressOf(own.globals));
     t.known(kFunctionBuiltins, function, t.addressOf(own.builtins));
     // It may be routed, which is all one to `checkFunction`.

@@ -85,7 +85,9 @@ Function* calleeTaking(PyObject* callable, int arguments) {
 
 void checkFunction(Tracelet& t, Val function, const Function& callee) {
   t.checkInstance(function, &PyFunction_Type);
-  t.choose(equal(t.load(kFunctionCode, function), t.addressOf(callee.code)));
+  t.assume(program().symbolOf(callee.code));
+  t.choose(equal(t.load(callee.wasReplaced ? kFunctionCode : kLastingCode, function),
+                 t.addressOf(callee.code)));
   // As `isCalledInPlace`.
   const Val call = t.load(kFunctionCall, function);
   t.check(either(equal(call, external(t, Helper::RoutedCall)),

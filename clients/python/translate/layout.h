@@ -204,6 +204,8 @@ inline constexpr Field kRangeStep{I64, kConstantPart, offsetof(Range, step)};
 inline constexpr Field kRangeLength{I64, kConstantPart, offsetof(Range, length)};
 
 inline constexpr Field kFunctionCode{I64, kType, offsetof(PyFunctionObject, func_code)};
+/// For a comparison with code that no function has been seen to give up.
+inline constexpr Field kLastingCode{I64, kConstant, offsetof(PyFunctionObject, func_code)};
 inline constexpr Field kFunctionCall{I64, kType, offsetof(PyFunctionObject, vectorcall)};
 inline constexpr Field kFunctionDefaults{I64, kType, offsetof(PyFunctionObject, func_defaults)};
 inline constexpr Field kFunctionKeywordDefaults{I64, kType,

@@ -53,6 +53,9 @@ Val Tracelet::constantPointer(PyObject* object) {
     known(kFunctionGlobals, pointer, addressOf(as<PyFunctionObject>(object)->func_globals));
     known(kFunctionBuiltins, pointer, addressOf(as<PyFunctionObject>(object)->func_builtins));
   }
+  if (const Function* warm = Function::behind(object); warm != nullptr && !warm->wasReplaced) {
+    known(kLastingCode, pointer, addressOf(warm->code));
+  }
   return pointer;
 }
 
