@@ -91,6 +91,16 @@ void setStepping(Function& function, bool isOn) {
 
 PyObject* silence() { return Py_NewRef(disableMarker); }
 
+void exemptIfNeverEntered(PyCodeObject* code) {
+  const auto loops = [](_Py_CODEUNIT unit) { return unit.op.code == JUMP_BACKWARD; };
+  if ((code->co_flags & CO_OPTIMIZED) == 0 &&
+      std::ranges::none_of(interpreter().monitors.tools, hasOther) &&
+      std::none_of(_PyCode_CODE(code), _PyCode_CODE(code) + Py_SIZE(code), loops)) {
+    // A tool that comes later changes the version.
+    code->_co_instrumentation_version = interpreter().ceval.instrumentation_version;
+  }
+}
+
 void onToolsChanged() {
   // The call that is reported may have failed.
   const ExceptionAside aside;

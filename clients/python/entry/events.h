@@ -18,6 +18,9 @@ void setStepping(Function& function, bool isOn);
 /// What a callback gives so that its event does not come again at this place.
 PyObject* silence();
 
+/// Spares new code that could never be entered, such as most class bodies, its instrumentation.
+void exemptIfNeverEntered(PyCodeObject* code);
+
 /// For when a tool of sys.monitoring has come or gone.
 void onToolsChanged();
 

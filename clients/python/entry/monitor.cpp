@@ -5,6 +5,7 @@
 #include "clients/python/entry/events.h"
 #include "clients/python/entry/intercepts.h"
 #include "clients/python/entry/sites.h"
+#include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/arenas.h"
 #include "clients/python/runtime/spares.h"
@@ -25,6 +26,11 @@ bool findStockVectorcall() {
   return state.stockVectorcall != nullptr;
 }
 
+int onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
+  event == PY_CODE_EVENT_CREATE ? exemptIfNeverEntered(code) : forgetSleepersOf(code);
+  return 0;
+}
+
 /// Null on success.
 const char* attach() {
   if (!hasExpectedLayout() || PyInterpreterState_Get() != &interpreter()) {
@@ -32,6 +38,9 @@ const char* attach() {
   }
   if (interpreter().jit) {
     return "Python's own JIT is on";
+  }
+  if (PyCode_AddWatcher(onCodeEvent) < 0) {
+    return "no code watcher is free";
   }
   // The watchers go before the last finalizers run.
   const auto atExit = [](void*) { disable(); };

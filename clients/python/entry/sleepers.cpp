@@ -35,29 +35,13 @@ nanoseconds coarseTime() {
   return std::chrono::seconds(now.tv_sec) + nanoseconds(now.tv_nsec);
 }
 
-int onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
-  if (event == PY_CODE_EVENT_DESTROY) {
-    serials.erase(code);
-  }
-  return 0;
-}
-
-bool watchCode() {
-  const ExceptionAside aside;
-  state.wakeSleepers = wakeThoseDue;
-  return PyCode_AddWatcher(onCodeEvent) >= 0;
-}
-
 bool isGone(const Sleeper& sleeper) {
   const auto found = serials.find(sleeper.event.code);
   return found == serials.end() || found->second != sleeper.serial;
 }
 
 PyObject* add(Event event, nanoseconds duration, nanoseconds* end) try {
-  static const bool kIsWatched = watchCode();
-  if (!kIsWatched) {
-    return Py_None;
-  }
+  state.wakeSleepers = wakeThoseDue;
   // Under a tool, none is woken.
   if (sleepers.size() == sleepers.capacity()) {
     std::erase_if(sleepers, isGone);
@@ -103,6 +87,8 @@ PyObject* rest(Event event) {
   // Each one that is woken has some hits, and most go back to rest.
   return add(event, 100ms + (std::ssize(sleepers) * 100us), nullptr);
 }
+
+void forgetSleepersOf(const PyCodeObject* code) { serials.erase(code); }
 
 void wakeResting() {
   wakeIf([](const Sleeper& each) { return each.end == nullptr; });

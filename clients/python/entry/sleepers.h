@@ -28,6 +28,9 @@ PyObject* sleep(Event event, std::chrono::nanoseconds duration, std::chrono::nan
 /// The same, until `wakeResting`, or for long if that never comes.
 PyObject* rest(Event event);
 
+/// For code that is being freed.
+void forgetSleepersOf(const PyCodeObject* code);
+
 void wakeResting();
 /// It is cheap while nothing sleeps.
 void wakeThoseDue();
