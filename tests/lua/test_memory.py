@@ -97,7 +97,7 @@ class Hosts(MemoryTest):
 
     def test_workloads(self) -> None:
         self.assert_host_keeps_up(
-            "workloads", "short-lived", "long-lived", "threads", "migrants", "hook")
+            "workloads", "short-lived", "long-lived", "threads", "migrants", "at-exit", "hook")
 
     def test_what_one_state_has_freed_serves_the_others(self) -> None:
         self.assert_host_keeps_up("workloads", "survivors", "large-survivors", "small-after-large")

@@ -61,10 +61,10 @@ std::unique_ptr<Pool> Heap::newPool(global_State* g) {
 
 void Heap::remove(Pool& pool) {
   *std::ranges::find(pools_, &pool) = nullptr;
-  // The last one takes the heap with it.
+  pool.classes.flush();
+  setOutside(pool, 0);
+  // The last one takes the heap with it, unless another joins in that moment.
   if (pool.heap.use_count() > 1) {
-    pool.classes.flush();
-    setOutside(pool, 0);
     shrink(pool);
   }
 }

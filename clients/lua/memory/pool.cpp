@@ -30,7 +30,26 @@ constexpr int kMostSmallStates = 8;
 constexpr lu_mem kSmallStateBytes = lu_mem{4} << 20U;
 
 std::atomic<int> statesWithPages;
-thread_local std::weak_ptr<Heap> heapOfThread;
+
+/// A `thread_local` would be destroyed before the host's last handlers have run their states.
+std::weak_ptr<Heap>& heapOfThread() {
+  using Link = std::weak_ptr<Heap>;
+  static const pthread_key_t kKey = [] {
+    pthread_key_t key = 0;
+    if (pthread_key_create(&key, [](void* link) { delete static_cast<Link*>(link); }) != 0) {
+      throw std::bad_alloc();
+    }
+    return key;
+  }();
+  if (void* link = pthread_getspecific(kKey)) {
+    return *static_cast<Link*>(link);
+  }
+  auto link = std::make_unique<Link>();
+  if (pthread_setspecific(kKey, link.get()) != 0) {
+    throw std::bad_alloc();
+  }
+  return *link.release();
+}
 
 /// They outlive the heaps, so that a `fork` can wait for all.
 std::mutex& mutexOf(const Heap& heap) {
@@ -85,9 +104,9 @@ void considerPages(Pool& pool) {
 
 /// Null if malloc serves the state as well.
 std::unique_ptr<Pool> newPool(global_State* g) try {
-  std::shared_ptr<Heap> heap = heapOfThread.lock();
+  std::shared_ptr<Heap> heap = heapOfThread().lock();
   if (heap == nullptr && deservesPages(g)) {
-    heapOfThread = heap = std::make_shared<Heap>();
+    heapOfThread() = heap = std::make_shared<Heap>();
   }
   if (heap == nullptr) {
     return nullptr;

@@ -1,6 +1,10 @@
 // The ways in which hosts use Lua: many states, threads, hooks, callbacks and userdata.
+#include <pthread.h>
+
+#include <cstdlib>
 #include <string_view>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -96,6 +100,19 @@ double playOnChangingThreads() {
   return total;
 }
 
+/// A state runs after the destructors of its thread's variables.
+void playAtEachEnd() {
+  static constexpr auto kPlay = [] { std::printf("%.0f\n", playOnce(10000)); };
+  std::jthread([] {
+    kPlay();
+    pthread_key_t key = 0;
+    pthread_key_create(&key, [](void*) { kPlay(); });
+    pthread_setspecific(key, "set");
+  }).join();
+  kPlay();
+  std::ignore = std::atexit(kPlay);
+}
+
 }  // namespace
 
 int main(int, char** argv) {
@@ -127,6 +144,8 @@ int main(int, char** argv) {
     for (std::jthread& thread : threads) {
       thread = std::jthread([] { std::printf("%.0f\n", playOnce(10000)); });
     }
+  } else if (task == "at-exit") {
+    playAtEachEnd();
   } else if (task == "hook") {
     lua_State* L = newGame();
     sum = update(L, 1000);
