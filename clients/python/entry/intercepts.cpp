@@ -67,19 +67,27 @@ class HidesOwnEvents {
   _Py_GlobalMonitors saved_ = interpreter().monitors;
 };
 
-struct ChangesClass {
-  ChangesClass(PyObject* self, PyObject* /*argument*/) {
-    if (state.functions != nullptr) {
-      program().classes().destabilize(Py_TYPE(self));
+/// For the class or the code at this offset. CPython's function watchers would also hear of each
+/// closure that is made or freed.
+template <size_t Offset>
+struct Replaces {
+  Replaces(PyObject* self, PyObject* value) {
+    distrust(fieldAt(self, Offset));
+    // The assignment that is under way may yet replace this one's value.
+    if (state.openAssignments++ != 0) {
+      distrust(value);
     }
   }
-};
+  ~Replaces() { --state.openAssignments; }
 
-/// CPython's function watchers would also hear of each closure that is made or freed.
-struct ChangesCode {
-  ChangesCode(PyObject* self, PyObject* /*argument*/) {
-    if (state.functions != nullptr) {
-      program().noteReplacement(as<PyCodeObject>(PyFunction_GET_CODE(self)));
+  static void distrust(PyObject* object) {
+    if (state.functions == nullptr || object == nullptr) {
+      return;
+    }
+    if (PyCode_Check(object)) {
+      program().noteReplacement(as<PyCodeObject>(object));
+    } else if (PyType_Check(object)) {
+      program().classes().destabilize(as<PyTypeObject>(object));
     }
   }
 };
@@ -132,8 +140,9 @@ void interceptUnannounced() {
   updateWrapper(proxy, "__setitem__",
                 intercept<11, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
   updateWrapper(proxy, "__ior__", intercept<12, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));
-  intercept<14, ChangesClass>(setterOf(PyBaseObject_Type, "__class__"));
-  intercept<15, ChangesCode>(setterOf(PyFunction_Type, "__code__"));
+  intercept<14, Replaces<offsetof(PyObject, ob_type)>>(setterOf(PyBaseObject_Type, "__class__"));
+  intercept<15, Replaces<offsetof(PyFunctionObject, func_code)>>(
+      setterOf(PyFunction_Type, "__code__"));
 }
 
 }  // namespace tierup::python

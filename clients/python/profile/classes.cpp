@@ -28,7 +28,8 @@ std::optional<uint32_t> Classes::assumeStable(PyTypeObject* type) {
     return found->second;
   }
   if (watcher_ < 0 || (type->tp_watched >> watcher_ & 1) != 0 || isLocal(type) ||
-      (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 || !versionOf(type)) {
+      state.openAssignments != 0 || (type->tp_flags & _Py_TPFLAGS_STATIC_BUILTIN) != 0 ||
+      !versionOf(type)) {
     return std::nullopt;
   }
   PyType_Watch(watcher_, as(type));

@@ -125,8 +125,8 @@ class Function {
   /// The interpreter reports each of its instructions, to be profiled.
   bool isStepping = false;
   bool hasRecursed = false;
-  /// A function that had this code has had its `__code__` assigned.
-  bool wasReplaced = false;
+  /// A function that had this code has had its `__code__` assigned, or may be about to.
+  bool wasReplaced = state.openAssignments != 0;
   /// Its entry is on its way to code.
   bool isWanted = false;
   /// By loop, during an outage: when it last waited, the counted jumps of all loops then, and its

@@ -39,6 +39,8 @@ struct State {
   int reraisedFrom = kNewException;
   /// Entries from CPython into native code that have not returned.
   int openEntries = 0;
+  /// Those to `__class__` or `__code__` that have begun. An audit hook may run before they store.
+  int openAssignments = 0;
   /// The `vectorcall` of Python functions, which CPython does not export.
   vectorcallfunc stockVectorcall = nullptr;
   /// Native code gives no events, so now and then its calls of the interpreter call this.
