@@ -109,6 +109,17 @@ for _ in range(30): is_counted("same", 4500)
 print(is_counted("same", 100), is_counted("other", 100))"""])
         self.assertEqual(result.stdout, "False True\n", result.stderr)
 
+    def test_module_body_is_counted_only_if_it_loops_and_a_later_tool_sees_both(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
+probe = "print(opcode.opname[sys._getframe().f_code._co_code_adaptive[0]])"
+bodies = [compile(text, name, "exec")
+          for name, text in (("plain", probe), ("looping", f"for _ in [1]: {probe}"))]
+for body in bodies: exec(body)
+sys.settrace(lambda frame, *_: print(frame.f_code.co_filename))
+for body in bodies: exec(body, {"print": id, "opcode": opcode, "sys": sys})"""])
+        self.assertEqual(result.stdout.split(),
+                         ["RESUME_CHECK", "INSTRUMENTED_RESUME", "plain", "looping"], result.stderr)
+
     def test_many_lukewarm_functions_are_sampled_but_not_what_may_run_on(self) -> None:
         result = self.sandbox.run([PYTHON.client, "-c", CROWD + """
 def work(turns):

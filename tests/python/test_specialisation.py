@@ -329,6 +329,19 @@ class Loops(PythonTest):
                 print(sum(sum(map(kernel, [1, 2, 3, i])) for i in range(300)))""")
             self.assertEqual("load i64 iterated" in code, loops)
 
+    def test_callees_code_is_checked_once_unless_it_was_ever_replaced(self) -> None:
+        for statement, checks_again in ("pass", False), ("callee.__code__ = callee.__code__", True):
+            code = self.code_of(f"""
+                import sys
+                def callee(x): return x + 1
+                def kernel(f):
+                    for i in range(300): f(i), sys.getsizeof(i), f(i)
+                for _ in range(9): kernel(callee)
+                {statement}
+                for _ in range(9): kernel(callee)""")
+            # The offset is that of `func_code`.
+            self.assertEqual("load i64 type 48" in code, checks_again)
+
     def test_buffer_loop_is_vectorized_unless_a_turn_needs_the_one_before(self) -> None:
         for statement, is_vectorized in (("b[i] = a[i] * 1.5 + b[i]", True),
                                          ("total += a[i] * 1.5; b[i] = total", False)):
