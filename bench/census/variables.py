@@ -1,6 +1,8 @@
 """Where a value lives: locals, globals, cells, modules and class bodies."""
 
+import functools
 import math
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -88,9 +90,16 @@ def deleted_cells(n: int) -> object:
     return total
 
 
+@functools.cache
+def _module(source: str) -> tuple[types.CodeType, dict[str, Any]]:
+    """Every slice runs the same code, which could not settle otherwise."""
+    return compile(source, "<census>", "exec"), {}
+
+
 def _run_as_module(source: str, n: int) -> object:
-    names: dict[str, Any] = {"n": n}
-    exec(source, names)
+    code, names = _module(source)
+    names["n"] = n
+    exec(code, names)
     return names["total"]
 
 
