@@ -134,6 +134,12 @@ bool isSpent(PyGenObject* generator) {
          PyCode_Check(objectOf(generator->gi_iframe.f_executable));
 }
 
+bool isLeaf(const PyTypeObject* type) {
+  return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
+         type == &PyRangeIter_Type || type == &PyRange_Type || type == &PyBytes_Type ||
+         type == &PyComplex_Type || type == &PyByteArray_Type || isNumpyScalar(type);
+}
+
 [[gnu::always_inline]] inline Disposal disposalOf(PyObject* object) {
   PyTypeObject* type = Py_TYPE(object);
   if ((type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0) {
@@ -144,6 +150,9 @@ bool isSpent(PyGenObject* generator) {
     return shape.isPlain && hasPlainValues(object, true) && !hasWeakReferences(object)
                ? Disposal::Instance
                : Disposal::Deferred;
+  }
+  if (!PyType_IS_GC(type)) {
+    return isLeaf(type) ? Disposal::Leaf : Disposal::Deferred;
   }
   if (type == &PyTuple_Type) {
     return Disposal::Tuple;
@@ -175,11 +184,7 @@ bool isSpent(PyGenObject* generator) {
   if (PyAnySet_CheckExact(object) && !hasWeakReferences(object)) {
     return Disposal::Set;
   }
-  const bool isLeaf = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
-                      type == &PyRangeIter_Type || type == &PyRange_Type || type == &PyBytes_Type ||
-                      type == &PyComplex_Type || type == &PyByteArray_Type || isNumpyScalar(type) ||
-                      (type == &PySlice_Type && hasPlainBounds(as<PySliceObject>(object)));
-  if (isLeaf) {
+  if (type == &PySlice_Type && hasPlainBounds(as<PySliceObject>(object))) {
     return Disposal::Leaf;
   }
   return partsOf(type) != nullptr ? Disposal::Holder : Disposal::Deferred;
@@ -421,9 +426,11 @@ bool freeOrDefer(PyObject* object) {
 }
 
 void freeNow(PyObject* object) {
-  // There is no quicker way for an extension's objects, such as numpy's numbers.
+  // There is no quicker way for an extension's objects, such as numpy's numbers or a date.
   constexpr unsigned long kOwnership = _Py_TPFLAGS_STATIC_BUILTIN | Py_TPFLAGS_IMMUTABLETYPE;
-  if ((Py_TYPE(object)->tp_flags & kOwnership) == Py_TPFLAGS_IMMUTABLETYPE &&
+  PyTypeObject* type = Py_TYPE(object);
+  if (((type->tp_flags & kOwnership) == Py_TPFLAGS_IMMUTABLETYPE ||
+       (!PyType_IS_GC(type) && !isLeaf(type))) &&
       state.deferredCount == 0) {
     return _Py_Dealloc(object);
   }

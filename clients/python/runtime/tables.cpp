@@ -16,22 +16,34 @@ constexpr int kPerturbShift = 5;
 bool isSame(PyObject* key, PyObject* other) { return key == other; }
 bool isSame(int64_t /*key*/, PyObject* /*other*/) { return false; }
 
-/// With no branch on the width, which each caller has another of. Entries follow the last index.
-Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
-  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
-  const unsigned spare = 64 - (8U << logWidth);
+/// Where a slot's index is. This takes no branch on the width, which each caller has another of.
+/// The word is an aligned one, since a load that spanned two recent stores would stall.
+struct IndexPlace {
+  IndexPlace(const PyDictKeysObject* keys, size_t slot) {
+    const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
+    const size_t byte = slot << logWidth;
+    offset = byte & ~(sizeof word - 1);
+    below = (byte - offset) * 8;
+    spare = 64 - (8U << logWidth);
+    std::memcpy(&word, keys->dk_indices + offset, sizeof word);
+  }
+
+  size_t offset;
   uint64_t word = 0;
-  std::memcpy(&word, keys->dk_indices + (slot << logWidth), sizeof word);
-  return static_cast<int64_t>(word << spare) >> spare;
+  /// The word's bits below the index, and all those that are not the index's.
+  unsigned below;
+  unsigned spare;
+};
+
+Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
+  const IndexPlace place(keys, slot);
+  return static_cast<int64_t>(place.word << (place.spare - place.below)) >> place.spare;
 }
 
 void setIndexAt(PyDictKeysObject* keys, size_t slot, Py_ssize_t index) {
-  const unsigned logWidth = keys->dk_log2_index_bytes - keys->dk_log2_size;
-  char* place = keys->dk_indices + (slot << logWidth);
-  uint64_t word = 0;
-  std::memcpy(&word, place, sizeof word);
-  word ^= (word ^ index) & (UINT64_MAX >> (64 - (8U << logWidth)));
-  std::memcpy(place, &word, sizeof word);
+  auto [offset, word, below, spare] = IndexPlace(keys, slot);
+  word ^= (word ^ (static_cast<uint64_t>(index) << below)) & (UINT64_MAX >> spare << below);
+  std::memcpy(keys->dk_indices + offset, &word, sizeof word);
 }
 
 struct Probe {
