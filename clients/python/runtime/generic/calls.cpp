@@ -50,11 +50,10 @@ Signature cast(PyCFunction function) {
              Py_IS_TYPE(arguments[0], PyDescr_TYPE(callable))) {
     result = callDirectly(*as<PyMethodDescrObject>(callable)->d_method, arguments[0], arguments + 1,
                           size - 1, true);
-  } else if (PyObject* cached =
-                 keywords == nullptr ? cachedResultOf(callable, {arguments, count}) : nullptr) {
-    result = cached;
   } else if (PyType_CheckExact(callable) && as<PyTypeObject>(callable)->tp_vectorcall != nullptr) {
     result = as<PyTypeObject>(callable)->tp_vectorcall(callable, arguments, count, keywords);
+  } else if (keywords == nullptr) {
+    result = callIfCached(callable, {arguments, count});
   }
   return result ? *result
                 : PyObject_Vectorcall(callable, arguments, count | PY_VECTORCALL_ARGUMENTS_OFFSET,
@@ -201,8 +200,9 @@ Outcome callWithStars(Stack s, int64_t) {
   }
   PyObject* named = s.peek(1);
   const Py_ssize_t count = named != nullptr ? PyDict_GET_SIZE(named) : 0;
-  if (PyObject* cached = count == 0 ? cachedResultOf(callable, itemsOf(s.peek(2))) : nullptr) {
-    return s.giveAndPoll(4, cached);
+  if (const std::optional<PyObject*> cached =
+          count == 0 ? callIfCached(callable, itemsOf(s.peek(2)), s.peek(2)) : std::nullopt) {
+    return s.giveAndPoll(4, *cached);
   }
   if (!isCalledInPlace(callable) || PyTuple_GET_SIZE(s.peek(2)) + count > kMostSpreadArguments ||
       (count > 0 && !DK_IS_UNICODE(as<PyDictObject>(named)->ma_keys))) {
