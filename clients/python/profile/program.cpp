@@ -9,6 +9,9 @@
 namespace tierup::python {
 namespace {
 
+/// About what a warm function takes, with its code.
+size_t bytesOf(const Function& function) { return 4096 + (size_t{272} * function.bytecode.size()); }
+
 /// Calls `visit` with the function of each frame that the threads have. False if native code is
 /// running in others too: those of a parked greenlet, or one that has just been unlinked.
 template <typename Visit>
@@ -52,7 +55,7 @@ Function* Program::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject*
     namespaces_.watch(closure->func_globals);
     namespaces_.watch(closure->func_builtins);
     auto* function = new Function(vm_, closure, code, locals == closure->func_globals);
-    instructions_ += function->bytecode.size();
+    bytes_ += bytesOf(*function);
     if (function->isGenerator) {
       routeGenerators();
     }
@@ -80,12 +83,11 @@ Function* Program::warmCallee(PyObject* callable) {
 }
 
 int Program::excess() const {
-  constexpr size_t kBytesPerInstruction = 320;
   constexpr size_t kAllowance = size_t{5} << 20U;
   // The heap of small objects is at most about two thirds of a process.
   constexpr size_t kHeapParts = 7;
   const size_t limit = kAllowance + (peakOfSmallObjects() / kHeapParts);
-  return static_cast<int>(64 * instructions_ * kBytesPerInstruction / limit) - 64;
+  return static_cast<int>(64 * bytes_ / limit) - 64;
 }
 
 int Program::onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
@@ -98,7 +100,7 @@ int Program::onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
 void Program::retire(Function& function) {
   constexpr size_t kBatch = 16;
   functions_[function.index] = nullptr;
-  instructions_ -= function.bytecode.size();
+  bytes_ -= bytesOf(function);
   function.globals = function.builtins = nullptr;
   // Its callers go with these. Its own code is not invalidated, but freed with it.
   forgetAddress(function.code);

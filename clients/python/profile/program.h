@@ -53,7 +53,7 @@ class Program {
   /// Their code is gone, but native code of theirs may still be returning.
   std::vector<std::unique_ptr<Function>> retired_;
   /// Of all that are warm.
-  size_t instructions_ = 0;
+  size_t bytes_ = 0;
   Namespaces namespaces_;
   Classes classes_;
   Builtins builtins_;
