@@ -40,7 +40,8 @@ while not os.path.exists("done"):
 WITH_TOOLS = PRELUDE + """
 def rest():
     while all(has(each, "INSTRUMENTED_RESUME") for each in functions) and is_client: call_each(1000)
-is_client = sys.monitoring.get_tool(5)
+call_each(1)
+is_client = has(functions[0], "INSTRUMENTED_RESUME")
 seen = []
 
 rest()

@@ -1,28 +1,46 @@
 #include "clients/python/entry/events.h"
 
 #include <algorithm>
+#include <array>
 
 namespace tierup::python {
 namespace {
 
-PyObject* monitoring = nullptr;
 PyObject* disableMarker = nullptr;
+PyObject* setGlobalEvents = nullptr;
 PyObject* setLocalEvents = nullptr;
+PyObject* restartEvents = nullptr;
+std::array<PyObject*, _PY_MONITORING_EVENTS> callbacks{};
 
+/// Calls a function of sys.monitoring, unless the program has the id. The id has a name only
+/// meanwhile, so the program always finds it free.
 template <typename... Arguments>
-bool callMonitoring(const char* name, const char* format, Arguments... arguments) {
-  PyObject* result = withoutError(PyObject_CallMethod(monitoring, name, format, arguments...));
-  Py_XDECREF(result);
-  return result != nullptr;
+void callAsTool(PyObject* function, const char* format, Arguments... arguments) {
+  if (state.hasToolId) {
+    const ExceptionAside aside;
+    PyObject*& name = interpreter().monitoring_tool_names[kToolId];
+    name = Py_None;
+    Py_XDECREF(PyObject_CallFunction(function, format, arguments...));
+    name = nullptr;
+  }
 }
 
 bool hasOther(uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; }
 
 /// `more` are besides the event of stepping.
 void setEventsOf(const Function& function, int more) {
-  const ExceptionAside aside;
   const int stepping = function.isStepping ? 1 << PY_MONITORING_EVENT_INSTRUCTION : 0;
-  Py_XDECREF(PyObject_CallFunction(setLocalEvents, "iOi", kToolId, function.code, stepping | more));
+  callAsTool(setLocalEvents, "iOi", kToolId, function.code, stepping | more);
+}
+
+void takeToolIdIfNoneIsUsed() {
+  const auto isSet = [](const PyObject* object) { return object != nullptr; };
+  PyInterpreterState& main = interpreter();
+  if (!state.hasToolId && std::ranges::none_of(main.monitoring_tool_names, isSet) &&
+      std::ranges::none_of(main.monitoring_callables[kToolId], isSet)) {
+    std::ranges::copy(callbacks, main.monitoring_callables[kToolId]);
+    state.hasToolId = true;
+  }
 }
 
 /// CPython takes a tool that has left out of a code object at its next RESUME, which native code
@@ -43,15 +61,34 @@ struct Callback {
 
 }  // namespace
 
-bool becomeTool() {
-  monitoring = Py_XNewRef(PySys_GetObject("monitoring"));
-  if (monitoring == nullptr) {
-    return false;
+bool findMonitoring() {
+  PyObject* monitoring = PySys_GetObject("monitoring");
+  const auto find = [&](PyObject*& found, const char* name) {
+    found = withoutError(PyObject_GetAttrString(monitoring, name));
+    return found != nullptr;
+  };
+  return monitoring != nullptr && find(disableMarker, "DISABLE") &&
+         find(setGlobalEvents, "set_events") && find(setLocalEvents, "set_local_events") &&
+         find(restartEvents, "restart_events");
+}
+
+void giveUpToolId() {
+  if (!state.hasToolId) {
+    return;
   }
-  disableMarker = withoutError(PyObject_GetAttrString(monitoring, "DISABLE"));
-  setLocalEvents = withoutError(PyObject_GetAttrString(monitoring, "set_local_events"));
-  return disableMarker != nullptr && setLocalEvents != nullptr &&
-         callMonitoring("use_tool_id", "is", kToolId, "tierup");
+  setCounting(false);
+  if (state.functions != nullptr) {
+    for (Function* function : *state.functions) {
+      if (function != nullptr) {
+        setStepping(*function, false);
+      }
+    }
+  }
+  // The events that the client silenced would stay so for the next tool with this id.
+  callAsTool(restartEvents, nullptr);
+  std::ranges::fill(interpreter().monitoring_callables[kToolId], nullptr);
+  state.hasToolId = false;
+  reconsiderTools();
 }
 
 bool listen(int event, vectorcallfunc callback) {
@@ -65,15 +102,17 @@ bool listen(int event, vectorcallfunc callback) {
       withoutError(PyType_Ready(&type) == 0 ? PyObject_New(Callback, &type) : nullptr);
   if (object != nullptr) {
     object->call = callback;
+    // The interpreter drops its callbacks as it ends, and is only lent these.
+    as(object)->ob_refcnt = _Py_IMMORTAL_INITIAL_REFCNT;
   }
-  return object != nullptr &&
-         callMonitoring("register_callback", "iiN", kToolId, 1 << event, object);
+  callbacks[event] = as(object);
+  return object != nullptr;
 }
 
-bool setCounting(bool isOn) {
+void setCounting(bool isOn) {
   constexpr int kEvents = (1 << PY_MONITORING_EVENT_PY_START) | (1 << PY_MONITORING_EVENT_JUMP);
   // Beside another tool they would cost time, and change which events it gets.
-  return callMonitoring("set_events", "ii", kToolId, isOn && !hasOtherTool() ? kEvents : 0);
+  callAsTool(setGlobalEvents, "ii", kToolId, isOn && !hasOtherTool() ? kEvents : 0);
 }
 
 void setStepping(Function& function, bool isOn) {
@@ -93,8 +132,7 @@ PyObject* silence() { return Py_NewRef(disableMarker); }
 
 void exemptIfNeverEntered(PyCodeObject* code) {
   const auto loops = [](_Py_CODEUNIT unit) { return unit.op.code == JUMP_BACKWARD; };
-  if ((code->co_flags & CO_OPTIMIZED) == 0 &&
-      std::ranges::none_of(interpreter().monitors.tools, hasOther) &&
+  if ((code->co_flags & CO_OPTIMIZED) == 0 && !hasOtherTool() &&
       std::none_of(_PyCode_CODE(code), _PyCode_CODE(code) + Py_SIZE(code), loops)) {
     // A tool that comes later changes the version.
     code->_co_instrumentation_version = interpreter().ceval.instrumentation_version;
@@ -102,8 +140,7 @@ void exemptIfNeverEntered(PyCodeObject* code) {
 }
 
 void onToolsChanged() {
-  // The call that is reported may have failed.
-  const ExceptionAside aside;
+  takeToolIdIfNoneIsUsed();
   setCounting(state.isEnabled);
   reconsiderTools();
   if (state.isActive && state.functions != nullptr) {

@@ -5,13 +5,15 @@
 
 namespace tierup::python {
 
-/// Takes the tool's id. False if it cannot be had.
-bool becomeTool();
+/// False if sys.monitoring lacks something.
+bool findMonitoring();
+/// Leaves no trace of the client under its id, so that the program may use that too.
+void giveUpToolId();
 /// Has this C function called for an event, with nothing in between.
 bool listen(int event, vectorcallfunc callback);
 /// Turns the events that count calls and loops on or off, for all code. They stay off while
 /// there is another tool.
-bool setCounting(bool isOn);
+void setCounting(bool isOn);
 /// Turns the event for each instruction on or off, for one function. It runs no Python code.
 void setStepping(Function& function, bool isOn);
 
@@ -21,7 +23,7 @@ PyObject* silence();
 /// Spares new code that could never be entered, such as most class bodies, its instrumentation.
 void exemptIfNeverEntered(PyCodeObject* code);
 
-/// For when a tool of sys.monitoring has come or gone.
+/// For when a tool of sys.monitoring has come or gone. With none left, the client takes its id.
 void onToolsChanged();
 
 }  // namespace tierup::python

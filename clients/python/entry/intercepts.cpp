@@ -43,6 +43,12 @@ struct ChangesTools {
   }
 };
 
+struct MayTakeToolId : ChangesTools {
+  MayTakeToolId(PyObject* self, PyObject* argument) : ChangesTools(self, argument) {
+    giveUpToolId();
+  }
+};
+
 /// CPython forgets a frame's `f_trace_opcodes` when a second tool comes to share an event, so the
 /// client's events must be off before a tracer's are on.
 struct SetsTracer : ChangesTools {
@@ -58,7 +64,7 @@ class HidesOwnEvents {
  public:
   HidesOwnEvents(PyObject* /*self*/, PyObject* /*argument*/) {
     for (uint8_t& tools : interpreter().monitors.tools) {
-      tools &= ~(1U << kToolId);
+      tools &= state.hasToolId ? ~(1U << kToolId) : ~0U;
     }
   }
   ~HidesOwnEvents() { interpreter().monitors = saved_; }
@@ -124,7 +130,8 @@ void interceptEndOfTracing() {
 
 void interceptUnannounced() {
   PyObject* monitoring = PySys_GetObject("monitoring");
-  intercept<0, ChangesTools>(functionOf(monitoring, "use_tool_id"));
+  intercept<0, MayTakeToolId>(functionOf(monitoring, "use_tool_id"));
+  intercept<16, MayTakeToolId>(functionOf(monitoring, "register_callback"));
   intercept<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
   intercept<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
   intercept<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));

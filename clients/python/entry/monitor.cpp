@@ -45,10 +45,10 @@ const char* attach() {
   // The watchers go before the last finalizers run.
   const auto atExit = [](void*) { disable(); };
   if (!findStockVectorcall() || PyUnstable_AtExit(&interpreter(), atExit, nullptr) != 0 ||
-      !becomeTool() || !listen(PY_MONITORING_EVENT_PY_START, onStart) ||
+      !findMonitoring() || !listen(PY_MONITORING_EVENT_PY_START, onStart) ||
       !listen(PY_MONITORING_EVENT_JUMP, onJump) ||
       !listen(PY_MONITORING_EVENT_INSTRUCTION, onInstruction)) {
-    return "sys.monitoring's optimizer slot is taken";
+    return "sys.monitoring cannot be set up";
   }
   interceptUnannounced();
   useHugeArenas();
@@ -62,14 +62,13 @@ void enable() {
     return;
   }
   static const char* const problem = attach();
-  state.isEnabled = problem == nullptr && setCounting(true);
-  if (!state.isEnabled) {
+  if (problem != nullptr) {
     PyErr_Clear();
-    std::fprintf(stderr, "tierup: %s; running without the JIT\n",
-                 problem != nullptr ? problem : "sys.monitoring refused");
+    std::fprintf(stderr, "tierup: %s; running without the JIT\n", problem);
     return;
   }
-  reconsiderTools();
+  state.isEnabled = true;
+  onToolsChanged();
 }
 
 void disable() {

@@ -1,17 +1,13 @@
 #include "clients/python/runtime/state.h"
 
 #include <algorithm>
-#include <span>
 
 namespace tierup::python {
 
 bool hasOtherTool() {
-  const PyInterpreterState& main = interpreter();
-  // sys.settrace and sys.setprofile are tools with no name.
-  return std::ranges::any_of(std::span(main.monitoring_tool_names).first(kToolId),
-                             [](const PyObject* name) { return name != nullptr; }) ||
-         std::ranges::any_of(main.monitors.tools,
-                             [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; });
+  // sys.settrace and sys.setprofile are tools that take no id.
+  const auto hasOther = [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; };
+  return !state.hasToolId || std::ranges::any_of(interpreter().monitors.tools, hasOther);
 }
 
 void reconsiderTools() {

@@ -31,6 +31,8 @@ struct State {
   /// The JIT is on, and no debugger, profiler or the like is watching.
   bool isActive = false;
   bool isEnabled = false;
+  /// The client has `kToolId` only while the program uses no id.
+  bool hasToolId = false;
   /// Whether the latest generic FOR_ITER or SEND took its jump.
   bool hasJumped = false;
   /// A number had to be made from the reserve, and no MemoryError has said so yet.
