@@ -28,10 +28,7 @@ constexpr Pass kThreadJumps{"thread-jumps", threadJumps, &Options::threadJumps};
 constexpr Pass kCleanCfg{"clean-cfg", cleanCfg, &Options::cleanCfg};
 constexpr Pass kForwardLoads{"forward-loads", forwardLoads, &Options::forwardLoads};
 constexpr Pass kPeelLoops{"peel-loops", peelLoops, &Options::peelLoops};
-constexpr Pass kRemoveBarriers{"remove-barriers", removeBarriers, &Options::removeBarriers};
 constexpr Pass kSinkAllocations{"sink-allocations", sinkAllocations, &Options::sinkAllocations};
-constexpr Pass kRemoveDeadStores{"remove-dead-stores", removeDeadStores,
-                                 &Options::removeDeadStores};
 constexpr Pass kNarrowStores{"narrow-stores", narrowStores, &Options::narrowStores};
 constexpr Pass kRemoveDeadCode{"remove-dead-code", removeDeadCode, &Options::removeDeadCode};
 constexpr Pass kPrunePops{"prune-pops", prunePops};
@@ -65,11 +62,9 @@ class Pipeline {
       inferTypes();
       tidy();
     }
-    run(kRemoveBarriers);
     if (run(kSinkAllocations)) {
       rewrite();
       inferTypes();
-      run(kRemoveBarriers);
       tidy();
     }
     if (run(kPlaceBoxes)) {
@@ -77,7 +72,6 @@ class Pipeline {
       inferTypes();
       tidy();
     }
-    run(kRemoveDeadStores);
     run(kNarrowStores);
     run(kDropKnown);
     tidy();
@@ -142,12 +136,12 @@ class Pipeline {
 }  // namespace
 
 std::span<const Pass> allPasses() {
-  static constexpr std::array kPasses = {
-      kRemoveRedundantPhis, kSimplify,        kPropagateFacts,   kUnboxPhis,
-      kThreadJumps,         kCleanCfg,        kForwardLoads,     kPeelLoops,
-      kRemoveBarriers,      kSinkAllocations, kRemoveDeadStores, kNarrowStores,
-      kRemoveDeadCode,      kDropKnown,       kLowerFrames,      kAddStressExits,
-      kPruneReferences,     kPlaceReferences, kPrunePops,        kPlaceBoxes};
+  static constexpr std::array kPasses = {kRemoveRedundantPhis, kSimplify,       kPropagateFacts,
+                                         kUnboxPhis,           kThreadJumps,    kCleanCfg,
+                                         kForwardLoads,        kPeelLoops,      kSinkAllocations,
+                                         kNarrowStores,        kRemoveDeadCode, kDropKnown,
+                                         kLowerFrames,         kAddStressExits, kPruneReferences,
+                                         kPlaceReferences,     kPrunePops,      kPlaceBoxes};
   return kPasses;
 }
 
@@ -164,10 +158,6 @@ std::span<const OptionFlag> optionFlags() {
       {"peel-loops", "Peel a loop's first iteration, so that invariant work leaves it",
        &Options::peelLoops},
       {"sink-allocations", "Remove allocations that do not escape", &Options::sinkAllocations},
-      {"remove-barriers", "Remove write barriers that the collector does not need",
-       &Options::removeBarriers},
-      {"remove-dead-stores", "Remove stores that are overwritten unread",
-       &Options::removeDeadStores},
       {"narrow-stores", "Store only the payload where the tag is already right",
        &Options::narrowStores},
       {"remove-dead-code", "Remove unused instructions", &Options::removeDeadCode},

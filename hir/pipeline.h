@@ -22,8 +22,6 @@ struct Options {
   bool forwardLoads = true;
   bool peelLoops = true;
   bool sinkAllocations = true;
-  bool removeBarriers = true;
-  bool removeDeadStores = true;
   bool narrowStores = true;
   bool removeDeadCode = true;
 

@@ -23,7 +23,7 @@ class Solver {
       std::ranges::reverse(blocks);
     }
     for (const BlockId block : blocks) {
-      outputs_[index(block)] = BitSet(problem_.bits, problem_.meet == Meet::Intersection);
+      outputs_[index(block)] = BitSet(problem_.bits);
     }
     for (bool changed = true; changed;) {
       changed = false;
@@ -57,7 +57,7 @@ class Solver {
     const std::vector<BlockId>& sources =
         isForward_ ? graph_[block].predecessors : graph_[block].successors;
     BitSet& input = inputs_[index(block)];
-    input = BitSet(problem_.bits, problem_.meet == Meet::Intersection && !sources.empty());
+    input = BitSet(problem_.bits);
     for (const BlockId source : sources) {
       if (!order_.reaches(source)) {
         continue;
@@ -66,11 +66,7 @@ class Solver {
       if (problem_.transferEdge) {
         problem_.transferEdge(isForward_ ? source : block, isForward_ ? block : source, scratch_);
       }
-      if (problem_.meet == Meet::Union) {
-        input |= scratch_;
-      } else {
-        input &= scratch_;
-      }
+      input |= scratch_;
     }
   }
 

@@ -1,4 +1,5 @@
-// The bit-vector dataflow solver, for forward and backward problems.
+// The bit-vector dataflow solver, for forward and backward problems. A bit holds where it does on
+// some path.
 #pragma once
 
 #include <cstddef>
@@ -13,13 +14,9 @@
 namespace tierup::hir {
 
 enum class Direction : uint8_t { Forward, Backward };
-/// Whether a bit must hold on some path (liveness, possible assignment) or on all (definite
-/// assignment).
-enum class Meet : uint8_t { Union, Intersection };
 
 struct DataflowProblem {
   Direction direction = Direction::Forward;
-  Meet meet = Meet::Union;
   size_t bits = 0;
   /// Carries the set across a block, in the problem's direction. It must be monotone. The set
   /// starts empty at the entry, or for a backward problem where there is no successor.

@@ -56,7 +56,6 @@ Liveness::Liveness(const Graph& graph, const BlockOrder& order)
   };
   live_ = solve(graph, order,
                 {.direction = Direction::Backward,
-                 .meet = Meet::Union,
                  .bits = numberValues(order),
                  .transfer = transfer,
                  .transferEdge = transferEdge});

@@ -1,7 +1,6 @@
 // A store of a VM value whose tag the location is known to hold writes only the payload.
 //
-// It runs after dead stores are gone, since it relies on the earlier store of that tag, and after
-// the last forwarding, which would take the narrow store for an unrelated write.
+// It runs after the last forwarding, which would take the narrow store for an unrelated write.
 #include "hir/analysis/patterns.h"
 #include "hir/passes/memory_rewriter.h"
 #include "hir/passes/passes.h"

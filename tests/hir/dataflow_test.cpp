@@ -30,24 +30,20 @@ hir::BlockId lastBlock(const hir::Graph& graph) {
   return graph[findAll(graph, Opcode::Return).at(0)].block;
 }
 
-TEST_CASE("assignment is definite on all paths, and possible on some") {
+TEST_CASE("a bit holds after a merge if it does on some path") {
   const hir::Graph graph = hir::parse(testVm(), kDiamond);
-  const auto assigned = [&](hir::Meet meet) {
-    const auto transfer = [&](hir::BlockId block, hir::BitSet& slots) {
-      for (const hir::ValueId id : graph[block].instrs) {
-        if (graph[id].opcode == Opcode::StoreSlot) {
-          slots.insert(imm::slot(graph[id]));
-        }
+  const auto transfer = [&](hir::BlockId block, hir::BitSet& slots) {
+    for (const hir::ValueId id : graph[block].instrs) {
+      if (graph[id].opcode == Opcode::StoreSlot) {
+        slots.insert(imm::slot(graph[id]));
       }
-    };
-    std::vector<size_t> slots;
-    solve(graph, hir::BlockOrder(graph), {.meet = meet, .bits = 3, .transfer = transfer})
-        .atStart[index(lastBlock(graph))]
-        .forEach([&](size_t slot) { slots.push_back(slot); });
-    return slots;
+    }
   };
-  CHECK(assigned(hir::Meet::Intersection) == std::vector<size_t>{0});
-  CHECK(assigned(hir::Meet::Union) == std::vector<size_t>{0, 1});
+  std::vector<size_t> assigned;
+  solve(graph, hir::BlockOrder(graph), {.bits = 3, .transfer = transfer})
+      .atStart[index(lastBlock(graph))]
+      .forEach([&](size_t slot) { assigned.push_back(slot); });
+  CHECK(assigned == std::vector<size_t>{0, 1});
 }
 
 TEST_CASE("a value is live until its last use on each path") {

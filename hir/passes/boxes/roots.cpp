@@ -227,7 +227,6 @@ void Roots::findLive(const BlockOrder& order) {
   };
   live_ = solve(graph_, order,
                 {.direction = Direction::Backward,
-                 .meet = Meet::Union,
                  .bits = roots_.size(),
                  .transfer = transfer,
                  .transferEdge = transferEdge});
