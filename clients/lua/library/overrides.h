@@ -84,17 +84,18 @@ __attribute__((noinline, noreturn, unused)) static void tierup_jump(void** buffe
 #define tierup_get(t, key) \
   (ttisshrstring(key) ? luaH_getshortstr(t, tsvalue(key)) : luaH_get(t, key))
 static int ipairsaux(lua_State* L);
-#define tierup_step_ipairs()                                                        \
-  if (ttislcf(s2v(ra)) && fvalue(s2v(ra)) == ipairsaux && ttistable(s2v(ra + 1)) && \
-      ttisinteger(s2v(ra + 2)) && GETARG_C(i) == 2 && !L->hookmask) {               \
-    const Table* list = hvalue(s2v(ra + 1));                                        \
-    const lua_Unsigned done = l_castS2U(ivalue(s2v(ra + 2)));                       \
-    if (done < list->alimit && !isempty(&list->array[done])) {                      \
-      setivalue(s2v(ra + 4), done + 1);                                             \
-      setobj2s(L, ra + 5, &list->array[done]);                                      \
-      i = *(pc++);                                                                  \
-      goto l_tforloop;                                                              \
-    }                                                                               \
+#define tierup_step_ipairs()                                                          \
+  if (ttislcf(s2v(ra)) && fvalue(s2v(ra)) == ipairsaux && ttistable(s2v(ra + 1)) &&   \
+      ttisinteger(s2v(ra + 2)) && GETARG_C(i) == 2 && !L->hookmask &&                 \
+      getCcalls(L) + 1 < LUAI_MAXCCALLS && L->stack_last.p - ra > 7 + LUA_MINSTACK) { \
+    const Table* list = hvalue(s2v(ra + 1));                                          \
+    const lua_Unsigned done = l_castS2U(ivalue(s2v(ra + 2)));                         \
+    if (done < list->alimit && !isempty(&list->array[done])) {                        \
+      setivalue(s2v(ra + 4), done + 1);                                               \
+      setobj2s(L, ra + 5, &list->array[done]);                                        \
+      i = *(pc++);                                                                    \
+      goto l_tforloop;                                                                \
+    }                                                                                 \
   }
 
 /* The parts of a table are seldom in the cache when the collector gets to them. */

@@ -205,10 +205,14 @@ void guardStackRoom(Tracelet& t, Val origin, int values, const Proto* callee, in
   guardStackRoom(t, origin, std::max(values, moved), t.integer(callee->maxstacksize));
 }
 
+void guardRoomForCCall(Tracelet& t) {
+  t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
+}
+
 void offerInlineCall(Tracelet& t, const Callee& callee, int arguments, const InlineSite& site) {
   const Proto* proto = callee.proto;
   if (site.status != 0) {
-    t.guard(less(t.load(kThreadCCalls, t.context()), kMostCCalls), ExitKind::Interrupt);
+    guardRoomForCCall(t);
   }
   guardStackRoom(t, t.slot(site.base), 1 + arguments, proto, arguments);
   for (int parameter = arguments; parameter < proto->numparams; ++parameter) {

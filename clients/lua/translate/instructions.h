@@ -159,6 +159,8 @@ void offerCallees(Tracelet& t, const Callees& callees, const Operand& called, in
 void guardStackRoom(Tracelet& t, Val origin, int values, Val registers);
 /// The same for a known callee, which may have to move its frame.
 void guardStackRoom(Tracelet& t, Val origin, int values, const Proto* callee, int arguments);
+/// Lua counts the call of a metamethod or an iterator as a C call. Exits if that limit is near.
+void guardRoomForCCall(Tracelet& t);
 struct InlineSite {
   int base;
   /// How many results to take, and how many the frame is said to want.

@@ -228,17 +228,13 @@ bool translateIteratorPrep(Tracelet& t) {
 
 bool translateIteratorCall(Tracelet& t) {
   const std::optional<Builtin> builtin = usualBuiltin(t.profile());
-  if (builtin == Builtin::Next) {
-    guardBuiltin(t, t.a(), *builtin);
-    stepNext(t);
-    return true;
+  if (builtin != Builtin::Next && (builtin != Builtin::IpairsStep || t.saw(kSeenHandler))) {
+    return inlineIterator(t);
   }
-  if (builtin == Builtin::IpairsStep && !t.saw(kSeenHandler)) {
-    guardBuiltin(t, t.a(), *builtin);
-    stepIpairs(t);
-    return true;
-  }
-  return inlineIterator(t);
+  guardBuiltin(t, t.a(), *builtin);
+  guardRoomForCCall(t);
+  builtin == Builtin::Next ? stepNext(t) : stepIpairs(t);
+  return true;
 }
 
 void translateIteratorLoop(Tracelet& t) {
