@@ -1,6 +1,9 @@
 tierup_add_language_tests(lua lua)
 set_target_properties(stock PROPERTIES EXCLUDE_FROM_ALL OFF)
 
+tierup_add_test(lua_heap_test SOURCES heap_test.cpp
+                LIBRARIES tierup_liblua_jit tierup_liblua_vm m dl)
+
 foreach(module allocators states)
   add_library(${module} MODULE ${module}.cpp)
   target_link_libraries(${module} PRIVATE tierup_lua_headers)
