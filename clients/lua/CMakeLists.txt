@@ -66,8 +66,12 @@ function(tierup_embed_lua target)
   target_compile_options(${target}_vm PRIVATE -w ${dispatch_options})
   target_link_libraries(${target}_vm PUBLIC tierup_lua_headers)
   target_link_libraries(${target} PRIVATE ${target}_vm tierup_sdk m dl)
-  target_link_options(${target} PRIVATE -Wl,--gc-sections
-                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(${target} PRIVATE -Wl,--gc-sections)
+  # It would hide a sanitizer's malloc from the C library.
+  if(NOT TIERUP_SANITIZE)
+    target_link_options(${target} PRIVATE
+                        -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  endif()
 endfunction()
 
 # Loading libstdc++ would take longer than most scripts do.

@@ -7,12 +7,13 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from tests.clients.support import EAGER, OFF
 from tests.fuzz.generator import generate, twin_of
 from tests.fuzz.shrink import shrink
-from tools.languages import LANGUAGES, Language
+from tools.languages import LANGUAGES, LUA, Language
 from tools.sandbox import ROOT, Result, Sandbox
 from tools.verdict import describe_status, difference, jit_fault, memory_fault
 
@@ -24,21 +25,51 @@ STRETCH = 100 * SETTINGS
 # One program in this many starts warm: from the notes of its own first run, or of an edited twin.
 WARM_PERIOD = 4
 INVALID = "the program is not a valid test"
+# Lua then has no credit after a collection, and a step is a whole cycle. It keeps a quarter of the
+# pause and a byte of the minor multiplier, so both become 0.
+COLLECT_ALWAYS = {
+    "incremental": 'collectgarbage("incremental", 1, 0, 63)',
+    "generational": 'collectgarbage("generational", 256)',
+}
 
 
-def daemon_flags(seed: int) -> tuple[str, ...]:
-    """Depends on the seed alone, so that a failure comes back when its seed is run by itself."""
-    is_stressed, mode = divmod(seed % SETTINGS, len(REGION_MODES))
-    stress = ("--stress-exit-seed", str(seed // STRETCH + 1)) if is_stressed else ()
-    return ("--region-mode", REGION_MODES[mode], "--verify-each-pass", *stress)
+@dataclass(frozen=True)
+class Setup:
+    """How programs are made and run. The rest depends on the seed alone, so that a failure comes
+    back when its seed is run by itself."""
+    language: Language
+    extra_flags: Sequence[str]
+    other_client: Path | None
+    collector_mode: str | None
+
+    def daemon_flags(self, seed: int) -> tuple[str, ...]:
+        is_stressed, mode = divmod(seed % SETTINGS, len(REGION_MODES))
+        stress = ("--stress-exit-seed", str(seed // STRETCH + 1)) if is_stressed else ()
+        return ("--region-mode", REGION_MODES[mode], "--verify-each-pass", *stress,
+                *self.extra_flags)
+
+    def program(self, seed: int) -> str:
+        # A large heap would take too long to collect so often.
+        return generate(self.language, seed, without=("sizes",) if self.collector_mode else ())
+
+    @property
+    def client(self) -> list[str]:
+        stress = ["-e", f"{COLLECT_ALWAYS[self.collector_mode]} collectgarbage()"
+                  ] if self.collector_mode else []
+        return [str(self.other_client or self.language.client), *stress]
+
+    @property
+    def has_memory_limit(self) -> bool:
+        return self.language.has_memory_limit and not self.other_client
 
 
 def check(
-    sandbox: Sandbox, language: Language, program: str, seed: int, stock_timeout: float = 30
+    sandbox: Sandbox, setup: Setup, program: str, seed: int, stock_timeout: float = 30
 ) -> tuple[str | None, Result]:
     """What went wrong, if anything, and the last run."""
+    language = setup.language
     arguments = [*language.harness, sandbox.write(f"program{language.suffix}", program).name]
-    run = sandbox.measure if language.has_memory_limit else sandbox.run
+    run = sandbox.measure if setup.has_memory_limit else sandbox.run
     stock = run([language.stock, *arguments], environment=OFF, timeout=stock_timeout)
     if stock.status != 0:
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
@@ -48,15 +79,15 @@ def check(
     has_twin = starts_warm and seed // (SETTINGS * WARM_PERIOD) % 2 == 0
     if has_twin:
         sandbox.write(arguments[-1], twin_of(program, seed))
-        result = sandbox.run([language.client, *arguments], environment=variables, timeout=5)
+        result = sandbox.run([*setup.client, *arguments], environment=variables, timeout=5)
         sandbox.write(arguments[-1], program)
         if result.status not in (0, 1, None):
             fault = f"its twin failed\n{describe_status(result.status)}\n{result.stderr}"
     for _ in range(2 if starts_warm and not has_twin else 1):
         if not fault:
-            result = run([language.client, *arguments], environment=variables, timeout=60)
+            result = run([*setup.client, *arguments], environment=variables, timeout=60)
             fault = difference(stock, result)
-            if language.has_memory_limit:
+            if setup.has_memory_limit:
                 fault = fault or memory_fault(stock, result)
     if fault:
         again = sandbox.run([language.stock, *arguments], environment=OFF)
@@ -66,10 +97,9 @@ def check(
 
 
 class Campaign:
-    def __init__(self, language: Language, save: Path, extra_flags: Sequence[str]) -> None:
-        self._language = language
+    def __init__(self, setup: Setup, save: Path) -> None:
+        self._setup = setup
         self._save = save
-        self._extra_flags = extra_flags
         self._lock = threading.Lock()
         self._is_cancelled = False
         self._totals: collections.Counter[str] = collections.Counter()
@@ -90,12 +120,12 @@ class Campaign:
         print(", ".join(f"{name} {total}" for name, total in self._totals.items()))
 
     def _run_batch(self, seeds: list[int]) -> None:
-        flags = [*daemon_flags(seeds[0]), *self._extra_flags]
+        flags = self._setup.daemon_flags(seeds[0])
         with Sandbox() as sandbox:
             sandbox.start_daemon(flags)
             for seed in seeds:
-                program = generate(self._language, seed)
-                fault, result = check(sandbox, self._language, program, seed)
+                program = self._setup.program(seed)
+                fault, result = check(sandbox, self._setup, program, seed)
                 with self._lock:
                     if self._is_cancelled:
                         return
@@ -103,7 +133,8 @@ class Campaign:
                     self._totals.update(result.stats)
                     if fault:
                         self.failed.append(seed)
-                        file = save_program(self._save / f"{seed}{self._language.suffix}", program)
+                        name = f"{seed}{self._setup.language.suffix}"
+                        file = save_program(self._save / name, program)
                         print(f"{file}, tierupd {' '.join(flags)}: {fault}\n", flush=True)
 
 
@@ -113,22 +144,22 @@ def save_program(file: Path, program: str) -> Path:
     return file
 
 
-def shrink_seed(language: Language, seed: int, save: Path, extra_flags: Sequence[str]) -> int:
+def shrink_seed(setup: Setup, seed: int, save: Path) -> int:
     with Sandbox() as sandbox:
-        sandbox.start_daemon([*daemon_flags(seed), *extra_flags])
+        sandbox.start_daemon(setup.daemon_flags(seed))
 
         def kind_of_fault(program: str) -> str:
             # A cut often leaves an endless loop, so stock gets little time.
-            fault, _ = check(sandbox, language, program, seed, stock_timeout=0.5)
+            fault, _ = check(sandbox, setup, program, seed, stock_timeout=0.5)
             return (fault or "").partition("\n")[0]
 
-        kind = kind_of_fault(generate(language, seed))
+        kind = kind_of_fault(setup.program(seed))
         if kind in ("", INVALID):
             sys.exit(f"fuzz: seed {seed}: {kind or 'the program does not fail'}")
         print(f"shrinking while: {kind}", flush=True)
-        smallest = shrink(generate(language, seed), lambda program: kind_of_fault(program) == kind)
-        file = save_program(save / f"{seed}.small{language.suffix}", smallest)
-        print(f"{smallest}\n{file}: {check(sandbox, language, smallest, seed)[0]}")
+        smallest = shrink(setup.program(seed), lambda program: kind_of_fault(program) == kind)
+        file = save_program(save / f"{seed}.small{setup.language.suffix}", smallest)
+        print(f"{smallest}\n{file}: {check(sandbox, setup, smallest, seed)[0]}")
     return 0
 
 
@@ -144,19 +175,28 @@ def main() -> int:
     parser.add_argument(
         "--daemon", type=str.split, default=[], metavar="FLAGS",
         help="more flags for the daemon, written as --daemon='--peel-limit 50'")
+    parser.add_argument(
+        "--client", type=Path, metavar="PROGRAM",
+        help="another build of the client, such as one with a sanitizer; its memory is not checked")
+    parser.add_argument(
+        "--collect-always", choices=COLLECT_ALWAYS,
+        help="Lua: the client collects after every allocation, in this mode")
     parser.add_argument("--show", type=int, metavar="SEED", help="only print a seed's program")
     parser.add_argument("--shrink", type=int, metavar="SEED", help="make a failing program small")
     options = parser.parse_args()
-    language = LANGUAGES[options.language]
+    setup = Setup(LANGUAGES[options.language], options.daemon,
+                  options.client and options.client.resolve(), options.collect_always)
 
     if options.count < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--count and --jobs must be positive, and --first not negative")
+    if options.collect_always and setup.language != LUA:
+        parser.error("--collect-always is only for Lua")
     if options.show is not None:
-        print(generate(language, options.show), end="")
+        print(setup.program(options.show), end="")
         return 0
     if options.shrink is not None:
-        return shrink_seed(language, options.shrink, options.save, options.daemon)
-    campaign = Campaign(language, options.save, options.daemon)
+        return shrink_seed(setup, options.shrink, options.save)
+    campaign = Campaign(setup, options.save)
     campaign.run(range(options.first, options.first + options.count), options.jobs)
     if campaign.failed:
         print("failing seeds:", *sorted(campaign.failed))

@@ -19,6 +19,7 @@ A grammar file is a list of rules. Blank lines and those that start with `#` are
 import functools
 import random
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from tools.languages import Language
@@ -70,7 +71,7 @@ def _parse_tags(tags: list[str]) -> Alternative:
 
 
 class _Generator:
-    def __init__(self, language: Language, seed: int) -> None:
+    def __init__(self, language: Language, seed: int, without: Collection[str]) -> None:
         self._rules = grammar(language)
         self._random = random.Random(seed)
         # With few features, a loop has no calls and the optimizer can do its most. With many, the
@@ -78,7 +79,7 @@ class _Generator:
         share = self._random.choice((0.15, 0.3, 0.5, 0.8))
         known = {name for rule in self._rules.values() for each in rule for name in each.features}
         self._features = {
-            name if self._random.random() < share else f"!{name}"
+            name if self._random.random() < share and name not in without else f"!{name}"
             for name in sorted(known) if not name.startswith("!")
         }
         self._last_step = self._random.randint(60, 200)
@@ -145,8 +146,9 @@ class _Generator:
         return self._random.choices(names, range(1, len(names) + 1))[0]
 
 
-def generate(language: Language, seed: int) -> str:
-    generator = _Generator(language, seed)
+def generate(language: Language, seed: int, without: Collection[str] = ()) -> str:
+    """`without` names the features that the program may not draw."""
+    generator = _Generator(language, seed, without)
     generator.emit("program", 0, 0)
     return "\n".join([f"{language.comment} seed {seed}", *generator.lines, ""])
 

@@ -4,6 +4,7 @@ import re
 import sys
 from xml.etree import ElementTree
 
+from tests.fuzz.__main__ import COLLECT_ALWAYS, Setup
 from tests.fuzz.generator import generate
 from tests.fuzz.shrink import shrink
 from tests.lua.support import HOT_LOOP, LuaTest
@@ -42,6 +43,21 @@ class Generator(ToolTest):
             opcodes.update(re.findall(r"\]\t([A-Z0-9]+)", listing))
         # LOADKX takes a function with 131,072 constants: see cases/many_constants.lua.
         self.assertEqual(len(opcodes | {"LOADKX"}), LUA_OPCODES, sorted(opcodes))
+
+
+class Fuzzer(LuaTest):
+    def test_forces_a_collection_at_each_allocation_only_on_request(self) -> None:
+        program = """
+            local weak, survivors = setmetatable({}, {__mode = "v"}), 0
+            for _ = 1, 100 do
+              weak[1] = {}
+              local _, _ = {}, {}
+              survivors = survivors + #weak
+            end
+            print(survivors > 50)"""
+        for mode in (None, *COLLECT_ALWAYS):
+            result = self.sandbox.run([*Setup(LUA, (), None, mode).client, "-"], stdin=program)
+            self.assertEqual(result.stdout, "false\n" if mode else "true\n", mode)
 
 
 class Shrinker(LuaTest):
