@@ -50,7 +50,6 @@ TypeSet resultType(const Graph& graph, const Instr& instr) {
     case Opcode::Refine:
     case Opcode::GuardType:
       return graph[instr.operands[0]].type & imm::types(instr);
-    case Opcode::CopyBox:
     case Opcode::Rebox:
     case Opcode::Select:
     case Opcode::Phi: {

@@ -49,7 +49,6 @@ Effects effectsOf(const Graph& graph, const Instr& instr) {
     case Opcode::Phi:
     case Opcode::Refine:
     case Opcode::NewBox:
-    case Opcode::CopyBox:
       return {.isRemovable = true};
     case Opcode::Load: {
       const auto memoryClass = imm::memoryClass(instr);

@@ -221,7 +221,6 @@ std::optional<Datum> Executor::execute(Opcode opcode, const Immediates& immediat
     }
     case Opcode::ReuseBox:
       return Datum{};
-    case Opcode::CopyBox:
     case Opcode::Refine:
     case Opcode::Return:
       return operands[0];

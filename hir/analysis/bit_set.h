@@ -12,12 +12,7 @@ namespace tierup::hir {
 class BitSet {
  public:
   BitSet() = default;
-  explicit BitSet(size_t size, bool isFull = false)
-      : words_((size + kWordBits - 1) / kWordBits, isFull ? ~uint64_t{0} : 0) {
-    if (isFull && size % kWordBits != 0) {
-      words_.back() = mask(size) - 1;
-    }
-  }
+  explicit BitSet(size_t size) : words_((size + kWordBits - 1) / kWordBits) {}
 
   [[nodiscard]] bool contains(size_t bit) const {
     return (words_[bit / kWordBits] & mask(bit)) != 0;

@@ -37,9 +37,6 @@ ValueId payloadSource(const Graph& graph, ValueId value) {
 
 const Instr* newBoxBehind(const Graph& graph, ValueId value) {
   const Instr* source = &graph[payloadSource(graph, value)];
-  while (source->opcode == Opcode::CopyBox) {
-    source = &graph[payloadSource(graph, source->operands[0])];
-  }
   return source->opcode == Opcode::NewBox ? source : nullptr;
 }
 

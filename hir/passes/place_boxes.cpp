@@ -304,7 +304,7 @@ class Placer {
       answer(id);
       return false;
     }
-    if (opcode == Opcode::NewBox || opcode == Opcode::CopyBox) {
+    if (opcode == Opcode::NewBox) {
       define(id);
       return true;
     }
@@ -329,18 +329,10 @@ class Placer {
   }
 
   void define(ValueId id) {
-    const ValueId operand = graph_[id].operands[0];
-    const uint32_t root = roots_.rootOf(id);
+    const ValueId number = graph_[id].operands[0];
     described_ = kNoValue;
-    if (graph_[id].opcode == Opcode::NewBox) {
-      contents_[root] = {operand, boolean(true)};
-      replacements_.add(id, integer(kUnmade));
-      return;
-    }
-    if (root != kNoRoot) {
-      contents_[root] = contents_[roots_.rootOf(operand)];
-    }
-    replacements_.add(id, operand);
+    contents_[roots_.rootOf(id)] = {number, boolean(true)};
+    replacements_.add(id, integer(kUnmade));
   }
 
   void reuse(ValueId id) {
@@ -454,8 +446,7 @@ void splitMergeEdges(Graph& graph) {
 }  // namespace
 
 bool placeBoxes(Graph& graph, const Options& /*options*/) {
-  if (!hasOp(graph,
-             {Opcode::NewBox, Opcode::IsBox, Opcode::OpenBox, Opcode::CopyBox, Opcode::ReuseBox})) {
+  if (!hasOp(graph, {Opcode::NewBox, Opcode::IsBox, Opcode::OpenBox, Opcode::ReuseBox})) {
     return false;
   }
   splitMergeEdges(graph);

@@ -203,7 +203,7 @@ ValueId Rewriter::findOrPlace(ValueId id) {
 
 bool Rewriter::isNumbered(const Instr& instr) const {
   if (instr.rep == Rep::None || instr.opcode == Opcode::Virtual || instr.opcode == Opcode::Refine ||
-      instr.opcode == Opcode::NewBox || instr.opcode == Opcode::CopyBox) {
+      instr.opcode == Opcode::NewBox) {
     return false;
   }
   if (isScalarOp(instr.opcode)) {

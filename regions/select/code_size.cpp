@@ -26,7 +26,6 @@ uint32_t CodeSize::of(Opcode opcode, std::span<const int64_t> immediates) const 
     case Opcode::Retain:
     case Opcode::Settle:
     case Opcode::PopFrame:
-    case Opcode::CopyBox:
     case Opcode::ReuseBox:
       return 0;
     case Opcode::Release:

@@ -193,7 +193,6 @@ class OpChecker {
       case Opcode::Release:
       case Opcode::Drop:
       case Opcode::Settle:
-      case Opcode::CopyBox:
       case Opcode::ReuseBox:
         require(vm_.referenceCounts.has_value(), "the VM's memory policy is not reference counts");
         break;

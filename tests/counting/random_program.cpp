@@ -43,7 +43,6 @@ class Writer {
   Writer(const Vm& vm, uint32_t seed, bool stopsAnywhere)
       : dice_(seed),
         stopsAnywhere_(stopsAnywhere),
-        copiesBoxes_(dice_.oneIn(5)),
         escapeOdds_(dice_.among({1U, 4U, 30U})),
         favorite_(dice_.among({Sort::Int, Sort::Float, Sort::Record, Sort::Record})),
         allocator_(dice_.among({HelperId::NewRecord, HelperId::NewTuple})) {
@@ -52,7 +51,7 @@ class Writer {
     block_ = addBlock(graph_, 1);
   }
 
-  Program write() {
+  hir::Graph write() {
     slots_.push_back(emit(Opcode::Box, {id(Type::Position)}, {integer(0)}));
     for (uint32_t local = 0; local < kLocals.size(); ++local) {
       slots_.push_back(emit(Opcode::LoadSlot, {kFirstLocal + local}));
@@ -60,7 +59,7 @@ class Writer {
     statements(2 + dice_.below(8), 3);
     begin();
     emit(Opcode::Exit, {id(ExitKind::Boundary)}, {}, state_);
-    return {std::move(graph_), copiesBoxes_};
+    return std::move(graph_);
   }
 
  private:
@@ -187,7 +186,6 @@ class Writer {
     }
     const ValueId left = pop();
     statements(1 + dice_.below(4), depth);
-    copyBoxes();
     const ValueId next = binary(Opcode::Sub, left, 1);
     const BlockId after = branch(binary(Opcode::Le, binary(Opcode::Xor, next, -1), -2), 57344);
     const std::vector<ValueId> atLatch = slots_;
@@ -198,12 +196,6 @@ class Writer {
     jump(header, slots_);
     slots_ = atLatch;
     block_ = after;
-  }
-
-  void copyBoxes() {
-    for (size_t slot = kFirstLocal; copiesBoxes_ && slot < slots_.size(); ++slot) {
-      slots_[slot] = dice_.oneIn(4) ? emit(Opcode::CopyBox, {}, {slots_[slot]}) : slots_[slot];
-    }
   }
 
   // Expressions, which each push a value
@@ -435,7 +427,7 @@ class Writer {
   }
 
   void noteIdentity() {
-    const Sort sort = copiesBoxes_ ? Sort::Record : kLocals[dice_.below(kLocals.size())];
+    const Sort sort = kLocals[dice_.below(kLocals.size())];
     expression(sort, 0);
     expression(sort, 0);
     begin();
@@ -450,10 +442,7 @@ class Writer {
   void conditional(int depth) {
     const ValueId isNone = emit(
         Opcode::Eq, {}, {pointerOf(slots_[pickLocal(Sort::Any)]), emit(Opcode::Address, {None})});
-    const auto side = [&] {
-      statements(dice_.below(3), depth);
-      copyBoxes();
-    };
+    const auto side = [&] { statements(dice_.below(3), depth); };
     choose(dice_.oneIn(4) ? isNone : coin(), side, side);
   }
 
@@ -482,7 +471,6 @@ class Writer {
 
   Dice dice_;
   bool stopsAnywhere_;
-  bool copiesBoxes_;
   /// Programs differ in how often they let things escape.
   uint32_t escapeOdds_;
   /// Half of the assignments are of this sort.
@@ -558,7 +546,7 @@ class HeapFiller {
 
 }  // namespace
 
-Program randomProgram(const Vm& vm, uint32_t seed, bool stopsAnywhere) {
+hir::Graph randomProgram(const Vm& vm, uint32_t seed, bool stopsAnywhere) {
   return Writer(vm, seed, stopsAnywhere).write();
 }
 

@@ -21,13 +21,7 @@ inline constexpr size_t kStopAt = 1;
 /// A pointer slot's payload has no room for a smaller step.
 inline constexpr int64_t kTick = 4;
 
-struct Program {
-  hir::Graph graph;
-  /// It has a `copy_box`, so the identities and counts of boxes are not defined.
-  bool copiesBoxes = false;
-};
-
-Program randomProgram(const Vm& vm, uint32_t seed, bool stopsAnywhere);
+hir::Graph randomProgram(const Vm& vm, uint32_t seed, bool stopsAnywhere);
 
 /// Fills the slots and the globals. Gives the program's symbols.
 std::vector<int64_t> prepare(Heap& heap, uint32_t seed);

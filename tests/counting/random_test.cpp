@@ -71,11 +71,11 @@ class Trial {
       : seed_(seed),
         vm_(vm(static_cast<Layout>(std::max(seed % 6, 3U) - 3))),
         reference_(randomProgram(vm_, seed, true)) {
-    hir::verify(reference_.graph);
+    hir::verify(reference_);
   }
 
   [[nodiscard]] hir::Graph optimized(hir::Options options) const {
-    hir::Graph graph = randomProgram(vm_, seed_, false).graph;
+    hir::Graph graph = randomProgram(vm_, seed_, false);
     options.verifyEachPass = true;
     hir::optimize(graph, options);
     return graph;
@@ -91,12 +91,12 @@ class Trial {
       const Report actual = run(runner, input, {failAt, kNever});
       // Only a stress exit may come early.
       const int64_t stopAt = actual.exitKind == ExitKind::Interrupt ? actual.clock : kNever;
-      const Report expected = run(interpreterOf(reference_.graph), input, {failAt, stopAt});
+      const Report expected = run(interpreterOf(reference_), input, {failAt, stopAt});
       for (size_t i = 0; i < std::min(actual.log.size(), expected.log.size()); ++i) {
         REQUIRE(actual.log[i] == expected.log[i]);
       }
       REQUIRE(actual.log.size() == expected.log.size());
-      REQUIRE((reference_.copiesBoxes || actual.allocations <= expected.allocations));
+      REQUIRE(actual.allocations <= expected.allocations);
       duration = std::max(duration, expected.clock);
       saved += static_cast<int64_t>(expected.allocations - actual.allocations);
     }
@@ -107,7 +107,6 @@ class Trial {
                            std::array<int64_t, 2> settings) const {
     Heap heap(vm_);
     heap.context.settings = settings;
-    heap.showsBoxes = !reference_.copiesBoxes;
     const hir::Outcome outcome = runner(heap, prepare(heap, (seed_ * kInputs) + input));
     heap.snapshot(outcome.frames.at(0).offset);
     INFO(heap.log.back());
@@ -118,7 +117,7 @@ class Trial {
 
   uint32_t seed_;
   const Vm& vm_;
-  Program reference_;
+  hir::Graph reference_;
 };
 
 /// Half of the seeds have stress exits.

@@ -137,7 +137,7 @@ TEST_CASE("Bad boxes are refused") {
         "accepted");
   CHECK_THAT(refusalOfBody(vm, "new_box 0 (int 1)"), EndsWith("operand 0 is int, not float"));
   CHECK_THAT(refusalOfBody(vm, "is_box 1 (int 1)"), EndsWith("there is no kind of box 1"));
-  for (const char* text : {"drop (get 0)", "copy_box (get 0)", "x = int 0; reuse_box x x x"}) {
+  for (const char* text : {"drop (get 0)", "x = int 0; reuse_box x x x"}) {
     CHECK(refusalOfBody(vm, text) == "accepted");
     CHECK_THAT(refusalOfBody(nanVm(), text), EndsWith("policy is not reference counts"));
   }

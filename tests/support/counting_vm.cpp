@@ -161,17 +161,12 @@ Vm describe(Layout layout) {
 /// Numbers objects in the order in which they are first seen.
 class Snapshot {
  public:
-  explicit Snapshot(bool showsBoxes) : showsBoxes_(showsBoxes) {}
-
   std::string of(const Object* object) {
     if (object == nullptr) {
       return "null ";
     }
     std::string text =
         std::to_string(static_cast<int>(object->kind)) + ':' + std::to_string(object->bits) + ' ';
-    if (isBox(*object) && !showsBoxes_) {
-      return text;
-    }
     const auto [entry, isNew] = numbers_.try_emplace(object, numbers_.size());
     std::string name = '#' + std::to_string(entry->second) + ' ';
     if (!isNew) {
@@ -185,7 +180,6 @@ class Snapshot {
   }
 
  private:
-  bool showsBoxes_;
   std::map<const Object*, size_t> numbers_;
 };
 
@@ -259,7 +253,7 @@ bool Heap::release(Object* object) {
 }
 
 void Heap::snapshot(size_t slotCount) {
-  Snapshot snapshot(showsBoxes);
+  Snapshot snapshot;
   std::string text;
   for (size_t i = 0; i < slotCount; ++i) {
     const TaggedValue value = slot(i);

@@ -99,8 +99,6 @@ class Heap {
   std::vector<Object*> globals;
   std::vector<std::string> log;
   std::vector<std::string> faults;
-  /// Whether snapshots show the identities and counts of boxes.
-  bool showsBoxes = true;
   size_t allocations = 0;
 
  private:

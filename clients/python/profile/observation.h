@@ -165,7 +165,7 @@ enum Seen : uint32_t {
   /// An attribute had no value yet, or had one.
   kSeenUnset = 1U << 8U,
   kSeenSet = 1U << 9U,
-  /// It copied or stored an int or a float.
+  /// It stored an int or a float.
   kSeenNumber = 1U << 10U,
   /// The frame had a frame object when it returned.
   kSeenFrameObject = 1U << 11U,

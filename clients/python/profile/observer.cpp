@@ -26,12 +26,8 @@ bool isHardToFind(PyObject* container, Kind kind, PyObject* item) {
   }
 }
 
-void Observer::recordCopy(PyObject* value) const {
-  seeIf(PyLong_CheckExact(value) || PyFloat_CheckExact(value), kSeenNumber);
-}
-
 void Observer::recordStore(PyObject* value, PyObject* old) const {
-  recordCopy(value);
+  seeIf(PyLong_CheckExact(value) || PyFloat_CheckExact(value), kSeenNumber);
   seeIf(old != nullptr && wouldDefer(old), kSeenFinalizer);
 }
 

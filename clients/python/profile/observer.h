@@ -45,7 +45,6 @@ class Observer {
   void observeOther() const { tierup_observe_other(function_.handle, &profile_.targets); }
   void observeTypes(uint32_t key) const { tierup_observe(function_.handle, &profile_.types, key); }
 
-  void recordCopy(PyObject* value) const;
   void recordStore(PyObject* value, PyObject* old) const;
   void recordDrop(Ref reference) const;
   void recordSignature(std::span<PyObject* const> objects) const;

@@ -35,11 +35,6 @@ class Recorder : public Observer {
       recordTraceback(objectOf(frame_->stackpointer[-1]));
     }
     switch (i_.opcode) {
-      case LOAD_FAST:
-        return recordCopy(local(i_.arg));
-      case LOAD_FAST_LOAD_FAST:
-        recordCopy(local(i_.arg >> 4));
-        return recordCopy(local(i_.arg & 15));
       case STORE_FAST:
       case DELETE_FAST:
         return recordDrop(frame_->localsplus[i_.arg]);
@@ -328,6 +323,8 @@ class Recorder : public Observer {
 
 bool isCountedWithNext(const Bytecode& bytecode, int pc) {
   switch (bytecode[pc].opcode) {
+    case LOAD_FAST:
+    case LOAD_FAST_LOAD_FAST:
     case LOAD_FAST_BORROW:
     case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
     case LOAD_FAST_AND_CLEAR:

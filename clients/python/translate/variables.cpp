@@ -7,16 +7,6 @@ namespace {
 
 using namespace field;
 
-Operand copyLocal(Tracelet& t, int local) {
-  const Operand value = t.copyOf(t.local(local));
-  // Two slots that share a number across a loop would have to share its box.
-  if (t.saw(kSeenNumber) && !t.function.bytecode.mayBeSeenAfter(t.pc(), local) &&
-      !t.function.bytecode.isBorrowedAt(t.pc(), local)) {
-    t.set(kFirstLocalSlot + local, {{}, t.op(Opcode::CopyBox, value.value)});
-  }
-  return value;
-}
-
 Operand borrowLocal(Tracelet& t, int local) {
   Operand value = t.local(local);
   if (value.mayBeOwned()) {
@@ -39,11 +29,10 @@ bool translateLocal(Tracelet& t) {
   const int second = n & 15;
   switch (t.i().opcode) {
     case LOAD_FAST:
-      t.finish({copyLocal(t, n)});
+      t.finish({t.copyOf(t.local(n))});
       break;
     case LOAD_FAST_LOAD_FAST:
-      t.finish(
-          {first == second ? t.copyOf(t.local(first)) : copyLocal(t, first), copyLocal(t, second)});
+      t.finish({t.copyOf(t.local(first)), t.copyOf(t.local(second))});
       break;
     case LOAD_FAST_BORROW:
       t.finish({borrowLocal(t, n)});

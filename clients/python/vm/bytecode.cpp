@@ -61,36 +61,6 @@ Instruction describe(int opcode, int arg, int unit, int start) {
   return i;
 }
 
-enum class Use : uint8_t { None, Read, Assign };
-
-/// What the instruction does first with a local.
-Use useOf(const Instruction& i, int local) {
-  const bool isFirst = i.arg >> 4 == local;
-  const bool isSecond = (i.arg & 15) == local;
-  switch (i.opcode) {
-    case LOAD_FAST:
-    case LOAD_FAST_BORROW:
-    case LOAD_FAST_CHECK:
-    case LOAD_FAST_AND_CLEAR:
-      return i.arg == local ? Use::Read : Use::None;
-    case LOAD_FAST_LOAD_FAST:
-    case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
-      return isFirst || isSecond ? Use::Read : Use::None;
-    case STORE_FAST:
-    case DELETE_FAST:
-      return i.arg == local ? Use::Assign : Use::None;
-    case STORE_FAST_STORE_FAST:
-      return isFirst || isSecond ? Use::Assign : Use::None;
-    case STORE_FAST_LOAD_FAST:
-      if (isFirst) {
-        return Use::Assign;
-      }
-      return isSecond ? Use::Read : Use::None;
-    default:
-      return Use::None;
-  }
-}
-
 }  // namespace
 
 std::span<const _Py_CODEUNIT> originalUnitsOf(PyCodeObject* code) {
@@ -128,23 +98,21 @@ Bytecode::Bytecode(PyCodeObject* code) {
   markBlindHandlers();
 }
 
-bool Bytecode::isBorrowedAt(int pc, int local) const {
-  // CPython borrows only what the same block consumes.
-  for (int lowest = instructions_[pc].depth; pc > 0 && !instructions_[pc].isLeader;) {
-    const Instruction& i = instructions_[--pc];
-    if ((i.opcode == LOAD_FAST_BORROW || i.opcode == LOAD_FAST_BORROW_LOAD_FAST_BORROW) &&
-        useOf(i, local) == Use::Read && i.depth < lowest) {
-      return true;
-    }
-    lowest = i.opcode == SWAP ? lowest : std::min(lowest, i.base());
-  }
-  return false;
-}
-
 bool Bytecode::assigns(int local) const {
   return std::ranges::any_of(instructions_, [&](const Instruction& i) {
-    return useOf(i, local) == Use::Assign ||
-           ((i.opcode == STORE_DEREF || i.opcode == DELETE_DEREF) && i.arg == local);
+    switch (i.opcode) {
+      case STORE_FAST:
+      case DELETE_FAST:
+      case STORE_DEREF:
+      case DELETE_DEREF:
+        return i.arg == local;
+      case STORE_FAST_STORE_FAST:
+        return i.arg >> 4 == local || (i.arg & 15) == local;
+      case STORE_FAST_LOAD_FAST:
+        return i.arg >> 4 == local;
+      default:
+        return false;
+    }
   });
 }
 
@@ -315,34 +283,6 @@ int Bytecode::localAssignedAfter(int pc) const {
     return instructions_[pc + 1].arg;
   }
   return isFollowedBy(pc, STORE_FAST_LOAD_FAST) ? instructions_[pc + 1].arg >> 4 : -1;
-}
-
-bool Bytecode::mayBeSeenAfter(int pc, int local) const {
-  std::vector<bool> isReached(size());
-  std::vector<int> work;
-  const auto reach = [&](int next) {
-    if (next >= 0 && !isReached[next]) {
-      isReached[next] = true;
-      work.push_back(next);
-    }
-  };
-  reach(pc + 1);
-  while (!work.empty()) {
-    const int at = work.back();
-    work.pop_back();
-    const Instruction& i = instructions_[at];
-    const Use use = useOf(i, local);
-    if (use == Use::Read || i.opcode == CALL || i.opcode == CALL_KW ||
-        i.opcode == CALL_FUNCTION_EX || i.opcode == YIELD_VALUE) {
-      return true;
-    }
-    reach(i.handler >= 0 ? handlers_[i.handler].pc : -1);
-    if (use == Use::None) {
-      reach(i.fallsThrough ? at + 1 : -1);
-      reach(i.jump);
-    }
-  }
-  return false;
 }
 
 std::pair<int, int> Bytecode::loopsAround(int pc) const {

@@ -112,10 +112,6 @@ class Bytecode {
   [[nodiscard]] int previousExceptionAt(int pc) const;
   /// The local that the next instruction assigns first, or -1.
   [[nodiscard]] int localAssignedAfter(int pc) const;
-  /// Whether a path from after `pc` reads the local, calls or yields before it assigns it.
-  [[nodiscard]] bool mayBeSeenAfter(int pc, int local) const;
-  /// Whether the stack may hold a borrowed reference to the local, before `pc`.
-  [[nodiscard]] bool isBorrowedAt(int pc, int local) const;
   /// Whether any instruction assigns or deletes the local, or its cell.
   [[nodiscard]] bool assigns(int local) const;
   /// The first header and the last jump back, of all the loops that an instruction is in.

@@ -195,13 +195,6 @@ void BoxFlow::pass(BoxStates& states, ValueId id, const Maker& maker) const {
   if (instr.opcode == Opcode::NewBox) {
     states[roots_.rootOf(id)] = {
         .mayBeUnmade = true, .mayBeMade = false, .count = isShared(instr) ? 0U : 1U};
-  } else if (instr.opcode == Opcode::CopyBox) {
-    if (roots_.isRoot(id)) {
-      BoxState copy = stateOf(states, roots_.rootOf(instr.operands[0]));
-      copy.count = std::min(copy.count, 1U);
-      count(states, instr.operands[0], -1);
-      states[roots_.rootOf(id)] = copy;
-    }
   } else if (roots_.useBy(instr) == BoxUse::Count) {
     for (const ValueId operand : instr.operands) {
       count(states, operand, instr.opcode == Opcode::Retain ? 1 : -1);

@@ -17,8 +17,7 @@ constexpr double kSoonShare = 0.75;
 bool passesViewOn(const Instr& instr) {
   using enum Opcode;
   return instr.opcode == Phi || instr.opcode == Box || instr.opcode == Refine ||
-         instr.opcode == GuardType || instr.opcode == CopyBox ||
-         (instr.opcode == Unbox && instr.rep == Rep::Int);
+         instr.opcode == GuardType || (instr.opcode == Unbox && instr.rep == Rep::Int);
 }
 
 }  // namespace
@@ -53,7 +52,6 @@ BoxUse Roots::useBy(const Instr& instr) const {
     case Retain:
     case Release:
     case Drop:
-    case CopyBox:
       return BoxUse::Count;
     case State:
     case Virtual:
@@ -105,8 +103,7 @@ void Roots::findViews(std::span<const ValueId> instrs) {
     }
     const Instr& instr = graph_[id];
     uint32_t root = rootOf(instr.operands[edge]);
-    if (instr.opcode == Opcode::NewBox || instr.opcode == Opcode::Phi ||
-        (instr.opcode == Opcode::CopyBox && owns(instr.operands[0]))) {
+    if (instr.opcode == Opcode::NewBox || instr.opcode == Opcode::Phi) {
       const uint32_t kind =
           instr.opcode == Opcode::NewBox ? imm::boxKind(instr) : roots_[root].kind;
       root = static_cast<uint32_t>(roots_.size());

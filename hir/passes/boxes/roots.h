@@ -14,7 +14,7 @@ namespace tierup::hir {
 
 inline constexpr uint32_t kNoRoot = UINT32_MAX;
 
-/// A `new_box`, a `copy_box` of an owned view, or a phi of any view. Its views are itself, and what
+/// A `new_box`, or a phi of any view. Its views are itself, and what
 /// `box`, `unbox`, `refine` and `guard_type` make of them.
 struct Root {
   ValueId id = kNoValue;

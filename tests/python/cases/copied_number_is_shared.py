@@ -24,4 +24,17 @@ def rarely():
             return sys.getrefcount(second), are_same()
 
 
+def until_it_raises(turns):
+    older, newer = 0, 1
+    for n in range(turns + 1):
+        made = ((older + newer) & 0xfffffff) + 1 // (turns - n)
+        older = newer
+        newer = made
+
+
 print(loop(), rarely())
+try:
+    until_it_raises(20000)
+except ZeroDivisionError as error:
+    names = error.__traceback__.tb_next.tb_frame.f_locals
+    print(names["newer"] is names["made"], sys.getrefcount(names["made"]))
