@@ -133,6 +133,26 @@ while not woke:
     slept, woke = slept or not is_counted, slept and is_counted"""])
         self.assertEqual(result.status, 0, result.stderr)
 
+    def test_constructor_property_and_short_walk_are_sampled_but_not_a_long_walk(self) -> None:
+        result = self.sandbox.run([PYTHON.client, "-c", CROWD + """
+class Made:
+    def __new__(cls): return object.__new__(cls)
+    def __bool__(self): return True
+def walk(items):
+    for _ in items:
+        call_crowd(), not Made()
+        yield
+short = walk([0] * 40)
+long = walk([0] * 10**6)
+waiting = {Made.__new__, Made.__bool__}
+while waiting:
+    next(long)
+    assert has(walk, "INSTRUMENTED_JUMP_BACKWARD")
+    waiting = {each for each in waiting if has(each, "INSTRUMENTED_RESUME")}
+while has(walk, "INSTRUMENTED_JUMP_BACKWARD"):
+    if next(short, True): short = walk([0] * 40)"""])
+        self.assertEqual(result.status, 0, result.stderr)
+
     def test_native_loop_wakes_the_functions_that_it_calls(self) -> None:
         self.sandbox.start_daemon(["--log-level=debug", "--first-tier-only"])
         log = self.sandbox.folder / "daemon.log"

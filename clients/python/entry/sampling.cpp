@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "clients/python/profile/observation.h"
+#include "clients/python/vm/bytecode.h"
 #include "clients/sdk/tierup.h"
 
 #include <internal/pycore_opcode_metadata.h>
@@ -64,26 +65,49 @@ uint32_t keyOf(const PyCodeObject* code, int unit) {
   return code->co_version + (unit * kOdd);
 }
 
-/// Whether the loop at hand walks a container, and has been short in most of its function's calls.
-bool endsSoon(Event event, const PyFrame* frame, const Tally& loop) {
+/// Whether the loop has been short in most of its function's calls.
+bool hasFewTurns(Event event, const Tally& loop) {
   constexpr uint32_t kMostTurns = 32;
   const uint32_t key = keyOf(event.code, event.code->_co_firsttraceable);
   const Tally& entry = tallies[key % tallies.size()];
-  const int header = _PyCode_CODE(event.code)[event.target].op.code;
-  if (entry.key != key || entry.hits < kEventsPerSample || loop.hits / kMostTurns >= entry.hits ||
-      _PyOpcode_Deopt[header] != FOR_ITER) {
+  return entry.key == key && entry.hits >= kEventsPerSample && loop.hits / kMostTurns < entry.hits;
+}
+
+/// Whether the loop at hand walks a container, and is usually short or has little of it left.
+bool endsSoon(Event event, const PyFrame* frame, const Tally& loop, nanoseconds turn) {
+  constexpr nanoseconds kSoon = 20ms;
+  if (_PyOpcode_Deopt[_PyCode_CODE(event.code)[event.target].op.code] != FOR_ITER) {
     return false;
   }
   PyObject* iterator = objectOf(frame->stackpointer[-1]);
-  const Kind kind = kindOf(iterator);
-  return walksContainer(kind == Kind::Enumerate ? kindOf(as<Enumerate>(iterator)->iterator) : kind);
+  iterator = kindOf(iterator) == Kind::Enumerate ? as<Enumerate>(iterator)->iterator : iterator;
+  const ExceptionAside aside;
+  return walksContainer(kindOf(iterator)) &&
+         (hasFewTurns(event, loop) || PyObject_LengthHint(iterator, 0) < kSoon / turn);
 }
 
-bool maySleep(Event event, const Tally& tally) {
+/// Whether C has called the function for one instruction of its caller, as it does a property, an
+/// operator or a constructor. A builtin such as `map` may go on calling for ever.
+bool isCalledForInstruction(PyFrame* frame) {
+  PyFrame* caller = frame->previous->previous;
+  if (caller == nullptr || caller->owner >= FRAME_OWNED_BY_INTERPRETER) {
+    return false;
+  }
+  const PyObject* name = _PyFrame_GetCode(frame)->co_name;
+  constexpr auto kSteps = std::to_array<int>({LOAD_ATTR, STORE_ATTR, BINARY_OP, STORE_SUBSCR,
+                                              COMPARE_OP, CONTAINS_OP, TO_BOOL, GET_ITER});
+  return name == &_Py_ID(__init__) || name == &_Py_ID(__new__) || name == &_Py_ID(__len__) ||
+         std::ranges::count(kSteps, opcodeOf(caller)) != 0;
+}
+
+bool maySleep(Event event, const Tally& tally, nanoseconds interval) {
   constexpr int kLongestCycle = 3;
-  const PyFrame* frame = holderOfLock()->current_frame;
-  return event.isJump() ? endsSoon(event, frame, tally)
-                        : isCalledByInterpreter(frame) && !isRecursion(frame, kLongestCycle);
+  PyFrame* frame = holderOfLock()->current_frame;
+  if (event.isJump()) {
+    return endsSoon(event, frame, tally, interval);
+  }
+  return (isCalledByInterpreter(frame) || isCalledForInstruction(frame)) &&
+         !isRecursion(frame, kLongestCycle);
 }
 
 [[gnu::noinline]] Sample completeSample(Event event, Tally& tally) {
@@ -92,7 +116,7 @@ bool maySleep(Event event, const Tally& tally) {
   const nanoseconds length = now - std::exchange(tally.start, now);
   tally.events = 0;
   if (!kFollowsClock || !crowd.isLargeWith(tally, now) || length < kShortestSample ||
-      !maySleep(event, tally)) {
+      !maySleep(event, tally, length / kEventsPerSample)) {
     return {};
   }
   const nanoseconds duration = std::min(kSleepFactor * length, kLongestSleep);

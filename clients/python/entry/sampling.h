@@ -5,7 +5,7 @@
 // took, and is credited with the hits that it will miss.
 //
 // Whatever could run on for long stays awake, to wake the others: a loop with no known end, a
-// recursion, and a function that C calls.
+// recursion, and a function that a builtin calls.
 #pragma once
 
 #include "clients/python/entry/sleepers.h"
