@@ -285,6 +285,8 @@ class Builder {
       case Opcode::LacksWordBits:
         return path.emit(Opcode::Bool,
                          {path.activation().lacksWordBits(imm::frameWord(op)) ? 1 : 0});
+      case Opcode::OwnWord:
+        return path.emit(Opcode::Int, {path.activation().frame.word});
       case Opcode::GetHidden:
         return path.getHidden(imm::hiddenIndex(op));
       case Opcode::CountResults:

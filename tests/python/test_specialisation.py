@@ -77,6 +77,11 @@ Colour = enum.Enum("Colour", "RED")
 def find(key, table):
     try: return table[key]
     except KeyError: return 0
+def fetch(key): return table[key]
+def refuse(i):
+    if i & 1: raise KeyError(i)
+def complain(i):
+    if i & 1: raise OSError(i)
 def classify(subject):
     match subject:
         case Point(x=x) | {"a": x} | [x, _] | int(x): return x
@@ -209,6 +214,8 @@ STATEMENTS = [
      "PUSH_EXC_INFO"),
     ("try: x = items[i]\nexcept IndexError: x += 1", "try: x = items[i]\nexcept IndexError: id(i)",
      "PUSH_EXC_INFO"),
+    ("try: raise KeyError\nexcept KeyError: pass", "try: raise KeyError\nexcept KeyError as e: pass",
+     "RAISE_VARARGS"),
     # Iteration
     ("x = [a for a in items if a for b in both for c in range(2)]", "for x in queue: pass",
      "FOR_ITER"),
@@ -250,6 +257,10 @@ SAVINGS = [
      "call_vm catch_blindly"),
     ("try: point.y\nexcept AttributeError: id(i)", "try: point.y\nexcept AttributeError: pass",
      "call peek_attribute"),
+    ("try: x = fetch(i & 3)\nexcept KeyError: pass", "try: x = fetch(i & 3)\nexcept KeyError: id(i)",
+     "call_vm propagate"),
+    ("try: refuse(i)\nexcept LookupError: pass", "try: complain(i)\nexcept OSError: pass",
+     "call_vm propagate"),
     ("x = (i << 62) % 2 ** 64", "x = (i << 62) % PRIME", "call wide_remainder"),
     ("x = table.get(point, 0)", "x = table.get(text, 0)", "call probe_dict_for_string"),
     ("x = point in members", "x = i in members", "call probe_set_for_int"),

@@ -1,9 +1,11 @@
 #include "clients/python/runtime/unmade_exceptions.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/keys.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/release.h"
 #include "clients/python/runtime/unwind.h"
@@ -11,32 +13,57 @@
 namespace tierup::python {
 namespace {
 
-void raise(Failure failure, PyObject* object, PyObject* name) {
-  switch (failure) {
+Cause causeOf(PyObject* note) { return std::bit_cast<Cause>(intOf(PyTuple_GET_ITEM(note, 0))); }
+
+/// In the innermost frame, which is at the instruction.
+void raise(Stack stack, PyObject* note) {
+  const Cause cause = causeOf(note);
+  PyObject* type = PyTuple_GET_ITEM(note, kClassOfNote);
+  const std::span<PyObject* const> arguments = itemsOf(note).last(cause.arguments);
+  switch (cause.failure) {
     case Failure::Raised:
-      return PyErr_SetRaisedException(Py_NewRef(object));
-    case Failure::Key:
-      return _PyErr_SetKeyError(object);
-    case Failure::Attribute:
-      PyErr_Format(PyExc_AttributeError, "'%.100s' object has no attribute '%U'",
-                   Py_TYPE(object)->tp_name, name);
-      return nameMissingAttribute(object, name);
+      return PyErr_SetRaisedException(Py_NewRef(arguments[0]));
+    case Failure::Constructed:
+      if (PyObject* made = PyObject_Vectorcall(type, arguments.data(), cause.arguments, nullptr)) {
+        PyErr_SetObject(type, made);
+        Py_DECREF(made);
+      }
+      return;
+    case Failure::Attribute: {
+      const Bytecode& bytecode = Function::of(stack.code())->bytecode;
+      PyObject* name = stack.name(bytecode[bytecode.pcAt(cause.unit)].arg >> 1);
+      PyErr_Format(type, "'%.100s' object has no attribute '%U'", Py_TYPE(arguments[0])->tp_name,
+                   name);
+      return nameMissingAttribute(arguments[0], name);
+    }
+    case Failure::ListIndex:
+      return PyErr_SetString(type, "list index out of range");
+    case Failure::TupleIndex:
+      return PyErr_SetString(type, "tuple index out of range");
     case Failure::StringIndex:
-      return PyErr_SetString(PyExc_IndexError, "string index out of range");
-    default:
-      PyErr_SetString(PyExc_IndexError, failure == Failure::ListIndex ? "list index out of range"
-                                                                      : "tuple index out of range");
+      return PyErr_SetString(type, "string index out of range");
   }
+}
+
+/// The callee's frame goes where it was inlined, and lasts only in the traceback.
+void raiseInCallee(PyThreadState* thread, PyObject* note) {
+  const Cause cause = causeOf(note);
+  const std::span<PyObject* const> contents =
+      itemsOf(note).first(Py_SIZE(note) - cause.arguments).subspan(kClassOfNote + 1);
+  auto* frame = as<PyFrame>(thread->datastack_top);
+  frame->f_funcobj = PyStackRef_FromPyObjectNew(contents.back());
+  pushFrame(thread, frame);
+  std::ranges::transform(
+      contents.first(contents.size() - 1), frame->localsplus, [](PyObject* each) {
+        return each != nullptr ? PyStackRef_FromPyObjectNew(each) : PyStackRef_NULL;
+      });
+  frame->instr_ptr = _PyFrame_GetBytecode(frame) + cause.unit;
+  raise({thread, frame}, note);
+  addToTraceback(frame);
+  popAfterUnwinding(thread, frame);
 }
 
 }  // namespace
-
-PyObject* exceptionClassOf(Failure failure) {
-  if (failure == Failure::Key || failure == Failure::Attribute) {
-    return failure == Failure::Key ? PyExc_KeyError : PyExc_AttributeError;
-  }
-  return PyExc_IndexError;
-}
 
 Outcome catchBlindly(Stack stack, PyObject* a, PyObject* b, PyObject* c, PyObject* d) {
   PyObject* exception = stack.thread->current_exception;
@@ -57,15 +84,26 @@ Outcome catchBlindly(Stack stack, PyObject* a, PyObject* b, PyObject* c, PyObjec
     return catchException(stack);
   }
   exception = PyErr_GetRaisedException();
-  PyObject* note = newTuple(2);
+  PyObject* note = newTuple(3);
   if (note == nullptr) {
     PyErr_SetRaisedException(exception);
     return catchException(stack);
   }
-  PyTuple_SET_ITEM(note, 0, makeInt(codeOf(Failure::Raised, i.unit), 1, nullptr));
-  PyTuple_SET_ITEM(note, 1, exception);
+  const Cause cause{Failure::Raised, 1, static_cast<uint16_t>(i.unit)};
+  PyTuple_SET_ITEM(note, 0, makeInt(std::bit_cast<int64_t>(cause), 1, nullptr));
+  PyTuple_SET_ITEM(note, kClassOfNote, Py_None);
+  PyTuple_SET_ITEM(note, 2, exception);
   stack.push(note);
   return kJump;
+}
+
+int64_t raiseFromCallee(PyThreadState* thread, PyObject* note) {
+  releaseDeferred();
+  raiseInCallee(thread, note);
+  Py_DECREF(note);
+  state.result = nullptr;
+  noticeTools();
+  return 0;
 }
 
 void makeException(Stack stack, Stage stage) {
@@ -81,13 +119,11 @@ void makeException(Stack stack, Stage stage) {
   if (!PyTuple_CheckExact(note)) {
     return;
   }
-  const int64_t code = intOf(PyTuple_GET_ITEM(note, 0));
-  const auto failure = static_cast<Failure>(code % kFailures);
-  const Instruction& i = bytecode[bytecode.pcAt(static_cast<int>(code / kFailures))];
+  const Cause cause = causeOf(note);
   _Py_CODEUNIT* position =
-      std::exchange(stack.frame->instr_ptr, _PyFrame_GetBytecode(stack.frame) + i.unit);
-  raise(failure, PyTuple_GET_ITEM(note, 1),
-        failure == Failure::Attribute ? stack.name(i.arg >> 1) : nullptr);
+      std::exchange(stack.frame->instr_ptr, _PyFrame_GetBytecode(stack.frame) +
+                                                (cause.call != 0 ? cause.call - 1 : cause.unit));
+  cause.call != 0 ? raiseInCallee(stack.thread, note) : raise(stack, note);
   addToTraceback(stack.frame);
   stack.frame->instr_ptr = position;
   PyObject* previous = std::exchange(stack.thread->exc_info->exc_value, PyErr_GetRaisedException());

@@ -261,7 +261,7 @@ void missAttribute(Tracelet& t, PyObject* name, const Miss& miss) {
   const Val owner = t.pointerOf(t.operand(0));
   t.check(!hasBits(t.load(kTypeFlags, t.load(kObjectType, owner)), Py_TPFLAGS_TYPE_SUBCLASS));
   t.choose(equal(t.call(Helper::PeekAttribute, {owner, t.addressOf(name), t.integer(1)}), 0));
-  miss(t.operand(0));
+  miss({t.operand(0)});
 }
 
 void storeInAny(Tracelet& t, PyObject* name) {
@@ -376,7 +376,7 @@ void translateLoadAttribute(Tracelet& t) {
     return target.sort == Target::kClass ? planClassLoad(t, type, name)
                                          : planInstanceLoad(t, type, name);
   });
-  if (const Miss miss = planMiss(t, Failure::Attribute)) {
+  if (const Miss miss = planMiss(t, Failure::Attribute, PyExc_AttributeError)) {
     cases.add([=, &t] { missAttribute(t, name, miss); }, 0);
   }
   cases.emit([&] { loadFromAny(t, name); });

@@ -4,6 +4,7 @@
 #include "clients/python/runtime/keys.h"
 #include "clients/python/runtime/shapes.h"
 #include "clients/python/translate/binding.h"
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 #include "clients/python/translate/named_dicts.h"
 
@@ -355,6 +356,9 @@ void addBuiltins(Tracelet& t, Cases& cases) {
 void translateCall(Tracelet& t) {
   int spreadPlansLeft = 6;
   Cases cases(t);
+  if (wordForCallee(t) != 0 && !t.saw(kSeenHardCase)) {
+    cases.expectMisses();
+  }
   cases.addUnknown(t.saw(kSeenSelf) && t.saw(kSeenNoSelf) ? 1 : 0);
   cases.addUnknown(t.saw(kSeenSpread) ? t.profile().types.other : 0);
   addBuiltins(t, cases);

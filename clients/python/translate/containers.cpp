@@ -206,8 +206,7 @@ Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
       const Val length = lengthOf(t, sequence, kind);
       const Val given = t.toInt(t.operand(1), kinds[1]);
       if (miss) {
-        t.leaveIf(!below(given + length, length + length), Likelihood::Unknown,
-                  [&] { miss(t.constant(Py_None)); });
+        t.leaveIf(!below(given + length, length + length), Likelihood::Unknown, [&] { miss({}); });
       }
       const Val index = checkedIndex(t, given, length);
       if (kind == Kind::Str) {
@@ -228,7 +227,7 @@ Plan planSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
   return [=, &t] {
     const Val dict = containerOf(t, t.operand(0), kind, subclass);
     const Val found = findKey(t, dict, t.operand(1), kinds[1]);
-    miss ? t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] { miss(t.operand(1)); })
+    miss ? t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] { miss({t.operand(1)}); })
          : t.check(!equal(found, 0));
     t.finish({t.retained(found)});
   };

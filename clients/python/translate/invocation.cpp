@@ -1,6 +1,7 @@
 // Runs a Python function whose parameters are ready, and offers to inline it.
 #include "clients/python/profile/recorder.h"
 #include "clients/python/translate/binding.h"
+#include "clients/python/translate/handlers.h"
 #include "clients/python/translate/instructions.h"
 
 namespace tierup::python {
@@ -29,15 +30,24 @@ void call(Tracelet& t, Function& callee, int kept) {
   const Label returned = t.newLabel();
   const Label called = t.newLabel();
   t.write(result, t.integer(0));
-  if (obstacleToInlining(callee) == nullptr) {
-    t.emit(Opcode::InlineCall, {callee.handle->id, base, t.operandSlot(kept), 1, 1, 0,
-                                Emitter::raw(returned), Emitter::raw(called)});
+  const bool isOffered = obstacleToInlining(callee) == nullptr;
+  const int64_t word = isOffered ? wordForCallee(t) : 0;
+  const Label ended = word != 0 ? t.newLabel() : returned;
+  if (isOffered) {
+    t.emit(Opcode::InlineCall, {callee.handle->id, base, t.operandSlot(kept), 1, 0, word,
+                                Emitter::raw(ended), Emitter::raw(called)});
     t.countCall(t.share());
   }
   t.write(result, t.callVm(Helper::CallPython,
                            {t.context(), t.ownFrame(), t.emit(Opcode::SlotAddress, {base}),
                             t.addressOf(&callee), t.integer(callee.code->co_framesize)},
                            t.operandSlot(kept)));
+  if (word != 0) {
+    t.jump(called);
+    t.place(ended);
+    t.jumpIf(equal(t.op(Opcode::CountResults), 1), returned, Likelihood::Unknown);
+    t.write(result, takeNote(t, kept));
+  }
   t.place(called);
   t.reach(Stage::Called, kept);
   t.i().opcode == FOR_ITER ? leaveIfIterationEnds(t, t.read(result))

@@ -129,6 +129,9 @@ void translateByProfile(Tracelet& t) {
     case FOR_ITER:
       return translateIterate(t);
     case CALL:
+      return translateRaise(t) ? void() : translateCall(t);
+    case RAISE_VARARGS:
+      return translateRaise(t) ? void() : translateGenerically(t);
     case CALL_KW:
     case CALL_FUNCTION_EX:
       return translateCall(t);
