@@ -1,4 +1,5 @@
 // The C API, but for bodies and profiles, which body.cpp and function.cpp define.
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unwind.h>
 
@@ -7,7 +8,7 @@
 #include "clients/sdk/transport/ipc/detach.h"
 #include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/transport/ipc/error.h"
-#include "clients/sdk/transport/relay_access.h"
+#include "clients/sdk/transport/reaper.h"
 #include "clients/sdk/vm.h"
 
 using namespace tierup::sdk;
@@ -47,7 +48,9 @@ void noteMistake(tierup_vm& vm, const std::string& text) {
 }  // namespace
 
 bool tierup_init() {
-  [[maybe_unused]] static const bool kIsStarted = (runGuarded(start), true);
+  // A host's ThreadSanitizer sees this order threads, unlike the guard of a static.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { runGuarded(start); });
   return settings().mode != Mode::Off;
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "clients/sdk/settings.h"
+#include "clients/sdk/transport/own_descriptors.h"
 #include "clients/sdk/transport/process_lock.h"
 #include "clients/sdk/transport/thread_state.h"
 
@@ -28,9 +29,13 @@ std::string readSource(const std::string& path) {
       static_cast<size_t>(status.st_size) > kLongestFile) {
     return {};
   }
-  const ipc::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::string text(status.st_size, '\0');
-  text.resize(std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0));
+  ssize_t size = 0;
+  callWithOwnDescriptors([&] {
+    const ipc::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    size = read(file.get(), text.data(), text.size());
+  });
+  text.resize(std::max<ssize_t>(size, 0));
   return text;
 }
 
@@ -82,7 +87,7 @@ void JournalFile::followFork() {
     exitCounts_.clear();
     sampledFilesAdded_ = 0;
     if (sampler_ != nullptr) {
-      sampler_->restart(recording_.copyOfDescriptor());
+      sampler_->restart(recording_.file());
     }
   });
 }
@@ -135,7 +140,7 @@ uint64_t JournalFile::count(ExitRuns& runs) {
 }
 
 void JournalFile::startSampling(const tierup_journal_hooks* hooks, void* user) {
-  sampler_ = std::make_unique<Sampler>(recording_.copyOfDescriptor(), hooks, user);
+  sampler_ = std::make_unique<Sampler>(recording_.file(), hooks, user);
 }
 
 void JournalFile::writeSampledFiles() {

@@ -10,6 +10,8 @@
 
 #include "clients/sdk/settings.h"
 #include "clients/sdk/transport/guest_file.h"
+#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/own_descriptors.h"
 
 namespace tierup::sdk {
 
@@ -19,15 +21,18 @@ void addToPerfMap(std::span<const std::byte> code, std::string_view name) {
   }
   // perf looks only there. Anyone can write to the folder, so the file must be our own.
   const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
-  const ipc::Fd file(open(path.c_str(),
-                          O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-                          S_IRUSR | S_IWUSR));
-  if (struct stat status{}; file && fstat(file.get(), &status) == 0 && status.st_uid == geteuid()) {
-    std::array<char, 48> place{};
-    std::snprintf(place.data(), place.size(), "%p %zx ", static_cast<const void*>(code.data()),
-                  code.size());
-    writeQuietly(file.get(), std::string(place.data()).append(name) + '\n');
-  }
+  std::array<char, 48> place{};
+  std::snprintf(place.data(), place.size(), "%p %zx ", static_cast<const void*>(code.data()),
+                code.size());
+  const std::string line = std::string(place.data()).append(name) + '\n';
+  callWithOwnDescriptors([&] {
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    const ipc::Fd file(open(path.c_str(), kFlags, S_IRUSR | S_IWUSR));
+    struct stat status{};
+    if (file && fstat(file.get(), &status) == 0 && status.st_uid == geteuid()) {
+      writeQuietly(file.get(), line);
+    }
+  });
 }
 
 }  // namespace tierup::sdk

@@ -79,8 +79,9 @@ struct Sampler::Walk {
   }
 };
 
-Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
-    : file_(std::in_place, std::move(file)),
+Sampler::Sampler(std::shared_ptr<const RecordingFile> file, const tierup_journal_hooks* hooks,
+                 void* user)
+    : file_(std::move(file)),
       hooks_(hooks),
       user_(user),
       landmarks_{{reinterpret_cast<void*>(tierupExitRoutine), kExitLandmark},
@@ -93,13 +94,13 @@ Sampler::Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user)
   start();
 }
 
-void Sampler::restart(ipc::Fd file) {
+void Sampler::restart(std::shared_ptr<const RecordingFile> file) {
   Sampler* self = this;
   active.compare_exchange_strong(self, nullptr);
   // The parent's other threads are gone.
   runningHandlers = pauses_ = 0;
   timer_.reset();
-  file_.emplace(std::move(file));
+  file_ = std::move(file);
   files_.clear();
   owner_ = getpid();
   lastSample_ = threadMicroseconds();
@@ -151,7 +152,7 @@ void Sampler::onSignal(int, siginfo_t* info, void*) {
   const ipc::KeepErrno keep;
   ++runningHandlers;
   if (Sampler* sampler = active;
-      sampler != nullptr && sampler->timer_ && sampler->file_->isStillOurs() && sampler->sample()) {
+      sampler != nullptr && sampler->timer_ && sampler->file_ && sampler->sample()) {
     timer_settime(*sampler->timer_, 0, &kNextSample, nullptr);
   }
   --runningHandlers;
@@ -200,7 +201,7 @@ bool Sampler::write(uint64_t microseconds) {
   const auto size = static_cast<uint32_t>(payload.size());
   std::memcpy(frame_.data(), &size, sizeof size);
   frame_[ipc::kFrameHeaderSize - 1] = static_cast<char>(ipc::FrameKind::Event);
-  return writeQuietly(file_->get(), {frame_.data(), ipc::kFrameHeaderSize + size});
+  return file_->append({frame_.data(), ipc::kFrameHeaderSize + size}) >= 0;
 }
 
 }  // namespace tierup::sdk

@@ -5,12 +5,13 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "clients/sdk/sampled_files.h"
 #include "clients/sdk/tierup_journal.h"
-#include "clients/sdk/transport/guest_file.h"
+#include "clients/sdk/transport/recording_file.h"
 
 namespace tierup::sdk {
 
@@ -40,13 +41,13 @@ class Sampler {
   };
 
   /// The hooks may be null.
-  Sampler(ipc::Fd file, const tierup_journal_hooks* hooks, void* user);
+  Sampler(std::shared_ptr<const RecordingFile> file, const tierup_journal_hooks* hooks, void* user);
   ~Sampler();
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
 
   /// In a forked child, which has no timer: samples this thread into another file.
-  void restart(ipc::Fd file);
+  void restart(std::shared_ptr<const RecordingFile> file);
 
   [[nodiscard]] const SampledFiles& files() const { return files_; }
 
@@ -59,7 +60,7 @@ class Sampler {
   bool sample();
   bool write(uint64_t microseconds);
 
-  std::optional<GuestFile> file_;
+  std::shared_ptr<const RecordingFile> file_;
   const tierup_journal_hooks* hooks_;
   void* user_;
   /// The address of each function, and its Sample.Landmark.

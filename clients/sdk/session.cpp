@@ -323,7 +323,7 @@ bool Session::reportMistake() {
 void Session::checkConnection() {
   using Loss = Connection::Loss;
   const std::optional<Loss> loss = channel_ ? channel_->loss() : std::nullopt;
-  if (loss == Loss::TakenAway) {
+  if (loss == Loss::Forked) {
     dropConnection();
   } else if (loss) {
     disconnect(channel_->error(),

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "clients/sdk/tierup.h"
+#include "clients/sdk/transport/own_descriptors.h"
 #include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::sdk {
@@ -22,6 +23,20 @@ constexpr size_t kStep = size_t{128} << 10U;
 bool reach(uintptr_t address) {
   return syscall(SYS_rt_sigprocmask, -1L, address, nullptr, sizeof(uint64_t)) != 0 &&
          errno == EINVAL;
+}
+
+bool describeThread(pthread_attr_t& attributes, bool isMainThread) {
+  bool isDescribed = false;
+  const auto describe = [&, thread = pthread_self()] {
+    isDescribed = pthread_getattr_np(thread, &attributes) == 0;
+  };
+  try {
+    // For the main thread, the C library reads /proc/self/maps.
+    isMainThread ? withOwnDescriptors(describe) : describe();
+  } catch (const std::exception&) {
+    return false;
+  }
+  return isDescribed;
 }
 
 /// The main thread's stack grows on demand, within limits that the program may lower at any time.
@@ -54,8 +69,9 @@ class StackBudget {
   }
 
   void measure() {
+    const bool isMainThread = gettid() == getpid();
     pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
+    if (!describeThread(attributes, isMainThread)) {
       lowest_ = limit_;
       return;
     }
@@ -65,7 +81,7 @@ class StackBudget {
     pthread_attr_destroy(&attributes);
     top_ = reinterpret_cast<uintptr_t>(bottom) + size;
     lowest_ = top_ - std::min(size / 4, kBudget);
-    limit_ = gettid() == getpid() ? top_ : lowest_;
+    limit_ = isMainThread ? top_ : lowest_;
   }
 
   uintptr_t top_ = 0;

@@ -12,6 +12,9 @@
 #include "clients/sdk/settings.h"
 #include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/environment.h"
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/own_descriptors.h"
 #include "clients/sdk/transport/process_lock.h"
 #include "clients/sdk/transport/thread_state.h"
 
@@ -59,8 +62,15 @@ void writeStats() {
   if (path == all.path && getpid() != all.owner) {
     return;
   }
-  const ipc::Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE));
-  if (!file || !writeQuietly(file.get(), totalsAsJson())) {
+  const std::string json = totalsAsJson();
+  bool isWritten = false;
+  callWithOwnDescriptors([&] {
+    // No signal could end a wait for a pipe's reader.
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC;
+    const ipc::Fd file(open(path.c_str(), kFlags, DEFFILEMODE));
+    isWritten = file && writeQuietly(file.get(), json);
+  });
+  if (!isWritten) {
     warn("cannot write TIERUP_STATS to " + path + ": " + ipc::describeError(errno));
   }
 }

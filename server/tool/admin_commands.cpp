@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -142,8 +140,7 @@ int stopServices(const std::string& socket) {
     return EXIT_SUCCESS;
   }
   if (const std::optional<admin::Status> status = ask(socket, kStopMethod)) {
-    const ipc::Fd process(static_cast<int>(syscall(SYS_pidfd_open, status->pid(), 0)));
-    if (process) {
+    if (const ipc::Fd process = ipc::watchProcess(static_cast<pid_t>(status->pid()))) {
       ipc::waitFor(process.get(), POLLIN, ipc::Clock::now() + kAdminTimeout);
     }
     fmt::print("Stopped the daemon (pid {})\n", status->pid());

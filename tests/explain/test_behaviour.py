@@ -104,15 +104,16 @@ class Python(BehaviourTest):
             os.execvp("sh", ["sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; echo"])
         """)
 
-    def test_the_program_takes_the_recordings_descriptors(self) -> None:
+    def test_the_program_takes_the_recordings_name(self) -> None:
         stock, result = self.run_both(PYTHON, PRELUDE + textwrap.dedent("""
-            own = os.open("own", os.O_WRONLY | os.O_CREAT)
-            for name in os.listdir("/proc/self/fd"):
-                if os.path.realpath(f"/proc/self/fd/{name}").endswith("/recording"):
-                    os.dup2(own, int(name))
+            open("recording", "a").close()
+            os.rename("recording", "moved")
+            open("recording", "w").close()
             spin()
             print(sum(i * i for i in range(100000)))
+            os.rename("recording", "own")
+            os.rename("moved", "recording")
         """))
         self.assertEqual((result.status, result.stdout), (0, stock.stdout))
         self.assertEqual((self.sandbox.folder / "own").read_bytes(), b"")
-        self.assertIn("the program closed it", result.stderr)
+        self.assertIn("another file has taken its name", result.stderr)

@@ -53,4 +53,5 @@ class Children(ExplainTest):
             "os.unlink(f'run-{os.getpid()}')\n"
             "if os.fork() == 0: parse(None); sys.exit()\n"
             "assert os.wait()[1] == 0\n",
-            r"tierup: cannot record to .*: cannot read the start of it from .*run-\d+\n")
+            r"tierup: cannot record to .*: cannot read the start of it from .*run-\d+\n"
+            r"tierup: cannot record to .*: No such file or directory\n")

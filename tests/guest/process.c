@@ -103,6 +103,32 @@ static int forkProcess(lua_State* L) {
   return check(L, fork());
 }
 
+static void* idle(void* unused) {
+  for (;;) {
+    pause();
+  }
+  return unused;
+}
+
+static int startThread(lua_State* L) {
+  pthread_t thread;
+  return integer(L, pthread_create(&thread, NULL, idle, NULL));
+}
+
+/* For constructor.c. */
+lua_State* loadingState;
+
+static int loadLibrary(lua_State* L) {
+  loadingState = L;
+  lua_pushboolean(L, dlopen(luaL_checkstring(L, 1), RTLD_NOW | RTLD_GLOBAL) != NULL);
+  return 1;
+}
+
+static int loaderError(lua_State* L) {
+  lua_pushstring(L, dlerror());
+  return 1;
+}
+
 /* Waits for this many children, or for all, and gives their number. */
 static int reap(lua_State* L) {
   int count = 0;
@@ -203,6 +229,9 @@ int luaopen_process(lua_State* L) {
                                         {"become_subreaper", becomeSubreaper},
                                         {"new_pid_namespace", newPidNamespace},
                                         {"fork", forkProcess},
+                                        {"start_thread", startThread},
+                                        {"dlopen", loadLibrary},
+                                        {"dlerror", loaderError},
                                         {"reap", reap},
                                         {"filter", filter},
                                         {"deny_write_execute", denyWriteExecute},

@@ -35,6 +35,10 @@ local function run(name, loop)
   print(name, sum)
   report(name, native)
 end
+local function in_child(body)
+  if process.fork() == 0 then body(); os.exit(0) end
+  process.reap(1)
+end
 local function read(path)
   local file <close> = assert(io.open(path))
   return file:read("a")
@@ -44,6 +48,8 @@ local function status(field) return read("/proc/self/status"):match(field .. ":%
 
 # Everything that the client can be asked to write.
 OUTPUTS = {"TIERUP_RECORD": "recording", "TIERUP_PERF_MAP": "on"}
+# As for a host with TCMalloc, which keeps restartable sequences to itself.
+OWN_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 # A run that cannot write its counters says so.
 NO_STATS = {"TIERUP_STATS": ""}
 

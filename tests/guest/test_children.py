@@ -42,7 +42,8 @@ class ReaperTests:
         self.check_reaper(COUNT_SIGNALS + f"""
             run "first"
             os.execute("{BIN}/tierup stop >/dev/null 2>&1; sleep 0.3")
-            process.close_descriptors()
+            run "finds them gone"
+            os.execute("sleep 0.3")
             run "second"
             """ + REPORT, ["first", "second"])
 
@@ -102,6 +103,15 @@ class SubreaperWithChild(ReaperTests, GuestTest):
         wait_until(lambda: "State:\tZ" in (keepers[0] / "status").read_text(), "the keeper's end")
 
 
+class ThreadedSubreaper(Subreaper):
+    start = "process.start_thread()\n" + Subreaper.start
+
+
+@needs_namespaces
+class ThreadedProcessOne(ProcessOne):
+    start = "process.start_thread()\n"
+
+
 class Others(GuestTest):
     def test_python(self) -> None:
         self.check_python("reap_children.py")
@@ -129,9 +139,10 @@ class Others(GuestTest):
     def test_the_first_process_of_a_new_namespace_is_the_programs(self) -> None:
         self.check("""
             run "before"
-            process.close_descriptors()
             os.execute("rm -f tierup/relay-*.sock")
-            process.new_pid_namespace()
-            run "after"
-            os.execute("echo $$")
+            in_child(function()
+              process.new_pid_namespace()
+              run "after"
+              os.execute("echo $$")
+            end)
             """, ["before"], launcher=["unshare", "--map-root-user"])

@@ -35,7 +35,6 @@ class Limits(GuestTest):
                     run("warm-up", old)
                     process.set_limit({limit}, {value})
                     run("second", second)
-                    process.close_descriptors()
                     run("third", third)
                     run("old", old)""", ["old"], NO_STATS)
 
@@ -58,6 +57,22 @@ class Limits(GuestTest):
             process.set_limit({resource.RLIMIT_FSIZE}, 0)
             for _ = 1, 10 do run "new" end
             run("old", old)""", ["old", "new"], {"TIERUP_RECORD": "recording"}, launcher)
+
+    def test_files_may_be_only_small(self) -> None:
+        self.check(f"""
+            process.set_limit({resource.RLIMIT_FSIZE}, 1024)
+            run "loop"
+            """, ["loop"])
+
+    def test_a_threaded_program_lowers_each_before_it_gets_hot(self) -> None:
+        for limit, value in TIGHT.items():
+            with self.subTest(limit=limit):
+                self.check(f"""
+                    local loop = new_loop()
+                    process.is_native(true)
+                    process.start_thread()
+                    process.set_limit({limit}, {value})
+                    run("loop", loop)""", [], NO_STATS)
 
     def test_services_do_not_inherit_soft_limits(self) -> None:
         del self.sandbox.environment["TIERUP_SERVER"]

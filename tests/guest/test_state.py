@@ -3,7 +3,7 @@
 import errno
 import signal
 
-from tests.guest.support import OUTPUTS, GuestTest
+from tests.guest.support import BUILT, OUTPUTS, OWN_RSEQ, GuestTest
 
 
 class Signals(GuestTest):
@@ -61,6 +61,18 @@ class Errno(GuestTest):
             report("loop", native)""", ["loop"], OUTPUTS)
 
 
+class Loader(GuestTest):
+    def test_code_gets_hot_in_a_constructor_beside_another_thread(self) -> None:
+        script = f"""
+            process.is_native(true)
+            process.start_thread()
+            process.dlopen "{BUILT}/process.so"
+            function construct() run "loop" end
+            print(process.dlopen "{BUILT}/constructor.so")"""
+        self.check(script, ["loop"])
+        self.check(script, [], OWN_RSEQ)
+
+
 class Surroundings(GuestTest):
     def test_the_environment_is_not_changed(self) -> None:
         self.check("""
@@ -105,6 +117,5 @@ class Surroundings(GuestTest):
         self.check("""
             run "before"
             os.execute "chmod 777 tierup 2>/dev/null"
-            process.close_descriptors()
-            run "after"
+            in_child(function() run "after" end)
             """, ["before"])

@@ -3,9 +3,10 @@
 import errno
 import re
 import subprocess
+from pathlib import Path
 
 from tests.clients.support import EAGER
-from tests.guest.support import NO_STATS, OUTPUTS, GuestTest
+from tests.guest.support import NO_STATS, OUTPUTS, OWN_RSEQ, GuestTest
 from tools.sandbox import ROOT
 
 
@@ -20,24 +21,29 @@ def documented_calls() -> dict[str, int]:
 
 
 def refusable_calls() -> dict[str, int]:
-    """glibc takes an error of brk for an address, so no program's malloc survives one."""
-    return {name: number for name, number in documented_calls().items() if name != "brk"}
+    """No program's malloc survives an error of brk, and no thread's end one of exit."""
+    return {name: number for name, number in documented_calls().items()
+            if name not in ("brk", "exit")}
 
 
 def after_warm_up(confinement: str) -> str:
-    """The later loops want a connection, and their code would share a page with the first one's."""
+    """The later loops' code would share a page with the first one's."""
     return f"""
         local old = new_loop()
         run("warm-up", old)
         local second, third = new_loop(), new_loop()
         {confinement}
         run("second", second)
-        pcall(process.close_descriptors)
         run("third", third)
         run("old", old)"""
 
 
 class SystemCalls(GuestTest):
+    start = ""
+
+    def script(self, text: str) -> Path:
+        return super().script(self.start + text)
+
     def test_no_page_may_become_executable(self) -> None:
         script = self.script("os.exit(process.deny_write_execute())")
         if self.sandbox.run([self.language.stock, script]).status != 0:
@@ -69,13 +75,27 @@ class SystemCalls(GuestTest):
                 self.check(after_warm_up(f"process.filter({{{numbers}}}, {error}, 0)"), ["old"],
                            NO_STATS)
 
+    def test_a_relay_that_can_wait_for_only_one_futex(self) -> None:
+        futex_waitv = 449
+        self.check(f"""
+            process.filter({{{futex_waitv}}}, {errno.ENOSYS}, 0)
+            run "first"
+            in_child(function() run "child" end)
+            run "second"
+            """, ["first", "child", "second"])
+
     def test_the_documented_calls_are_enough(self) -> None:
         numbers = ", ".join(map(str, documented_calls().values()))
         exit_group = 231
         # The first run leaves a relay, which would otherwise inherit the filter.
         self.check('run "loop"', ["loop"])
-        self.check(f"""
-            process.is_native(true)
-            process.filter({{{exit_group}, {numbers}}}, 0, -1)
-            run "loop"
-            """, ["loop"], OUTPUTS)
+        for tunables in ({}, OWN_RSEQ):
+            self.check(f"""
+                process.is_native(true)
+                process.filter({{{exit_group}, {numbers}}}, 0, -1)
+                run "loop"
+                """, ["loop"], OUTPUTS | tunables)
+
+
+class Threaded(SystemCalls):
+    start = "process.start_thread()\n"

@@ -99,8 +99,8 @@ class Debugger(GuestTest):
         frames = "\n".join(line for line in backtrace.splitlines() if line.startswith("#"))
         self.assertRegex(frames, re.compile(rf"{name}.* at \d+ \(\)$.*{bottom}", re.M | re.S))
 
-    def stopping_lua(self, program: str) -> Command:
-        return [program, self.script(DEEP + f"""
+    def stopping_lua(self, program: str, start: str = "") -> Command:
+        return [program, self.script(start + DEEP + f"""
             deep(function(is_last) process.raise(is_last and {signal.SIGABRT.value} or 0) end)()
             """)]
 
@@ -114,6 +114,11 @@ class Debugger(GuestTest):
             self.assert_whole(backtrace, r"script\.lua", "lua_pcallk")
         # GDB writes out all that is mapped, touched or not.
         self.assertLess((self.sandbox.folder / "core").stat().st_size, 128 << 20)
+
+    def test_a_program_with_threads(self) -> None:
+        command = self.stopping_lua(LUA.client, "process.start_thread()")
+        self.assert_whole(self.gdb("-ex", "run", "-ex", "bt", "--args", *command),
+                          r"script\.lua", "lua_pcallk")
 
     def test_the_exit_routine(self) -> None:
         self.assert_whole(

@@ -16,6 +16,9 @@
 #include "clients/sdk/code/elf_header.h"
 #include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/address.h"
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/own_descriptors.h"
 #include "proto/blob_place.h"
 
 namespace tierup::sdk {
@@ -116,9 +119,11 @@ ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
   const size_t codeOffset =
       (sizeof(Head) + (size / kCell * sizeof(Row)) + kPage - 1) / kPage * kPage;
   const Head head(hint, codeOffset, size);
-  handle_.reset(load({reinterpret_cast<const char*>(&head), sizeof(head)}));
   link_map* object = nullptr;
-  dlinfo(handle_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&object));
+  withOwnDescriptors([&] {
+    handle_.reset(load({reinterpret_cast<const char*>(&head), sizeof(head)}));
+    dlinfo(handle_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&object));
+  });
   head_ = reinterpret_cast<Head*>(object->l_addr + hint);
   code_ = {reinterpret_cast<std::byte*>(head_) + codeOffset, size};
 }

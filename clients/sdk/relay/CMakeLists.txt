@@ -6,7 +6,8 @@ add_library(tierup_dialer OBJECT daemon_dialer.cpp)
 target_link_libraries(tierup_dialer PRIVATE tierup_ipc)
 target_include_directories(tierup_dialer SYSTEM PRIVATE ${GRPC_INCLUDE_DIRS})
 
-add_executable(tierup-relay link.cpp main.cpp relay.cpp)
+add_executable(tierup-relay bell_watcher.cpp link.cpp main.cpp
+                            relay.cpp switchboard.cpp vm_rings.cpp)
 target_link_libraries(tierup-relay PRIVATE tierup_dialer tierup_ipc_grpc)
 
 # It takes only the objects of tierup_ipc_grpc, since it must share its host's copy of gRPC.

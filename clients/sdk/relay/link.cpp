@@ -1,7 +1,5 @@
 #include "clients/sdk/relay/link.h"
 
-#include <sys/socket.h>
-
 #include "clients/sdk/transport/ipc/grpc.h"
 
 namespace tierup::relay {
@@ -37,14 +35,26 @@ bool isFinal(const grpc::Status& status) {
 
 }  // namespace
 
-void Link::onSocketEvent() {
+void Link::open(DaemonDialer& dialer, grpc::CompletionQueue& queue) {
   const std::scoped_lock lock(mutex_);
-  advance();
+  attempt([&] {
+    daemonName_ = dialer.name();
+    stream_ =
+        grpc::GenericStub(dialer.channel()).PrepareCall(&context_, ipc::kSessionMethod, &queue);
+    up_ = Flow::Busy;
+    stream_->StartCall(then([this](bool started) {
+      if (started) {
+        up_ = down_ = Flow::Ready;
+      } else {
+        finish();
+      }
+    }));
+  });
 }
 
-bool Link::isOver() const {
+void Link::onVmEvent() {
   const std::scoped_lock lock(mutex_);
-  return isOver_;
+  advance();
 }
 
 void* Link::then(std::function<void(bool)> step) {
@@ -55,54 +65,34 @@ void* Link::then(std::function<void(bool)> step) {
   });
 }
 
-void Link::advance() {
+void Link::attempt(const std::function<void()>& step) {
   try {
-    if (up_ == Flow::Unopened) {
-      open();
-    } else if (up_ == Flow::Ready) {
-      forwardToDaemon();
-    }
+    step();
   } catch (const ipc::Misconfiguration& fault) {
     end(ipc::FrameKind::Refused, fault.what());
   } catch (const std::runtime_error& fault) {
     end(ipc::FrameKind::Ended, fault.what());
   }
+}
+
+void Link::advance() {
+  attempt([&] {
+    if (up_ == Flow::Ready) {
+      forwardToDaemon();
+    } else if (up_ == Flow::Unopened && (vm_->next() || vm_->hasEnded())) {
+      end(ipc::FrameKind::Ended, "no session was asked for");
+    }
+  });
   forwardToVm();
 }
 
-void Link::open() {
-  const std::optional<ipc::Frame> first = vm_.next();
-  if (!first) {
-    if (vm_.hasEnded()) {
-      end(ipc::FrameKind::Ended, "no message came");
-    }
-    return;
-  }
-  if (first->kind == ipc::FrameKind::Stop) {
-    asksToStop_ = true;
-    return;
-  }
-  daemonName_ = dialer_.name();
-  stream_ =
-      grpc::GenericStub(dialer_.channel()).PrepareCall(&context_, ipc::kSessionMethod, &queue_);
-  up_ = Flow::Busy;
-  stream_->StartCall(then([this, message = first->payload](bool started) {
-    if (!started) {
-      finish();
-      return;
-    }
-    down_ = Flow::Ready;
-    write(message);
-  }));
-}
-
 void Link::forwardToDaemon() {
-  if (const std::optional<ipc::Frame> frame = vm_.next()) {
+  if (const std::optional<ipc::Frame> frame = vm_->next()) {
     if (frame->kind != ipc::FrameKind::Message) {
       throw std::runtime_error("the relay got a frame of an unknown kind");
     }
     write(frame->payload);
-  } else if (vm_.hasEnded()) {
+  } else if (vm_->hasEnded()) {
     // Not a cancellation, which could overtake the last requests.
     up_ = Flow::Closed;
     stream_->WritesDone(then([](bool) {}));
@@ -117,13 +107,13 @@ void Link::write(const std::string& message) {
 }
 
 void Link::forwardToVm() {
-  vm_.flush();
-  if (vm_.queuedBytes() > 0) {
+  vm_->flush();
+  if (vm_->queuedBytes() > 0) {
     return;
   }
   if (hasEnded_) {
-    if (!std::exchange(isOver_, true)) {
-      shutdown(vm_.socket().get(), SHUT_RDWR);
+    if (!isOver_.exchange(true)) {
+      whenOver_();
     }
   } else if (down_ == Flow::Ready) {
     down_ = Flow::Busy;
@@ -131,7 +121,7 @@ void Link::forwardToVm() {
       if (!arrived) {
         finish();
       } else if (!hasEnded_) {
-        vm_.queue(ipc::FrameKind::Message, ipc::toString(reply_));
+        vm_->queue(ipc::FrameKind::Message, ipc::toString(reply_));
         down_ = Flow::Ready;
       }
     }));
@@ -149,7 +139,7 @@ void Link::finish() {
 void Link::end(ipc::FrameKind kind, const std::string& reason) {
   if (!std::exchange(hasEnded_, true)) {
     up_ = down_ = Flow::Closed;
-    vm_.queue(kind, reason);
+    vm_->queue(kind, reason);
     cancel();
   }
 }

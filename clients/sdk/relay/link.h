@@ -2,6 +2,8 @@
 
 #include <grpcpp/generic/generic_stub.h>
 
+#include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,23 +13,24 @@
 
 namespace tierup::relay {
 
-/// Carries one VM's socket over one gRPC stream, without looking into the messages.
+/// Carries one VM's frames over one gRPC stream, without looking into the messages.
 ///
 /// Each direction has one message in flight, so a slow reader holds back its own writer and nobody
-/// else. When the link is over it shuts its socket down, which the owner sees as an event.
+/// else. Any thread may call it.
 class Link : public std::enable_shared_from_this<Link> {
  public:
-  Link(ipc::Fd vm, DaemonDialer& dialer, grpc::CompletionQueue& queue)
-      : vm_(std::move(vm)), dialer_(dialer), queue_(queue) {}
+  /// `whenOver` is called once, on any thread.
+  Link(std::shared_ptr<ipc::FrameStream> vm, std::function<void()> whenOver)
+      : vm_(std::move(vm)), whenOver_(std::move(whenOver)) {}
 
-  /// Does all that the socket now allows. Only on the thread that owns the dialer.
-  void onSocketEvent();
+  /// Starts the stream. A link without one only waits for the VM's end.
+  void open(DaemonDialer& dialer, grpc::CompletionQueue& queue);
+  /// Does all that the VM's side now allows.
+  void onVmEvent();
   /// Gives up on the daemon's answer.
   void cancel() { context_.TryCancel(); }
 
-  [[nodiscard]] bool isOver() const;
-  /// The peer is `tierup stop`.
-  [[nodiscard]] bool asksToStop() const { return asksToStop_; }
+  [[nodiscard]] bool isOver() const { return isOver_; }
 
  private:
   /// One direction of the stream.
@@ -35,18 +38,18 @@ class Link : public std::enable_shared_from_this<Link> {
 
   /// A tag that runs a step under the lock, and then whatever that made possible.
   void* then(std::function<void(bool succeeded)> step);
+  /// Runs a step, and ends the session if that throws.
+  void attempt(const std::function<void()>& step);
   void advance();
-  void open();
   void forwardToDaemon();
   void write(const std::string& message);
   void forwardToVm();
   void finish();
   void end(ipc::FrameKind kind, const std::string& reason);
 
-  mutable std::mutex mutex_;
-  ipc::FrameSocket vm_;
-  DaemonDialer& dialer_;
-  grpc::CompletionQueue& queue_;
+  std::mutex mutex_;
+  std::shared_ptr<ipc::FrameStream> vm_;
+  std::function<void()> whenOver_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   grpc::ByteBuffer reply_;
@@ -55,8 +58,7 @@ class Link : public std::enable_shared_from_this<Link> {
   Flow up_ = Flow::Unopened;
   Flow down_ = Flow::Unopened;
   bool hasEnded_ = false;
-  bool isOver_ = false;
-  bool asksToStop_ = false;
+  std::atomic<bool> isOver_ = false;
 };
 
 }  // namespace tierup::relay

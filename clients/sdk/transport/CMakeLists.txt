@@ -1,13 +1,15 @@
 # Addresses, sockets, frames and processes: what the SDK, the relay and the daemon must agree on.
 add_library(
   tierup_ipc STATIC ipc/about.cpp ipc/address.cpp ipc/detach.cpp ipc/environment.cpp ipc/fd.cpp
-  ipc/frames.cpp ipc/keeper.S ipc/process.cpp ipc/socket.cpp ipc/spawner.cpp)
+  ipc/frames.cpp ipc/greeting.cpp ipc/keeper.S ipc/process.cpp ipc/rings.cpp ipc/socket.cpp
+  ipc/spawner.cpp)
 set_source_files_properties(ipc/about.cpp PROPERTIES COMPILE_DEFINITIONS
                             TIERUP_VERSION="${PROJECT_VERSION}")
 target_include_directories(tierup_ipc PUBLIC ${PROJECT_SOURCE_DIR})
 
-add_library(tierup_sdk_transport STATIC connection.cpp guest_file.cpp process_lock.cpp
-                                        recording.cpp relay_access.cpp)
+add_library(
+  tierup_sdk_transport STATIC connection.cpp guest_file.cpp own_descriptors.cpp process_lock.cpp
+  reaper.cpp recording.cpp recording_file.cpp relay_line.cpp run_task.S)
 target_link_libraries(tierup_sdk_transport PUBLIC tierup_ipc)
 
 set_target_properties(tierup_ipc tierup_sdk_transport PROPERTIES POSITION_INDEPENDENT_CODE ON)

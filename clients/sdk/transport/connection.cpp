@@ -1,16 +1,10 @@
 #include "clients/sdk/transport/connection.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <deque>
 
-#include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/error.h"
-#include "clients/sdk/transport/ipc/frames.h"
-#include "clients/sdk/transport/relay_access.h"
+#include "clients/sdk/transport/relay_line.h"
 
 namespace tierup::sdk {
 namespace {
@@ -18,8 +12,9 @@ namespace {
 /// A relay this far behind is stuck, and the VM's memory should not pay for that.
 constexpr size_t kMaxQueuedBytes = size_t{2} << 20;
 constexpr auto kWaitLimit = std::chrono::minutes(5);
-/// How long a wait trusts that no other thread has taken the socket's number.
-constexpr auto kWaitSlice = std::chrono::milliseconds(100);
+/// A relay that dies rings no bell.
+constexpr timespec kWaitSlice{.tv_nsec = 50'000'000};
+constexpr timespec kConnectPause{.tv_nsec = 1'000'000};
 
 struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -32,10 +27,8 @@ class Connection::State {
   State() = default;
   ~State() {
     whileAlive([&] {
-      if (relay_.socket()) {
-        relay_.flush();
-        // Closing is not enough if a forked child has a copy.
-        shutdown(relay_.socket().get(), SHUT_RDWR);
+      if (relay_->isAttached()) {
+        relay_->flush();
       }
     });
   }
@@ -46,13 +39,13 @@ class Connection::State {
 
   void send(std::string_view message) {
     whileAlive([&] {
-      largestQueued_ = std::max(relay_.queuedBytes() > 0 ? largestQueued_ : 0, message.size());
-      relay_.queue(ipc::FrameKind::Message, message);
+      largestQueued_ = std::max(relay_->queuedBytes() > 0 ? largestQueued_ : 0, message.size());
+      relay_->queue(ipc::FrameKind::Message, message);
       if (connect() && !flush()) {
         // Its last frame says why.
         acceptArrived();
       }
-      if (relay_.queuedBytes() > kMaxQueuedBytes + largestQueued_) {
+      if (relay_->queuedBytes() > kMaxQueuedBytes + largestQueued_) {
         throw std::runtime_error("the daemon is not reading: too many messages are queued");
       }
     });
@@ -60,11 +53,14 @@ class Connection::State {
 
   void hold(std::string_view message) {
     constexpr size_t kMostHeldBytes = size_t{64} << 10U;
-    if (relay_.queuedBytes() + message.size() > kMostHeldBytes) {
+    if (!error_.empty()) {
+      return;
+    }
+    if (relay_->queuedBytes() + message.size() > kMostHeldBytes) {
       send(message);
-    } else if (error_.empty()) {
+    } else {
       try {
-        relay_.queue(ipc::FrameKind::Message, message);
+        relay_->queue(ipc::FrameKind::Message, message);
       } catch (const std::bad_alloc& fault) {
         lose(Loss::Failed, fault.what());
       }
@@ -74,6 +70,7 @@ class Connection::State {
   std::optional<std::string> receive() {
     whileAlive([&] {
       if (replies_.empty() && connect()) {
+        bellCount_ = relay_->peer().bell.count();
         flush();
         acceptArrived();
       }
@@ -95,13 +92,9 @@ class Connection::State {
     if (!error_.empty()) {
       return true;
     }
-    if (relay_.socket() && !identity_.isAt(relay_.socket().get())) {
-      relay_.disown();
-      lose(Loss::TakenAway, "the program closed the connection");
-    }
-    if (owner_ != 0 && owner_ != getpid()) {
+    if (relay_->isInherited()) {
       replies_.clear();
-      lose(Loss::TakenAway, "the connection belongs to the process that this one was forked from");
+      lose(Loss::Forked, "the connection belongs to the process that this one was forked from");
     }
     return !error_.empty();
   }
@@ -129,26 +122,18 @@ class Connection::State {
 
   /// Connects once there is something to send. True if connected.
   bool connect() {
-    if (!relay_.socket() && relay_.queuedBytes() > 0) {
-      owner_ = getpid();
-      relay_.attach(connectToRelay());
-      if (const int socket = relay_.socket().get(); socket >= 0) {
-        identity_ = FileIdentity(socket);
-        if (!identity_.isAt(socket)) {
-          ipc::throwCannot("mark the socket as ours");
-        }
-        // What the kernel holds reaches the relay without another call from the VM.
-        constexpr int kSendBuffer = kMaxQueuedBytes;
-        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &kSendBuffer, sizeof(kSendBuffer));
-      }
+    if (relay_->isAttached()) {
+      relay_->probeIfUnanswered();
+    } else if (relay_->queuedBytes() > 0) {
+      relay_->connect(ipc::FrameKind::Session);
     }
-    return static_cast<bool>(relay_.socket());
+    return relay_->isAttached();
   }
 
   /// False if the relay has hung up.
   bool flush() {
-    const bool isOpen = relay_.flush();
-    if (!isOpen && errno != EPIPE && errno != ECONNRESET) {
+    const bool isOpen = relay_->flush();
+    if (!isOpen && !relay_->isPeerGone()) {
       ipc::throwCannot("send to the relay");
     }
     return isOpen;
@@ -156,28 +141,27 @@ class Connection::State {
 
   /// Returns when `receive` is worth another try.
   void pause(ipc::Clock::time_point deadline) {
-    const ipc::Clock::time_point now = ipc::Clock::now();
-    const bool hasOutput = relay_.queuedBytes() > 0;
-    if (now > deadline || !(relay_.socket() || hasOutput)) {
+    if (ipc::Clock::now() > deadline || !(relay_->isAttached() || relay_->queuedBytes() > 0)) {
       throw std::runtime_error("no reply came from the daemon");
     }
-    const auto end = now + (relay_.socket() ? kWaitSlice : std::chrono::milliseconds(1));
-    if (!ipc::waitFor(relay_.socket().get(), hasOutput ? POLLIN | POLLOUT : POLLIN, end) &&
-        ipc::Clock::now() < end) {
+    if (!(relay_->isAttached() ? relay_->peer().bell.wait(bellCount_, &kWaitSlice)
+                               : ipc::Bell().wait(0, &kConnectPause))) {
       ipc::throwCannot("wait for the daemon");
     }
   }
 
   void acceptArrived() {
-    while (accept(relay_.next())) {
+    while (accept(relay_->next())) {
     }
   }
 
   /// Keeps a reply, and throws at the session's end. False if there was no frame.
   bool accept(std::optional<ipc::Frame> frame) {
     if (!frame) {
-      if (relay_.hasEnded()) {
-        throw std::runtime_error("the relay closed the connection");
+      if (relay_->hasEnded()) {
+        throw std::runtime_error(relay_->wasAnswered()
+                                     ? "the relay closed the connection"
+                                     : "the relay did not answer: is it older than this client?");
       }
       return false;
     }
@@ -201,18 +185,18 @@ class Connection::State {
   }
 
   void lose(Loss loss, std::string_view reason) {
-    relay_ = {};
+    relay_.reset();
     loss_ = loss;
     error_ = reason.empty() ? "the session ended" : reason;
   }
 
-  ipc::FrameSocket relay_;
-  FileIdentity identity_;
+  /// Empty once the session is lost.
+  std::optional<RelayLine> relay_{std::in_place};
+  /// Of the relay's bell, before the last look for replies.
+  uint32_t bellCount_ = 0;
   std::deque<std::string> replies_;
   /// Of the messages since the queue was last empty. One large message is no sign of a backlog.
   size_t largestQueued_ = 0;
-  /// The process that connected.
-  pid_t owner_ = 0;
   std::string error_;
   Loss loss_ = Loss::Failed;
 };
@@ -230,7 +214,7 @@ bool Connection::isLost() const { return state_->isLost(); }
 Connection::Loss Connection::loss() const { return state_->loss(); }
 
 const std::string& Connection::error() const {
-  // Notices a fork, or a closed socket.
+  // Notices a fork.
   state_->isLost();
   return state_->error();
 }

@@ -21,8 +21,8 @@ class Connection {
     Misconfigured,
     /// The relay or the daemon will not serve this VM.
     Refused,
-    /// The program has forked, or closed the socket. Nothing is wrong with the daemon.
-    TakenAway,
+    /// This is a forked child. Nothing is wrong with the daemon.
+    Forked,
   };
 
   /// The first `send` connects, and starts the relay if there is none.
@@ -34,7 +34,7 @@ class Connection {
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
-  /// Sends a serialized ClientMessage, or queues it if the socket is full.
+  /// Sends a serialized ClientMessage, or queues it if the relay is far behind.
   void send(std::string_view message);
   /// The same, but it may keep the message until the next `send`, to save a system call.
   void hold(std::string_view message);

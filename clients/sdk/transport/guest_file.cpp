@@ -1,20 +1,15 @@
 #include "clients/sdk/transport/guest_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdint>
 
+#include "clients/sdk/transport/ipc/error.h"
+
 namespace tierup::sdk {
 namespace {
-
-/// The inode alone is not enough: the program may open the same file, or a new one that got a
-/// deleted file's number. F_SETSIG stores a number in the open file, and without O_ASYNC does
-/// nothing else. This is a signal that the C library keeps from programs.
-constexpr int kMark = 32;
 
 /// Drops a signal that this thread has blocked and has just caused.
 void discard(int signal) {
@@ -25,20 +20,6 @@ void discard(int signal) {
 }
 
 }  // namespace
-
-FileIdentity::FileIdentity(int fd) {
-  if (struct stat file{}; fstat(fd, &file) == 0 && fcntl(fd, F_SETSIG, kMark) == 0) {
-    device_ = file.st_dev;
-    inode_ = file.st_ino;
-  }
-}
-
-bool FileIdentity::isAt(int fd) const {
-  const ipc::KeepErrno keep;
-  struct stat file{};
-  return fstat(fd, &file) == 0 && file.st_dev == device_ && file.st_ino == inode_ &&
-         fcntl(fd, F_GETSIG) == kMark;
-}
 
 bool writeQuietly(int fd, std::string_view bytes) {
   sigset_t raised;

@@ -5,12 +5,12 @@
 
 #include <sys/types.h>
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/frames.h"
+#include "clients/sdk/transport/recording_file.h"
 
 namespace tierup::sdk {
 
@@ -29,22 +29,22 @@ class Recording {
   /// that the parent had written. Says whether it has tried that.
   bool followFork();
 
-  [[nodiscard]] bool isOpen() const { return file_.has_value(); }
-  [[nodiscard]] ipc::Fd copyOfDescriptor() const { return file_ ? file_->copy() : ipc::Fd(); }
+  [[nodiscard]] bool isOpen() const { return file_ != nullptr; }
+  [[nodiscard]] const std::shared_ptr<const RecordingFile>& file() const { return file_; }
   /// Why the file could not be opened or written, or empty.
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
   void open();
-  void copyFrom(const std::string& path, off_t end);
+  void copyFrom(const RecordingFile& source, off_t end);
   void append(std::string_view bytes);
   void fail(std::string_view reason);
 
   std::string pattern_;
   std::string path_;
-  std::optional<GuestFile> file_;
+  std::shared_ptr<const RecordingFile> file_;
   pid_t owner_ = 0;
-  /// Of the last frame that this object wrote, if a child may want to copy it.
+  /// Of the last frame that this object wrote.
   off_t end_ = 0;
   std::string error_;
 };

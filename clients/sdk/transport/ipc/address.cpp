@@ -9,17 +9,10 @@
 
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/process.h"
+#include "clients/sdk/transport/ipc/rings.h"
 
 namespace tierup::ipc {
 namespace {
-
-std::string buildStamp() {
-  std::string stamp;
-  for (const std::string_view name : {kRelayProgram, kDaemonProgram, kWorkerProgram}) {
-    stamp += fileStamp(findProgram(name).value_or(""));
-  }
-  return stamp;
-}
 
 std::string socketFor(std::string_view role, const std::string& identity) {
   constexpr int kBase = 36;
@@ -63,10 +56,18 @@ std::string chooseRuntimeFolder() {
 
 }  // namespace
 
-std::string daemonSocket(std::string_view address) {
+std::string buildStamp() {
+  std::string stamp;
+  for (const std::string_view name : {kRelayProgram, kDaemonProgram, kWorkerProgram}) {
+    stamp += fileStamp(findProgram(name).value_or(""));
+  }
+  return stamp;
+}
+
+std::string daemonSocket(std::string_view address, const std::string& build) {
   constexpr std::string_view kScheme = "unix:";
   if (address.empty()) {
-    return socketFor("daemon", buildStamp());
+    return socketFor("daemon", build);
   }
   const std::string quoted = "the address '" + std::string(address) + "'";
   if (address.starts_with(kScheme)) {
@@ -92,8 +93,8 @@ TlsFiles clientTlsFiles() {
   return {file("TIERUP_TLS_CERT"), file("TIERUP_TLS_KEY"), file("TIERUP_TLS_CA")};
 }
 
-std::string relaySocket(const std::string& daemonSocket) {
-  std::string identity = buildStamp() + daemonSocket;
+std::string relaySocket(const std::string& daemonSocket, const std::string& build) {
+  std::string identity = std::to_string(kRingVersion) + ' ' + build + daemonSocket;
   if (isRemote(daemonSocket)) {
     const TlsFiles files = clientTlsFiles();
     for (const std::string& path : {files.certificate, files.key, files.authority}) {

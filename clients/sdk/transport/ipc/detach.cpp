@@ -20,6 +20,9 @@
 #include "clients/sdk/transport/ipc/spawner.h"
 
 extern "C" [[noreturn]] void tierupKeepOrphans(pid_t host);
+/// `clone` by its other name. ThreadSanitizer takes each call of the first for a fork, and aborts.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __clone(int (*start)(void*), void* stack, int flags, void* data, ...);
 
 namespace tierup::ipc {
 namespace {
@@ -93,7 +96,7 @@ int runGoBetween(void* data) {
   }
   // From here it gets our lack of an exit signal, and none of the C library's registrations with
   // the kernel, which point into memory that it is about to unmap.
-  const pid_t keeper = clone(runKeeper, &errand.stacks[kStackSize], CLONE_PARENT, data);
+  const pid_t keeper = __clone(runKeeper, &errand.stacks[kStackSize], CLONE_PARENT, data);
   errand.error = keeper < 0 ? errno : 0;
   lastKeeper = keeper;
   return 0;
@@ -101,8 +104,8 @@ int runGoBetween(void* data) {
 
 /// Gives 0 or the error.
 int sendGoBetween(Errand& errand) {
-  const pid_t goBetween = clone(runGoBetween, errand.stacks.data() + errand.stacks.size(),
-                                CLONE_VM | CLONE_VFORK | CLONE_FILES, &errand);
+  const pid_t goBetween = __clone(runGoBetween, errand.stacks.data() + errand.stacks.size(),
+                                  CLONE_VM | CLONE_VFORK | CLONE_FILES, &errand);
   if (goBetween < 0) {
     return errno;
   }

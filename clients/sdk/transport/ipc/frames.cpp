@@ -11,7 +11,6 @@ namespace tierup::ipc {
 namespace {
 
 constexpr size_t kSizeBytes = kFrameHeaderSize - 1;
-/// Small, since it is on a VM's stack.
 constexpr size_t kReadSize = 8192;
 
 void checkSize(size_t size) {
@@ -50,29 +49,21 @@ FrameHeader parseFrameHeader(std::string_view bytes) {
   return header;
 }
 
-void FrameSocket::queue(FrameKind kind, std::string_view payload) {
+void FrameStream::queue(FrameKind kind, std::string_view payload) {
   appendFrame(output_, kind, payload);
 }
 
-bool FrameSocket::flush() {
-  bool isOpen = true;
-  while (queuedBytes() > 0) {
-    const ssize_t count =
-        send(socket_.get(), &output_[sent_], queuedBytes(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count >= 0) {
-      sent_ += static_cast<size_t>(count);
-    } else if (errno == EAGAIN || errno == ENOBUFS) {
-      break;
-    } else {
-      sent_ = output_.size();
-      isOpen = false;
-    }
-  }
+bool FrameStream::flush() {
+  std::optional<size_t> count;
+  do {
+    count = write(std::string_view(output_).substr(sent_));
+    sent_ += count.value_or(queuedBytes());
+  } while (queuedBytes() > 0 && count != 0);
   compact(output_, sent_);
-  return isOpen;
+  return count.has_value();
 }
 
-std::optional<Frame> FrameSocket::next() {
+std::optional<Frame> FrameStream::next() {
   std::optional<Frame> frame = takeBuffered();
   while (!frame && fill()) {
     frame = takeBuffered();
@@ -80,18 +71,7 @@ std::optional<Frame> FrameSocket::next() {
   return frame;
 }
 
-std::optional<Frame> FrameSocket::await(Clock::time_point deadline) {
-  for (;;) {
-    flush();
-    std::optional<Frame> frame = next();
-    const int events = queuedBytes() > 0 ? POLLIN | POLLOUT : POLLIN;
-    if (frame || hasEnded_ || !waitFor(socket_.get(), events, deadline)) {
-      return frame;
-    }
-  }
-}
-
-std::optional<Frame> FrameSocket::takeBuffered() {
+std::optional<Frame> FrameStream::takeBuffered() {
   const std::string_view bytes = std::string_view(input_).substr(taken_);
   if (bytes.size() < kFrameHeaderSize) {
     return std::nullopt;
@@ -106,19 +86,42 @@ std::optional<Frame> FrameSocket::takeBuffered() {
   return frame;
 }
 
-bool FrameSocket::fill() {
+bool FrameStream::fill() {
+  const size_t before = input_.size();
+  hasEnded_ = hasEnded_ || !read(input_);
+  return input_.size() > before;
+}
+
+std::optional<Frame> FrameSocket::await(Clock::time_point deadline) {
+  for (;;) {
+    flush();
+    std::optional<Frame> frame = next();
+    const int events = queuedBytes() > 0 ? POLLIN | POLLOUT : POLLIN;
+    if (frame || hasEnded() || !waitFor(socket_.get(), events, deadline)) {
+      return frame;
+    }
+  }
+}
+
+std::optional<size_t> FrameSocket::write(std::string_view bytes) {
+  if (bytes.empty()) {
+    return 0;
+  }
+  const ssize_t count =
+      send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count >= 0) {
+    return count;
+  }
+  return errno == EAGAIN || errno == ENOBUFS ? std::optional<size_t>(0) : std::nullopt;
+}
+
+bool FrameSocket::read(std::string& input) {
   std::array<char, kReadSize> chunk;  // Not zeroed: an idle poll must stay cheap.
   const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
   if (count > 0) {
-    input_.append(chunk.data(), static_cast<size_t>(count));
-    return true;
+    input.append(chunk.data(), static_cast<size_t>(count));
   }
-  if (count == 0) {
-    hasEnded_ = true;
-  } else if (errno != EAGAIN) {
-    hasEnded_ = true;
-  }
-  return false;
+  return count > 0 || (count < 0 && errno == EAGAIN);
 }
 
 }  // namespace tierup::ipc

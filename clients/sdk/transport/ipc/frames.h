@@ -25,6 +25,10 @@ enum class FrameKind : uint8_t {
   Stop = 4,
   /// In a recording: an Event of journal.proto.
   Event = 5,
+  /// To the relay, with the memfd of a VM's rings: carry a session over them.
+  Session = 6,
+  /// The same, but only stay until they are closed.
+  Hold = 7,
 };
 
 inline constexpr size_t kFrameHeaderSize = 5;
@@ -50,41 +54,62 @@ void appendFrame(std::string& out, FrameKind kind, std::string_view payload);
 /// Reads the first kFrameHeaderSize bytes. Throws if they announce too large a payload.
 FrameHeader parseFrameHeader(std::string_view bytes);
 
-/// Frames in both directions over a stream socket. Only `await` blocks; nothing raises SIGPIPE.
-class FrameSocket {
+/// Frames in both directions over a stream of bytes. No call blocks, or raises SIGPIPE.
+class FrameStream {
  public:
-  FrameSocket() = default;
-  explicit FrameSocket(Fd socket) { attach(std::move(socket)); }
-
-  /// Frames can be queued before there is a socket.
-  void attach(Fd socket) { socket_ = std::move(socket); }
-  /// Forgets the descriptor, and leaves it open.
-  void disown() { socket_.release(); }
-  [[nodiscard]] const Fd& socket() const { return socket_; }
+  virtual ~FrameStream() = default;
+  FrameStream(const FrameStream&) = delete;
+  FrameStream& operator=(const FrameStream&) = delete;
 
   void queue(FrameKind kind, std::string_view payload);
-  /// Sends as much as the socket takes. On an error, which errno has, drops everything and returns
+  /// Sends as much as the stream takes. On an error, which errno has, drops everything and returns
   /// false.
   bool flush();
   [[nodiscard]] size_t queuedBytes() const { return output_.size() - sent_; }
 
   /// The next frame, if all of it has arrived.
   std::optional<Frame> next();
-  /// Flushes, and waits for the next frame. Gives none at the deadline or once `hasEnded`.
-  std::optional<Frame> await(Clock::time_point deadline);
   /// `next` has reached the end of the peer's data.
   [[nodiscard]] bool hasEnded() const { return hasEnded_; }
 
+ protected:
+  FrameStream() = default;
+  FrameStream(FrameStream&&) = default;
+  FrameStream& operator=(FrameStream&&) = default;
+
  private:
+  /// Gives how many bytes it took, or nothing, with errno set. Each `flush` calls it at least once.
+  virtual std::optional<size_t> write(std::string_view bytes) = 0;
+  /// Appends some of what has arrived, if anything has. False at the end of the stream.
+  virtual bool read(std::string& input) = 0;
+
   std::optional<Frame> takeBuffered();
   bool fill();
 
-  Fd socket_;
   std::string input_;
   size_t taken_ = 0;
   std::string output_;
   size_t sent_ = 0;
   bool hasEnded_ = false;
+};
+
+class FrameSocket final : public FrameStream {
+ public:
+  FrameSocket() = default;
+  explicit FrameSocket(Fd socket) { attach(std::move(socket)); }
+
+  /// Frames can be queued before there is a socket.
+  void attach(Fd socket) { socket_ = std::move(socket); }
+  [[nodiscard]] const Fd& socket() const { return socket_; }
+
+  /// Flushes, and waits for the next frame. Gives none at the deadline or once `hasEnded`.
+  std::optional<Frame> await(Clock::time_point deadline);
+
+ private:
+  std::optional<size_t> write(std::string_view bytes) override;
+  bool read(std::string& input) override;
+
+  Fd socket_;
 };
 
 }  // namespace tierup::ipc

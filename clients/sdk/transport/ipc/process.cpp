@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -95,6 +96,8 @@ pid_t spawn(const Launch& launch) {
   }
   return child;
 }
+
+Fd watchProcess(pid_t process) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, process, 0))); }
 
 Fd becomeService() {
   // A socket must not take the number of a closed standard stream, and get the log.

@@ -44,6 +44,9 @@ struct Launch {
 /// Starts a child.
 pid_t spawn(const Launch& launch);
 
+/// Becomes readable when the process has ended. Empty, with errno set, on failure.
+Fd watchProcess(pid_t process);
+
 /// For a service, before it starts threads: ignores SIGPIPE, raises the limit on descriptors, and
 /// returns a descriptor that becomes readable on SIGTERM, SIGINT or SIGHUP.
 Fd becomeService();

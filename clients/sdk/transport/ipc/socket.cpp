@@ -20,7 +20,7 @@ constexpr mode_t kPrivate = S_IRUSR | S_IWUSR;
 /// With its final slash.
 std::string folderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
-/// Whether the path, or its last part after /proc/self/fd/N, fits in a socket address.
+/// Whether the path, or its last part after /proc/thread-self/fd/N, fits in a socket address.
 bool isAddressable(const std::string& path) {
   constexpr size_t kMaxNameSize = 80;
   return path.size() < sizeof(sockaddr_un::sun_path) ||
@@ -41,7 +41,7 @@ int callWithAddress(decltype(&connect) call, const Fd& socket, const std::string
     if (!folder) {
       return errno;
     }
-    name = "/proc/self/fd/" + std::to_string(folder.get()) + path.substr(path.rfind('/'));
+    name = "/proc/thread-self/fd/" + std::to_string(folder.get()) + path.substr(path.rfind('/'));
   }
   name.copy(&address.sun_path[0], name.size());
   const auto* generic = reinterpret_cast<const sockaddr*>(&address);
@@ -54,6 +54,13 @@ Fd makeSocket() {
     throwCannot("make a socket");
   }
   return made;
+}
+
+ucred peerOf(const Fd& socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof(peer);
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
 }
 
 /// A file name that is removed at the end of a scope.
@@ -99,12 +106,9 @@ bool replaceDeadSocket(const char* fresh, const std::string& path) {
 
 }  // namespace
 
-uid_t peerUser(const Fd& socket) {
-  ucred peer{.uid = static_cast<uid_t>(-1)};
-  socklen_t size = sizeof(peer);
-  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer.uid;
-}
+uid_t peerUser(const Fd& socket) { return peerOf(socket).uid; }
+
+pid_t peerProcess(const Fd& socket) { return peerOf(socket).pid; }
 
 Fd connectTo(const std::string& path) {
   Fd socket = makeSocket();

@@ -14,6 +14,8 @@ namespace tierup::ipc {
 
 /// The user at the other end of a connected socket.
 uid_t peerUser(const Fd& socket);
+/// The process that connected, or 0 if this PID namespace does not have it.
+pid_t peerProcess(const Fd& socket);
 
 /// Empty if nothing listens there. Throws Misconfiguration if the listener is another user's.
 Fd connectTo(const std::string& path);
