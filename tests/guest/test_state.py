@@ -1,4 +1,4 @@
-"""Signals, errno, the environment and the working folder stay as the program set them."""
+"""Signals, errno, dlerror, the environment and the working folder stay as the program set them."""
 
 import errno
 import signal
@@ -62,6 +62,21 @@ class Errno(GuestTest):
 
 
 class Loader(GuestTest):
+    def check_error(self, before: str) -> None:
+        self.check(f"""
+            process.is_native(true)
+            {before}
+            process.dlopen "/missing.so"
+            run "loop"
+            print(process.dlerror())
+            print(process.dlerror())""", ["loop"])
+
+    def test_an_error_stays_pending(self) -> None:
+        self.check_error("")
+
+    def test_beside_another_thread(self) -> None:
+        self.check_error("process.start_thread()")
+
     def test_code_gets_hot_in_a_constructor_beside_another_thread(self) -> None:
         script = f"""
             process.is_native(true)

@@ -1,7 +1,7 @@
 tierup_add_test(
   transport_test
-  SOURCES connection_test.cpp recording_test.cpp rings_test.cpp start_test.cpp
-  LIBRARIES tierup_test_sandbox)
+  SOURCES chunk_test.cpp connection_test.cpp recording_test.cpp rings_test.cpp start_test.cpp
+  LIBRARIES tierup_test_sandbox tierup_sdk_code)
 add_dependencies(transport_test tierup tierupd tierup-relay tierup-worker)
 
 tierup_add_test(description_test SOURCES description_test.cpp LIBRARIES tierup_sdk tierup_proto)

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "clients/sdk/code/elf_header.h"
+#include "clients/sdk/code/keep_dlerror.h"
 #include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
@@ -121,6 +122,7 @@ ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
   const Head head(hint, codeOffset, size);
   link_map* object = nullptr;
   withOwnDescriptors([&] {
+    const KeepDlerror keep;
     handle_.reset(load({reinterpret_cast<const char*>(&head), sizeof(head)}));
     dlinfo(handle_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&object));
   });
@@ -128,7 +130,10 @@ ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
   code_ = {reinterpret_cast<std::byte*>(head_) + codeOffset, size};
 }
 
-void ChunkObject::Unload::operator()(void* handle) const { dlclose(handle); }
+void ChunkObject::Unload::operator()(void* handle) const {
+  const KeepDlerror keep;
+  dlclose(handle);
+}
 
 void ChunkObject::describe(std::span<const std::byte> piece, const std::byte* function,
                            const std::byte* description) {
