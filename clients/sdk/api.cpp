@@ -8,6 +8,7 @@
 #include "clients/sdk/transport/ipc/detach.h"
 #include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/sdk_note.h"
 #include "clients/sdk/transport/reaper.h"
 #include "clients/sdk/vm.h"
 
@@ -19,6 +20,8 @@ namespace {
 constexpr uint32_t kEntriesPerPoll = 64;
 /// Hits between two looks at whether the program still traps floating-point exceptions.
 constexpr int32_t kHitsWhileTrapping = 4096;
+
+[[gnu::used, gnu::section(".note.tierup"), gnu::aligned(4)]] constexpr tierup::ipc::SdkNote kNote;
 
 /// Once for the process, before the program has had its way with it.
 void start() {

@@ -5,7 +5,7 @@ import signal
 import unittest
 
 from tests.clients.support import WAITING, wait_for_file, wait_until
-from tests.guest.support import CASES, GuestTest, succeeds
+from tests.guest.support import CASES, PRELUDE, GuestTest, succeeds
 from tools.sandbox import BIN, Process
 from tools.verdict import difference
 
@@ -110,6 +110,42 @@ class ThreadedSubreaper(Subreaper):
 @needs_namespaces
 class ThreadedProcessOne(ProcessOne):
     start = "process.start_thread()\n"
+
+
+class UnseenSpawn(GuestTest):
+    """The host adopts the services that its child starts. Its `wait` loop must still end."""
+
+    uses_shared_daemon = False
+
+    def check_host(self, text: str, native: set[str]) -> str:
+        child = self.sandbox.write("child.lua", PRELUDE + "run(arg[1])")
+        script = self.script(f"""
+            local child = arg[-1] .. " {child} "
+            process.become_subreaper()
+            {text}
+            print(process.reap())""")
+        result, ran = self.run_client([self.language.client, script])
+        self.assertEqual((result.status, result.stderr, ran), (0, "", native))
+        # The shell, the relay and the daemon.
+        self.assertLessEqual(int(result.stdout.split()[-1]), 3)
+        self.assertEqual(list(self.sandbox.processes()), [])
+        return result.stdout
+
+    def test_the_services_leave_with_the_child(self) -> None:
+        self.check_host('process.spawn(child .. "child")', {"child"})
+
+    def test_the_host_uses_them_too(self) -> None:
+        self.check_host("""
+            process.spawn(child .. "child; touch ready; until [ -e done ]; do sleep 0.01; done")
+            while not io.open("ready") do end
+            run "host"
+            io.open("done", "w"):close()""", {"child", "host"})
+
+    def test_they_stay_while_the_host_has_a_child(self) -> None:
+        output = self.check_host(
+            f'process.spawn(child .. "first; " .. child .. "second; {BIN}/tierup status")',
+            {"first", "second"})
+        self.assertIn("2 in all", output)
 
 
 class Others(GuestTest):

@@ -6,7 +6,7 @@ add_library(tierup_dialer OBJECT daemon_dialer.cpp)
 target_link_libraries(tierup_dialer PRIVATE tierup_ipc)
 target_include_directories(tierup_dialer SYSTEM PRIVATE ${GRPC_INCLUDE_DIRS})
 
-add_executable(tierup-relay bell_watcher.cpp link.cpp main.cpp
+add_executable(tierup-relay adoption.cpp bell_watcher.cpp host_finder.cpp link.cpp main.cpp
                             relay.cpp switchboard.cpp vm_rings.cpp)
 target_link_libraries(tierup-relay PRIVATE tierup_dialer tierup_ipc_grpc)
 

@@ -18,11 +18,8 @@ std::string logPath(const DaemonAddress& daemon) {
 
 ipc::Fd startDaemon(const DaemonAddress& daemon) {
   const auto launch = [&] {
-    return ipc::Launch{.program = daemon.program,
-                       .arguments = {daemon.program, "--listen", "unix:" + daemon.socket,
-                                     "--listen-fd", std::to_string(ipc::kFirstPassedFd),
-                                     "--idle-exit", std::to_string(daemon.idleExit.count())},
-                       .errorLog = logPath(daemon)};
+    return ipc::Launch{
+        .program = daemon.program, .arguments = daemonCommand(daemon), .errorLog = logPath(daemon)};
   };
   const auto deadline = ipc::Clock::now() + std::chrono::seconds(2);
   for (;;) {
@@ -35,6 +32,16 @@ ipc::Fd startDaemon(const DaemonAddress& daemon) {
 }
 
 }  // namespace
+
+std::vector<std::string> daemonCommand(const DaemonAddress& daemon) {
+  return {daemon.program,
+          "--listen",
+          "unix:" + daemon.socket,
+          "--listen-fd",
+          std::to_string(ipc::kFirstPassedFd),
+          "--idle-exit",
+          std::to_string(daemon.idleExit.count())};
+}
 
 std::chrono::seconds daemonIdleExit() {
   constexpr uint32_t kUsualSeconds = 300;

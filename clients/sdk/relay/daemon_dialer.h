@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/fd.h"
@@ -23,6 +24,9 @@ struct DaemonAddress {
   ipc::TlsFiles tls;
 };
 
+/// The arguments of a daemon that starts on demand.
+std::vector<std::string> daemonCommand(const DaemonAddress& daemon);
+
 /// From TIERUP_IDLE_EXIT.
 std::chrono::seconds daemonIdleExit();
 
@@ -40,6 +44,7 @@ class DaemonDialer {
   [[nodiscard]] int fd() const { return socket_.get(); }
   void disconnect();
 
+  [[nodiscard]] const DaemonAddress& address() const { return address_; }
   /// The daemon, for an error message.
   [[nodiscard]] std::string name() const;
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "clients/sdk/relay/adoption.h"
 #include "clients/sdk/relay/switchboard.h"
 
 namespace tierup::relay {
@@ -20,12 +21,13 @@ class Relay {
 
   void run(const ipc::Fd& signals) {
     while (!isStopping_ && !clients_.isAskedToStop()) {
-      std::array<pollfd, 4> watched = {{{.fd = signals.get(), .events = POLLIN},
+      std::array<pollfd, 5> watched = {{{.fd = signals.get(), .events = POLLIN},
                                         {.fd = dialer_.fd(), .events = POLLRDHUP},
                                         {.fd = listener_.fd(), .events = POLLIN},
-                                        {.fd = clients_.fd(), .events = POLLIN}}};
+                                        {.fd = clients_.fd(), .events = POLLIN},
+                                        {.fd = adoption_.fd(), .events = POLLIN}}};
       poll(watched.data(), watched.size(), ipc::millisecondsUntil(nextDeadline()));
-      const auto& [signal, daemon, listener, clients] = watched;
+      const auto& [signal, daemon, listener, clients, sibling] = watched;
       isStopping_ = signal.revents != 0;
       if (daemon.revents != 0) {
         dialer_.disconnect();
@@ -37,12 +39,15 @@ class Relay {
       if (listener.revents != 0 || clients.revents != 0) {
         serveVms();
       }
-      if (nextSweep_ <= ipc::Clock::now()) {
+      if (sibling.revents != 0 || nextSweep_ <= ipc::Clock::now()) {
         sweep();
       }
       retireIfUnwanted();
     }
     listener_.retire();
+    if (!clients_.isAskedToStop()) {
+      adoption_.stopAdoptedDaemon(dialer_.address());
+    }
   }
 
  private:
@@ -60,14 +65,23 @@ class Relay {
   void serveVms() {
     clients_.serve();
     lastUse_ = ipc::Clock::now();
+    // The first look is put off until no VM waits for it.
+    if (clients_.isEmpty() && !hasSwept_) {
+      sweep();
+    }
   }
 
   void sweep() {
     clients_.sweep();
+    adoption_.review();
     nextSweep_ = ipc::Clock::now() + kSweepInterval;
+    hasSwept_ = true;
   }
 
   [[nodiscard]] bool isUnwanted() const {
+    if (adoption_.keepsParentWaiting()) {
+      return !clients_.hasLingerer();
+    }
     return clients_.isEmpty() &&
            (listener_.fd() < 0 || hasLostDaemon_ || lastUse_ + idleExit_ <= ipc::Clock::now());
   }
@@ -85,8 +99,10 @@ class Relay {
   DaemonDialer& dialer_;
   ipc::Clock::duration idleExit_;
   Switchboard clients_{dialer_};
+  Adoption adoption_;
   ipc::Clock::time_point lastUse_ = ipc::Clock::now();
   ipc::Clock::time_point nextSweep_ = lastUse_ + kSweepInterval;
+  bool hasSwept_ = false;
   bool hasLostDaemon_ = false;
   bool isStopping_ = false;
 };

@@ -8,7 +8,8 @@
 namespace tierup::relay {
 
 /// Links each VM that connects to the daemon. Ends the process when `signals` is readable, when it
-/// is asked to, or when it has no VM and either `idleExit` passes or the daemon goes away.
+/// is asked to, when it has no VM and either `idleExit` passes or the daemon goes away, or when it
+/// keeps a VM's host waiting.
 [[noreturn]] void serve(ipc::Listener& listener, DaemonDialer& dialer, const ipc::Fd& signals,
                         ipc::Clock::duration idleExit);
 

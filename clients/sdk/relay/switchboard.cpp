@@ -69,6 +69,12 @@ void Switchboard::sweep() {
   }
 }
 
+bool Switchboard::hasLingerer() const {
+  return std::ranges::any_of(clients_, [](const Client& client) {
+    return client.departure != ipc::kNever || (client.rings && client.rings->isPeerGone());
+  });
+}
+
 bool Switchboard::watch(int fd, Client* client) {
   epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.ptr = client}};
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0;

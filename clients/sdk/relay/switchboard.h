@@ -23,6 +23,8 @@ class Switchboard {
   void sweep();
 
   [[nodiscard]] bool isEmpty() const { return clients_.empty(); }
+  /// Whether the daemon has yet to take the last messages of a VM that has gone.
+  [[nodiscard]] bool hasLingerer() const;
   /// `tierup stop` has called. Its socket stays open, so that it sees the process end.
   [[nodiscard]] bool isAskedToStop() const { return isAskedToStop_; }
 

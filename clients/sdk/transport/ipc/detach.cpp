@@ -74,7 +74,7 @@ void liftSoftLimits() {
 /// It has a copy of the program's memory, in which other threads may have left any lock held.
 int runKeeper(void* data) {
   const Errand& errand = *static_cast<Errand*>(data);
-  prctl(PR_SET_NAME, "tierup-keeper");
+  prctl(PR_SET_NAME, kKeeperName);
   prctl(PR_SET_CHILD_SUBREAPER, 1L);
   prctl(PR_SET_PDEATHSIG, long{SIGCHLD});
   static_cast<void>(signal(SIGCHLD, SIG_DFL));

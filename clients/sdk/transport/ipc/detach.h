@@ -5,6 +5,8 @@
 
 namespace tierup::ipc {
 
+inline constexpr const char* kKeeperName = "tierup-keeper";
+
 /// Whether this is process 1 of a PID namespace, or a subreaper.
 bool adoptsOrphans();
 
