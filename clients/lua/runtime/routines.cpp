@@ -43,17 +43,21 @@ Val nodeMaskOf(Emitter& e, Val table) {
 /// Ends the routine with the slot of a key, in the chain that starts at a position.
 void searchNodes(Emitter& e, Val table, Val position, Val key, int tag, Val absent) {
   const Variable node = e.newVariable(Rep::Int);
-  const Label probe = e.newLabel();
   const Label miss = e.newLabel();
+  const Label end = e.newLabel();
+  const auto probe = [&](Likelihood ofMiss) {
+    e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), key), miss, ofMiss);
+    e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), tag), miss, Rare);
+    e.returnValue(e.read(node));
+  };
   e.write(node, e.load(kTableNodes, table) + (position * sizeof(Node)));
-  e.place(probe);
-  e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), key), miss);
-  e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), tag), miss, Rare);
-  e.returnValue(e.read(node));
+  probe(Rare);
   e.place(miss);
   const Val step = e.load(kNodeNext, e.read(node));
+  e.jumpIf(equal(step, 0), end);
   e.write(node, e.read(node) + (step * sizeof(Node)));
-  e.jumpIf(!equal(step, 0), probe);
+  probe(Unknown);
+  e.place(end);
   e.returnValue(absent);
 }
 
@@ -139,8 +143,12 @@ void emitPopFrame(Emitter& e) {
   const Val count = e.param(1);
   const Val wanted = e.load(kFrameWanted, e.frame());
   e.store(kThreadFrame, e.context(), e.load(kFramePrevious, e.frame()));
-  e.store(kThreadTop, e.context(), slotAfter(results, e.select(less(wanted, 0), count, wanted)));
-  padWithNil(e, results, count, wanted);
+  e.store(kThreadTop, e.context(), slotAfter(results, count));
+  // With -1, it takes them all.
+  e.when(both(!equal(wanted, count), !less(wanted, 0)), Rare, [&] {
+    e.store(kThreadTop, e.context(), slotAfter(results, wanted));
+    padWithNil(e, results, count, wanted, Unknown);
+  });
   finish(e);
 }
 
