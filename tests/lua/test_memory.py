@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.clients.support import WAITING
+from tests.clients.support import OFF, WAITING
 from tests.lua.support import HOT_LOOP, LuaTest
 from tools.languages import DROP_IN_LUA, LUA, STOCK_LUA
 from tools.sandbox import BIN, Command, Result
@@ -60,6 +60,36 @@ class Programs(MemoryTest):
             for program in (LUA.stock, LUA.client))
         self.assertEqual(stock.status, 0)
         self.assertIsNone(difference(stock, result))
+
+
+class Pace(MemoryTest):
+    def share_of_collections(self, start: str, now_and_then: str = "") -> float:
+        """How many a small heap gets, for each that it gets in stock."""
+        program = f"""{start}
+            local weak, collections = setmetatable({{}}, {{__mode = "v"}}), 0
+            for i = 1, 300000 do
+              last = {{i}}
+              if not weak[1] then weak[1], collections = {{}}, collections + 1 end
+              if i % 20 == 0 then {now_and_then} end
+            end
+            print(collections)"""
+        stock, ours = (int(self.sandbox.run([each, "-e", program], environment=OFF).stdout)
+                       for each in (LUA.stock, LUA.client))
+        return ours / stock
+
+    def test_a_small_heap_is_collected_less_often(self) -> None:
+        for mode in ("generational", "incremental"):
+            self.assertLess(self.share_of_collections(f"collectgarbage('{mode}')"), 0.2, mode)
+
+    def test_but_not_if_the_program_could_mind(self) -> None:
+        for start, now_and_then in (
+            ("collectgarbage('generational', 21)", ""),
+            ("collectgarbage('incremental', 190)", ""),
+            ("collectgarbage('count')", ""),
+            ("collectgarbage('step')", ""),
+            ("", "io.open('/dev/null')"),
+        ):
+            self.assertGreater(self.share_of_collections(start, now_and_then), 0.7, start)
 
 
 class Hosts(MemoryTest):

@@ -38,6 +38,9 @@ struct Pool : tierup_pool {
   size_t peak = 0;
 };
 
+/// In the whole process.
+int countStatesWithPages();
+
 /// A state may move to another thread, so every call needs the heap's lock.
 class Heap : public Pages, public std::enable_shared_from_this<Heap> {
  public:

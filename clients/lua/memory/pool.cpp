@@ -157,6 +157,9 @@ void* passToHost(Pool& pool, void* block, size_t oldSize, size_t size) {
 }
 
 }  // namespace
+
+int countStatesWithPages() { return statesWithPages; }
+
 }  // namespace tierup::lua
 
 using namespace tierup::lua;
@@ -205,6 +208,7 @@ void* tierup_resize_buffer(lua_State* L, void* block, size_t oldSize, size_t siz
 
 void tierup_allocator_changed(global_State* g) {
   if (Pool* pool = Pool::of(g)) {
+    tierup_recall_loan(g);
     const bool isOpen = hasDefaultAllocator(g);
     Locked(*pool)->setOpen(*pool, isOpen);
   }

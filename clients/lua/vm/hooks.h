@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clients/lua/library/overrides.h"
+#include "clients/lua/memory/loan.h"
 #include "clients/lua/memory/pool.h"
 #include "clients/sdk/tierup.h"
 
@@ -40,7 +41,9 @@ struct tierup_jit;
   struct Proto* protos;   /* those that the JIT has yet to file, the newest first */ \
   struct tierup_classes* classes;                                                    \
   struct tierup_pool* pool;                                                          \
+  ptrdiff_t loan; /* see loan.h */ \
   uint32_t requests;                 /* to the allocator, while there is no pool */  \
+  unsigned char is_memory_watched; /* by the program */ \
   unsigned char counts_instructions; /* native code does */
 
 #define TIERUP_THREAD_FIELDS \
@@ -112,7 +115,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_on_new_state(g)                               \
   ((g)->jit = NULL, (g)->protos = NULL, (g)->classes = NULL, \
-   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->requests = (g)->counts_instructions = 0)
+   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->loan = (g)->requests = (g)->is_memory_watched = (g)->counts_instructions = 0)
 #define tierup_on_set_hook(L)                                                                     \
   ((L)->blocking_hooks =                                                                          \
        (L)->hookmask &                                                                            \
