@@ -68,6 +68,17 @@ class Assumptions(PolicyTest):
             print(sum)""")
         self.assertEqual(stats["invalidations"], 0)
 
+    def test_changing_field_has_a_known_slot_until_its_table_gets_a_key(self) -> None:
+        for key, invalidations in (("other", 1), ("total", 0)):
+            stats = self.stats_of(f"""
+                local state = {{total = 0.5}}
+                local function add(i) state.total = state.total + i end
+                for i = 1, 1000 do add(i) end
+                state.{key} = 0.5
+                add(1)
+                print(state.total)""")
+            self.assertEqual(min(stats["invalidations"], 1), invalidations, key)
+
 
 class CodeLimit(PolicyTest):
     MANY_LOOPS = """
@@ -126,6 +137,13 @@ class Optimizer(PolicyTest):
     def test_concatenation_needs_no_frame_unless_a_metamethod_runs(self) -> None:
         self.assertIn("call concatenate ", self.hir_of('kept[i] = "a" .. i .. 0.5'))
         self.assertNotIn("call concatenate ", self.hir_of('kept[i] = "a" .. joiner'))
+
+    def test_upvalue_is_read_in_place_unless_it_was_seen_open(self) -> None:
+        in_place = r"load value stack 24 "
+        closure = "local function get() return i end"
+        self.assertRegex(self.hir_of(f"{closure} kept[i] = get; last = i > 1 and kept[i - 1]()"),
+                         in_place)
+        self.assertNotRegex(self.hir_of(f"{closure} kept[i] = get; last = get()"), in_place)
 
     def test_pcall_is_inlined_unless_its_callee_keeps_raising(self) -> None:
         call = "kept[i] = pcall(function(x) return x + (x % 2 == 0 and OTHER or 1) end, i)"

@@ -17,8 +17,10 @@ void tierup_slot_stored(lua_State* L, Table* table, const TValue* slot, const TV
   }
 }
 
-int tierup_is_assumed_absent(lua_State* L, Table* table, TString* key) {
-  return Jit::of(G(L))->heap().isAssumedAbsent(table, key) ? 1 : 0;
+void tierup_nodes_moved(lua_State* L, Table* table) { Jit::of(G(L))->heap().nodesMoved(table); }
+
+int tierup_key_would_invalidate(lua_State* L, Table* table, const TValue* key) {
+  return Jit::of(G(L))->heap().wouldInvalidate(table, key) ? 1 : 0;
 }
 
 int tierup_key_added(lua_State* L, Table* table, TString* key) {

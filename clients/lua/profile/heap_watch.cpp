@@ -170,6 +170,16 @@ std::optional<Assumed> HeapWatch::stringField(TString* key) {
   return found;
 }
 
+uint32_t HeapWatch::slotOf(Table* table, TString* key) {
+  TableWatch& watched = watch(table);
+  const TValue* slot = luaH_getshortstr(table, key);
+  if (watched.nodes == TableWatch::kMoving || isempty(slot)) {
+    return 0;
+  }
+  watched.nodes = TableWatch::kAssumed;
+  return assume(watched.fields[key].slot, reinterpret_cast<uintptr_t>(slot));
+}
+
 // The frame that owns an open upvalue assigns it as a register, which nothing can watch.
 bool HeapWatch::isAssignedByItsFrame(lua_State* L, const UpVal* upvalue) {
   // Far enough for any nesting of closures that is not a recursion.
@@ -217,16 +227,19 @@ std::optional<Assumed> HeapWatch::upvalue(UpVal* upvalue) {
   return symbol == 0 ? std::nullopt : std::optional(Assumed{*upvalue->v.p, {symbol}});
 }
 
-bool HeapWatch::isAssumedAbsent(Table* table, TString* key) {
-  const auto& fields = watch(table).fields;
-  const auto found = fields.find(key);
-  return found != fields.end() && found->second.assumption.symbol != 0;
+bool HeapWatch::wouldInvalidate(Table* table, const TValue* key) {
+  const TableWatch& watched = watch(table);
+  const auto found = ttisshrstring(key) ? watched.fields.find(tsvalue(key)) : watched.fields.end();
+  return watched.nodes == TableWatch::kAssumed ||
+         (found != watched.fields.end() && found->second.assumption.symbol != 0);
 }
 
 void HeapWatch::retractAll(TableWatch& table, const char* cause) {
   for (auto& [key, field] : table.fields) {
     retract(field.assumption, cause);
+    retract(field.slot, cause);
   }
+  table.nodes = TableWatch::kMoving;
   retract(table.metatable, cause);
   table.changes = kChangesOfAnything;
 }
@@ -268,6 +281,15 @@ bool HeapWatch::keyAdded(Table* table, TString* key) {
     fieldChanged(table, key);
   }
   return found->second.isPresent;
+}
+
+void HeapWatch::nodesMoved(Table* table) {
+  if (TableWatch& watched = watch(table); watched.nodes == TableWatch::kAssumed) {
+    watched.nodes = TableWatch::kMoving;
+    for (auto& [key, field] : watched.fields) {
+      retract(field.slot, "a table got a new key");
+    }
+  }
 }
 
 void HeapWatch::metatableChanged(Table* table) {

@@ -40,6 +40,9 @@ class HeapWatch {
   std::optional<Assumed> inheritedField(Table* metatable, TString* key);
   /// `s[key]` for any string `s`.
   std::optional<Assumed> stringField(TString* key);
+  /// A symbol for the address of a field's value, which lives until the table gets another key. 0
+  /// if the field is absent, or the table has got one before.
+  uint32_t slotOf(Table* table, TString* key);
   /// Starts to watch an upvalue of a function that `L` is running, if nothing would change it
   /// unnoticed.
   void watchUpvalue(lua_State* L, UpVal* upvalue);
@@ -51,12 +54,13 @@ class HeapWatch {
     content.hasChanged = content.symbol == 0;
   }
   /// Whether adding the key would invalidate code.
-  bool isAssumedAbsent(Table* table, TString* key);
+  bool wouldInvalidate(Table* table, const TValue* key);
 
   void forget(GCObject* object);
   void fieldChanged(Table* table, TString* key);
   /// Whether the key's new node is to be watched.
   bool keyAdded(Table* table, TString* key);
+  void nodesMoved(Table* table);
   void metatableChanged(Table* table);
   void stringMetatableChanged();
   void tableWeakened(Table* table);
@@ -70,12 +74,14 @@ class HeapWatch {
   };
   struct FieldWatch {
     Assumption assumption;
+    Assumption slot;
     bool isPresent = false;
   };
   struct TableWatch {
     std::unordered_map<TString*, FieldWatch> fields;
     Assumption metatable;
     uint32_t changes = 0;
+    enum : uint8_t { kUnwatched, kAssumed, kMoving } nodes = kUnwatched;
   };
   struct Known {
     uint32_t symbol = 0;

@@ -52,6 +52,10 @@ enum Seen : uint32_t {
   kSeenXpcall = 1U << 19U,
   /// That function, inlined, came to what needs real protection.
   kSeenNeedOfProtection = 1U << 20U,
+  /// The slot of a constant table's field could not be assumed. A later process then does not try.
+  kSeenMovingField = 1U << 21U,
+  /// An upvalue whose variable was still on the stack.
+  kSeenOpenUpvalue = 1U << 22U,
 };
 
 /// The types that a lookup gave.

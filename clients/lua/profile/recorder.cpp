@@ -99,6 +99,7 @@ class Recorder {
   TValue* recordUpvalue(int index) {
     LClosure* closure = ci_func(ci_);
     UpVal* upvalue = (&closure->upvals[0])[index];
+    see(upisopen(upvalue) ? kSeenOpenUpvalue : 0);
     const bool isOnlyClosure = function_.proto->closures <= 1;
     if (isOnlyClosure) {
       observeObject(function_.closures, obj2gco(closure), Target::kCallee);
@@ -143,8 +144,9 @@ class Recorder {
     }
     Table* table = hvalue(object);
     const bool isField = ttisshrstring(key) && GET_OPCODE(i_) != OP_GETTABLE;
-    if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(table))) {
-      heap_.field(table, tsvalue(key));
+    if (isField && isTimeToWatch() && HeapWatch::isKnown(obj2gco(table)) &&
+        !heap_.field(table, tsvalue(key))) {
+      heap_.slotOf(table, tsvalue(key));
     }
     const TValue* slot = recordSlot(table, key);
     if (isempty(slot) && table->metatable != nullptr) {

@@ -45,6 +45,7 @@ void searchNodes(Emitter& e, Val table, Val position, Val key, int tag, Val abse
   const Variable node = e.newVariable(Rep::Int);
   const Label miss = e.newLabel();
   const Label end = e.newLabel();
+  // The first probe is a copy, so that a hit takes no jump.
   const auto probe = [&](Likelihood ofMiss) {
     e.jumpIf(!equal(e.load(kNodeKey, e.read(node)), key), miss, ofMiss);
     e.jumpIf(!equal(e.load(kNodeKeyTag, e.read(node)), tag), miss, Rare);
@@ -255,6 +256,7 @@ void emitBarrierForward(Emitter& e) {
 
 void emitFindField(Emitter& e) {
   const Val table = e.param(0);
+  e.when(!equal(e.param(4), 0), Unknown, [&] { e.returnValue(e.param(2)); });
   searchNodes(e, table, e.param(2) & nodeMaskOf(e, table), e.param(1), ctb(LUA_VSHRSTR),
               e.param(3));
 }

@@ -29,7 +29,8 @@ void emitSkippedAllocation(sdk::Emitter& e);
 void emitBarrierBack(sdk::Emitter& e);
 void emitBarrierForward(sdk::Emitter& e);
 
-/// (table, short string, its hash, the slot that stands for an absent key): the key's slot.
+/// (table, short string, its hash, the slot that stands for an absent key, 0): the key's slot.
+/// (table, short string, its slot, 0, 1) gives that slot.
 void emitFindField(sdk::Emitter& e);
 /// (table, integer, the slot that stands for an absent key): the key's slot in the hash part.
 void emitFindInNodes(sdk::Emitter& e);

@@ -37,8 +37,8 @@ bool hasFreeNode(const Table* table) {
       table->lsizenode > kLargestLogNodes) {
     return false;
   }
-  if ((table->flags & TIERUP_WATCHED) != 0 && ttisshrstring(key) &&
-      tierup_is_assumed_absent(L, table, tsvalue(key)) != 0) {
+  if ((table->flags & TIERUP_WATCHED) != 0 && !ttisnil(value) &&
+      tierup_key_would_invalidate(L, table, key) != 0) {
     return false;
   }
   const auto add = [&] { luaH_newkey(L, table, key, value); };
@@ -198,7 +198,8 @@ bool growArray(lua_State* L, Table* table, int64_t size) {
   if (isrealasize(table) && hasSettledNodes(table)) {
     return tryGrowArray(G(L), table, size);
   }
-  return tryWithoutCollecting(L, [&] { luaH_resizearray(L, table, size); });
+  return (table->flags & TIERUP_WATCHED) == 0 &&
+         tryWithoutCollecting(L, [&] { luaH_resizearray(L, table, size); });
 }
 
 bool nextEntry(tierup_jit* jit, Table* table, int64_t key, int64_t keyTag) {

@@ -30,6 +30,8 @@ Val isFalsy(const Operand& operand);
 
 // upvalues.cpp
 Operand getUpvalue(Tracelet& t, int index);
+/// Exits if it holds anything else.
+Operand tableInUpvalue(Tracelet& t, int index);
 bool translateSetUpvalue(Tracelet& t);
 bool translateClosure(Tracelet& t);
 bool translateClose(Tracelet& t);
@@ -40,12 +42,15 @@ void closeFrom(Tracelet& t, int first, bool mayHaveToBeClosed);
 bool translateGet(Tracelet& t);
 bool translateLength(Tracelet& t);
 Val findField(Tracelet& t, Val table, const Operand& key);
+/// The same with no search, if both are constants and the table gets no new keys. An empty slot
+/// may then have lost its key, so it must not be filled.
+Val findSettledField(Tracelet& t, const Operand& table, const Operand& key);
 /// What a metatable, which is not null, has for an event.
 Val loadHandler(Tracelet& t, Val metatable, TMS event);
 /// An operand that is a key. A float that has always been an integer's value becomes that integer.
 Operand keyIn(Tracelet& t, int reg);
 /// What the table itself has for a key.
-Val loadOwn(Tracelet& t, Val table, const Operand& key);
+Val loadOwn(Tracelet& t, const Operand& object, const Operand& key);
 Val elementAt(Val table, Val index);
 /// The slot of an integer key, wherever it is.
 Val findElement(Tracelet& t, Val table, Val key);

@@ -54,7 +54,7 @@ Inheritances inheritancesOf(Tracelet& t, const Operand& key) {
 /// Merges the results of a lookup's paths.
 class Lookup {
  public:
-  Lookup(Tracelet& t, Val table, const Operand& key)
+  Lookup(Tracelet& t, const Operand& table, const Operand& key)
       : t_(t), table_(table), key_(key), result_(t.newVariable(Rep::Value)), done_(t.newLabel()) {}
 
   Operand run() {
@@ -87,7 +87,7 @@ class Lookup {
 
   /// The result of the last path; the others jump to the end.
   Operand inherit() {
-    const Val metatable = t_.load(kTableMetatable, table_);
+    const Val metatable = t_.load(kTableMetatable, table_.payload());
     if (!t_.saw(kSeenMetaMiss)) {
       t_.guard(equal(metatable, 0));
       return t_.nil();
@@ -116,7 +116,7 @@ class Lookup {
   }
 
   Tracelet& t_;
-  Val table_;
+  const Operand& table_;
   const Operand& key_;
   Variable result_;
   Label done_;
@@ -160,7 +160,7 @@ void setResult(Tracelet& t, const Operand& object, const Operand& value) {
 
 /// For a lookup that has gone to an __index function.
 bool getWithHandler(Tracelet& t, const Operand& object, const Operand& key) {
-  const Val own = loadOwn(t, object.payload(), key);
+  const Val own = loadOwn(t, object, key);
   if (t.saw(kSeenHit)) {
     t.leaveIf(t.isType(own, kPresent), Likelihood::Unknown,
               [&] { setResult(t, object, {t.refine(own, kPresent), kPresent}); });
@@ -187,7 +187,21 @@ Val findField(Tracelet& t, Val table, const Operand& key) {
   const Val string = key.payload();
   const Val hash = key.constant ? t.word(t.heap.hashSymbolOf(tsvalue(&*key.constant)))
                                 : t.load(kStringHash, string);
-  return call(t, Helper::FindField, {table, string, hash, t.address(t.function.jit.absentSlot())});
+  return call(t, Helper::FindField,
+              {table, string, hash, t.address(t.function.jit.absentSlot()), t.integer(0)});
+}
+
+// It is still a call of that helper, so the optimizer knows which other fields it cannot be.
+Val findSettledField(Tracelet& t, const Operand& table, const Operand& key) {
+  if (table.constant && key.constant && !t.saw(kSeenMovingField)) {
+    if (const uint32_t slot = t.heap.slotOf(hvalue(&*table.constant), tsvalue(&*key.constant))) {
+      t.assume(slot);
+      return call(t, Helper::FindField,
+                  {table.payload(), key.payload(), t.word(slot), t.integer(0), t.integer(1)});
+    }
+    t.function.handle->profile[t.pc()].flags |= kSeenMovingField;
+  }
+  return findField(t, table.payload(), key);
 }
 
 Val loadHandler(Tracelet& t, Val metatable, TMS event) {
@@ -207,10 +221,11 @@ Operand keyIn(Tracelet& t, int reg) {
                                                                          : t.get(reg);
 }
 
-Val loadOwn(Tracelet& t, Val table, const Operand& key) {
+Val loadOwn(Tracelet& t, const Operand& object, const Operand& key) {
   if (key.is(kShortString)) {
-    return t.load(kFieldValue, findField(t, table, key));
+    return t.load(kFieldValue, findSettledField(t, object, key));
   }
+  const Val table = object.payload();
   if (key.is(kInt)) {
     return t.load(kElementValue, findElement(t, table, key.payload()));
   }
@@ -272,10 +287,7 @@ bool translateGet(Tracelet& t) {
     if (t.saw(kSeenHandler)) {
       return false;
     }
-    object = getUpvalue(t, t.b());
-    if (!object.is(kTable)) {
-      object = {t.guardType(object.value, kTable), kTable};
-    }
+    object = tableInUpvalue(t, t.b());
   } else if (t.seen(t.b()) == kTable) {
     object = t.typed(t.b());
   } else if (isSubset(t.seen(t.b()), kString)) {
@@ -294,7 +306,7 @@ bool translateGet(Tracelet& t) {
   if (t.saw(kSeenHandler)) {
     return getWithHandler(t, object, key);
   }
-  setResult(t, object, Lookup(t, object.payload(), key).run());
+  setResult(t, object, Lookup(t, object, key).run());
   return true;
 }
 

@@ -35,11 +35,12 @@ void guardPlainStore(Tracelet& t, Val table, Val old) {
   }
 }
 
-void setField(Tracelet& t, Val table, const Operand& key, const Operand& value) {
-  const Val slot = findField(t, table, key);
+void setField(Tracelet& t, const Operand& object, const Operand& key, const Operand& value) {
+  const Val table = object.payload();
+  const bool seesMiss = t.saw(kSeenPlainMiss | kSeenMetaMiss);
+  const Val slot = seesMiss ? findField(t, table, key) : findSettledField(t, object, key);
   const Val old = t.load(kFieldValue, slot);
   const Label done = t.newLabel();
-  const bool seesMiss = t.saw(kSeenPlainMiss | kSeenMetaMiss);
   if (seesMiss) {
     t.when(t.isType(old, setOf(Leaf::Absent)), Likelihood::Unknown, [&] {
       storeRaw(t, table, key, value);
@@ -68,9 +69,10 @@ Operand keyOf(Tracelet& t) {
   }
 }
 
-void setPlainly(Tracelet& t, Val table, const Operand& key, const Operand& value) {
+void setPlainly(Tracelet& t, const Operand& object, const Operand& key, const Operand& value) {
+  const Val table = object.payload();
   if (key.is(kShortString) && !t.saw(kSeenAssumedField)) {
-    setField(t, table, key, value);
+    setField(t, object, key, value);
   } else if (key.is(kInt)) {
     setElement(t, table, key.payload(), value, t.saw(kSeenOutsideArray));
   } else {
@@ -79,12 +81,13 @@ void setPlainly(Tracelet& t, Val table, const Operand& key, const Operand& value
 }
 
 /// For an assignment that has gone to __newindex.
-bool setWithHandler(Tracelet& t, Val table, const Operand& key, const Operand& value) {
-  const Val own = loadOwn(t, table, key);
+bool setWithHandler(Tracelet& t, const Operand& object, const Operand& key, const Operand& value) {
+  const Val table = object.payload();
+  const Val own = loadOwn(t, object, key);
   if (t.saw(kSeenHit)) {
     t.leaveIf(t.isType(own, kPresent), Likelihood::Unknown, [&] {
       key.is(kInt) ? storeElement(t, findElement(t, table, key.payload()), table, value)
-                   : setPlainly(t, table, key, value);
+                   : setPlainly(t, object, key, value);
     });
   } else {
     t.guardType(own, kVacant);
@@ -95,7 +98,7 @@ bool setWithHandler(Tracelet& t, Val table, const Operand& key, const Operand& v
   }
   return inlineHandler(
       t, [&] { return table; }, TM_NEWINDEX, t.pc(),
-      [&] { return std::vector{boxed(Leaf::Table, table), key, value}; }, nullptr);
+      [&] { return std::vector{object, key, value}; }, nullptr);
 }
 
 }  // namespace
@@ -151,8 +154,7 @@ bool translateSet(Tracelet& t) {
   if (isUpvalue ? t.saw(kSeenHandler) : t.seen(t.a()) != kTable) {
     return false;
   }
-  const Val table = isUpvalue ? t.unbox(t.guardType(getUpvalue(t, t.a()).value, kTable))
-                              : t.typed(t.a()).payload();
+  const Operand table = isUpvalue ? tableInUpvalue(t, t.a()) : t.typed(t.a());
   const Operand key = keyOf(t);
   const Operand value = t.operandC();
   if (t.saw(kSeenHandler)) {

@@ -43,10 +43,18 @@ Upvalue findUpvalue(Tracelet& t, int index) {
 
 /// Where the value is: a field, and the address that it is a field of.
 std::pair<Field, Val> cellOf(Tracelet& t, const Upvalue& upvalue) {
+  constexpr Field kClosedValue = shifted(kStackValue, offsetof(UpVal, u.value));
   if (upvalue.object != nullptr && !upisopen(upvalue.object)) {
-    return {shifted(kStackValue, offsetof(UpVal, u.value)), upvalue.address};
+    return {kClosedValue, upvalue.address};
   }
-  return {kStackValue, t.load(kUpvalueCell, upvalue.address)};
+  const Val cell = t.load(kUpvalueCell, upvalue.address);
+  if (upvalue.object != nullptr || t.saw(kSeenOpenUpvalue) ||
+      t.function.distrusted.contains(t.pc())) {
+    return {kStackValue, cell};
+  }
+  // The value's load then does not wait for the cell's.
+  t.guard(equal(cell, upvalue.address + kClosedValue.offset));
+  return {kClosedValue, upvalue.address};
 }
 
 }  // namespace
@@ -60,6 +68,11 @@ Operand getUpvalue(Tracelet& t, int index) {
   }
   const auto [cell, address] = cellOf(t, upvalue);
   return {t.load(cell, address)};
+}
+
+Operand tableInUpvalue(Tracelet& t, int index) {
+  const Operand value = getUpvalue(t, index);
+  return value.is(kTable) ? value : Operand{t.guardType(value.value, kTable), kTable};
 }
 
 bool translateSetUpvalue(Tracelet& t) {

@@ -24,6 +24,7 @@ struct lua_State;
 struct tierup_classes;
 struct tierup_jit;
 
+/* They follow the sizes that a call reads, to share their cache line. */
 #define TIERUP_PROTO_FIELDS                                                        \
   tierup_code entry;                      /* what native code calls */             \
   tierup_site* sites;                     /* null until warm */                    \
@@ -41,9 +42,9 @@ struct tierup_jit;
   struct Proto* protos;   /* those that the JIT has yet to file, the newest first */ \
   struct tierup_classes* classes;                                                    \
   struct tierup_pool* pool;                                                          \
-  ptrdiff_t loan; /* see loan.h */ \
+  ptrdiff_t loan;                    /* see loan.h */                                \
   uint32_t requests;                 /* to the allocator, while there is no pool */  \
-  unsigned char is_memory_watched; /* by the program */ \
+  unsigned char is_memory_watched;   /* by the program */                            \
   unsigned char counts_instructions; /* native code does */
 
 #define TIERUP_THREAD_FIELDS \
@@ -93,7 +94,8 @@ void tierup_undo_presizing(struct lua_State* L, struct Table* table);
 void tierup_table_weakened(struct global_State* g, struct Table* table);
 void tierup_slot_stored(struct lua_State* L, struct Table* table, const struct TValue* slot,
                         const struct TValue* value);
-int tierup_is_assumed_absent(struct lua_State* L, struct Table* table, struct TString* key);
+void tierup_nodes_moved(struct lua_State* L, struct Table* table);
+int tierup_key_would_invalidate(struct lua_State* L, struct Table* table, const struct TValue* key);
 int tierup_key_added(struct lua_State* L, struct Table* table, struct TString* key);
 void tierup_metatable_changed(struct lua_State* L, const struct TValue* object, struct Table* mt);
 void tierup_upvalue_stored(struct lua_State* L, struct UpVal* upvalue);
@@ -115,7 +117,8 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 
 #define tierup_on_new_state(g)                               \
   ((g)->jit = NULL, (g)->protos = NULL, (g)->classes = NULL, \
-   (g)->pool = (struct tierup_pool*)&tierup_no_pool, (g)->loan = (g)->requests = (g)->is_memory_watched = (g)->counts_instructions = 0)
+   (g)->pool = (struct tierup_pool*)&tierup_no_pool,         \
+   (g)->loan = (g)->requests = (g)->is_memory_watched = (g)->counts_instructions = 0)
 #define tierup_on_set_hook(L)                                                                     \
   ((L)->blocking_hooks =                                                                          \
        (L)->hookmask &                                                                            \
@@ -124,8 +127,11 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
+#define tierup_before_moving_nodes(L, t) \
+  tierup_if((t)->flags& TIERUP_WATCHED, tierup_nodes_moved(L, t))
 #define tierup_before_new_key(L, t, key) \
-  tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t))
+  (tierup_before_moving_nodes(L, t),     \
+   tierup_if(!ttisshrstring(key) && (t)->node->u.presized, tierup_undo_presizing(L, t)))
 #define tierup_on_new_proto(p)                                                                  \
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, (p)->closure = NULL, \
    (p)->listed_at = NULL, (p)->hits = (p)->warmup = tierup_warmup(TIERUP_WARMUP),               \
