@@ -80,6 +80,23 @@ class Assumptions(PolicyTest):
             self.assertEqual(min(stats["invalidations"], 1), invalidations, key)
 
 
+class GeneratedCode(PolicyTest):
+    def requests_for_copies(self, start: str, padding: int = 0) -> int:
+        return self.stats_of(f"""{start}
+            local text = "return function(s) for i = 1, 500 do s = s + i end return s end"
+            for _ = 1, 6 do
+              print(load(text .. (" "):rep({padding}))()(0))
+              collectgarbage()
+            end""")["requests"]
+
+    def test_copy_finds_the_code_of_one_that_is_garbage(self) -> None:
+        self.assertLess(self.requests_for_copies(""), 6)
+
+    def test_but_not_if_that_is_large_or_the_program_counts_its_memory(self) -> None:
+        self.assertGreaterEqual(self.requests_for_copies("", padding=200000), 6)
+        self.assertGreaterEqual(self.requests_for_copies("collectgarbage('count')"), 6)
+
+
 class CodeLimit(PolicyTest):
     MANY_LOOPS = """
         local loops = {}

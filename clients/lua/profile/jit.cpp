@@ -131,14 +131,11 @@ void Jit::followTable(Function& function, int pc, const Table* table) {
 
 void Jit::finishMarking() {
   credit_.updatePeak(gettotalbytes(g_));
-  const auto keep = [](TString* name) {
-    if (iswhite(name)) {
-      name->marked = (name->marked & ~WHITEBITS) | bitmask(BLACKBIT);
-    }
-  };
+  const auto keep = [](TString* name) { keepAlive(obj2gco(name)); };
   std::ranges::for_each(typeNames, keep);
   keep(metatableName_);
   keep(pairsName_);
+  spares_.mark(g_);
   audit_.dropDeadTables();
   for (TString*& character : characters) {
     character = character != nullptr && iswhite(character) ? nullptr : character;

@@ -12,6 +12,7 @@
 #include "clients/lua/profile/directory.h"
 #include "clients/lua/profile/function.h"
 #include "clients/lua/profile/heap_watch.h"
+#include "clients/lua/profile/spare_prototypes.h"
 #include "clients/lua/runtime/presizing_audit.h"
 #include "clients/lua/runtime/workspace.h"
 #include "clients/lua/vm/lua_core.h"
@@ -42,6 +43,7 @@ class Jit : public tierup_jit {
   HeapWatch& heap() { return heap_; }
   Directory& directory() { return directory_; }
   PresizingAudit& audit() { return audit_; }
+  SparePrototypes& spares() { return spares_; }
   PatternCache& patterns() { return patterns_; }
   /// Makes the prototype warm if it is not. Null if the ledger has no room for that.
   Function* functionOf(Proto* proto);
@@ -96,6 +98,7 @@ class Jit : public tierup_jit {
   HeapWatch heap_;
   Directory directory_{g_};
   std::unordered_map<const Proto*, Function> functions_;
+  SparePrototypes spares_;
   PatternCache patterns_;
   PresizingAudit audit_{vm()};
   ledger::Credit credit_;

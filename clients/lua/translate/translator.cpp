@@ -332,6 +332,7 @@ bool translate(Function& function) {
   if (isdead(G(function.jit.mainThread()), function.proto)) {
     return false;
   }
+  function.jit.spares().offer(function.proto);
   const Proto* proto = function.proto;
   const std::string name = publicChunkName(proto) + ":" + std::to_string(proto->linedefined);
   const uint32_t locals = localOf(proto->maxstacksize + kSpareRegisters);

@@ -107,4 +107,11 @@ inline bool isIdentical(const TValue* a, const TValue* b) {
                     : rawtt(a) == rawtt(b) && (!hasPayload || a->value_.i == b->value_.i);
 }
 
+/// Marks an object, but not what it refers to, just before the collector sweeps.
+inline void keepAlive(GCObject* object) {
+  if (iswhite(object)) {
+    object->marked = (object->marked & ~WHITEBITS) | bitmask(BLACKBIT);
+  }
+}
+
 }  // namespace tierup::lua
