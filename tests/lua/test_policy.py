@@ -162,6 +162,12 @@ class Optimizer(PolicyTest):
                          in_place)
         self.assertNotRegex(self.hir_of(f"{closure} kept[i] = get; last = get()"), in_place)
 
+    def test_inlined_frame_calls_a_lua_function_in_its_tail_directly(self) -> None:
+        long = f"load('local n = ... {'n = n + 1 ' * 300} return n')"
+        loop = "f = f or CALLEE; kept[i] = (function(x) return f(x) end)(i)"
+        self.assertIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", long)))
+        self.assertNotIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", "tostring")))
+
     def test_pcall_is_inlined_unless_its_callee_keeps_raising(self) -> None:
         call = "kept[i] = pcall(function(x) return x + (x % 2 == 0 and OTHER or 1) end, i)"
         self.assertNotIn("call_vm call_c", self.hir_of(call.replace("OTHER", "2")))

@@ -78,6 +78,21 @@ void fillFrame(Emitter& e, Val thread, Val frame, Val slots, Val registers, Val 
   e.store(kThreadFrame, thread, frame);
 }
 
+void reuseFrame(Emitter& e, Val frame, Val slots, Val arguments, Val parameters, Val registers) {
+  padWithNil(e, slots + kSlotSize, arguments, parameters);
+  e.store(kThreadTop, e.context(), slotAfter(slots, arguments + 1));
+  e.store(kFrameFunction, frame, slots);
+  e.store(kFrameTop, frame, slotAfter(slots, registers + 1));
+  e.store(kFrameStatus, frame, e.load(kFrameStatus, frame) | CIST_TAIL);
+}
+
+void runToReturn(Emitter& e, Val thread, Val proto, Val frame, Val slots) {
+  e.store(kFrameTrap, frame, e.integer(0));
+  const Val status = e.op(Opcode::CallNative, e.load(kProtoEntry, proto), frame, slots);
+  e.when(!equal(status, TIERUP_RETURNED), Rare,
+         [&] { call(e, Helper::FinishCall, {thread, frame}); });
+}
+
 /// Lua counts the call of a metamethod or an iterator as a C call. `words` is a constant.
 template <typename Combine>
 void countHandlers(Emitter& e, Val thread, Val words, const Combine& combine) {
@@ -101,6 +116,10 @@ void emitBarrier(Emitter& e, const Mark& mark) {
 }
 
 }  // namespace
+
+Val isNativeStackFull(Emitter& e) {
+  return below(e.op(Opcode::StackPointer), e.load(kThreadStackLimit, e.context()));
+}
 
 void emitSavePosition(Emitter& e) {
   const Val nextPc = (e.param(2) >> Place::kPcShift) + 1;
@@ -130,12 +149,7 @@ void emitRestoreFrame(Emitter& e) {
 }
 
 void emitReplaceFrame(Emitter& e) {
-  const Val slots = e.param(0);
-  padWithNil(e, slots + kSlotSize, e.param(1), e.param(2));
-  e.store(kThreadTop, e.context(), slotAfter(slots, e.param(1) + 1));
-  e.store(kFrameFunction, e.frame(), slots);
-  e.store(kFrameTop, e.frame(), slotAfter(slots, e.param(3) + 1));
-  e.store(kFrameStatus, e.frame(), e.load(kFrameStatus, e.frame()) | CIST_TAIL);
+  reuseFrame(e, e.frame(), e.param(0), e.param(1), e.param(2), e.param(3));
   finish(e);
 }
 
@@ -162,17 +176,27 @@ void emitCallLua(Emitter& e) {
   const Val top = slotAfter(slots, arguments + 1);
   const Label slow = e.newLabel();
   const Val frame = frameForCall(e, thread, top, registers, slow);
-  e.jumpIf(below(e.op(Opcode::StackPointer), e.load(kThreadStackLimit, thread)), slow, Rare);
+  e.jumpIf(isNativeStackFull(e), slow, Rare);
   padWithNil(e, slots + kSlotSize, arguments, e.param(5));
   e.store(kThreadTop, thread, top);
-  e.store(kFrameTrap, frame, e.integer(0));
   fillFrame(e, thread, frame, slots, registers, wanted & UINT16_MAX);
-  const Val status = e.op(Opcode::CallNative, e.load(kProtoEntry, e.param(4)), frame, slots);
-  e.when(!equal(status, TIERUP_RETURNED), Rare,
-         [&] { call(e, Helper::FinishCall, {thread, frame}); });
+  runToReturn(e, thread, e.param(4), frame, slots);
   finish(e);
   e.place(slow);
   call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
+  finish(e);
+}
+
+void emitTailCallLua(Emitter& e) {
+  const Val thread = e.param(0);
+  const Val arguments = e.param(2);
+  const Val origin = e.param(3);
+  const Val frame = e.load(kThreadFrame, thread);
+  repeat(e, e.integer(0), arguments + 1, Usual, [&](Val n) {
+    e.store(kStackValue, slotAfter(origin, n), e.load(kStackValue, slotAfter(e.param(1), n)));
+  });
+  reuseFrame(e, frame, origin, arguments, e.param(5), e.param(6));
+  runToReturn(e, thread, e.param(4), frame, origin);
   finish(e);
 }
 

@@ -5,6 +5,9 @@
 
 namespace tierup::lua {
 
+/// The opposite of hasNativeStack.
+sdk::Val isNativeStackFull(sdk::Emitter& e);
+
 /// The first three are the FrameProtocol of tierup.proto.
 void emitSavePosition(sdk::Emitter& e);
 void emitPushFrame(sdk::Emitter& e);
@@ -13,6 +16,9 @@ void emitRestoreFrame(sdk::Emitter& e);
 void emitPopFrame(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted, prototype, its parameters, its registers)
 void emitCallLua(sdk::Emitter& e);
+/// The same, with the frame's origin for the wanted results: a tail call from an inlined frame,
+/// whose upvalues are closed. Both stacks must have room.
+void emitTailCallLua(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted, its address): the same for a C function.
 void emitCallC(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted): the same for a value of any type.

@@ -1,6 +1,7 @@
 // Calls and returns.
 #include <algorithm>
 
+#include "clients/lua/runtime/routines.h"
 #include "clients/lua/translate/instructions.h"
 
 namespace tierup::lua {
@@ -22,7 +23,11 @@ Prototype knownPrototype(Tracelet& t, Proto* proto) {
   return {t.addressOf(proto), t.integer(proto->numparams), t.integer(proto->maxstacksize)};
 }
 
-Prototype prototypeOf(Tracelet& t, const Operand& function) {
+/// After the offers, whose guards may have left only one.
+Prototype calledPrototype(Tracelet& t, const Operand& function, const Callees& callees) {
+  if (callees.isComplete && callees.inlinable.size() == 1 && !callees.inlinable[0].event) {
+    return knownPrototype(t, callees.inlinable[0].proto);
+  }
   if (function.constant && ttisLclosure(&*function.constant)) {
     return knownPrototype(t, clLvalue(&*function.constant)->p);
   }
@@ -56,11 +61,8 @@ void callForReal(Tracelet& t, const Operand& function, const Callees& callees, i
                         ? t.integer(arguments)
                         : (t.load(kThreadTop, t.context()) - t.slot(a + 1)) >> kSlotShift;
   const Val wanted = t.integer(t.c() - 1);
-  const bool isKnown =
-      callees.isComplete && callees.inlinable.size() == 1 && !callees.inlinable[0].event;
   const bool isLua = ifLuaFunction(t, function, [&] {
-    const Prototype proto =
-        isKnown ? knownPrototype(t, callees.inlinable[0].proto) : prototypeOf(t, function);
+    const Prototype proto = calledPrototype(t, function, callees);
     t.callVm(
         Helper::CallLua,
         {t.context(), t.slot(a), count, wanted, proto.address, proto.parameters, proto.registers},
@@ -152,6 +154,32 @@ void tailCallKnown(Tracelet& t, const Callee& callee, int arguments) {
   inOwnFrame(jump);
 }
 
+/// For a Lua function that no offer has taken.
+void tailCallForReal(Tracelet& t, const Operand& function, const Callees& callees, int arguments) {
+  const int a = t.a();
+  const auto prepare = [&] {
+    const Prototype proto = calledPrototype(t, function, callees);
+    guardStackRoom(t, frameOrigin(t), localOf(a + 1 + arguments), proto.registers);
+    closeFrom(t, 0, false);
+    return proto;
+  };
+  t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
+    t.guard(!isNativeStackFull(t), ExitKind::Interrupt);
+    const Prototype proto = prepare();
+    t.callVm(Helper::TailCallLua,
+             {t.context(), t.slot(a), t.integer(arguments), frameOrigin(t), proto.address,
+              proto.parameters, proto.registers},
+             -1);
+    t.op(Opcode::InlineLeave);
+  });
+  if (!callees.isComplete) {
+    t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
+      const std::vector<Val> values = t.callValues(a, arguments);
+      replaceFrame(t, prepare(), values);
+    });
+  }
+}
+
 }  // namespace
 
 void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results) {
@@ -222,17 +250,7 @@ bool translateTailCall(Tracelet& t) {
   t.op(Opcode::Poll);
   offerCallees(t, callees, function, a, arguments,
                [&](const Callee& callee, int given) { tailCallKnown(t, callee, given); });
-  if (!callees.isComplete) {
-    t.when(!t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
-      ifLuaFunction(t, function, [&] {
-        const Prototype proto = prototypeOf(t, function);
-        guardStackRoom(t, frameOrigin(t), localOf(a + 1 + arguments), proto.registers);
-        const std::vector<Val> values = t.callValues(a, arguments);
-        closeFrom(t, 0, false);
-        replaceFrame(t, proto, values);
-      });
-    });
-  }
+  ifLuaFunction(t, function, [&] { tailCallForReal(t, function, callees, arguments); });
   return false;
 }
 
