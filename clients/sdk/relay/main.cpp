@@ -1,5 +1,7 @@
 // tierup-relay: carries VMs' messages over gRPC, which must stay out of their processes.
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -23,6 +25,9 @@ constexpr const char* kUsage =
 
 constexpr milliseconds kRelayIdleExit = seconds(30);
 constexpr size_t kArgumentCount = 7;
+/// A greeting that waits has a descriptor in flight, even after its VM has ended. Once a user has
+/// more of those than RLIMIT_NOFILE, usually 1024, the user's programs can send none.
+constexpr int kMostWaitingVms = 512;
 
 /// A VM of release 081fb76 leaves out the empty ones. That release's relay, which has no rings,
 /// exits at once when it gets all.
@@ -49,6 +54,7 @@ int main(int argc, char** argv) try {
   }
   const ipc::Fd signals = ipc::becomeService();
   ipc::Listener listener(ipc::Fd(ipc::kFirstPassedFd), arguments[1]);
+  listen(listener.fd(), kMostWaitingVms);
   const seconds idleExit = relay::daemonIdleExit();
   relay::DaemonDialer dialer({.socket = arguments[2],
                               .program = arguments[3],
