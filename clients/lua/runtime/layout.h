@@ -62,6 +62,7 @@ using enum memory::Class;
 inline constexpr Field kThreadTop{I64, kFrames, offsetof(lua_State, top)};
 inline constexpr Field kThreadFrame{I64, kFrames, offsetof(lua_State, ci)};
 inline constexpr Field kThreadGlobals{I64, kConstant, offsetof(lua_State, l_G)};
+inline constexpr Field kThreadStack{I64, kConstant, offsetof(lua_State, stack)};
 inline constexpr Field kThreadStackEnd{I64, kConstant, offsetof(lua_State, stack_last)};
 inline constexpr Field kThreadCCalls{U16, kConstant, offsetof(lua_State, nCcalls)};
 /// The same while inlined frames are pushed.
@@ -84,6 +85,8 @@ inline constexpr Field kJitNextKey{Width::Value, kScratch, offsetof(tierup_jit, 
 inline constexpr Field kJitNextValue{Width::Value, kScratch, offsetof(tierup_jit, nextValue)};
 
 inline constexpr Field kFrameFunction{I64, kFrames, offsetof(CallInfo, func)};
+/// The same of the region's own frame, which changes only as the region ends.
+inline constexpr Field kRegionSlots{I64, kConstant, offsetof(CallInfo, func)};
 inline constexpr Field kFrameTop{I64, kFrames, offsetof(CallInfo, top)};
 inline constexpr Field kFramePrevious{I64, kFrames, offsetof(CallInfo, previous)};
 inline constexpr Field kFrameNext{I64, kFrames, offsetof(CallInfo, next)};

@@ -410,6 +410,15 @@ class Expansion {
   int count_;
 };
 
+/// A real call needs stack, and could overflow it. The test is the same in all of a region's
+/// frames, so that one is left.
+void guardFarFromOverflow(Tracelet& t) {
+  constexpr int64_t kLargestFrame = UCHAR_MAX + 1 + kSpareRegisters + Emitter::kMaxOperands;
+  constexpr int64_t kMargin = ((kMostInlinedFrames + 1) * kLargestFrame) + LUA_MINSTACK;
+  const Val used = t.load(kRegionSlots, t.frame()) - t.load(kThreadStack, t.context());
+  t.guard(below(used, (LUAI_MAXSTACK - kMargin) * kSlotSize), ExitKind::Interrupt);
+}
+
 }  // namespace
 
 std::optional<Builtin> usualBuiltin(const tierup_profile& profile) {
@@ -427,6 +436,7 @@ bool isCountSelector(const std::optional<TValue>& constant) {
 void guardBuiltin(Tracelet& t, int reg, Builtin builtin) {
   const Val function = t.require(reg, setOf(Leaf::LightFunction)).payload();
   t.guard(equal(function, t.address(t.heap.symbolOf(functionOf(builtin)))));
+  guardFarFromOverflow(t);
 }
 
 bool translateBuiltinCall(Tracelet& t) {
