@@ -132,6 +132,7 @@ void interceptUnannounced() {
   PyObject* monitoring = PySys_GetObject("monitoring");
   intercept<0, MayTakeToolId>(functionOf(monitoring, "use_tool_id"));
   intercept<16, MayTakeToolId>(functionOf(monitoring, "register_callback"));
+  intercept<17, MayTakeToolId>(functionOf(monitoring, "get_local_events"));
   intercept<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
   intercept<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
   intercept<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));

@@ -14,7 +14,6 @@
 #include "clients/python/runtime/calls.h"
 #include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/reserve.h"
-#include "clients/python/runtime/unmade_exceptions.h"
 #include "clients/sdk/transport/thread_state.h"
 
 namespace tierup::python {
@@ -257,10 +256,7 @@ void profileCallee(Function& callee) {
   }
 }
 
-int64_t stopAtStart(void* thread, void* frame, void*) {
-  makeException({static_cast<PyThreadState*>(thread), static_cast<PyFrame*>(frame)}, Stage::Start);
-  return stoppedAt(Stage::Start);
-}
+int64_t stopAtStart(void*, void*, void*) { return stoppedAt(Stage::Start); }
 
 }  // namespace
 

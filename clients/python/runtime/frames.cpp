@@ -1,6 +1,7 @@
 #include "clients/python/runtime/frames.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "clients/python/runtime/completion.h"
@@ -54,6 +55,7 @@ bool reachInstruction(Stack stack, Stage stage) {
   const bool isOutOfMemory = std::exchange(state.isOutOfMemory, false);
   bool hasJumped =
       stage == Stage::Jumped || (stage == Stage::Ran && i.jump >= 0 && state.hasJumped);
+  makeException(stack, stage);
   releaseDeferred();
   if (stage == Stage::Called) {
     hasJumped = completeCall(stack, i, result);
@@ -208,9 +210,12 @@ int64_t completeFrames(PyThreadState* thread, PyFrame* root, const tierup_exit& 
       moveTo(frame, place);
     }
   }
-  // No call is made from a handler whose exception is not, so only the last frame can have one.
-  makeException({thread, thread->current_frame}, stage);
   if (stage == Stage::Calling) {
+    // No call is made from a handler whose exception is not. Making it may take the callee's place.
+    std::array<PyObject*, kLargestInlinedFrame> callee;  // NOLINT(*-member-init)
+    std::copy_n(thread->datastack_top, callee.size(), callee.begin());
+    makeException({thread, thread->current_frame}, stage);
+    std::ranges::copy(callee, thread->datastack_top);
     pushFrame(thread, as<PyFrame>(thread->datastack_top));
     stage = Stage::Entry;
   }

@@ -45,7 +45,7 @@ void raise(Stack stack, PyObject* note) {
   }
 }
 
-/// The callee's frame goes where it was inlined, and lasts only in the traceback.
+/// The callee's frame goes where it was inlined, and is left for the caller to pop.
 void raiseInCallee(PyThreadState* thread, PyObject* note) {
   const Cause cause = causeOf(note);
   const std::span<PyObject* const> contents =
@@ -60,7 +60,6 @@ void raiseInCallee(PyThreadState* thread, PyObject* note) {
   frame->instr_ptr = _PyFrame_GetBytecode(frame) + cause.unit;
   raise({thread, frame}, note);
   addToTraceback(frame);
-  popAfterUnwinding(thread, frame);
 }
 
 }  // namespace
@@ -98,9 +97,13 @@ Outcome catchBlindly(Stack stack, PyObject* a, PyObject* b, PyObject* c, PyObjec
 }
 
 int64_t raiseFromCallee(PyThreadState* thread, PyObject* note) {
-  releaseDeferred();
   raiseInCallee(thread, note);
   Py_DECREF(note);
+  {
+    const ExceptionAside aside;
+    releaseDeferred();
+  }
+  popAfterUnwinding(thread, thread->current_frame);
   state.result = nullptr;
   noticeTools();
   return 0;
@@ -123,12 +126,23 @@ void makeException(Stack stack, Stage stage) {
   _Py_CODEUNIT* position =
       std::exchange(stack.frame->instr_ptr, _PyFrame_GetBytecode(stack.frame) +
                                                 (cause.call != 0 ? cause.call - 1 : cause.unit));
-  cause.call != 0 ? raiseInCallee(stack.thread, note) : raise(stack, note);
+  if (cause.call != 0) {
+    raiseInCallee(stack.thread, note);
+    popAfterUnwinding(stack.thread, stack.thread->current_frame);
+  } else {
+    raise(stack, note);
+  }
   addToTraceback(stack.frame);
-  stack.frame->instr_ptr = position;
-  PyObject* previous = std::exchange(stack.thread->exc_info->exc_value, PyErr_GetRaisedException());
-  slot = PyStackRef_FromPyObjectSteal(previous != nullptr ? previous : Py_None);
+  PyObject* exception = PyErr_GetRaisedException();
+  slot = PyStackRef_None;
   freeOrDefer(note);
+  // What unwinding has dropped is finalized before the handler starts.
+  if (stage == Stage::Start && !bytecode[pc - 1].isInBlindHandler) {
+    releaseDeferred();
+  }
+  stack.frame->instr_ptr = position;
+  PyObject* previous = std::exchange(stack.thread->exc_info->exc_value, exception);
+  slot = PyStackRef_FromPyObjectSteal(previous != nullptr ? previous : Py_None);
 }
 
 }  // namespace tierup::python

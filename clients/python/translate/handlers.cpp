@@ -231,9 +231,9 @@ Val takeNote(Tracelet& t, int kept) {
       });
     }
   }
-  t.leaveIf(t.read(isCaught), Likelihood::Usual, [&] {
+  // The finalizer of an operand that the callee has dropped needs its frame.
+  t.leaveIf(both(t.read(isCaught), !t.hasDeferred()), Likelihood::Usual, [&] {
     enterBody(t, found, t.owned(note), kept);
-    t.guard(!t.hasDeferred());
     goToBody(t, found.body);
   });
   t.reach(Stage::Called, kept);

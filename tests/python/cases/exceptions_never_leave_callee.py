@@ -97,3 +97,45 @@ def in_own_frame():
 
 
 print(sum(table.get(i, 1) + (i in table) for i in range(30000)), in_own_frame())
+
+
+class Money:
+    def __add__(self, other): return 7
+    def __getitem__(self, index): return 8
+    amount = property(lambda self: 9)
+
+
+class Operand:
+    pass
+
+
+def find(key): return {0: 1}[key]
+def find_above(key): return (Operand(), {0: 1}[key])[1]
+
+
+def note_place(_):
+    frame = sys._getframe(1)
+    places.add((frame.f_code.co_name, frame.f_lineno, repr(sys.exception())))
+
+
+# The handler's body calls a Python function, whose frame starts where the callee's did.
+for use in "money + 1", "money[0]", "money.amount":
+    exec(f"""def get(key, money):
+    try: return find(key)
+    except KeyError: return {use}""")
+    print(sum(get(i & 1, Money()) for i in range(30000)))  # noqa: F821
+
+# An operand that unwinding drops is finalized in the frame and on the line that had it.
+for attempt in "(Operand(), find(i & 1))", "(Operand(), {0: 1}[i & 1])", "find_above(i & 1)":
+    places = set()
+    exec(f"""def unwind(turns):
+    for i in range(turns):
+        try:
+            {attempt}
+        except KeyError:
+            pass""")
+    unwind(30000)  # noqa: F821
+    Operand.__del__ = note_place
+    unwind(100)  # noqa: F821
+    del Operand.__del__
+    print(sorted(places))

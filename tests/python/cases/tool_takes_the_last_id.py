@@ -35,6 +35,11 @@ def use(tool):
     return seen
 
 
+def watch_itself():
+    return {monitoring.get_local_events(5, watch_itself.__code__) for _ in range(20000)}
+
+
+print(watch_itself())
 for _ in range(3):
     for _ in range(20000): spin(5)
     look_at(5)
