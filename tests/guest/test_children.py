@@ -141,6 +141,26 @@ class UnseenSpawn(GuestTest):
             run "host"
             io.open("done", "w"):close()""", {"child", "host"})
 
+    def test_they_stay_while_another_program_uses_them(self) -> None:
+        child = self.sandbox.write("child.lua", PRELUDE + "run 'child'")
+        other = self.sandbox.write("other.lua", PRELUDE + f"""
+            run "other"
+            os.execute("touch done; sleep 1.5; {BIN}/tierup status")""")
+        script = self.script(f"""
+            process.become_subreaper()
+            process.spawn(arg[-1] .. " {child}; touch ready; until [ -e done ]; do sleep 0.01; done")
+            process.reap()""")
+
+        def run_other(host: Process) -> None:
+            wait_for_file(host, self.sandbox.folder / "ready")
+            result, ran = self.run_client([self.language.client, other])
+            self.assertEqual(ran, {"other"})
+            self.assertIn("2 in all", result.stdout)
+
+        host = self.sandbox.run(
+            [self.language.client, script], environment=WAITING, meanwhile=run_other)
+        self.assertEqual(host.status, 0, host.stderr)
+
     def test_they_stay_while_the_host_has_a_child(self) -> None:
         output = self.check_host(
             f'process.spawn(child .. "first; " .. child .. "second; {BIN}/tierup status")',

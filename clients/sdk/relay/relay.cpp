@@ -1,6 +1,7 @@
 #include "clients/sdk/relay/relay.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -80,7 +81,8 @@ class Relay {
 
   [[nodiscard]] bool isUnwanted() const {
     if (adoption_.keepsParentWaiting()) {
-      return !clients_.hasLingerer();
+      // Any other VM would only start the services again, and leave the parent more to reap.
+      return !clients_.hasLingerer() && !clients_.servesOtherThan(getppid());
     }
     return clients_.isEmpty() &&
            (listener_.fd() < 0 || hasLostDaemon_ || lastUse_ + idleExit_ <= ipc::Clock::now());

@@ -75,6 +75,11 @@ bool Switchboard::hasLingerer() const {
   });
 }
 
+bool Switchboard::servesOtherThan(pid_t process) const {
+  return std::ranges::any_of(clients_,
+                             [&](const Client& client) { return client.process != process; });
+}
+
 bool Switchboard::watch(int fd, Client* client) {
   epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.ptr = client}};
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) == 0;
@@ -142,7 +147,8 @@ void Switchboard::moveToRings(Client& client, ipc::Greeting greeting) {
   }
   watcher.add(client.rings, client.link);
   // Without this, the next sweep sees the end.
-  ipc::Fd process = ipc::watchProcess(ipc::peerProcess(client.watched));
+  client.process = ipc::peerProcess(client.watched);
+  ipc::Fd process = ipc::watchProcess(client.process);
   unwatch(client);
   client.watched = std::move(process);
   watch(client.watched.get(), &client);

@@ -25,6 +25,7 @@ class Switchboard {
   [[nodiscard]] bool isEmpty() const { return clients_.empty(); }
   /// Whether the daemon has yet to take the last messages of a VM that has gone.
   [[nodiscard]] bool hasLingerer() const;
+  [[nodiscard]] bool servesOtherThan(pid_t process) const;
   /// `tierup stop` has called. Its socket stays open, so that it sees the process end.
   [[nodiscard]] bool isAskedToStop() const { return isAskedToStop_; }
 
@@ -36,6 +37,8 @@ class Switchboard {
     std::shared_ptr<Link> link;
     /// Null for a VM of release 081fb76, which sends its frames on the socket.
     std::shared_ptr<VmRings> rings;
+    /// 0 if it is not known.
+    pid_t process = 0;
     ipc::Clock::time_point departure = ipc::kNever;
     bool isDropped = false;
 
