@@ -20,7 +20,7 @@ foreach(module process thief)
 endforeach()
 
 # Each test chooses their library, with LD_LIBRARY_PATH.
-foreach(host host_thread_exits host_threads host_throws)
+foreach(host host_forks host_thread_exits host_threads host_throws)
   add_executable(${host} cases/${host}.cpp)
   target_link_libraries(${host} PRIVATE stock_liblua)
   set_target_properties(${host} PROPERTIES SKIP_BUILD_RPATH ON

@@ -114,6 +114,12 @@ class Races(GuestTest):
             run "loop"
             print("harm", thief.harm())""", ["loop"])
 
+    def test_child_that_is_forked_while_a_thread_loads_code_can_load_code(self) -> None:
+        result = self.sandbox.run([BUILT / "host_forks"], environment=WAITING | {
+            "LD_LIBRARY_PATH": str(DROP_IN_LUA)})
+        self.assertEqual((result.status, result.stdout, result.stderr), (0, "1000\n", ""))
+        self.assert_ran_natively(result)
+
     def test_thread_sanitizer_reports_nothing(self) -> None:
         result = self.sandbox.run([BUILT / "host_threads"], environment=WAITING | {
             "LD_LIBRARY_PATH": str(DROP_IN_LUA)})

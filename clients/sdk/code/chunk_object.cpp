@@ -15,6 +15,7 @@
 
 #include "clients/sdk/code/elf_header.h"
 #include "clients/sdk/code/keep_dlerror.h"
+#include "clients/sdk/code/using_loader.h"
 #include "clients/sdk/transport/guest_file.h"
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
@@ -121,6 +122,7 @@ ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
       (sizeof(Head) + (size / kCell * sizeof(Row)) + kPage - 1) / kPage * kPage;
   const Head head(hint, codeOffset, size);
   link_map* object = nullptr;
+  const UsingLoader busy;
   withOwnDescriptors([&] {
     const KeepDlerror keep;
     handle_.reset(load({reinterpret_cast<const char*>(&head), sizeof(head)}));
@@ -131,6 +133,7 @@ ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
 }
 
 void ChunkObject::Unload::operator()(void* handle) const {
+  const UsingLoader busy;
   const KeepDlerror keep;
   dlclose(handle);
 }
