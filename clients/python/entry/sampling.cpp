@@ -94,8 +94,8 @@ bool isCalledForInstruction(PyFrame* frame) {
     return false;
   }
   const PyObject* name = _PyFrame_GetCode(frame)->co_name;
-  constexpr auto kSteps = std::to_array<int>({LOAD_ATTR, STORE_ATTR, BINARY_OP, STORE_SUBSCR,
-                                              COMPARE_OP, CONTAINS_OP, TO_BOOL, GET_ITER});
+  constexpr auto kSteps = std::to_array<int>(
+      {LOAD_ATTR, STORE_ATTR, BINARY_OP, STORE_SUBSCR, COMPARE_OP, CONTAINS_OP, TO_BOOL, GET_ITER});
   return name == &_Py_ID(__init__) || name == &_Py_ID(__new__) || name == &_Py_ID(__len__) ||
          std::ranges::count(kSteps, opcodeOf(caller)) != 0;
 }
