@@ -148,7 +148,8 @@ class UnseenSpawn(GuestTest):
             os.execute("touch done; sleep 1.5; {BIN}/tierup status")""")
         script = self.script(f"""
             process.become_subreaper()
-            process.spawn(arg[-1] .. " {child}; touch ready; until [ -e done ]; do sleep 0.01; done")
+            process.spawn(
+              arg[-1] .. " {child}; touch ready; until [ -e done ]; do sleep 0.01; done")
             process.reap()""")
 
         def run_other(host: Process) -> None:
