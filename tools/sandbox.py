@@ -142,7 +142,8 @@ class Sandbox:
             tempfile.TemporaryFile() as given,
             tempfile.TemporaryFile() as out,
             tempfile.TemporaryFile() as err,
-            tempfile.TemporaryDirectory(dir=self.folder) as scratch,
+            # A child that outlives the command may be writing there. Closing removes the rest.
+            tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as scratch,
         ):
             given.write(stdin.encode())
             given.seek(0)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 
 from tests.clients.support import OFF, WAITING
 from tests.python.support import PythonTest
@@ -55,8 +56,10 @@ class ChildrenTest(PythonTest):
 
     def run_afresh(self, command: Command, variables: dict[str, str]) -> Result:
         for name in ("stats", "workers"):
-            shutil.rmtree(self.sandbox.folder / name, ignore_errors=True)
-            (self.sandbox.folder / name).mkdir()
+            # Moved, not removed: a fork server outlives its program, and may be writing there.
+            if (folder := self.sandbox.folder / name).exists():
+                folder.rename(tempfile.mkdtemp(dir=self.sandbox.folder))
+            folder.mkdir()
         result = self.sandbox.run(command, environment=self.variables | variables)
         self.assertEqual(result.status, 0, result.stdout + result.stderr)
         return result
