@@ -25,8 +25,6 @@ void callAsTool(PyObject* function, const char* format, Arguments... arguments) 
   }
 }
 
-bool hasOther(uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; }
-
 /// `more` are besides the event of stepping.
 void setEventsOf(const Function& function, int more) {
   const int stepping = function.isStepping ? 1 << PY_MONITORING_EVENT_INSTRUCTION : 0;

@@ -4,6 +4,7 @@
 #include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/methods.h"
+#include "clients/python/runtime/numbers.h"
 
 namespace tierup::python {
 namespace {
@@ -33,6 +34,10 @@ Pointer intercept(Pointer& place) {
 struct EndsEpoch {
   EndsEpoch(PyObject* /*self*/, PyObject* /*argument*/) {}
   ~EndsEpoch() { ++state.epoch; }
+};
+
+struct AsksId {
+  AsksId(PyObject* /*self*/, PyObject* object) { noteIdOf(object); }
 };
 
 struct ChangesTools {
@@ -142,6 +147,7 @@ void interceptUnannounced() {
   intercept<6, SetsTracer>(functionOf(system, "setprofile"));
   intercept<7, SetsTracer>(functionOf(system, "_settraceallthreads"));
   intercept<8, SetsTracer>(functionOf(system, "_setprofileallthreads"));
+  intercept<18, AsksId>(functionOf(PyImport_AddModule("builtins"), "id"));
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
   intercept<9, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
   intercept<10, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);

@@ -5,6 +5,7 @@
 
 #include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
+#include "clients/python/runtime/state.h"
 
 namespace tierup::python {
 namespace {
@@ -32,6 +33,47 @@ void setDigits(PyObject* object, int64_t number) {
     object = object != nullptr ? object : takeReservedNumber(&PyLong_Type);
   }
   setDigits(object, number);
+  object->ob_refcnt += count - 1;
+  return object;
+}
+
+PyObject* intAnywhere(int64_t number, int64_t count, PyObject* donor) {
+  PyObject* object = nullptr;
+  if (number > -static_cast<int64_t>(PyLong_BASE) && number < PyLong_BASE) {
+    const bool isReused = donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor) &&
+                          _PyLong_IsCompact(as<PyLongObject>(donor));
+    object = isReused ? Py_NewRef(donor) : takeSpare(spares().ints);
+  }
+  if (object == nullptr) {
+    return newInt(number, count, donor);
+  }
+  _PyLongValue& value = as<PyLongObject>(object)->long_value;
+  value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
+  value.ob_digit[0] = static_cast<digit>(std::abs(number));
+  object->ob_refcnt += count - 1;
+  return object;
+}
+
+PyObject* floatAnywhere(double number, int64_t count) {
+  PyObject* object = takeSpare(spares().floats);
+  object = object != nullptr ? object : PyFloat_FromDouble(number);
+  object = object != nullptr ? object : takeReservedNumber(&PyFloat_Type);
+  as<PyFloatObject>(object)->ob_fval = number;
+  object->ob_refcnt += count - 1;
+  return object;
+}
+
+/// The latest first. Only a variable's box is late, so few numbers can have died meanwhile.
+std::array<PyObject*, 16> askedIds;
+
+template <typename Make>
+[[gnu::noinline]] PyObject* makeApart(const Make& make, int64_t count) {
+  PyObject* object = make();
+  if (std::ranges::count(askedIds, object) != 0) {
+    PyObject* other = makeApart(make, count);
+    Py_DECREF(object);
+    return other;
+  }
   object->ob_refcnt += count - 1;
   return object;
 }
@@ -74,29 +116,22 @@ PyObject* makeInt(int64_t number, int64_t count, PyObject* donor) {
   if (number >= kLeastSmallInt && number <= kGreatestSmallInt) {
     return smallInt(number);
   }
-  PyObject* object = nullptr;
-  if (number > -static_cast<int64_t>(PyLong_BASE) && number < PyLong_BASE) {
-    const bool isReused = donor != nullptr && Py_REFCNT(donor) == 1 && PyLong_CheckExact(donor) &&
-                          _PyLong_IsCompact(as<PyLongObject>(donor));
-    object = isReused ? Py_NewRef(donor) : takeSpare(spares().ints);
-  }
-  if (object == nullptr) {
-    return newInt(number, count, donor);
-  }
-  _PyLongValue& value = as<PyLongObject>(object)->long_value;
-  value.lv_tag = (1U << _PyLong_NON_SIZE_BITS) | (number < 0 ? SIGN_NEGATIVE : 0);
-  value.ob_digit[0] = static_cast<digit>(std::abs(number));
-  object->ob_refcnt += count - 1;
-  return object;
+  return state.hasAskedId ? makeApart([=] { return intAnywhere(number, 1, nullptr); }, count)
+                          : intAnywhere(number, count, donor);
 }
 
 PyObject* makeFloat(double number, int64_t count) {
-  PyObject* object = takeSpare(spares().floats);
-  object = object != nullptr ? object : PyFloat_FromDouble(number);
-  object = object != nullptr ? object : takeReservedNumber(&PyFloat_Type);
-  as<PyFloatObject>(object)->ob_fval = number;
-  object->ob_refcnt += count - 1;
-  return object;
+  return state.hasAskedId ? makeApart([=] { return floatAnywhere(number, 1); }, count)
+                          : floatAnywhere(number, count);
+}
+
+void noteIdOf(PyObject* object) {
+  if ((PyLong_CheckExact(object) || PyFloat_CheckExact(object)) && !_Py_IsImmortal(object) &&
+      std::ranges::count(askedIds, object) == 0) {
+    state.hasAskedId = true;
+    std::shift_right(askedIds.begin(), askedIds.end(), 1);
+    askedIds[0] = object;
+  }
 }
 
 double applyMath(int64_t function, double x, double y) {

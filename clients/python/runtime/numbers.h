@@ -34,6 +34,10 @@ inline PyObject* smallInt(int64_t number) {
 PyObject* makeInt(int64_t number, int64_t count, PyObject* donor);
 PyObject* makeFloat(double number, int64_t count);
 
+/// The program has the object's `id`. Stock makes a number before it frees the one that is
+/// replaced, so from now on neither a donor nor a box that is made late may take that address.
+void noteIdOf(PyObject* object);
+
 /// The functions of floats that native code calls, which give the C library's answers.
 enum class MathFunction : uint8_t { Sin, Cos, Exp, Log, Hypotenuse, Power, FloorDivide, Modulo };
 

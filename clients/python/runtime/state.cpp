@@ -6,7 +6,6 @@ namespace tierup::python {
 
 bool hasOtherTool() {
   // sys.settrace and sys.setprofile are tools that take no id.
-  const auto hasOther = [](uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; };
   return !state.hasToolId || std::ranges::any_of(interpreter().monitors.tools, hasOther);
 }
 

@@ -37,6 +37,8 @@ struct State {
   bool hasJumped = false;
   /// A number had to be made from the reserve, and no MemoryError has said so yet.
   bool isOutOfMemory = false;
+  /// The program has asked for the `id` of a number.
+  bool hasAskedId = false;
   /// For the exception on its way: one of the constants, or the code unit that first raised it.
   int reraisedFrom = kNewException;
   /// Entries from CPython into native code that have not returned.
@@ -60,6 +62,8 @@ inline uintptr_t toolSignature() {
          reinterpret_cast<uintptr_t>(interpreter().eval_frame) ^
          reinterpret_cast<uintptr_t>(_PyRuntime.ref_tracer.tracer_func);
 }
+
+inline bool hasOther(uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; }
 
 /// Whether a tool of sys.monitoring has taken an id, or a tracer or a profiler is set.
 bool hasOtherTool();

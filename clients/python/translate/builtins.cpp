@@ -185,7 +185,8 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   }
   if (builtin == Builtin::Id) {
     return [&t](const Operands& arguments) {
-      t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0])})))});
+      const Val going = t.integer(arguments[0].ownership == Fact::kOwned ? 1 : 0);
+      t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0]), going})))});
     };
   }
   if (builtin == Builtin::Hash) {

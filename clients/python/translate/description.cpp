@@ -101,7 +101,10 @@ bool isIterator(PyTypeObject* type) {
 }
 
 /// 0 if an audit hook must hear of it.
-PyObject* idOf(PyObject* object) {
+PyObject* idOf(PyObject* object, int64_t referencesThatGo) {
+  if (Py_REFCNT(object) > referencesThatGo) {
+    noteIdOf(object);
+  }
   return _PyRuntime.audit_hooks.head == nullptr && interpreter().audit_hooks == nullptr ? object
                                                                                         : nullptr;
 }

@@ -83,6 +83,7 @@ inline constexpr Field kFunctionEntry{I64, kFrames, offsetof(Function, entry)};
 inline constexpr Field kStateEpoch{U32, kSignal, offsetof(State, epoch)};
 inline constexpr Field kStateLastCount{I32, kSignal, offsetof(State, lastCount)};
 inline constexpr Field kStateDeferredCount{U32, kSignal, offsetof(State, deferredCount)};
+inline constexpr Field kStateHasAskedId{U8, kHeap, offsetof(State, hasAskedId)};
 inline constexpr Field kStateResult{I64, kSignal, offsetof(State, result)};
 
 inline constexpr Field kFrameCode{I64, kFrames, offsetof(PyFrame, f_executable)};

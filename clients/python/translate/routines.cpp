@@ -228,7 +228,9 @@ void emitMakeFloat(Emitter& e) {
   const Val number = e.param(1, Rep::Float);
   const Val donor = e.param(3);
   const Label fresh = e.newLabel();
+  const Label slowly = e.newLabel();
   returnIfMade(e);
+  e.jumpIf(!equal(e.load(kStateHasAskedId, external(e, Helper::State)), 0), slowly, Rare);
   e.jumpIf(equal(donor, 0), fresh, Unknown);
   e.jumpIf(!equal(e.load(kCount, donor), 1), fresh, Rare);
   e.jumpIf(!equal(e.load(kBuiltinType, donor), external(e, Helper::FloatType)), fresh, Rare);
@@ -239,13 +241,14 @@ void emitMakeFloat(Emitter& e) {
   // As `takeSpare`.
   const Val list = external(e, Helper::SpareFloats);
   const Val spare = e.load(kFirstSpare, list);
-  e.when(equal(spare, 0), Rare,
-         [&] { e.returnValue(e.call(Helper::AllocateFloat, {number, e.param(2)})); });
+  e.jumpIf(equal(spare, 0), slowly, Rare);
   e.store(kFirstSpare, list, e.load(kWholeCount, spare));
   e.store(kSpareCount, list, e.load(kSpareCount, list) - 1);
   e.store(kWholeCount, spare, e.param(2));
   e.store(kFloatValue, spare, number);
   e.returnValue(spare);
+  e.place(slowly);
+  e.returnValue(e.call(Helper::AllocateFloat, {number, e.param(2)}));
 }
 
 void emitFieldAt(Emitter& e) { e.returnValue(e.param(0) + e.param(1)); }
