@@ -2,10 +2,10 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(prometheus-cpp REQUIRED)
-find_package(civetweb REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(TIERUP_SQLITECPP SQLiteCpp REQUIRED)
 find_library(TIERUP_HIREDIS NAMES libhiredis.a hiredis REQUIRED)
+find_library(TIERUP_LIBEVENT NAMES libevent.a event REQUIRED)
 
 add_compile_definitions(TIERUP_VERSION="${PROJECT_VERSION}")
 # The cache's keys depend on it.
@@ -35,12 +35,14 @@ target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_executable(
   tierupd
-  cache/blob_cache.cpp cache/shared_cache.cpp daemon/compile_service.cpp daemon/idle_work.cpp
-  daemon/latencies.cpp daemon/log.cpp daemon/main.cpp daemon/metrics_server.cpp daemon/notebook.cpp
-  daemon/rpc_server.cpp  daemon/session.cpp daemon/session_call.cpp daemon/worker_pool.cpp)
+  cache/blob_cache.cpp cache/redis_client.cpp cache/redis_connection.cpp cache/redis_dialer.cpp
+  cache/redis_url.cpp cache/shared_cache.cpp daemon/compile_service.cpp daemon/idle_work.cpp
+  daemon/latencies.cpp daemon/log.cpp daemon/main.cpp daemon/metrics.cpp daemon/metrics_server.cpp
+  daemon/notebook.cpp daemon/rpc_server.cpp daemon/session.cpp daemon/session_call.cpp
+  daemon/worker_pool.cpp)
 target_link_libraries(
-  tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache spdlog::spdlog ${TIERUP_HIREDIS}
-                  prometheus-cpp::core civetweb::civetweb-cpp)
+  tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_tcp spdlog::spdlog
+                  ${TIERUP_HIREDIS} ${TIERUP_LIBEVENT} prometheus-cpp::core)
 
 # The page of `tierup explain` is built into the tool.
 foreach(part html css js)

@@ -107,12 +107,21 @@ void addCacheFlags(CLI::App& app, CacheOptions& options) {
   addCacheFolderFlag(app, options.folder);
   app.add_option("--cache-size", options.sizeMiB, "MiB of compiled code to keep there");
   app.add_option("--cache-memory", options.memoryMiB, "MiB of that to keep in memory too");
-  app.add_option("--cache-url", options.url,
-                 "A shared cache: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
-  app.add_option("--cache-secret", options.secretFile,
+  SharedCacheOptions& shared = options.shared;
+  app.add_option("--cache-url", shared.url,
+                 "A shared cache: redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or "
+                 "redis[s]+sentinel://[[USER]:PASSWORD@]HOST[:PORT],.../NAME[/DATABASE]");
+  app.add_option("--cache-secret", shared.secretFile,
                  "A file of at least 32 secret bytes, which authenticate its entries");
-  app.add_option("--cache-password", options.passwordFile,
+  app.add_option("--cache-password", shared.passwordFile,
                  "A file that holds its password, in place of the one in the URL");
+  app.add_option("--cache-ca", shared.tls.authority,
+                 "For rediss: the authority that signs its certificate. Default: the system's");
+  app.add_option("--cache-cert", shared.tls.certificate, "A certificate chain to show it");
+  app.add_option("--cache-key", shared.tls.key, "The private key of that");
+  app.add_option("--cache-timeout", shared.timeoutSeconds,
+                 "The most seconds that a request waits for it")
+      ->check(CLI::Range(0.001, kDayInSeconds).description(""));
 }
 
 /// --some-flag is also TIERUP_SOME_FLAG.
@@ -256,7 +265,9 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   app.add_option("--tls-cert", options.tls.certificate, "For TCP: the daemon's certificate chain");
   app.add_option("--tls-key", options.tls.key, "Its private key");
   app.add_option("--tls-ca", options.tls.authority, "The authority that signs the clients'");
-  app.add_option("--metrics", options.metrics, "IP:PORT for /metrics and /healthz, over HTTP");
+  app.add_option(
+      "--metrics", options.metrics,
+      "IP:PORT, [IPv6]:PORT, or :PORT for all addresses: /metrics and /healthz, over HTTP");
   app.add_option("--max-clients", options.maxClients, "Sessions that may be open at once");
   app.add_option("--drain-timeout", options.drainSeconds,
                  "Seconds that SIGTERM leaves for the requests under way")
@@ -305,7 +316,9 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
   addCommand(app, "stop", Command::Stop, "Stop the daemon and its relay");
   CLI::App& cache = *addCommand(app, "cache", Command::ShowCache, "Show or clear the cache");
   addCommand(cache, "show", Command::ShowCache, "Show its size (the default)");
-  addCommand(cache, "clear", Command::ClearCache, "Drop all compiled code");
+  addCommand(cache, "clear", Command::ClearCache, "Drop all compiled code")
+      ->add_flag("--shared", options.clearsSharedCache,
+                 "First empty the daemon's shared cache, for every tenant and replica");
   addReplayFlags(*addCommand(app, "compile", Command::Compile,
                              "Compile a recording's requests, with no VM and no daemon"),
                  options.replay);

@@ -4,7 +4,7 @@
 build_packages=(
   ccache clang-22 cmake debian-archive-keyring dpkg-dev lld-22 ninja-build patch pkgconf
   libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libprotozero-dev libreadline-dev
-  libcivetweb-dev libhiredis-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
+  libevent-dev libhiredis-dev libsqlite3-dev libsqlitecpp-dev prometheus-cpp-dev
   libspdlog-dev libssl-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev
   protobuf-compiler zlib1g-dev
 )

@@ -18,8 +18,8 @@ BlobCache::BlobCache(const CacheOptions& options)
     : options_(options),
       memory_(bytesOf(std::min(options.memoryMiB, options.sizeMiB))),
       disk_(options.folder, bytesOf(options.sizeMiB)) {
-  if (!options.url.empty()) {
-    shared_.emplace(options.url, options.secretFile, options.passwordFile);
+  if (!options.shared.url.empty()) {
+    shared_.emplace(options.shared);
   }
 }
 
@@ -56,7 +56,7 @@ void BlobCache::insert(const std::string& key, const Blob& blob) {
   keepInMemory(key, blob);
   keepOnDisk(key, blob);
   if (shared_) {
-    shared_->insert(key, blob);
+    shared_->insert(key, *blob);
   }
 }
 
@@ -75,8 +75,7 @@ admin::Cache BlobCache::status() {
   status.set_folder(options_.folder);
   status.set_disk_problem(disk_.problem());
   if (shared_) {
-    status.set_shared_address(shared_->address());
-    status.set_shared_problem(shared_->problem());
+    shared_->describe(status);
   }
   const std::scoped_lock lock(mutex_);
   status.set_memory_bytes(memory_.cost());

@@ -8,7 +8,6 @@
 #include "server/admin.pb.h"
 #include "server/cache/disk_cache.h"
 #include "server/cache/shared_cache.h"
-#include "server/daemon/options.h"
 #include "server/lru_cache.h"
 
 namespace tierup::server {
@@ -30,6 +29,8 @@ class BlobCache {
   /// Leaves the shared cache alone.
   void clear();
   admin::Cache status();
+  /// Null if there is none.
+  SharedCache* shared() { return shared_ ? &*shared_ : nullptr; }
 
  private:
   void keepOnDisk(const std::string& key, const Blob& blob);

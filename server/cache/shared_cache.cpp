@@ -1,43 +1,26 @@
 #include "server/cache/shared_cache.h"
 
-#include <CivetServer.h>
 #include <spdlog/spdlog.h>
 
-#include <fstream>
-#include <regex>
 #include <utility>
 
-#include "clients/sdk/transport/ipc/error.h"
+#include "server/admin.pb.h"
 #include "server/cache/seal.h"
 
 namespace tierup::server {
 namespace {
 
-constexpr timeval kTimeout{.tv_sec = 0, .tv_usec = 250'000};
-constexpr auto kRetryDelay = std::chrono::seconds(3);
-constexpr size_t kMostTasks = 4096;
 constexpr size_t kShortestSecret = 32;
-constexpr int kDefaultPort = 6379;
 /// A week, so that the entries of old builds go by themselves.
 constexpr const char* kLifeSeconds = "604800";
+constexpr int kSlowDivisor = 10;
+
+using Seconds = std::chrono::duration<double>;
 
 std::string nameOf(const std::string& key) { return "tierup:" + toHex(key); }
 
-std::string percentDecoded(const std::string& text) {
-  std::string bytes;
-  CivetServer::urlDecode(text, bytes, false);
-  return bytes;
-}
-
-/// Replicas must agree, however their copies of the file end their line.
-std::string readWithoutLineEnd(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) {
-    ipc::throwCannot("read " + path);
-  }
-  std::string text(std::istreambuf_iterator<char>(file), {});
-  text.erase(text.find_last_not_of("\r\n") + 1);
-  return text;
+bool hasFailed(const redisReply* reply) {
+  return reply == nullptr || reply->type == REDIS_REPLY_ERROR;
 }
 
 std::string readSecret(const std::string& path) {
@@ -53,139 +36,107 @@ std::string readSecret(const std::string& path) {
 
 }  // namespace
 
-SharedCache::SharedCache(const std::string& url, const std::string& secretFile,
-                         const std::string& passwordFile) {
-  const std::regex form(
-      R"((?:redis|valkey)://(?:([^:@]*):(.*)@)?(?:\[([0-9a-f:]+)\]|([^:/@]+))(?::(\d{1,5}))?(?:/(\d*))?)",
-      std::regex::icase);
-  std::smatch parts;
-  if (!std::regex_match(url, parts, form)) {
-    throw std::runtime_error(
-        "--cache-url must be redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]");
-  }
-  host_ = parts[3].matched ? parts[3] : parts[4];
-  port_ = parts[5].matched ? std::stoi(parts[5]) : kDefaultPort;
-  const std::string password =
-      passwordFile.empty() ? percentDecoded(parts[2]) : readWithoutLineEnd(passwordFile);
-  if (parts[1].length() > 0) {
-    greetings_.push_back({"AUTH", percentDecoded(parts[1]), password});
-  } else if (!password.empty()) {
-    greetings_.push_back({"AUTH", password});
-  }
-  if (parts[6].length() > 0) {
-    greetings_.push_back({"SELECT", parts[6]});
-  }
-  secret_ = readSecret(secretFile);
-  post([this] { command({"PING"}); });
-  thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
-}
+SharedCache::SharedCache(const SharedCacheOptions& options)
+    : timeout_(std::chrono::ceil<ipc::Clock::duration>(Seconds(options.timeoutSeconds))),
+      secret_(readSecret(options.secretFile)),
+      client_(options, timeout_),
+      timekeeper_([this](const std::stop_token& stop) { expireLookups(stop); }) {}
 
-void SharedCache::find(const std::string& key, const Found& found) {
-  const auto task = [this, key, found] {
-    const auto reply = command({"GETEX", nameOf(key), "EX", kLifeSeconds});
+void SharedCache::find(const std::string& key, Found found) {
+  const auto lookup = std::make_shared<Lookup>(Lookup{std::move(found)});
+  {
+    const std::scoped_lock lock(mutex_);
+    lookup->deadline = ipc::Clock::now() + timeout_;
+    lookups_.push_back(lookup);
+  }
+  hasLookups_.notify_one();
+  client_.send({"GETEX", nameOf(key), "EX", kLifeSeconds}, [=, this](const redisReply* reply) {
     std::optional<std::string> value;
-    if (reply && reply->type == REDIS_REPLY_STRING) {
-      value = unseal(secret_, key, {reply->str, reply->len});
+    if (reply != nullptr && reply->type == REDIS_REPLY_STRING) {
+      value = unseal(secret_, key, textOf(*reply));
       if (!value) {
         spdlog::warn("the shared cache's entry {} fails authentication", nameOf(key));
       }
     }
-    found(std::move(value));
-  };
-  if (!post(task)) {
-    found(std::nullopt);
-  }
-}
-
-void SharedCache::insert(const std::string& key, std::shared_ptr<const std::string> value) {
-  post([this, key, value = std::move(value)] {
-    command({"SET", nameOf(key), seal(secret_, key, *value), "EX", kLifeSeconds});
+    if (const Found due = take(*lookup)) {
+      due(std::move(value));
+    }
   });
 }
 
-std::string SharedCache::problem() {
+SharedCache::Found SharedCache::take(Lookup& lookup) {
   const std::scoped_lock lock(mutex_);
-  return problem_;
+  return std::exchange(lookup.found, nullptr);
 }
 
-bool SharedCache::post(std::function<void()> task) {
-  const std::scoped_lock lock(mutex_);
-  if (tasks_.size() >= kMostTasks) {
-    return false;
+void SharedCache::expireLookups(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (hasLookups_.wait(lock, stop, [&] { return !lookups_.empty(); })) {
+    const std::shared_ptr<Lookup> lookup = std::move(lookups_.front());
+    lookups_.pop_front();
+    const bool isAnswered =
+        hasLookups_.wait_until(lock, stop, lookup->deadline, [&] { return !lookup->found; });
+    if (!isAnswered && !stop.stop_requested()) {
+      lock.unlock();
+      if (const Found due = take(*lookup)) {
+        ++timeouts_;
+        due(std::nullopt);
+      }
+      lock.lock();
+    }
   }
-  tasks_.push_back(std::move(task));
-  posted_.notify_one();
-  return true;
 }
 
-void SharedCache::serve(const std::stop_token& stop) {
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    if (!posted_.wait(lock, stop, [&] { return !tasks_.empty(); })) {
+void SharedCache::insert(const std::string& key, const std::string& value) {
+  const auto note = [this](const redisReply* reply) {
+    if (reply == nullptr) {
       return;
     }
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
-    task();
-  }
-}
-
-std::shared_ptr<redisReply> SharedCache::command(const std::vector<std::string>& words) {
-  if (Clock::now() < nextAttempt_) {
-    return nullptr;
-  }
-  try {
-    if (!connection_) {
-      connect();
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(writeProblem_, hasFailed(reply) ? textOf(*reply) : "").empty() &&
+        hasFailed(reply)) {
+      spdlog::warn("the shared cache takes no new code: {:?}", writeProblem_);
     }
-    auto reply = exchange(words);
-    // A full server, or a key of another type, spoils only this command.
-    setProblem(reply->type == REDIS_REPLY_ERROR ? reply->str : "");
-    return reply;
-  } catch (const std::runtime_error& fault) {
-    connection_.reset();
-    nextAttempt_ = Clock::now() + kRetryDelay;
-    setProblem(fault.what());
-    return nullptr;
-  }
+  };
+  client_.send({"SET", nameOf(key), seal(secret_, key, value), "EX", kLifeSeconds}, note);
 }
 
-void SharedCache::connect() {
-  connection_ = {redisConnectWithTimeout(host_.c_str(), port_, kTimeout), redisFree};
-  if (!connection_ || connection_->err != 0 ||
-      redisSetTimeout(connection_.get(), kTimeout) != REDIS_OK) {
-    throw std::runtime_error(connection_ ? connection_->errstr : "out of memory");
-  }
-  for (const std::vector<std::string>& greeting : greetings_) {
-    if (const auto reply = exchange(greeting); reply->type == REDIS_REPLY_ERROR) {
-      throw std::runtime_error(reply->str);
+void SharedCache::purgeFrom(const std::string& cursor, uint64_t count, const Purged& purged) {
+  const auto unlinkPage = [=, this](const redisReply* page) {
+    if (hasFailed(page) || page->elements != 2) {
+      return purged(count, reasonFor(page));
     }
-  }
+    const auto goOn = [=, this, next = textsOf(*page)[0]](uint64_t total) {
+      next == "0" ? purged(total, "") : purgeFrom(next, total, purged);
+    };
+    std::vector<std::string> words = textsOf(*page->element[1]);
+    if (words.empty()) {
+      return goOn(count);
+    }
+    words.insert(words.begin(), "UNLINK");
+    client_.send(words, [=, this](const redisReply* gone) {
+      hasFailed(gone) ? purged(count, reasonFor(gone)) : goOn(count + gone->integer);
+    });
+  };
+  client_.send({"SCAN", cursor, "MATCH", nameOf("") + '*', "COUNT", "1000"}, unlinkPage);
 }
 
-std::shared_ptr<redisReply> SharedCache::exchange(const std::vector<std::string>& words) {
-  std::vector<const char*> starts;
-  std::vector<size_t> sizes;
-  for (const std::string& word : words) {
-    starts.push_back(word.data());
-    sizes.push_back(word.size());
-  }
-  void* reply = redisCommandArgv(connection_.get(), static_cast<int>(words.size()), starts.data(),
-                                 sizes.data());
-  if (reply == nullptr) {
-    throw std::runtime_error(connection_->errstr);
-  }
-  return {static_cast<redisReply*>(reply), freeReplyObject};
+std::string SharedCache::reasonFor(const redisReply* failure) const {
+  const std::string reason =
+      failure != nullptr ? std::string(textOf(*failure)) : client_.health().outage;
+  return reason.empty() ? "it gave no usable answer" : reason;
 }
 
-void SharedCache::setProblem(std::string problem) {
+bool SharedCache::isSlow() const { return client_.health().latency > timeout_ / kSlowDivisor; }
+
+void SharedCache::describe(admin::Cache& status) const {
+  const RedisClient::Health health = client_.health();
+  status.set_shared_address(client_.address());
+  status.set_shared_latency_seconds(Seconds(health.latency).count());
+  status.set_is_shared_slow(health.outage.empty() && isSlow());
+  status.set_shared_timeouts(timeouts_);
   const std::scoped_lock lock(mutex_);
-  if (problem.empty() != problem_.empty()) {
-    problem.empty() ? spdlog::info("the shared cache at {} is back", address())
-                    : spdlog::warn("the shared cache at {} fails: {:?}", address(), problem);
-  }
-  problem_ = std::move(problem);
+  status.set_shared_problem(health.outage.empty() ? writeProblem_ : health.outage);
 }
 
 }  // namespace tierup::server

@@ -1,9 +1,7 @@
 // The cache that replicas share: Redis or Valkey.
 #pragma once
 
-#include <hiredis/hiredis.h>
-
-#include <chrono>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -12,7 +10,12 @@
 #include <optional>
 #include <string>
 #include <thread>
-#include <vector>
+
+#include "server/cache/redis_client.h"
+
+namespace tierup::admin {
+class Cache;
+}
 
 namespace tierup::server {
 
@@ -20,45 +23,49 @@ namespace tierup::server {
 class SharedCache {
  public:
   using Found = std::function<void(std::optional<std::string>)>;
+  /// Gets the number of entries that went, and why the rest did not; empty if all did.
+  using Purged = std::function<void(uint64_t, const std::string&)>;
 
-  /// Throws if the URL or the secret is unfit. Does not connect yet.
-  SharedCache(const std::string& url, const std::string& secretFile,
-              const std::string& passwordFile);
+  /// Throws if the options are unfit.
+  explicit SharedCache(const SharedCacheOptions& options);
 
-  /// `found` is called once, here or on another thread, unless this is destroyed first.
-  void find(const std::string& key, const Found& found);
-  void insert(const std::string& key, std::shared_ptr<const std::string> value);
+  /// `found` is called once and within the timeout, here or on another thread, unless this is
+  /// destroyed first.
+  void find(const std::string& key, Found found);
+  void insert(const std::string& key, const std::string& value);
+  /// Removes the entries of every tenant and build, and leaves other keys alone.
+  void purge(const Purged& purged) { purgeFrom("0", 0, purged); }
 
-  /// Without the password.
-  [[nodiscard]] std::string address() const { return host_ + ":" + std::to_string(port_); }
-  /// Why the server is out of use; empty if it is not.
-  std::string problem();
+  /// Whether replies have lately taken over a tenth of the timeout.
+  [[nodiscard]] bool isSlow() const;
+  void describe(admin::Cache& status) const;
 
  private:
-  using Clock = std::chrono::steady_clock;
+  struct Lookup {
+    /// Empty once it has been called.
+    Found found;
+    ipc::Clock::time_point deadline;
+  };
 
-  /// False if too much is waiting.
-  bool post(std::function<void()> task);
-  void serve(const std::stop_token& stop);
-  /// Null on failure.
-  std::shared_ptr<redisReply> command(const std::vector<std::string>& words);
-  void connect();
-  std::shared_ptr<redisReply> exchange(const std::vector<std::string>& words);
-  void setProblem(std::string problem);
+  Found take(Lookup& lookup);
+  void expireLookups(const std::stop_token& stop);
+  void purgeFrom(const std::string& cursor, uint64_t count, const Purged& purged);
+  [[nodiscard]] std::string reasonFor(const redisReply* failure) const;
 
-  std::string host_;
-  int port_ = 0;
-  /// The commands that start a connection.
-  std::vector<std::vector<std::string>> greetings_;
+  const ipc::Clock::duration timeout_;
   std::string secret_;
-  std::shared_ptr<redisContext> connection_;
-  Clock::time_point nextAttempt_;
+  std::atomic<uint64_t> timeouts_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::deque<std::function<void()>> tasks_;
-  std::string problem_;
-  std::jthread thread_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any hasLookups_;
+  /// In the order of their deadlines.
+  std::deque<std::shared_ptr<Lookup>> lookups_;
+  /// Why the server refused the last entry.
+  std::string writeProblem_;
+
+  RedisClient client_;
+  /// Not the client's thread, which may be waiting for DNS.
+  std::jthread timekeeper_;
 };
 
 }  // namespace tierup::server

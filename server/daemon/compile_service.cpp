@@ -119,6 +119,11 @@ void CompileService::promote(ClientId client, std::shared_ptr<const Order> order
 }
 
 void CompileService::lookFurther(Miss request) {
+  if (request.isForFirstTier && sharedCache() != nullptr && sharedCache()->isSlow()) {
+    // The first tier is quicker. What the lookup finds is there for the promotion.
+    cache_.findShared(request.order->key, [](const Blob&) {});
+    return enqueue(std::move(request));
+  }
   const auto miss = std::make_shared<Miss>(std::move(request));
   cache_.findShared(miss->order->key, [this, miss](Blob blob) {
     blob ? answer(miss->waiter, {.blob = std::move(blob), .fromCache = true})

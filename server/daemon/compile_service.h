@@ -31,6 +31,8 @@ class CompileService {
   [[nodiscard]] const RegionOptions& regionOptions() const { return options_.regions; }
 
   Notebook& notebook() { return notebook_; }
+  /// Null if there is none.
+  SharedCache* sharedCache() { return cache_.shared(); }
   Latencies& latencies() { return latencies_; }
 
   [[nodiscard]] Target targetFor(const std::string& tenant,

@@ -16,6 +16,7 @@
 #include "server/command_line.h"
 #include "server/daemon/compile_service.h"
 #include "server/daemon/log.h"
+#include "server/daemon/metrics.h"
 #include "server/daemon/metrics_server.h"
 #include "server/daemon/rpc_server.h"
 
@@ -39,6 +40,11 @@ Addresses addressesOf(const std::vector<std::string>& given) {
     }
   }
   return addresses;
+}
+
+std::string hostOf(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  return colon == std::string::npos ? "" : address.substr(0, colon);
 }
 
 ipc::Fd openSocket(const std::string& path, int inherited) {
@@ -151,11 +157,14 @@ void runDaemon(DaemonOptions options) {
   RpcServer server(service, options, addresses.port, [] { kill(getpid(), SIGINT); });
   std::optional<MetricsServer> metrics;
   if (!options.metrics.empty()) {
-    metrics.emplace(options.metrics, service);
+    metrics.emplace(options.metrics,
+                    MetricsServer::Pages{[&] { return metricsOf(service); },
+                                         [&] { return service.isDraining() ? "draining" : ""; }});
+    spdlog::info("tierupd serves metrics on {}:{}", hostOf(options.metrics), metrics->port());
   }
   if (!addresses.port.empty()) {
-    spdlog::info("tierupd {} listens on {}:{}", TIERUP_VERSION,
-                 addresses.port.substr(0, addresses.port.rfind(':')), server.port());
+    spdlog::info("tierupd {} listens on {}:{}", TIERUP_VERSION, hostOf(addresses.port),
+                 server.port());
   }
   if (listener) {
     spdlog::info("tierupd {} listens on unix:{}", TIERUP_VERSION, addresses.socket);

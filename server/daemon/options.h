@@ -6,21 +6,13 @@
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "regions/options.h"
+#include "server/cache/options.h"
 #include "server/compile_options.h"
 #include "server/worker_process.h"
 
 namespace tierup::server {
 
-/// command_line.cpp documents each field, here and below.
-struct CacheOptions {
-  std::string folder;
-  uint32_t sizeMiB = 512;
-  uint32_t memoryMiB = 64;
-  std::string url;
-  std::string secretFile;
-  std::string passwordFile;
-};
-
+/// command_line.cpp documents each field.
 struct DaemonOptions {
   std::vector<std::string> listen;
   int listenFd = -1;

@@ -179,7 +179,8 @@ class RpcServer::Impl {
     const std::optional<std::string> tenant = tenantOf(call->context);
     if (method == ipc::kSessionMethod) {
       openSession(call, tenant.value_or(""));
-    } else if (method != kGetStatusMethod && method != kClearCacheMethod && method != kStopMethod) {
+    } else if (method != kGetStatusMethod && method != kClearCacheMethod &&
+               method != kClearSharedCacheMethod && method != kStopMethod) {
       refuse(call, grpc::UNIMPLEMENTED, "this version of tierupd has no such method");
     } else if (tenant && method != kGetStatusMethod) {
       refuse(call, grpc::PERMISSION_DENIED, "that is allowed only on the daemon's Unix socket");
@@ -209,11 +210,36 @@ class RpcServer::Impl {
   }
 
   void administer(const std::shared_ptr<Call>& call) {
-    const std::string status = service_.status().SerializeAsString();
+    if (call->context.method() == kClearSharedCacheMethod) {
+      return clearSharedCache(call);
+    }
+    const admin::Status status = service_.status();
     if (call->context.method() == kClearCacheMethod) {
       service_.clearCache();
     }
-    call->stream.WriteAndFinish(ipc::toBuffer(status), {}, grpc::Status::OK,
+    reply(call, status);
+  }
+
+  /// The shared cache goes first, or it would fill the other again.
+  void clearSharedCache(const std::shared_ptr<Call>& call) {
+    SharedCache* shared = service_.sharedCache();
+    if (shared == nullptr) {
+      return refuse(call, grpc::FAILED_PRECONDITION, "it has no shared cache");
+    }
+    shared->purge([this, call](uint64_t entries, const std::string& problem) {
+      if (!problem.empty()) {
+        const std::string text = fmt::format("its shared cache fails: {:?}", problem);
+        return refuse(call, grpc::FAILED_PRECONDITION, text.c_str());
+      }
+      admin::Status status = service_.status();
+      status.mutable_cache()->set_shared_entries(entries);
+      service_.clearCache();
+      reply(call, status);
+    });
+  }
+
+  void reply(const std::shared_ptr<Call>& call, const admin::Status& status) {
+    call->stream.WriteAndFinish(ipc::toBuffer(status.SerializeAsString()), {}, grpc::Status::OK,
                                 ipc::whenDone([this, call](bool) {
                                   if (call->context.method() == kStopMethod) {
                                     onStop_();

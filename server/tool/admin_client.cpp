@@ -5,6 +5,7 @@
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/socket.h"
 #include "clients/sdk/transport/ipc/tls.h"
+#include "server/admin_methods.h"
 
 namespace tierup::server {
 
@@ -26,7 +27,10 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
   }
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kAdminTimeout);
+  constexpr std::chrono::seconds kPurgeTimeout{600};
+  context.set_deadline(
+      std::chrono::system_clock::now() +
+      (std::string_view(method) == kClearSharedCacheMethod ? kPurgeTimeout : kAdminTimeout));
   grpc::GenericStub stub(channel);
   const auto call = stub.PrepareUnaryCall(&context, method, ipc::toBuffer(""), &queue);
   grpc::ByteBuffer answer;
@@ -37,10 +41,12 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
 
   admin::Status status;
   if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
-    throw std::runtime_error(
-        "the daemon at " + ipc::addressOf(socket) +
-        (result.error_code() == grpc::PERMISSION_DENIED ? " refuses: " : " does not answer: ") +
-        result.error_message());
+    const bool isRefusal = result.error_code() == grpc::PERMISSION_DENIED ||
+                           result.error_code() == grpc::FAILED_PRECONDITION ||
+                           result.error_code() == grpc::UNIMPLEMENTED;
+    throw std::runtime_error("the daemon at " + ipc::addressOf(socket) +
+                             (isRefusal ? " refuses: " : " does not answer: ") +
+                             result.error_message());
   }
   return status;
 }

@@ -34,6 +34,20 @@ std::string formatBytes(uint64_t bytes) {
 
 void printRow(std::string_view name, const auto& value) { fmt::print("{:<14}{}\n", name, value); }
 
+std::string describeSharedCache(const admin::Cache& cache) {
+  std::string text;
+  if (!cache.shared_problem().empty()) {
+    text = fmt::format(" fails: {:?}", cache.shared_problem());
+  } else if (cache.is_shared_slow()) {
+    text = fmt::format(" is slow: {:.0f} ms a reply",
+                       cache.shared_latency_seconds() * std::milli::den);
+  }
+  if (cache.shared_timeouts() > 0) {
+    text += fmt::format(" (lookups that timed out: {})", cache.shared_timeouts());
+  }
+  return text;
+}
+
 void printCache(const admin::Cache& cache) {
   printRow("cache entries", cache.entries());
   printRow("cache size",
@@ -47,10 +61,7 @@ void printCache(const admin::Cache& cache) {
     printRow("cache problem", fmt::format("{:?}", cache.disk_problem()));
   }
   if (!cache.shared_address().empty()) {
-    printRow("shared cache",
-             cache.shared_problem().empty()
-                 ? cache.shared_address()
-                 : fmt::format("{} fails: {:?}", cache.shared_address(), cache.shared_problem()));
+    printRow("shared cache", cache.shared_address() + describeSharedCache(cache));
   }
 }
 
@@ -61,6 +72,9 @@ admin::Cache reachCache(const std::string& socket, const std::string& folder, co
   if (running &&
       (folder.empty() || std::filesystem::equivalent(folder, running->cache().folder(), ignored))) {
     return callDaemon(socket, method).value_or(*running).cache();
+  }
+  if (method == kClearSharedCacheMethod) {
+    throw std::runtime_error("--shared needs a running daemon, and no other --cache-dir than its");
   }
   admin::Cache cache;
   cache.set_folder(prepareCacheFolder(folder));
@@ -153,8 +167,13 @@ int showCache(const std::string& socket, const std::string& folder) {
   return EXIT_SUCCESS;
 }
 
-int clearCache(const std::string& socket, const std::string& folder) {
-  const admin::Cache cache = reachCache(socket, folder, kClearCacheMethod);
+int clearCache(const std::string& socket, const std::string& folder, bool isSharedToo) {
+  const admin::Cache cache =
+      reachCache(socket, folder, isSharedToo ? kClearSharedCacheMethod : kClearCacheMethod);
+  if (isSharedToo) {
+    fmt::print("Cleared the shared cache at {} (entries: {})\n", cache.shared_address(),
+               cache.shared_entries());
+  }
   if (!cache.disk_problem().empty() && cache.max_bytes() == 0) {
     throw std::runtime_error(cache.disk_problem());
   }

@@ -12,6 +12,6 @@ int showStatus(const std::string& socket);
 int stopServices(const std::string& socket);
 /// With no daemon, these two open the cache file in the folder, or in the default one.
 int showCache(const std::string& socket, const std::string& folder);
-int clearCache(const std::string& socket, const std::string& folder);
+int clearCache(const std::string& socket, const std::string& folder, bool isSharedToo);
 
 }  // namespace tierup::server

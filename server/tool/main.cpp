@@ -19,7 +19,8 @@ int runCommand(const ToolOptions& options) {
     case ToolOptions::Command::ShowCache:
       return showCache(ipc::daemonSocket(options.server), options.cacheFolder);
     case ToolOptions::Command::ClearCache:
-      return clearCache(ipc::daemonSocket(options.server), options.cacheFolder);
+      return clearCache(ipc::daemonSocket(options.server), options.cacheFolder,
+                        options.clearsSharedCache);
     case ToolOptions::Command::Load:
       return runLoad(ipc::daemonSocket(options.server), options.load);
     case ToolOptions::Command::Explain:

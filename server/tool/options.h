@@ -61,6 +61,7 @@ struct ToolOptions {
   Command command = Command::Status;
   std::string server;
   std::string cacheFolder;
+  bool clearsSharedCache = false;
   ReplayOptions replay;
   ExplainOptions explain;
   LoadOptions load;

@@ -5,23 +5,16 @@ import os
 import re
 import shutil
 import subprocess
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.clients.support import wait_until
 from tests.deploy.containers import DEPLOY, Container, Json, image_environment
-from tests.fleet.support import FleetTest, free_port, is_listening
-from tools.sandbox import BIN, ROOT, Command, Process
+from tests.fleet.support import TOOLS, FleetTest, fetch, free_port, is_listening
+from tools.sandbox import BIN, Command, Process
 
-TOOLS = ROOT / ".deps" / "deploy" / "bin"
 CHART = DEPLOY / "chart"
 GRPC_PORT, METRICS_PORT, VALKEY_PORT = 7070, 9090, 6379
-
-
-def fetch(url: str) -> str:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
-        return str(reply.read().decode())
 
 
 def require_own_network() -> None:

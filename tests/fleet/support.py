@@ -1,19 +1,44 @@
 """Replicas, certificates and Redis, each private to a test and on loopback."""
 
+import re
 import socket
 import subprocess
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.clients.support import EAGER, wait_until
 from tests.lua.support import HOT_LOOP, LuaTest
-from tools.sandbox import BIN, Process, Result, daemon_address, start_daemon
+from tools.languages import LUA
+from tools.sandbox import BIN, ROOT, Command, Process, Result, daemon_address, start_daemon
+
+TOOLS = ROOT / ".deps" / "deploy" / "bin"
+# ./dev test gets it if there is a micromamba or conda, as in CI.
+VALKEY = TOOLS / "valkey-server" if (TOOLS / "valkey-server").exists() else Path("redis-server")
+
+
+def loop(number: int) -> str:
+    """A program with one region, which no other number's has."""
+    return f"local s = 0 for i = 1, 99 do s = s + (i ~ {1000 + number}) end"
+
+
+def fetch(url: str) -> str:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
+        return str(reply.read().decode())
 
 
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def has_ipv6() -> bool:
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
 
 
 def is_listening(port: int) -> bool:
@@ -29,6 +54,18 @@ class Replica:
     @property
     def address(self) -> str:
         return daemon_address(self.folder)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {"TIERUP_SERVER": self.address}
+
+    def get(self, path: str) -> str:
+        [address] = re.findall(r"serves metrics on ([^\s\"]+)", self.log)
+        return fetch(f"http://{address}{path}")
+
+    def metrics(self) -> dict[str, float]:
+        rows = (line.rpartition(" ") for line in self.get("/metrics").splitlines())
+        return {name: float(value) for name, _, value in rows if not name.startswith("#")}
 
     @property
     def log(self) -> str:
@@ -48,14 +85,24 @@ class FleetTest(LuaTest):
         """A daemon with a folder of its own, which a later one of that name inherits."""
         folder = self.sandbox.folder / name
         folder.mkdir(exist_ok=True)
-        replica = Replica(start_daemon(folder, flags, self.sandbox.environment), folder)
+        environment = self.sandbox.environment | {"TIERUP_METRICS": "127.0.0.1:0"}
+        replica = Replica(start_daemon(folder, flags, environment), folder)
         self.addCleanup(replica.kill)
         wait_until(lambda: "listens on unix" in replica.log, "the daemon")
         return replica
 
-    def start_redis(self, port: int, *flags: str) -> Process:
+    def spawn(self, arguments: Command, variables: dict[str, str]) -> Process:
+        """A Lua program, which runs beside the test."""
+        client = self.enterContext(subprocess.Popen(
+            [LUA.client, *arguments], env=self.sandbox.environment | variables,
+            cwd=self.sandbox.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE))
+        self.addCleanup(client.kill)
+        return client
+
+    def start_redis(self, port: int, *flags: str, program: str | Path = "redis-server") -> Process:
         redis = subprocess.Popen(
-            ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", *flags],
+            [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", *flags],
             stdout=subprocess.DEVNULL, cwd=self.sandbox.folder)
         self.addCleanup(redis.wait)
         self.addCleanup(redis.kill)
@@ -64,7 +111,8 @@ class FleetTest(LuaTest):
 
     def sharing(self, url: str, secret: str = "s" * 32) -> list[str]:
         file = self.sandbox.write(f"secret-{secret[:1]}", secret)
-        return ["--cache-url", url, "--cache-secret", str(file)]
+        # A busy machine must not turn a hit into a miss.
+        return ["--cache-url", url, "--cache-secret", str(file), "--cache-timeout=60"]
 
     def certify(self, name: str, authority: str = "ca", days: int = 2) -> list[str]:
         """The certificate, the key and the authority `ca`, of a new identity for 127.0.0.1."""
@@ -93,7 +141,7 @@ class FleetTest(LuaTest):
 
     def hit_rate(self, client: Replica | dict[str, str], program: str = HOT_LOOP) -> float:
         """Runs a program natively, and gives the share of its regions that came from the cache."""
-        variables = {"TIERUP_SERVER": client.address} if isinstance(client, Replica) else client
+        variables = client.variables if isinstance(client, Replica) else client
         result = self.assert_like_stock(["-e", program], EAGER | variables)
         self.assert_ran_natively(result)
         return result.stats["cache_hits"] / result.stats["regions_installed"]

@@ -7,7 +7,7 @@ import subprocess
 import urllib.request
 
 from tests.clients.support import EAGER, WAITING, wait_until
-from tests.fleet.support import FleetTest, Replica, free_port
+from tests.fleet.support import FleetTest, Replica, free_port, has_ipv6
 from tests.lua.support import HOT_LOOP
 from tools.languages import PYTHON
 from tools.sandbox import BIN
@@ -47,6 +47,13 @@ class Operation(FleetTest):
         self.assertEqual(values["tierup_cache_hits_total"], compiles)
         self.assertEqual(values['tierup_stage_seconds_count{stage="llvm"}'], compiles)
         self.assertIn("the port is in use", self.refusal("--metrics", address))
+
+    def test_metrics_on_ipv6(self) -> None:
+        if not has_ipv6():
+            self.skipTest("loopback has no IPv6 address")
+        self.assertEqual(self.start("a", "--metrics=[::1]:0").get("/healthz"), "ok\n")
+        for address in ("::1:9090", "127.0.0.1", "127.0.0.1:99999"):
+            self.assertIn("must be IP:PORT", self.refusal("--metrics", address))
 
     def test_health_and_reflection(self) -> None:
         if not PYTHON.is_built:

@@ -60,9 +60,9 @@ class SharedCache(FleetTest):
         self.assertIn("cannot read missing", self.refusal(*flags, "missing"))
 
     def test_outage_only_slows_compiles(self) -> None:
-        replica = self.start("a", *self.sharing(self.url))
+        replica = self.start("a", *self.sharing(self.url), "--cache-timeout=0.25")
         self.hit_rate(replica)
-        self.assertIn("fails", self.tool(replica, "status").stdout)
+        wait_until(lambda: "fails" in self.tool(replica, "status").stdout, "the problem")
         redis = self.start_redis(self.port)
         programs = (f"local s = 0 for i = 1, 99 do s = s + i % {k} end" for k in range(2, 9999))
         wait_until(lambda: self.hit_rate(replica, next(programs)) == 0 and "is back" in replica.log,

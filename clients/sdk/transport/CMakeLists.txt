@@ -37,3 +37,11 @@ else()
   pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET GLOBAL libcrypto)
   target_link_libraries(tierup_ipc_grpc PUBLIC grpc++_reflection PkgConfig::GRPC PkgConfig::CRYPTO)
 endif()
+
+# OpenSSL is the one that gRPC brings, if that is linked statically.
+add_library(tierup_tcp STATIC ipc/tcp_stream.cpp)
+target_link_libraries(tierup_tcp PUBLIC tierup_ipc_grpc)
+if(NOT (TIERUP_STATIC_GRPC AND TIERUP_GRPC_ARCHIVE))
+  find_package(OpenSSL REQUIRED)
+  target_link_libraries(tierup_tcp PUBLIC OpenSSL::SSL)
+endif()

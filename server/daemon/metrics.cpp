@@ -1,0 +1,46 @@
+#include "server/daemon/metrics.h"
+
+#include <prometheus/text_serializer.h>
+
+#include "server/daemon/compile_service.h"
+
+namespace tierup::server {
+
+std::string metricsOf(CompileService& service) {
+  using enum prometheus::MetricType;
+  std::vector<prometheus::MetricFamily> families = service.latencies().collect();
+  const auto add = [&](prometheus::MetricType type, const char* name, auto value,
+                       const char* help) {
+    prometheus::ClientMetric metric;
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+    families.push_back({std::string("tierup_") + name, help, type, {metric}});
+  };
+  const admin::Status status = service.status();
+  const admin::Activity& activity = status.activity();
+  const admin::Cache& cache = status.cache();
+  add(Gauge, "clients", activity.clients(), "Open sessions");
+  add(Counter, "sessions_total", activity.sessions(), "Sessions");
+  add(Counter, "refused_sessions_total", activity.refused_sessions(), "Sessions that were refused");
+  add(Counter, "requests_total", activity.requests(), "Requests for code");
+  add(Counter, "cache_hits_total", activity.cache_hits(), "Requests that needed no compile");
+  add(Counter, "failures_total", activity.failures(), "Requests that got no code");
+  add(Counter, "compiles_total", activity.compiles(), "Compiles that have ended");
+  add(Counter, "compile_seconds_total", activity.compile_seconds(), "Their time");
+  add(Gauge, "queue_length", activity.unfinished_compiles(), "Compiles that wait or run");
+  add(Gauge, "idle_queue_length", activity.idle_compiles(), "Regions left for idle time");
+  add(Counter, "cpu_seconds_total", activity.cpu_seconds(), "Of the daemon and its workers");
+  add(Gauge, "workers", activity.workers(), "Worker processes");
+  add(Gauge, "cache_entries", cache.entries(), "Regions in the cache file");
+  add(Gauge, "cache_bytes", cache.bytes(), "The size of the cache file's contents");
+  add(Gauge, "cache_disk_up", cache.disk_problem().empty(), "1 if the cache file takes new code");
+  if (!cache.shared_address().empty()) {
+    add(Gauge, "cache_shared_up", cache.shared_problem().empty(), "1 if the shared cache answers");
+    add(Gauge, "cache_shared_slow", cache.is_shared_slow(), "1 if it takes a tenth of its timeout");
+    add(Gauge, "cache_shared_latency_seconds", cache.shared_latency_seconds(), "Of late");
+    add(Counter, "cache_shared_timeouts_total", cache.shared_timeouts(), "Lookups that timed out");
+  }
+  add(Gauge, "resident_bytes", status.resident_bytes(), "The daemon's memory, without its workers");
+  return prometheus::TextSerializer().Serialize(families);
+}
+
+}  // namespace tierup::server
