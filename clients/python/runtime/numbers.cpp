@@ -63,19 +63,31 @@ PyObject* floatAnywhere(double number, int64_t count) {
   return object;
 }
 
-/// The latest first. Only a variable's box is late, so few numbers can have died meanwhile.
-std::array<PyObject*, 16> askedIds;
+/// A number whose `id` the program has. Once it has died and its block has come our way, the entry
+/// holds a number there, so that the block is passed over only once.
+struct AskedId {
+  PyObject* address = nullptr;
+  bool isHeld = false;
+};
+
+/// The latest first. Each keeps its last few, which makes some thousands in all.
+auto& askedIdsLike(const PyObject* object) {
+  static std::array<std::array<AskedId, 8>, 1021> sets;
+  return sets[reinterpret_cast<uintptr_t>(object) % sets.size()];
+}
 
 template <typename Make>
 [[gnu::noinline]] PyObject* makeApart(const Make& make, int64_t count) {
-  PyObject* object = make();
-  if (std::ranges::count(askedIds, object) != 0) {
-    PyObject* other = makeApart(make, count);
-    Py_DECREF(object);
-    return other;
+  for (;;) {
+    PyObject* object = make();
+    auto& set = askedIdsLike(object);
+    auto* asked = std::ranges::find(set, object, &AskedId::address);
+    if (asked == set.end()) {
+      object->ob_refcnt += count - 1;
+      return object;
+    }
+    asked->isHeld = true;
   }
-  object->ob_refcnt += count - 1;
-  return object;
 }
 
 /// The quotient is rounded down, and the remainder has the divisor's sign.
@@ -126,12 +138,17 @@ PyObject* makeFloat(double number, int64_t count) {
 }
 
 void noteIdOf(PyObject* object) {
-  if ((PyLong_CheckExact(object) || PyFloat_CheckExact(object)) && !_Py_IsImmortal(object) &&
-      std::ranges::count(askedIds, object) == 0) {
-    state.hasAskedId = true;
-    std::shift_right(askedIds.begin(), askedIds.end(), 1);
-    askedIds[0] = object;
+  if ((!PyLong_CheckExact(object) && !PyFloat_CheckExact(object)) || _Py_IsImmortal(object)) {
+    return;
   }
+  state.hasAskedId = true;
+  auto& set = askedIdsLike(object);
+  auto* asked = std::ranges::find(set.begin(), set.end() - 1, object, &AskedId::address);
+  if (asked->isHeld) {
+    Py_DECREF(asked->address);
+  }
+  std::shift_right(set.begin(), asked + 1, 1);
+  set[0] = {object};
 }
 
 double applyMath(int64_t function, double x, double y) {

@@ -185,8 +185,7 @@ Expansion expandUnary(Tracelet& t, Builtin builtin, Kind kind) {
   }
   if (builtin == Builtin::Id) {
     return [&t](const Operands& arguments) {
-      const Val going = t.integer(arguments[0].ownership == Fact::kOwned ? 1 : 0);
-      t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0]), going})))});
+      t.finish({t.newInt(t.nonNull(t.call(Helper::IdOf, {t.pointerOf(arguments[0])})))});
     };
   }
   if (builtin == Builtin::Hash) {

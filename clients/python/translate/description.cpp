@@ -101,10 +101,8 @@ bool isIterator(PyTypeObject* type) {
 }
 
 /// 0 if an audit hook must hear of it.
-PyObject* idOf(PyObject* object, int64_t referencesThatGo) {
-  if (Py_REFCNT(object) > referencesThatGo) {
-    noteIdOf(object);
-  }
+PyObject* idOf(PyObject* object) {
+  noteIdOf(object);
   return _PyRuntime.audit_hooks.head == nullptr && interpreter().audit_hooks == nullptr ? object
                                                                                         : nullptr;
 }

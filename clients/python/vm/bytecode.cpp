@@ -232,7 +232,11 @@ std::optional<BlindHandler> Bytecode::asBlind(const Handler& handler) const {
     return std::nullopt;
   }
   const int body = pc;
-  while (!instructions_[pc].isLeader &&
+  // A `try` within the body would have other ways out of it.
+  const auto isInNoTry = [&](const Instruction& i) {
+    return i.handler == instructions_[body - 1].handler || i.opcode == NOP;
+  };
+  while (!instructions_[pc].isLeader && isInNoTry(instructions_[pc]) &&
          std::ranges::find(kStraight, instructions_[pc].opcode) != kStraight.end()) {
     ++pc;
   }

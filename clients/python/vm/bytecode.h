@@ -57,7 +57,7 @@ struct Handler {
 };
 
 /// A first `except` clause that does not name its exception, and whose body is straight and has no
-/// call. Nothing looks at that exception, unless an instruction runs outside code.
+/// call or `try`. Nothing looks at that exception, unless an instruction runs outside code.
 struct BlindHandler {
   static constexpr int kMostClasses = 4;
   /// So many LOAD_GLOBALs follow the handler's first instruction. 0 for a bare `except`.

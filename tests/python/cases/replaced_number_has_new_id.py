@@ -34,8 +34,29 @@ def items(start):
     return sum(a == b for a, b in zip(before, map(id, values)))
 
 
+def after_others(x, others, n):
+    same = 0
+    for _ in range(n):
+        before = id(x)
+        for other in others:
+            id(other)
+        x += 1
+        same += id(x) == before
+    return same
+
+
+def popped(stack, n):
+    same = 0
+    for _ in range(n):
+        before = id(stack[0])
+        stack.append(stack.pop() + 1000)
+        same += id(stack[0]) == before
+    return same
+
+
 # This code is compiled before any id is asked for.
 raise_all([0.5 + i for i in range(100_000)])
 for start in (0.5, 1000, 2**40):
     print(sum(items(start) for _ in range(100)), attribute(Account(start), 30_000),
           variable(start, 30_000))
+print(popped([1000], 30_000), after_others(0.5, [i + 0.5 for i in range(40)], 5000))
