@@ -33,13 +33,9 @@ target_link_libraries(tierup_disk_cache PUBLIC tierup_ipc_grpc fmt::fmt
 add_library(tierup_job_queue STATIC daemon/job_queue.cpp)
 target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
-add_executable(
-  tierupd
-  cache/blob_cache.cpp cache/redis_client.cpp cache/redis_connection.cpp cache/redis_dialer.cpp
-  cache/redis_url.cpp cache/shared_cache.cpp daemon/compile_service.cpp daemon/idle_work.cpp
-  daemon/latencies.cpp daemon/log.cpp daemon/main.cpp daemon/metrics.cpp daemon/metrics_server.cpp
-  daemon/notebook.cpp daemon/rpc_server.cpp daemon/session.cpp daemon/session_call.cpp
-  daemon/worker_pool.cpp)
+file(GLOB daemon_sources CONFIGURE_DEPENDS cache/*.cpp daemon/*.cpp)
+list(FILTER daemon_sources EXCLUDE REGEX "/(disk_cache|seal|job_queue)\\.cpp$")
+add_executable(tierupd ${daemon_sources})
 target_link_libraries(
   tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_tcp spdlog::spdlog
                   ${TIERUP_HIREDIS} ${TIERUP_LIBEVENT} prometheus-cpp::core)
@@ -54,7 +50,7 @@ file(CONFIGURE OUTPUT page.inc CONTENT [[R"page(@page@)page"]] @ONLY)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(tierup ${tool_sources})
-target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache tierup_journal_proto
+target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache tierup_journal_proto tierup_tcp
                                      nlohmann_json::nlohmann_json)
 
 add_executable(tierup-worker worker/main.cpp worker/task_runner.cpp)

@@ -30,6 +30,9 @@ constexpr Duration kLongestRetryDelay = 2s;
 /// A daemon has answered some VM of this process, or of the one that it was forked from.
 std::atomic<bool> wasServed = false;
 
+/// The user has heard of a certificate's fault, and no daemon has answered since.
+std::atomic<bool> knowsOfDistrust = false;
+
 /// Whether a fault in the set-up is the user's to mend, and not what the program made of it.
 bool isUsersFault() { return !wasServed && !ipc::hasConfinedItself(); }
 
@@ -254,6 +257,7 @@ void Session::accept(std::string_view message) {
     return;
   }
   wasServed = true;
+  knowsOfDistrust = false;
   ++replies_;
   lastActivity_ = lastProgress_ = now();
   slowPending_ -= node.mapped().isQuick ? 0 : 1;
@@ -326,6 +330,9 @@ void Session::checkConnection() {
   if (loss == Loss::Forked) {
     dropConnection();
   } else if (loss) {
+    if (loss == Loss::Untrusted && !isEager(vm_) && !knowsOfDistrust.exchange(true)) {
+      warn(channel_->error() + "; until that is mended, running without the JIT");
+    }
     disconnect(channel_->error(),
                loss == Loss::Refused || (loss == Loss::Misconfigured && isUsersFault()));
   }

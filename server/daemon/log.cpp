@@ -7,8 +7,26 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <atomic>
+
 namespace tierup::server {
 namespace {
+
+std::atomic<uint64_t> refusals = 0;
+
+void logForGrpc(gpr_log_func_args* event) {
+  const std::string_view text = event->message;
+  const auto mentions = [&](const char* words) { return text.find(words) != std::string::npos; };
+  if (mentions("certificate verify failed") || mentions("peer did not return a certificate")) {
+    ++refusals;
+    spdlog::warn(
+        "refused a client whose certificate is missing, out of date or not from "
+        "--tls-ca: {:?}",
+        text);
+  } else if (event->severity == GPR_LOG_SEVERITY_ERROR) {
+    spdlog::warn("gRPC: {:?}", text);
+  }
+}
 
 class JsonString : public spdlog::custom_flag_formatter {
  public:
@@ -36,11 +54,9 @@ void startLog(const std::string& level, bool isJson) {
              : "%Y-%m-%d %T.%e %l: %v");
   spdlog::set_formatter(std::move(formatter));
   spdlog::set_level(spdlog::level::from_str(level));
-  gpr_set_log_function([](gpr_log_func_args* event) {
-    if (event->severity == GPR_LOG_SEVERITY_ERROR) {
-      spdlog::warn("gRPC: {:?}", event->message);
-    }
-  });
+  gpr_set_log_function(logForGrpc);
 }
+
+uint64_t refusedHandshakes() { return refusals; }
 
 }  // namespace tierup::server

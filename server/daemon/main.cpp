@@ -23,12 +23,23 @@
 namespace tierup::server {
 namespace {
 
-constexpr auto kTrimInterval = std::chrono::seconds(2);
+constexpr auto kChoreInterval = std::chrono::seconds(2);
 
 struct Addresses {
   std::string socket;
   std::string port;
 };
+
+/// The signal that has come, unless it is SIGHUP; otherwise 0.
+uint32_t takeEndingSignal(const ipc::Fd& signals, RpcServer& server) {
+  signalfd_siginfo signal{};
+  if (read(signals.get(), &signal, sizeof(signal)) <= 0 || signal.ssi_signo != SIGHUP) {
+    return signal.ssi_signo;
+  }
+  server.review();
+  spdlog::info("SIGHUP: looked for new certificates");
+  return 0;
+}
 
 Addresses addressesOf(const std::vector<std::string>& given) {
   Addresses addresses;
@@ -73,11 +84,10 @@ class AcceptLoop {
           {{.fd = signals.get(), .events = POLLIN},
            {.fd = listener_ ? listener_->fd() : -1, .events = POLLIN}}};
       poll(watched.data(), watched.size(),
-           ipc::millisecondsUntil(std::min(idleDeadline(), nextTrim_)));
-      trimIfDue();
-      if (signalfd_siginfo signal{};
-          watched[0].revents != 0 && read(signals.get(), &signal, sizeof(signal)) > 0) {
-        return signal.ssi_signo;
+           ipc::millisecondsUntil(std::min(idleDeadline(), nextChores_)));
+      doChoresIfDue();
+      if (const uint32_t signal = takeEndingSignal(signals, server_); signal != 0) {
+        return signal;
       }
       acceptWaiting();
       if (idleDeadline() <= ipc::Clock::now()) {
@@ -92,11 +102,12 @@ class AcceptLoop {
   }
 
  private:
-  /// Gives the memory of departed clients back to the system.
-  void trimIfDue() {
-    if (ipc::Clock::now() >= nextTrim_) {
+  void doChoresIfDue() {
+    if (ipc::Clock::now() >= nextChores_) {
+      // Gives the memory of departed clients back to the system.
       malloc_trim(0);
-      nextTrim_ = ipc::Clock::now() + kTrimInterval;
+      server_.review();
+      nextChores_ = ipc::Clock::now() + kChoreInterval;
     }
   }
 
@@ -129,7 +140,7 @@ class AcceptLoop {
   const CompileService& service_;
   ipc::Clock::duration idleExit_;
   ipc::Clock::time_point lastAccept_;
-  ipc::Clock::time_point nextTrim_ = ipc::Clock::now() + kTrimInterval;
+  ipc::Clock::time_point nextChores_ = ipc::Clock::now() + kChoreInterval;
 };
 
 /// Until no work is left, the time is up, or another signal comes.
@@ -138,9 +149,10 @@ void drain(RpcServer& server, const CompileService& service, const ipc::Fd& sign
   constexpr auto kPause = std::chrono::milliseconds(2);
   const auto deadline = ipc::Clock::now() + std::chrono::duration<double>(seconds);
   server.drain();
-  while (!ipc::waitFor(signals.get(), POLLIN, ipc::Clock::now() + kPause) && !service.idleSince() &&
-         ipc::Clock::now() < deadline) {
-  }
+  do {
+    ipc::waitFor(signals.get(), POLLIN, ipc::Clock::now() + kPause);
+  } while (takeEndingSignal(signals, server) == 0 && !service.idleSince() &&
+           ipc::Clock::now() < deadline);
 }
 
 void runDaemon(DaemonOptions options) {
@@ -157,9 +169,10 @@ void runDaemon(DaemonOptions options) {
   RpcServer server(service, options, addresses.port, [] { kill(getpid(), SIGINT); });
   std::optional<MetricsServer> metrics;
   if (!options.metrics.empty()) {
-    metrics.emplace(options.metrics,
-                    MetricsServer::Pages{[&] { return metricsOf(service); },
-                                         [&] { return service.isDraining() ? "draining" : ""; }});
+    metrics.emplace(
+        options.metrics,
+        MetricsServer::Pages{[&] { return metricsOf(server.status(), service.latencies()); },
+                             [&] { return server.unreadiness(); }});
     spdlog::info("tierupd serves metrics on {}:{}", hostOf(options.metrics), metrics->port());
   }
   if (!addresses.port.empty()) {

@@ -2,20 +2,17 @@
 
 #include <prometheus/text_serializer.h>
 
-#include "server/daemon/compile_service.h"
-
 namespace tierup::server {
 
-std::string metricsOf(CompileService& service) {
+std::string metricsOf(const admin::Status& status, const Latencies& latencies) {
   using enum prometheus::MetricType;
-  std::vector<prometheus::MetricFamily> families = service.latencies().collect();
+  std::vector<prometheus::MetricFamily> families = latencies.collect();
   const auto add = [&](prometheus::MetricType type, const char* name, auto value,
                        const char* help) {
     prometheus::ClientMetric metric;
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
     families.push_back({std::string("tierup_") + name, help, type, {metric}});
   };
-  const admin::Status status = service.status();
   const admin::Activity& activity = status.activity();
   const admin::Cache& cache = status.cache();
   add(Gauge, "clients", activity.clients(), "Open sessions");
@@ -38,6 +35,14 @@ std::string metricsOf(CompileService& service) {
     add(Gauge, "cache_shared_slow", cache.is_shared_slow(), "1 if it takes a tenth of its timeout");
     add(Gauge, "cache_shared_latency_seconds", cache.shared_latency_seconds(), "Of late");
     add(Counter, "cache_shared_timeouts_total", cache.shared_timeouts(), "Lookups that timed out");
+  }
+  if (status.has_tls()) {
+    const admin::Tls& tls = status.tls();
+    add(Gauge, "certificate_expiry_timestamp_seconds", tls.expiry(),
+        "Or its authority's, if sooner");
+    add(Gauge, "certificate_files_up", tls.problem().empty(), "1 if the newest files are in use");
+    add(Counter, "refused_handshakes_total", tls.refused_handshakes(),
+        "Over a client's certificate");
   }
   add(Gauge, "resident_bytes", status.resident_bytes(), "The daemon's memory, without its workers");
   return prometheus::TextSerializer().Serialize(families);

@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "server/admin.pb.h"
+#include "server/daemon/latencies.h"
+
 namespace tierup::server {
 
-class CompileService;
-
 /// In Prometheus's text format.
-std::string metricsOf(CompileService& service);
+std::string metricsOf(const admin::Status& status, const Latencies& latencies);
 
 }  // namespace tierup::server

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
@@ -16,9 +15,10 @@
 #include <thread>
 
 #include "clients/sdk/transport/ipc/grpc.h"
-#include "clients/sdk/transport/ipc/tls.h"
 #include "regions/invalid_input.h"
 #include "server/admin_methods.h"
+#include "server/daemon/certificates.h"
+#include "server/daemon/server_credentials.h"
 #include "server/daemon/session_call.h"
 
 namespace tierup::server {
@@ -33,18 +33,6 @@ class Listing : public grpc::Service {
                                                    new grpc::internal::UnknownMethodHandler("")));
   }
 };
-
-std::shared_ptr<grpc::ServerCredentials> credentialsOf(const ipc::TlsFiles& files) {
-  if (files.certificate.empty() || files.key.empty() || files.authority.empty()) {
-    throw std::runtime_error("TCP needs mutual TLS: give --tls-cert, --tls-key and --tls-ca");
-  }
-  const ipc::TlsIdentity identity = ipc::loadIdentity(files);
-  grpc::SslServerCredentialsOptions options(
-      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = identity.authority;
-  options.pem_key_cert_pairs = {{identity.key, identity.certificate}};
-  return grpc::SslServerCredentials(options);
-}
 
 int millisecondsOf(double seconds) {
   return static_cast<int>(
@@ -85,7 +73,8 @@ class RpcServer::Impl {
       builder.RegisterService(&compiler_).RegisterService(&admin_);
     }
     if (!port.empty()) {
-      builder.AddListeningPort(port, credentialsOf(options.tls), &port_);
+      credentials_ = credentialsOf(certificates_.emplace(options.tls));
+      builder.AddListeningPort(port, credentials_, &port_);
     }
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
@@ -110,9 +99,7 @@ class RpcServer::Impl {
                                             : "cannot listen on " + port +
                                                   ": the port is in use, or the host is another");
     }
-    if (grpc::HealthCheckServiceInterface* health = server_->GetHealthCheckService()) {
-      health->SetServingStatus("tierup.wire.Compiler", true);
-    }
+    review();
     keepsQueueOpen_ = {nullptr, [this](void*) { queue_->Shutdown(); }};
     awaitCall(keepsQueueOpen_);
     // These threads also select regions, so one slow selection must not be able to hold all up.
@@ -141,6 +128,30 @@ class RpcServer::Impl {
   }
 
   [[nodiscard]] int port() const { return port_; }
+
+  admin::Status status() {
+    admin::Status status = service_.status();
+    if (certificates_) {
+      certificates_->describe(*status.mutable_tls());
+    }
+    return status;
+  }
+
+  std::string unreadiness() {
+    if (service_.isDraining()) {
+      return "draining";
+    }
+    return certificates_ && certificates_->hasExpired() ? "the certificate has expired" : "";
+  }
+
+  void review() {
+    const bool isReady = unreadiness().empty();
+    grpc::HealthCheckServiceInterface* health = server_->GetHealthCheckService();
+    if (health != nullptr && std::exchange(wasReady_, isReady) != isReady) {
+      health->SetServingStatus("", isReady);
+      health->SetServingStatus("tierup.wire.Compiler", isReady);
+    }
+  }
 
   void drain() {
     service_.drain();
@@ -213,11 +224,11 @@ class RpcServer::Impl {
     if (call->context.method() == kClearSharedCacheMethod) {
       return clearSharedCache(call);
     }
-    const admin::Status status = service_.status();
+    const admin::Status before = status();
     if (call->context.method() == kClearCacheMethod) {
       service_.clearCache();
     }
-    reply(call, status);
+    reply(call, before);
   }
 
   /// The shared cache goes first, or it would fill the other again.
@@ -231,10 +242,10 @@ class RpcServer::Impl {
         const std::string text = fmt::format("its shared cache fails: {:?}", problem);
         return refuse(call, grpc::FAILED_PRECONDITION, text.c_str());
       }
-      admin::Status status = service_.status();
-      status.mutable_cache()->set_shared_entries(entries);
+      admin::Status before = status();
+      before.mutable_cache()->set_shared_entries(entries);
       service_.clearCache();
-      reply(call, status);
+      reply(call, before);
     });
   }
 
@@ -253,6 +264,9 @@ class RpcServer::Impl {
   Listing compiler_{"/tierup.wire.Compiler/_"};
   Listing admin_{"/tierup.admin.Admin/_"};
   int port_ = 0;
+  std::optional<Certificates> certificates_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
+  bool wasReady_ = false;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   /// Shuts the queue down when its last copy goes, after which no operation can start.
@@ -272,6 +286,12 @@ RpcServer::~RpcServer() = default;
 void RpcServer::serve(ipc::Fd connection) { impl_->serve(std::move(connection)); }
 
 int RpcServer::port() const { return impl_->port(); }
+
+admin::Status RpcServer::status() { return impl_->status(); }
+
+std::string RpcServer::unreadiness() { return impl_->unreadiness(); }
+
+void RpcServer::review() { impl_->review(); }
 
 void RpcServer::drain() { impl_->drain(); }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "clients/sdk/transport/ipc/fd.h"
+#include "server/admin.pb.h"
 #include "server/daemon/options.h"
 
 namespace tierup::server {
@@ -26,6 +27,11 @@ class RpcServer {
   void serve(ipc::Fd connection);
   /// The number of the TCP port.
   [[nodiscard]] int port() const;
+  admin::Status status();
+  /// Why it should get no new clients; empty if it should.
+  std::string unreadiness();
+  /// Looks at the certificates, and tells gRPC's health service. Handshakes do not depend on it.
+  void review();
   /// Takes no more work, and ends each session once it has its replies.
   void drain();
 

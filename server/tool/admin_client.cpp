@@ -2,9 +2,12 @@
 
 #include <grpcpp/generic/generic_stub.h>
 
+#include <csignal>
+
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/socket.h"
 #include "clients/sdk/transport/ipc/tls.h"
+#include "clients/sdk/transport/ipc/tls_diagnosis.h"
 #include "server/admin_methods.h"
 
 namespace tierup::server {
@@ -39,6 +42,12 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
   call->Finish(&answer, &result, ipc::whenDone([&](bool) { queue.Shutdown(); }));
   ipc::runCompletions(queue);
 
+  if (ipc::isRemote(socket) && ipc::wasTurnedAway(result.error_message())) {
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    if (const std::optional<std::string> fault = ipc::diagnoseTls(socket, ipc::clientTlsFiles())) {
+      throw std::runtime_error(*fault);
+    }
+  }
   admin::Status status;
   if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
     const bool isRefusal = result.error_code() == grpc::PERMISSION_DENIED ||

@@ -1,5 +1,6 @@
 #include "server/tool/admin_commands.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -63,6 +64,15 @@ void printCache(const admin::Cache& cache) {
   if (!cache.shared_address().empty()) {
     printRow("shared cache", cache.shared_address() + describeSharedCache(cache));
   }
+}
+
+void printTls(const admin::Tls& tls) {
+  printRow("certificate", fmt::format("{} {:%F %T} UTC", tls.has_expired() ? "expired on" : "until",
+                                      fmt::gmtime(tls.expiry())));
+  if (!tls.problem().empty()) {
+    printRow("tls problem", fmt::format("{:?}", tls.problem()));
+  }
+  printRow("handshakes", fmt::format("{} refused", tls.refused_handshakes()));
 }
 
 /// The cache as it was before the method. A running daemon does it, unless its folder is another.
@@ -144,6 +154,9 @@ int showStatus(const std::string& socket) {
   }
   printRow("memory", formatBytes(status->resident_bytes()));
   printCache(status->cache());
+  if (status->has_tls()) {
+    printTls(status->tls());
+  }
   return EXIT_SUCCESS;
 }
 

@@ -15,6 +15,14 @@ from tools.sandbox import BIN, ROOT, Command, Process, Result, daemon_address, s
 TOOLS = ROOT / ".deps" / "deploy" / "bin"
 # ./dev test gets it if there is a micromamba or conda, as in CI.
 VALKEY = TOOLS / "valkey-server" if (TOOLS / "valkey-server").exists() else Path("redis-server")
+PRETENCE = BIN / "fleet_pretence.so"
+# New code keeps getting hot until there is a file `enough`.
+EVER_NEW = """
+for k = 100, math.maxinteger do
+  load("local s = 0 for i = 1, 30000 do s = s + i % " .. k .. " end")()
+  if io.open("enough") then break end
+  os.execute("sleep 0.05")
+end"""
 
 
 def loop(number: int) -> str:
@@ -81,11 +89,11 @@ class Replica:
 
 
 class FleetTest(LuaTest):
-    def start(self, name: str, *flags: str) -> Replica:
+    def start(self, name: str, *flags: str, **variables: str) -> Replica:
         """A daemon with a folder of its own, which a later one of that name inherits."""
         folder = self.sandbox.folder / name
         folder.mkdir(exist_ok=True)
-        environment = self.sandbox.environment | {"TIERUP_METRICS": "127.0.0.1:0"}
+        environment = self.sandbox.environment | {"TIERUP_METRICS": "127.0.0.1:0"} | variables
         replica = Replica(start_daemon(folder, flags, environment), folder)
         self.addCleanup(replica.kill)
         wait_until(lambda: "listens on unix" in replica.log, "the daemon")
@@ -96,7 +104,7 @@ class FleetTest(LuaTest):
         client = self.enterContext(subprocess.Popen(
             [LUA.client, *arguments], env=self.sandbox.environment | variables,
             cwd=self.sandbox.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE))
+            stderr=subprocess.PIPE, bufsize=0))
         self.addCleanup(client.kill)
         return client
 

@@ -33,7 +33,7 @@ class Tls(FleetTest):
     def test_daemon_of_another_authority_is_refused_in_words(self) -> None:
         self.start("a", *self.tls_flags(self.port, self.certify("impostor", authority="other")))
         client = self.tls_client(self.port, self.certify("red"))
-        self.assertIn("Ssl handshake failed", self.attempt(client).stderr)
+        self.assertIn("is not trusted: unable to get local issuer", self.attempt(client).stderr)
 
     def test_client_with_bad_files_says_so_once_and_runs(self) -> None:
         client = self.tls_client(self.port, self.certify("red")) | {"TIERUP_TLS_KEY": "missing.key"}

@@ -8,7 +8,7 @@ target_include_directories(tierup_dialer SYSTEM PRIVATE ${GRPC_INCLUDE_DIRS})
 
 add_executable(tierup-relay adoption.cpp bell_watcher.cpp host_finder.cpp link.cpp main.cpp
                             relay.cpp switchboard.cpp vm_rings.cpp)
-target_link_libraries(tierup-relay PRIVATE tierup_dialer tierup_ipc_grpc)
+target_link_libraries(tierup-relay PRIVATE tierup_dialer tierup_tcp)
 
 # It takes only the objects of tierup_ipc_grpc, since it must share its host's copy of gRPC.
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

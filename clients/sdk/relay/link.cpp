@@ -1,6 +1,8 @@
 #include "clients/sdk/relay/link.h"
 
 #include "clients/sdk/transport/ipc/grpc.h"
+#include "clients/sdk/transport/ipc/tls.h"
+#include "clients/sdk/transport/ipc/tls_diagnosis.h"
 
 namespace tierup::relay {
 namespace {
@@ -23,14 +25,25 @@ std::string describe(const grpc::Status& status, const std::string& daemon) {
 
 /// Whether trying again cannot help, so that the user must be told.
 bool isFinal(const grpc::Status& status) {
-  const auto mentions = [&](const char* text) {
-    return status.error_message().find(text) != std::string::npos;
-  };
   return status.error_code() == grpc::StatusCode::INVALID_ARGUMENT ||
          status.error_code() == grpc::StatusCode::FAILED_PRECONDITION ||
-         status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
-         // gRPC has no code for a daemon whose certificate is wrong.
-         mentions("Ssl handshake failed") || mentions("is not in peer certificate");
+         status.error_code() == grpc::StatusCode::UNAUTHENTICATED;
+}
+
+/// The relay has one daemon and one thread for completions, and all its VMs fail alike. So one
+/// handshake answers for a second's failures.
+std::optional<std::string> certificateFault(const grpc::Status& status,
+                                            const DaemonAddress& daemon) {
+  static ipc::Clock::time_point validUntil;
+  static std::optional<std::string> fault;
+  if (!ipc::isRemote(daemon.socket) || !ipc::wasTurnedAway(status.error_message())) {
+    return std::nullopt;
+  }
+  if (ipc::Clock::now() >= validUntil) {
+    fault = ipc::diagnoseTls(daemon.socket, daemon.tls);
+    validUntil = ipc::Clock::now() + std::chrono::seconds(1);
+  }
+  return fault;
 }
 
 }  // namespace
@@ -38,7 +51,7 @@ bool isFinal(const grpc::Status& status) {
 void Link::open(DaemonDialer& dialer, grpc::CompletionQueue& queue) {
   const std::scoped_lock lock(mutex_);
   attempt([&] {
-    daemonName_ = dialer.name();
+    dialer_ = &dialer;
     stream_ =
         grpc::GenericStub(dialer.channel()).PrepareCall(&context_, ipc::kSessionMethod, &queue);
     up_ = Flow::Busy;
@@ -68,6 +81,8 @@ void* Link::then(std::function<void(bool)> step) {
 void Link::attempt(const std::function<void()>& step) {
   try {
     step();
+  } catch (const ipc::UnusableCertificate& fault) {
+    end(ipc::FrameKind::Untrusted, fault.what());
   } catch (const ipc::Misconfiguration& fault) {
     end(ipc::FrameKind::Refused, fault.what());
   } catch (const std::runtime_error& fault) {
@@ -131,8 +146,11 @@ void Link::forwardToVm() {
 void Link::finish() {
   up_ = down_ = Flow::Closed;
   stream_->Finish(&status_, then([this](bool) {
+    if (const std::optional<std::string> fault = certificateFault(status_, dialer_->address())) {
+      return end(ipc::FrameKind::Untrusted, *fault);
+    }
     end(isFinal(status_) ? ipc::FrameKind::Refused : ipc::FrameKind::Ended,
-        describe(status_, daemonName_));
+        describe(status_, dialer_->name()));
   }));
 }
 

@@ -54,7 +54,8 @@ class Link : public std::enable_shared_from_this<Link> {
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
   grpc::ByteBuffer reply_;
   grpc::Status status_;
-  std::string daemonName_;
+  /// Only what never changes is read from it.
+  const DaemonDialer* dialer_ = nullptr;
   Flow up_ = Flow::Unopened;
   Flow down_ = Flow::Unopened;
   bool hasEnded_ = false;

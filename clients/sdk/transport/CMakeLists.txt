@@ -39,7 +39,7 @@ else()
 endif()
 
 # OpenSSL is the one that gRPC brings, if that is linked statically.
-add_library(tierup_tcp STATIC ipc/tcp_stream.cpp)
+add_library(tierup_tcp STATIC ipc/tcp_stream.cpp ipc/tls_diagnosis.cpp)
 target_link_libraries(tierup_tcp PUBLIC tierup_ipc_grpc)
 if(NOT (TIERUP_STATIC_GRPC AND TIERUP_GRPC_ARCHIVE))
   find_package(OpenSSL REQUIRED)

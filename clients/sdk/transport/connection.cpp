@@ -17,7 +17,8 @@ constexpr timespec kWaitSlice{.tv_nsec = 50'000'000};
 constexpr timespec kConnectPause{.tv_nsec = 1'000'000};
 
 struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Refusal(Connection::Loss kind, const std::string& reason) : runtime_error(reason), loss(kind) {}
+  Connection::Loss loss;
 };
 
 }  // namespace
@@ -112,7 +113,7 @@ class Connection::State {
         step();
       }
     } catch (const Refusal& fault) {
-      lose(Loss::Refused, fault.what());
+      lose(fault.loss, fault.what());
     } catch (const ipc::Misconfiguration& fault) {
       lose(Loss::Misconfigured, fault.what());
     } catch (const std::exception& fault) {
@@ -166,7 +167,10 @@ class Connection::State {
       return false;
     }
     if (frame->kind == ipc::FrameKind::Refused) {
-      throw Refusal(frame->payload);
+      throw Refusal(Loss::Refused, frame->payload);
+    }
+    if (frame->kind == ipc::FrameKind::Untrusted) {
+      throw Refusal(Loss::Untrusted, frame->payload);
     }
     if (frame->kind != ipc::FrameKind::Message) {
       throw std::runtime_error(frame->payload);

@@ -21,6 +21,8 @@ class Connection {
     Misconfigured,
     /// The relay or the daemon will not serve this VM.
     Refused,
+    /// A certificate is unfit. The user must hear of it, and it may be renewed at any time.
+    Untrusted,
     /// This is a forked child. Nothing is wrong with the daemon.
     Forked,
   };

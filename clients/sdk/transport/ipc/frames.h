@@ -29,6 +29,8 @@ enum class FrameKind : uint8_t {
   Session = 6,
   /// The same, but only stay until they are closed.
   Hold = 7,
+  /// As Ended, because of a certificate, which may yet be renewed.
+  Untrusted = 8,
 };
 
 inline constexpr size_t kFrameHeaderSize = 5;

@@ -24,7 +24,7 @@ std::string takeTlsError() {
     return describeError(ERR_GET_REASON(code));
   }
   const char* reason = ERR_reason_error_string(code);
-  return reason != nullptr ? reason : kClosed;
+  return reason != nullptr ? reason : "an unknown error";
 }
 
 std::shared_ptr<addrinfo> lookUp(const std::string& host, const char* port, int flags) {
@@ -49,6 +49,7 @@ TlsContext::TlsContext(const TlsFiles& files)
   SSL_CTX_set_min_proto_version(get(), TLS1_2_VERSION);
   SSL_CTX_set_verify(get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_mode(get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+  SSL_CTX_set_options(get(), SSL_OP_IGNORE_UNEXPECTED_EOF);
   // Without this, OpenSSL would ask the terminal for a password.
   SSL_CTX_set_default_passwd_cb(get(), [](char*, int, int, void*) { return 0; });
   if (files.authority.empty()) {
@@ -160,13 +161,16 @@ int TcpStream::awaitedAfter(int result) const {
     if (result < 0 && (errno == EAGAIN || errno == EINTR)) {
       return POLLIN | POLLOUT;
     }
-    throw std::runtime_error(result == 0 ? kClosed : describeError(errno));
+    throw HangUp(result == 0 ? kClosed : describeError(errno));
   }
   switch (SSL_get_error(tls_.get(), result)) {
     case SSL_ERROR_WANT_READ:
       return POLLIN;
     case SSL_ERROR_WANT_WRITE:
       return POLLOUT;
+    case SSL_ERROR_SYSCALL:
+    case SSL_ERROR_ZERO_RETURN:
+      throw HangUp(kClosed);
     default:
       throw std::runtime_error(takeTlsError());
   }

@@ -20,6 +20,10 @@ struct Timeout : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct HangUp : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// The peer's certificate does not pass. The text is OpenSSL's reason.
 struct UntrustedPeer : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -56,7 +60,7 @@ class TcpStream {
 
   /// Gives how many bytes went, without waiting.
   size_t write(std::string_view bytes);
-  /// What has come, without waiting. Throws at the end of the stream.
+  /// What has come, without waiting. Throws HangUp at the end of the stream.
   std::string read();
   /// Waits for `poll` events. Throws Timeout.
   void await(int events) const;

@@ -2,9 +2,11 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -16,46 +18,81 @@ namespace {
 std::string readText(const std::string& path) {
   const std::ifstream file(path);
   if (!file) {
-    throwCannot<Misconfiguration>("read " + path);
+    throwCannot<UnusableCertificate>("read " + path);
   }
   std::ostringstream text;
   text << file.rdbuf();
   return text.str();
 }
 
-template <typename Object>
-using Reader = Object* (*)(BIO*, Object**, pem_password_cb*, void*);
+using Certificate = std::shared_ptr<X509>;
 
-template <typename Object>
-std::shared_ptr<Object> parse(const std::string& text, Reader<Object> read, void (*free)(Object*),
-                              const std::string& complaint) {
-  const std::shared_ptr<BIO> input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())),
-                                   BIO_free);
-  // Without a callback, OpenSSL would ask the terminal for a password.
-  Object* object = read(input.get(), nullptr, [](char*, int, int, void*) { return 0; }, nullptr);
-  if (object == nullptr) {
-    throw Misconfiguration(complaint);
-  }
-  return {object, free};
+std::shared_ptr<BIO> inputOf(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-std::shared_ptr<X509> parseCertificate(const std::string& text, const std::string& path) {
-  return parse<X509>(text, PEM_read_bio_X509, X509_free, path + " holds no PEM certificate");
+/// Without a callback, OpenSSL would ask the terminal.
+int noPassword(char* /*buffer*/, int /*size*/, int /*isWriting*/, void* /*data*/) { return 0; }
+
+std::vector<Certificate> parseCertificates(const std::string& text, const std::string& path) {
+  std::vector<Certificate> all;
+  const std::shared_ptr<BIO> input = inputOf(text);
+  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, noPassword, nullptr)) {
+    all.emplace_back(next, X509_free);
+  }
+  ERR_clear_error();
+  if (all.empty()) {
+    throw UnusableCertificate(path + " holds no PEM certificate");
+  }
+  return all;
+}
+
+void requireKeyOf(const Certificate& certificate, const std::string& text, const TlsFiles& files) {
+  const std::shared_ptr<EVP_PKEY> key(
+      PEM_read_bio_PrivateKey(inputOf(text).get(), nullptr, noPassword, nullptr), EVP_PKEY_free);
+  const bool fits = key && X509_check_private_key(certificate.get(), key.get()) == 1;
+  // gRPC would take them for its own, on this thread.
+  ERR_clear_error();
+  if (!fits) {
+    throw UnusableCertificate(files.key + (key ? " is not the key of " + files.certificate
+                                               : " holds no unencrypted PEM private key"));
+  }
+}
+
+std::time_t expiryOf(const Certificate& certificate) {
+  std::tm time{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &time);
+  return timegm(&time);
+}
+
+std::string issuerOf(const Certificate& certificate) {
+  const std::shared_ptr<BIO> output(BIO_new(BIO_s_mem()), BIO_free);
+  X509_NAME_print_ex(output.get(), X509_get_issuer_name(certificate.get()), 0, XN_FLAG_RFC2253);
+  char* text = nullptr;
+  const long size = BIO_get_mem_data(output.get(), &text);
+  return {text, text + size};
 }
 
 }  // namespace
 
+bool TlsIdentity::isStillIn(const TlsFiles& files) const {
+  return certificate == readText(files.certificate) && key == readText(files.key) &&
+         authority == readText(files.authority);
+}
+
 TlsIdentity loadIdentity(const TlsFiles& files) {
   TlsIdentity identity{readText(files.certificate), readText(files.key), readText(files.authority)};
-  parseCertificate(identity.authority, files.authority);
-  const auto certificate = parseCertificate(identity.certificate, files.certificate);
-  const auto key = parse<EVP_PKEY>(identity.key, PEM_read_bio_PrivateKey, EVP_PKEY_free,
-                                   files.key + " holds no unencrypted PEM private key");
-  if (X509_check_private_key(certificate.get(), key.get()) != 1) {
-    throw Misconfiguration(files.key + " is not the key of " + files.certificate);
-  }
-  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
-    throw Misconfiguration("the certificate " + files.certificate + " has expired");
+  const std::vector<Certificate> authorities =
+      parseCertificates(identity.authority, files.authority);
+  const std::vector<Certificate> chain = parseCertificates(identity.certificate, files.certificate);
+  requireKeyOf(chain.front(), identity.key, files);
+  identity.issuer = issuerOf(chain.front());
+  const std::time_t own = expiryOf(std::ranges::min(chain, {}, expiryOf));
+  identity.expiry = std::min(own, expiryOf(std::ranges::max(authorities, {}, expiryOf)));
+  if (identity.hasExpired()) {
+    throw UnusableCertificate("the certificate " +
+                              (identity.expiry == own ? files.certificate : files.authority) +
+                              " has expired");
   }
   return identity;
 }
