@@ -26,7 +26,7 @@ target_link_libraries(
   PRIVATE CLI11::CLI11)
 
 # SHA-256 comes from the libcrypto that gRPC brings.
-add_library(tierup_disk_cache STATIC cache/disk_cache.cpp cache/seal.cpp)
+add_library(tierup_disk_cache STATIC cache/disk_cache.cpp cache/folder.cpp cache/seal.cpp)
 target_link_libraries(tierup_disk_cache PUBLIC tierup_ipc_grpc fmt::fmt
                       PRIVATE tierup_private_file ${TIERUP_SQLITECPP} SQLite::SQLite3)
 
@@ -34,7 +34,7 @@ add_library(tierup_job_queue STATIC daemon/job_queue.cpp)
 target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS cache/*.cpp daemon/*.cpp)
-list(FILTER daemon_sources EXCLUDE REGEX "/(disk_cache|seal|job_queue)\\.cpp$")
+list(FILTER daemon_sources EXCLUDE REGEX "/(disk_cache|folder|seal|job_queue)\\.cpp$")
 add_executable(tierupd ${daemon_sources})
 target_link_libraries(
   tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_tcp spdlog::spdlog

@@ -10,9 +10,7 @@
 #include <chrono>
 #include <filesystem>
 
-#include "clients/sdk/transport/ipc/address.h"
-#include "clients/sdk/transport/ipc/error.h"
-#include "clients/sdk/transport/ipc/process.h"
+#include "server/cache/folder.h"
 #include "server/cache/seal.h"
 #include "server/private_file.h"
 
@@ -23,15 +21,6 @@ constexpr int kFormatVersion = 1;
 /// For another process's write. A longer wait would cost more than the compile.
 constexpr int kBusyMilliseconds = 50;
 constexpr std::array kSuffixes{"", "-wal", "-shm", "-journal"};
-
-/// Creates a folder and its parents, private where they are new.
-std::error_code createFolder(const std::string& path) {
-  const mode_t mask = umask(S_IRWXG | S_IRWXO);
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  umask(mask);
-  return error;
-}
 
 /// What is in the file gets run, so nobody else may write it, or a log that SQLite would replay.
 void requireTrusted(const std::filesystem::path& path) {
@@ -52,25 +41,8 @@ void bindBytes(SQLite::Statement& statement, int index, const std::string& bytes
 
 }  // namespace
 
-std::string prepareCacheFolder(const std::string& chosen) {
-  std::string path = chosen;
-  if (chosen.empty()) {
-    const std::string xdg = ipc::environmentValue("XDG_CACHE_HOME");
-    const std::string home = ipc::environmentValue("HOME");
-    path = xdg.starts_with('/') ? xdg + "/tierup" : home + "/.cache/tierup";
-    // A user with no home to write to must still get a compiler.
-    if ((!xdg.starts_with('/') && !home.starts_with('/')) || createFolder(path)) {
-      path = ipc::runtimeFolder() + "/cache";
-    }
-  }
-  if (const std::error_code error = createFolder(path)) {
-    ipc::throwCannot("create the cache folder " + path, error.value());
-  }
-  return std::filesystem::absolute(path);
-}
-
 DiskCache::DiskCache(const std::string& folder, uint64_t capacity)
-    : path_(folder + "/cache.sqlite"), capacity_(capacity) {}
+    : path_(cacheFileIn(folder)), isOnNetwork_(isOnNetwork(folder)), capacity_(capacity) {}
 
 DiskCache::~DiskCache() = default;
 
@@ -109,7 +81,9 @@ void DiskCache::open() {
     throw std::runtime_error(path_ + " is not used, since a later version of Tierup wrote it");
   }
   // The log survives a killed process. After a power cut, the seals catch what it does not.
-  database->exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA cache_size = -512");
+  database->exec("PRAGMA synchronous = OFF; PRAGMA cache_size = -512");
+  // A mapped file whose server fails raises SIGBUS.
+  database->exec(isOnNetwork_ ? "PRAGMA journal_mode = TRUNCATE" : "PRAGMA journal_mode = WAL");
   if (version < kFormatVersion) {
     database->exec(R"(BEGIN IMMEDIATE;
       CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, used INTEGER, value BLOB);

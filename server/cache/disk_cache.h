@@ -13,9 +13,6 @@ class Database;
 
 namespace tierup::server {
 
-/// The absolute path of the chosen folder, or else of the default one. Creates it, or throws.
-std::string prepareCacheFolder(const std::string& chosen);
-
 /// Thread-safe. No call throws: an error is a miss, and a damaged file is replaced. One that
 /// another user could have written is neither read nor changed.
 class DiskCache {
@@ -45,6 +42,7 @@ class DiskCache {
   uint64_t bytesInUse();
 
   const std::string path_;
+  const bool isOnNetwork_;
   const uint64_t capacity_;
   std::mutex mutex_;
   std::unique_ptr<SQLite::Database> database_;

@@ -13,6 +13,7 @@
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "server/cache/folder.h"
 #include "server/command_line.h"
 #include "server/daemon/compile_service.h"
 #include "server/daemon/log.h"

@@ -50,6 +50,9 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
   }
   admin::Status status;
   if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
+    if (result.error_code() == grpc::DEADLINE_EXCEEDED) {
+      throw NoAnswer("the daemon at " + ipc::addressOf(socket) + " does not answer in time");
+    }
     const bool isRefusal = result.error_code() == grpc::PERMISSION_DENIED ||
                            result.error_code() == grpc::FAILED_PRECONDITION ||
                            result.error_code() == grpc::UNIMPLEMENTED;

@@ -2,16 +2,14 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <poll.h>
 
 #include <cstdlib>
 #include <filesystem>
 
 #include "clients/sdk/transport/ipc/address.h"
-#include "clients/sdk/transport/ipc/frames.h"
-#include "clients/sdk/transport/ipc/socket.h"
 #include "server/admin_methods.h"
 #include "server/cache/disk_cache.h"
+#include "server/cache/folder.h"
 #include "server/tool/admin_client.h"
 
 namespace tierup::server {
@@ -108,20 +106,6 @@ std::optional<admin::Status> ask(const std::string& socket, const char* method) 
   return status;
 }
 
-void stopRelay(const std::string& daemonSocket) {
-  const std::string path = ipc::relaySocket(daemonSocket);
-  ipc::FrameSocket relay(ipc::connectTo(path));
-  if (!relay.socket()) {
-    return;
-  }
-  relay.queue(ipc::FrameKind::Stop, "");
-  relay.await(ipc::Clock::now() + kAdminTimeout);
-  if (!relay.hasEnded()) {
-    throw std::runtime_error("the relay at " + path + " does not answer");
-  }
-  fmt::print("Stopped the relay\n");
-}
-
 }  // namespace
 
 int showStatus(const std::string& socket) {
@@ -156,21 +140,6 @@ int showStatus(const std::string& socket) {
   printCache(status->cache());
   if (status->has_tls()) {
     printTls(status->tls());
-  }
-  return EXIT_SUCCESS;
-}
-
-int stopServices(const std::string& socket) {
-  // The relay first, or a busy VM would have it start another daemon.
-  stopRelay(socket);
-  if (ipc::isRemote(socket)) {
-    return EXIT_SUCCESS;
-  }
-  if (const std::optional<admin::Status> status = ask(socket, kStopMethod)) {
-    if (const ipc::Fd process = ipc::watchProcess(static_cast<pid_t>(status->pid()))) {
-      ipc::waitFor(process.get(), POLLIN, ipc::Clock::now() + kAdminTimeout);
-    }
-    fmt::print("Stopped the daemon (pid {})\n", status->pid());
   }
   return EXIT_SUCCESS;
 }

@@ -8,8 +8,6 @@ namespace tierup::server {
 
 /// Fails if no daemon runs.
 int showStatus(const std::string& socket);
-/// Returns once the relay and the daemon have exited.
-int stopServices(const std::string& socket);
 /// With no daemon, these two open the cache file in the folder, or in the default one.
 int showCache(const std::string& socket, const std::string& folder);
 int clearCache(const std::string& socket, const std::string& folder, bool isSharedToo);

@@ -1,10 +1,10 @@
 // tierup: inspects and stops the daemon, and replays and explains recordings.
 
-#include "clients/sdk/transport/ipc/address.h"
 #include "server/command_line.h"
 #include "server/tool/admin_commands.h"
 #include "server/tool/explain/explain.h"
 #include "server/tool/load.h"
+#include "server/tool/own_services.h"
 #include "server/tool/replay.h"
 
 namespace tierup::server {
@@ -13,16 +13,15 @@ namespace {
 int runCommand(const ToolOptions& options) {
   switch (options.command) {
     case ToolOptions::Command::Status:
-      return showStatus(ipc::daemonSocket(options.server));
+      return showStatus(findDaemon(options.server));
     case ToolOptions::Command::Stop:
-      return stopServices(ipc::daemonSocket(options.server));
+      return stopServices(options.server);
     case ToolOptions::Command::ShowCache:
-      return showCache(ipc::daemonSocket(options.server), options.cacheFolder);
+      return showCache(findDaemon(options.server), options.cacheFolder);
     case ToolOptions::Command::ClearCache:
-      return clearCache(ipc::daemonSocket(options.server), options.cacheFolder,
-                        options.clearsSharedCache);
+      return clearCache(findDaemon(options.server), options.cacheFolder, options.clearsSharedCache);
     case ToolOptions::Command::Load:
-      return runLoad(ipc::daemonSocket(options.server), options.load);
+      return runLoad(findDaemon(options.server), options.load);
     case ToolOptions::Command::Explain:
       return explain::run(options.explain);
     case ToolOptions::Command::Compile:

@@ -1,5 +1,15 @@
-// Preloaded into a daemon. While the file that PRETEND_PAST names exists, it is ten days earlier.
+// Preloaded into a daemon, to which it shows another world:
+//
+//   PRETEND_PAST   while this file exists, it is ten days earlier
+//   PRETEND_NFS    paths that start with this are on NFS
+//   PRETEND_HOST   the machine's name
+#define _GNU_SOURCE
+#include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,4 +24,18 @@ time_t time(time_t* timer) {
     *timer = now.tv_sec;
   }
   return now.tv_sec;
+}
+
+int statfs(const char* file, struct statfs* buf) {
+  const char* mount = getenv("PRETEND_NFS");
+  const int result = (int)syscall(SYS_statfs, file, buf);
+  if (result == 0 && mount != NULL && strncmp(file, mount, strlen(mount)) == 0) {
+    buf->f_type = NFS_SUPER_MAGIC;
+  }
+  return result;
+}
+
+int gethostname(char* name, size_t len) {
+  const char* host = getenv("PRETEND_HOST");
+  return snprintf(name, len, "%s", host != NULL ? host : "localhost") < 0 ? -1 : 0;
 }

@@ -12,6 +12,7 @@ USUAL_FILE_LIMIT = 1024
 class FrozenRelay(GuestTest):
     def test_greetings_leave_room_for_descriptors_in_flight(self) -> None:
         """The kernel's limit does not hold for root, so this counts the VMs that can wait."""
+        self.sandbox.environment["TIERUP_FROZEN_AFTER"] = "0"
         self.check('run "loop"', ["loop"])
         (path,) = self.sandbox.folder.glob("tierup/relay-*.sock")
 

@@ -16,6 +16,7 @@
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/greeting.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/ipc/standing.h"
 #include "tests/server/client.h"
 #include "tests/server/sandbox.h"
 
@@ -55,7 +56,8 @@ struct Rings {
 };
 
 ipc::Fd callRelay() {
-  return ipc::connectTo(ipc::relaySocket(ipc::daemonSocket(getenv("TIERUP_SERVER"))));
+  const std::string plain = ipc::relaySocket(ipc::daemonSocket(getenv("TIERUP_SERVER")));
+  return ipc::connectTo(ipc::suitableSockets(plain).back());
 }
 
 /// Valid, and about this large.
@@ -218,10 +220,11 @@ TEST_CASE_METHOD(Sandbox, "a VM that damages its rings harms no other") {
 TEST_CASE_METHOD(Sandbox, "a VM of release 081fb76 starts the relay, and is served on the socket") {
   startDaemon();
   const std::string path = this->path("relay.sock");
-  ipc::FrameSocket relay(ipc::connectOrStart(path, [&] {
-    const std::string program = ipc::requireProgram(ipc::kRelayProgram);
-    return ipc::Launch{.program = program, .arguments = {program, path, socket()}};
-  }));
+  ipc::FrameSocket relay(ipc::connectOrStart({path}, [&] {
+                           const std::string program = ipc::requireProgram(ipc::kRelayProgram);
+                           return ipc::Launch{.program = program,
+                                              .arguments = {program, path, socket()}};
+                         }).socket);
   for (const auto& message : {descriptionMessage(), padded(1'000'000), requestMessage(1)}) {
     relay.queue(ipc::FrameKind::Message, message.SerializeAsString());
   }

@@ -18,10 +18,11 @@ namespace {
 using Catch::Contains;
 namespace fs = std::filesystem;
 
+/// A relay's socket has a second name, without the extension.
 size_t socketsIn(const std::string& folder) {
   size_t count = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    count += entry.is_socket() ? 1 : 0;
+    count += entry.is_socket() && entry.path().extension() == ".sock" ? 1 : 0;
   }
   return count;
 }
@@ -124,7 +125,8 @@ TEST_CASE_METHOD(Sandbox, "the services exit when idle, and remove their sockets
   setenv("TIERUP_IDLE_EXIT", "1", 1);
   REQUIRE(Client().compile().has_blob());
   CHECK(eventually([] { return processes().empty(); }));
-  CHECK(socketsIn(path("tierup")) == 0);
+  CHECK(std::ranges::none_of(fs::directory_iterator(path("tierup")),
+                             [](const fs::directory_entry& entry) { return entry.is_socket(); }));
   CHECK(Client().compile().has_blob());
 }
 

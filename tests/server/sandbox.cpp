@@ -82,6 +82,8 @@ Sandbox::Sandbox() {
                                "TIERUP_IDLE_EXIT", "TIERUP_LOG_LEVEL"}) {
     unsetenv(variable);
   }
+  // These tests freeze services for as long as they please.
+  setenv("TIERUP_FROZEN_AFTER", "0", 1);
   setenv("PATH", TIERUP_BIN_DIR ":/usr/bin:/bin", 1);
 }
 

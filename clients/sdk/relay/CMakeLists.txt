@@ -7,7 +7,7 @@ target_link_libraries(tierup_dialer PRIVATE tierup_ipc)
 target_include_directories(tierup_dialer SYSTEM PRIVATE ${GRPC_INCLUDE_DIRS})
 
 add_executable(tierup-relay adoption.cpp bell_watcher.cpp host_finder.cpp link.cpp main.cpp
-                            relay.cpp switchboard.cpp vm_rings.cpp)
+                            relay.cpp switchboard.cpp vm_rings.cpp watchdog.cpp)
 target_link_libraries(tierup-relay PRIVATE tierup_dialer tierup_tcp)
 
 # It takes only the objects of tierup_ipc_grpc, since it must share its host's copy of gRPC.

@@ -7,6 +7,7 @@
 
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/ipc/standing.h"
 #include "clients/sdk/transport/ipc/tls.h"
 
 namespace tierup::relay {
@@ -16,16 +17,16 @@ std::string logPath(const DaemonAddress& daemon) {
   return daemon.socket.substr(0, daemon.socket.rfind('/')) + "/daemon.log";
 }
 
-ipc::Fd startDaemon(const DaemonAddress& daemon) {
+ipc::Reached startDaemon(const DaemonAddress& daemon) {
   const auto launch = [&] {
     return ipc::Launch{
         .program = daemon.program, .arguments = daemonCommand(daemon), .errorLog = logPath(daemon)};
   };
   const auto deadline = ipc::Clock::now() + std::chrono::seconds(2);
   for (;;) {
-    ipc::Fd socket = ipc::connectOrStart(daemon.socket, launch);
-    if (socket || ipc::Clock::now() > deadline) {
-      return socket;
+    ipc::Reached reached = ipc::connectOrStart(ipc::suitableSockets(daemon.socket), launch);
+    if (reached.socket || ipc::Clock::now() > deadline) {
+      return reached;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -36,7 +37,7 @@ ipc::Fd startDaemon(const DaemonAddress& daemon) {
 std::vector<std::string> daemonCommand(const DaemonAddress& daemon) {
   return {daemon.program,
           "--listen",
-          "unix:" + daemon.socket,
+          "unix:" + ipc::suitableSockets(daemon.socket).back(),
           "--listen-fd",
           std::to_string(ipc::kFirstPassedFd),
           "--idle-exit",
@@ -86,7 +87,11 @@ std::string DaemonDialer::name() const {
 
 void DaemonDialer::connect() {
   disconnect();
-  socket_ = address_.program.empty() ? ipc::connectTo(address_.socket) : startDaemon(address_);
+  ipc::Reached reached = address_.program.empty()
+                             ? ipc::Reached{ipc::connectTo(address_.socket), address_.socket}
+                             : startDaemon(address_);
+  socket_ = std::move(reached.socket);
+  connectedSocket_ = std::move(reached.path);
   if (!socket_) {
     throw std::runtime_error("no daemon listens on unix:" + address_.socket);
   }

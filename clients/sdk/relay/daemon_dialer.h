@@ -42,6 +42,8 @@ class DaemonDialer {
 
   /// Reports POLLRDHUP when the daemon has gone. Negative without a local connection.
   [[nodiscard]] int fd() const { return socket_.get(); }
+  /// The path that `fd` is connected to, which depends on the daemon's standing.
+  [[nodiscard]] const std::string& connectedSocket() const { return connectedSocket_; }
   void disconnect();
 
   [[nodiscard]] const DaemonAddress& address() const { return address_; }
@@ -53,6 +55,7 @@ class DaemonDialer {
 
   DaemonAddress address_;
   ipc::Fd socket_;
+  std::string connectedSocket_;
   std::shared_ptr<grpc::Channel> channel_;
 };
 

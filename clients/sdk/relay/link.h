@@ -30,6 +30,8 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Gives up on the daemon's answer.
   void cancel() { context_.TryCancel(); }
 
+  /// For the thread that calls `open`.
+  [[nodiscard]] bool wasOpened() const { return dialer_ != nullptr; }
   [[nodiscard]] bool isOver() const { return isOver_; }
 
  private:

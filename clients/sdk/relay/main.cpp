@@ -11,6 +11,7 @@
 
 #include "clients/sdk/relay/relay.h"
 #include "clients/sdk/transport/ipc/about.h"
+#include "clients/sdk/transport/ipc/standing.h"
 
 namespace {
 
@@ -53,6 +54,7 @@ int main(int argc, char** argv) try {
     return EXIT_FAILURE;
   }
   const ipc::Fd signals = ipc::becomeService();
+  ipc::shedInheritance();
   ipc::Listener listener(ipc::Fd(ipc::kFirstPassedFd), arguments[1]);
   listen(listener.fd(), kMostWaitingVms);
   const seconds idleExit = relay::daemonIdleExit();

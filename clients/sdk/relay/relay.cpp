@@ -9,6 +9,7 @@
 
 #include "clients/sdk/relay/adoption.h"
 #include "clients/sdk/relay/switchboard.h"
+#include "clients/sdk/relay/watchdog.h"
 
 namespace tierup::relay {
 namespace {
@@ -46,6 +47,7 @@ class Relay {
       retireIfUnwanted();
     }
     listener_.retire();
+    watchdog_.retire();
     if (!clients_.isAskedToStop()) {
       adoption_.stopAdoptedDaemon(dialer_.address());
     }
@@ -75,6 +77,7 @@ class Relay {
   void sweep() {
     clients_.sweep();
     adoption_.review();
+    watchdog_.tick(clients_.hasSession());
     nextSweep_ = ipc::Clock::now() + kSweepInterval;
     hasSwept_ = true;
   }
@@ -102,6 +105,7 @@ class Relay {
   ipc::Clock::duration idleExit_;
   Switchboard clients_{dialer_};
   Adoption adoption_;
+  Watchdog watchdog_{listener_.path(), dialer_};
   ipc::Clock::time_point lastUse_ = ipc::Clock::now();
   ipc::Clock::time_point nextSweep_ = lastUse_ + kSweepInterval;
   bool hasSwept_ = false;

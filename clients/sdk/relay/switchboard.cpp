@@ -69,6 +69,11 @@ void Switchboard::sweep() {
   }
 }
 
+bool Switchboard::hasSession() const {
+  return std::ranges::any_of(
+      clients_, [](const Client& client) { return client.link && client.link->wasOpened(); });
+}
+
 bool Switchboard::hasLingerer() const {
   return std::ranges::any_of(clients_, [](const Client& client) {
     return client.departure != ipc::kNever || (client.rings && client.rings->isPeerGone());

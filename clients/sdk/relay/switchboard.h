@@ -23,6 +23,7 @@ class Switchboard {
   void sweep();
 
   [[nodiscard]] bool isEmpty() const { return clients_.empty(); }
+  [[nodiscard]] bool hasSession() const;
   /// Whether the daemon has yet to take the last messages of a VM that has gone.
   [[nodiscard]] bool hasLingerer() const;
   [[nodiscard]] bool servesOtherThan(pid_t process) const;

@@ -1,8 +1,8 @@
 # Addresses, sockets, frames and processes: what the SDK, the relay and the daemon must agree on.
 add_library(
   tierup_ipc STATIC ipc/about.cpp ipc/address.cpp ipc/detach.cpp ipc/environment.cpp ipc/fd.cpp
-  ipc/frames.cpp ipc/greeting.cpp ipc/keeper.S ipc/process.cpp ipc/rings.cpp ipc/socket.cpp
-  ipc/spawner.cpp)
+  ipc/frames.cpp ipc/greeting.cpp ipc/keeper.S ipc/process.cpp ipc/pulse.cpp ipc/rings.cpp
+  ipc/service_process.cpp ipc/socket.cpp ipc/spawner.cpp ipc/standing.cpp)
 set_source_files_properties(ipc/about.cpp PROPERTIES COMPILE_DEFINITIONS
                             TIERUP_VERSION="${PROJECT_VERSION}")
 target_include_directories(tierup_ipc PUBLIC ${PROJECT_SOURCE_DIR})

@@ -124,7 +124,7 @@ class Connection::State {
   /// Connects once there is something to send. True if connected.
   bool connect() {
     if (relay_->isAttached()) {
-      relay_->probeIfUnanswered();
+      relay_->probe();
     } else if (relay_->queuedBytes() > 0) {
       relay_->connect(ipc::FrameKind::Session);
     }
@@ -159,6 +159,9 @@ class Connection::State {
   /// Keeps a reply, and throws at the session's end. False if there was no frame.
   bool accept(std::optional<ipc::Frame> frame) {
     if (!frame) {
+      if (relay_->isFrozen()) {
+        throw std::runtime_error("the relay is frozen");
+      }
       if (relay_->hasEnded()) {
         throw std::runtime_error(relay_->wasAnswered()
                                      ? "the relay closed the connection"

@@ -21,7 +21,7 @@ void holdRelayIfReaper() {
   try {
     static auto& held = *new std::optional<RelayLine>;
     if (held && held->isAttached() && !held->isInherited()) {
-      held->probeIfUnanswered();
+      held->probe();
       if (!held->isPeerGone()) {
         return;
       }

@@ -8,7 +8,9 @@
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/greeting.h"
+#include "clients/sdk/transport/ipc/pulse.h"
 #include "clients/sdk/transport/ipc/socket.h"
+#include "clients/sdk/transport/ipc/standing.h"
 #include "clients/sdk/transport/own_descriptors.h"
 
 namespace tierup::sdk {
@@ -18,6 +20,7 @@ namespace {
 constexpr ipc::Clock::duration kFirstProbe = std::chrono::milliseconds(50);
 /// A relay that is silent for this long is frozen, or had no room for the rings.
 constexpr auto kAnswerLimit = std::chrono::seconds(30);
+constexpr auto kPulseInterval = std::chrono::seconds(1);
 
 /// The number of forks between the first process and this one. A process id alone may come again,
 /// in a new PID namespace at once, while this alone misses a bare `clone`.
@@ -61,10 +64,17 @@ void RelayLine::connect(ipc::FrameKind purpose) {
       errno == ENOENT) {
     throw std::runtime_error("no daemon listens on unix:" + daemon);
   }
-  socketPath_ = ipc::relaySocket(daemon, build);
+  const std::vector<std::string> sockets = ipc::suitableSockets(ipc::relaySocket(daemon, build));
+  for (const std::string& socket : sockets) {
+    // Its successor ends it, unless it turns out to be alive.
+    if (ipc::hasLostPulse(socket)) {
+      unlink(socket.c_str());
+    }
+  }
   withOwnDescriptors([&] {
-    const auto launch = [&] { return relayLaunch(socketPath_, daemon, address.empty()); };
-    if (const ipc::Fd socket = ipc::connectOrStart(socketPath_, launch)) {
+    const auto launch = [&] { return relayLaunch(sockets.back(), daemon, address.empty()); };
+    if (auto [socket, path] = ipc::connectOrStart(sockets, launch); socket) {
+      socketPath_ = std::move(path);
       // If the greeting can still be sent after this, the file was that relay's.
       socketStamp_ = ipc::fileStamp(socketPath_);
       greet(socket, purpose);
@@ -96,17 +106,24 @@ void RelayLine::greet(const ipc::Fd& socket, ipc::FrameKind purpose) {
   ownersGeneration_ = generation;
   greeted_ = ipc::Clock::now();
   nextProbe_ = greeted_ + kFirstProbe;
+  nextPulse_ = greeted_ + kPulseInterval;
 }
 
 bool RelayLine::isInherited() const {
   return isAttached() && (ownersGeneration_ != generation || owner_ != getpid());
 }
 
-void RelayLine::probeIfUnanswered() {
-  if (wasAnswered()) {
-    return;
+void RelayLine::probe() {
+  const ipc::Clock::time_point now = ipc::Clock::now();
+  if (now >= nextPulse_) {
+    nextPulse_ = now + kPulseInterval;
+    if (!isPeerGone() && ipc::hasLostPulse(socketPath_) &&
+        ipc::fileStamp(socketPath_) == socketStamp_) {
+      isFrozen_ = true;
+      notePeerGone();
+    }
   }
-  if (const ipc::Clock::time_point now = ipc::Clock::now(); now >= nextProbe_) {
+  if (!wasAnswered() && now >= nextProbe_) {
     nextProbe_ = now + std::max(kFirstProbe, (now - greeted_) / 2);
     if ((now > greeted_ + kAnswerLimit || !relayListens()) && !wasAnswered()) {
       notePeerGone();

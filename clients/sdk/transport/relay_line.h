@@ -27,9 +27,10 @@ class RelayLine final : public ipc::RingStream {
   [[nodiscard]] bool isInherited() const;
 
   /// A relay that ends before it has taken the rings leaves no trace in them. Until it has, this
-  /// now and then checks its socket, and notes that it is gone.
-  void probeIfUnanswered();
+  /// now and then checks its socket, and notes that it is gone. So it does of a frozen one.
+  void probe();
   [[nodiscard]] bool wasAnswered() const { return peer().life != 0; }
+  [[nodiscard]] bool isFrozen() const { return isFrozen_; }
 
  private:
   void greet(const ipc::Fd& socket, ipc::FrameKind purpose);
@@ -41,6 +42,8 @@ class RelayLine final : public ipc::RingStream {
   std::string socketStamp_;
   ipc::Clock::time_point greeted_;
   ipc::Clock::time_point nextProbe_;
+  ipc::Clock::time_point nextPulse_;
+  bool isFrozen_ = false;
 };
 
 }  // namespace tierup::sdk

@@ -61,8 +61,8 @@ bool startsChildrenInAnotherNamespace() {
 /// The service is not the program's, and goes on to serve others.
 void liftSoftLimits() {
   constexpr rlim_t kUsualStack = rlim_t{8} << 20U;
-  for (const auto resource :
-       {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_STACK}) {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE,
+                              RLIMIT_NPROC, RLIMIT_STACK}) {
     if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
       limit.rlim_cur =
           std::min(limit.rlim_max, resource == RLIMIT_STACK ? kUsualStack : RLIM_INFINITY);

@@ -154,10 +154,14 @@ Fd claimSocket(const std::string& path) {
   return replaceDeadSocket(fresh.get(), path) ? std::move(socket) : Fd();
 }
 
-Fd connectOrStart(const std::string& path, const std::function<Launch()>& service) {
-  if (Fd running = connectTo(path)) {
-    return running;
+Reached connectOrStart(const std::vector<std::string>& paths,
+                       const std::function<Launch()>& service) {
+  for (const std::string& each : paths) {
+    if (Fd running = connectTo(each)) {
+      return {std::move(running), each};
+    }
   }
+  const std::string& path = paths.back();
   Launch launch = service();
   const Fd listener = claimSocket(path);
   Fd connection = connectTo(path);
@@ -170,7 +174,7 @@ Fd connectOrStart(const std::string& path, const std::function<Launch()>& servic
       throw;
     }
   }
-  return connection;
+  return {std::move(connection), path};
 }
 
 Listener::Listener(Fd socket, std::string path)

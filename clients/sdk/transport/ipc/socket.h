@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "clients/sdk/transport/ipc/fd.h"
 #include "clients/sdk/transport/ipc/process.h"
@@ -24,10 +25,16 @@ Fd connectTo(const std::string& path);
 /// succeeds. Empty if another listens there, or is about to. Never waits.
 Fd claimSocket(const std::string& path);
 
-/// Connects to a service, after starting it if nothing listens. It gets its listening socket as
-/// kFirstPassedFd, so data can be sent while it loads. Empty, rarely, if another process is busy
-/// replacing a dead socket: call again.
-Fd connectOrStart(const std::string& path, const std::function<Launch()>& service);
+struct Reached {
+  Fd socket;
+  std::string path;
+};
+
+/// Connects to the first of the paths at which a service listens, or else starts one at the last.
+/// It gets its listening socket as kFirstPassedFd, so data can be sent while it loads. The socket
+/// is empty, rarely, if another process is busy replacing a dead one: call again.
+Reached connectOrStart(const std::vector<std::string>& paths,
+                       const std::function<Launch()>& service);
 
 /// A listening socket, and the duty to remove its file.
 class Listener {
@@ -41,6 +48,7 @@ class Listener {
 
   /// What to poll for new connections; negative once retired.
   [[nodiscard]] int fd() const { return isRetired_ ? -1 : socket_.get(); }
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// The next waiting connection, if any. Another user's is closed and counted.
   Fd accept();
   [[nodiscard]] size_t refusedCount() const { return refused_; }

@@ -1,0 +1,94 @@
+#include "server/cache/folder.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <filesystem>
+#include <fstream>
+
+#include "clients/sdk/transport/ipc/address.h"
+#include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/process.h"
+#include "server/cache/seal.h"
+
+namespace tierup::server {
+namespace {
+
+/// Creates a folder and its parents, private where they are new.
+std::error_code createFolder(const std::string& path) {
+  const mode_t mask = umask(S_IRWXG | S_IRWXO);
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  umask(mask);
+  return error;
+}
+
+/// Anyone may have made a link or a folder of this name first.
+bool isOwnFolder(const std::string& path) {
+  struct stat folder{};
+  return lstat(path.c_str(), &folder) == 0 && S_ISDIR(folder.st_mode) && folder.st_uid == geteuid();
+}
+
+std::string defaultFolder() {
+  const std::string xdg = ipc::environmentValue("XDG_CACHE_HOME");
+  const std::string home = ipc::environmentValue("HOME");
+  std::string path = xdg.starts_with('/') ? xdg + "/tierup" : home + "/.cache/tierup";
+  if ((xdg.starts_with('/') || home.starts_with('/')) && !createFolder(path)) {
+    if (!isOnNetwork(path)) {
+      return path;
+    }
+    const std::string temporary = ipc::environmentValue("TMPDIR");
+    path = (temporary.starts_with('/') ? temporary : "/var/tmp") + "/tierup-cache-" +
+           std::to_string(geteuid());
+    if (!createFolder(path) && isOwnFolder(path) && !isOnNetwork(path)) {
+      return path;
+    }
+  }
+  // A user with no home to write to must still get a compiler.
+  return ipc::runtimeFolder() + "/cache";
+}
+
+}  // namespace
+
+std::string prepareCacheFolder(const std::string& chosen) {
+  const std::string path = chosen.empty() ? defaultFolder() : chosen;
+  if (const std::error_code error = createFolder(path)) {
+    ipc::throwCannot("create the cache folder " + path, error.value());
+  }
+  return std::filesystem::absolute(path);
+}
+
+bool isOnNetwork(const std::string& folder) {
+  constexpr uint32_t kLustre = 0x0bd00bd0;
+  constexpr uint32_t kGpfs = 0x47504653;
+  constexpr uint32_t kGfs2 = 0x01161970;
+  constexpr uint32_t kBeeGfs = 0x19830326;
+  // FUSE stands for sshfs, GlusterFS and virtiofs.
+  constexpr auto kKinds =
+      std::to_array<uint32_t>({NFS_SUPER_MAGIC, SMB_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,
+                               AFS_SUPER_MAGIC, AFS_FS_MAGIC, CEPH_SUPER_MAGIC, OCFS2_SUPER_MAGIC,
+                               V9FS_MAGIC, FUSE_SUPER_MAGIC, kLustre, kGpfs, kGfs2, kBeeGfs});
+  struct statfs system{};
+  return statfs(folder.c_str(), &system) == 0 &&
+         std::ranges::count(kKinds, static_cast<uint32_t>(system.f_type)) > 0;
+}
+
+std::string cacheFileIn(const std::string& folder) {
+  if (!isOnNetwork(folder)) {
+    return folder + "/cache.sqlite";
+  }
+  // Machines that were cloned may share either one of these.
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  std::string id;
+  std::ifstream("/etc/machine-id") >> id;
+  constexpr size_t kTagBytes = 8;
+  return folder + "/cache-" + toHex(digestOf({name.data(), id}).substr(0, kTagBytes)) + ".sqlite";
+}
+
+}  // namespace tierup::server
