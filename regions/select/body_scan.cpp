@@ -59,7 +59,7 @@ class Scanner {
         path_.swap(label(imm::label(op)));
         join(path_, std::move(label(imm::label(op))));
       } else if (path_) {
-        scan_.size += sizes.of(op.opcode, op.immediates);
+        scan_.size += sizes.of(op.opcode, op.immediates, lastLiteralOf(op));
         trackValues(op, *path_);
         if (!trackControl(op, *path_)) {
           path_.reset();
@@ -77,6 +77,14 @@ class Scanner {
  private:
   static uint32_t operand(const OpView& op, size_t position) {
     return static_cast<uint32_t>(op.operands[position]);
+  }
+
+  [[nodiscard]] std::optional<int64_t> lastLiteralOf(const OpView& op) const {
+    if (op.opcode != Opcode::Call || op.operands.empty()) {
+      return std::nullopt;
+    }
+    const OpView last = body_[operand(op, op.operands.size() - 1)];
+    return last.opcode == Opcode::Int ? std::optional(imm::literal(last)) : std::nullopt;
   }
 
   static void join(std::optional<Path>& into, std::optional<Path> other) {
