@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <utility>
 
 #include "hir/analysis/patterns.h"
@@ -36,6 +37,9 @@ class Planner {
     for (const BlockId block : dominators.preorder()) {
       for (const ValueId id : graph[block].instrs) {
         ranks_[index(id)] = rank++;
+        if (const ClassSet writes = effectsOf(graph, graph[id]).writes; writes != 0) {
+          writers_.emplace_back(id, writes);
+        }
       }
     }
     for (uint32_t object = 0; object < objects.all.size(); ++object) {
@@ -166,6 +170,40 @@ class Planner {
     return kNoValue;
   }
 
+  [[nodiscard]] bool refersTo(ValueId id, uint32_t object) const {
+    const auto isOrDescribes = [&](ValueId operand) {
+      return objects_.objectOf(operand) == object ||
+             (graph_[operand].opcode == Opcode::State && refersTo(operand, object));
+    };
+    return std::ranges::any_of(graph_[id].operands, isOrDescribes) ||
+           (graph_[id].state != kNoValue && refersTo(graph_[id].state, object));
+  }
+
+  [[nodiscard]] bool isNeededAfter(ValueId id, uint32_t object, const Fate& fate) const {
+    const BlockId block = graph_[id].block;
+    const std::span<const ValueId> instrs = graph_[block].instrs;
+    return dominates(objects_.all[object].id, id) &&
+           (std::ranges::any_of(instrs.subspan(ranks_[index(id)] - ranks_[index(instrs[0])] + 1),
+                                [&](ValueId later) { return refersTo(later, object); }) ||
+            std::ranges::any_of(objects_.all[object].aliases,
+                                [&](ValueId alias) { return liveness_.isLiveOut(block, alias); }) ||
+            std::ranges::any_of(fate.holders, [&](uint32_t holder) {
+              return isNeededAfter(id, holder, fates_[holder]);
+            }));
+  }
+
+  /// An allocator may depend on memory that it only reads, so it must run before that changes.
+  void addDeadlines(uint32_t object, const Fate& fate, std::vector<ValueId>& escapes) const {
+    const Helper& allocator = *helperOf(graph_, graph_[objects_.shapeOf(object).allocation]);
+    const ClassSet inputs = allocator.reads & ~allocator.writes;
+    for (size_t n = 0; inputs != 0 && n < writers_.size(); ++n) {
+      const auto& [writer, writes] = writers_[n];
+      if ((writes & inputs) != 0 && isNeededAfter(writer, object, fate)) {
+        escapes.push_back(writer);
+      }
+    }
+  }
+
   [[nodiscard]] Fate judge(uint32_t object) const {
     const Object& subject = objects_.all[object];
     if (graph_[subject.id].opcode == Opcode::Phi && !canTakeOver(subject.id)) {
@@ -182,6 +220,7 @@ class Planner {
         escapes.push_back(edgeEnd(use.user, use.position));
       }
     }
+    addDeadlines(object, fate, escapes);
     if (escapes.empty()) {
       return fate;
     }
@@ -221,6 +260,7 @@ class Planner {
   /// Each instruction's place in the dominator tree's preorder.
   std::vector<uint32_t> ranks_;
   std::vector<uint32_t> nesting_;
+  std::vector<std::pair<ValueId, ClassSet>> writers_;
   std::vector<Fate> fates_;
 };
 
