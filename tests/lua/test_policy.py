@@ -156,11 +156,41 @@ class Optimizer(PolicyTest):
         self.assertNotIn("call concatenate ", self.hir_of('kept[i] = "a" .. joiner'))
 
     def test_upvalue_is_read_in_place_unless_it_was_seen_open(self) -> None:
-        in_place = r"load value stack 24 "
+        in_place = "call closed_cell "
         closure = "local function get() return i end"
         self.assertRegex(self.hir_of(f"{closure} kept[i] = get; last = i > 1 and kept[i - 1]()"),
                          in_place)
         self.assertNotRegex(self.hir_of(f"{closure} kept[i] = get; last = get()"), in_place)
+
+    def test_closure_is_not_made_unless_it_escapes_or_outlives_its_variable(self) -> None:
+        def allocated(statement: str) -> set[str]:
+            return set(re.findall(r"= allocate (\w+)", self.hir_of(statement)))
+        closure = "local function get() return i end"
+        self.assertEqual(allocated(f"{closure} kept[i] = get()"), set())
+        self.assertEqual(allocated(f"{closure} kept[i] = get"), {"new_closure", "open_upvalue"})
+        self.assertIn("open_upvalue", allocated(
+            "local get do local own = i; get = function() return own end end kept[i] = get()"))
+
+    def test_field_has_an_inline_cache_unless_its_tables_keys_keep_changing(self) -> None:
+        def searches(other_key: str) -> set[int]:
+            hir = self.hir_of(f"kept[i] = load('return {{x = 1, ' .. {other_key} .. ' = 2}}')().x")
+            literals = dict(re.findall(r"(v\d+) = int (\d+)", hir))
+            return {int(literals[way]) for way in re.findall(r"call find_field .*, (v\d+)", hir)}
+        probe, present = 0, 2
+        self.assertEqual(searches("'y'"), {present})
+        self.assertEqual(searches("'y' .. i % 7"), {probe})
+
+    def test_text_functions_need_no_frame_for_plain_arguments(self) -> None:
+        for helper, plain, other in (
+            ("search", "string.match('a' .. i, '%d+')", "string.match(i, '%d+')"),
+            ("lacks_match", "string.gsub('a' .. i, 'b', 'c')", "string.gsub(i, 'b', 'c')"),
+            ("format_plainly", "string.format('%d', i)", "string.format('%3d', i)"),
+            ("plain_text", "tostring(i)", "tostring(i / 3)"),
+            ("join_array", "table.concat({i, i})", "table.concat(joiner)"),
+        ):
+            with self.subTest(helper):
+                self.assertIn(f"call {helper} ", self.hir_of(f"kept[i] = {plain}"))
+                self.assertNotIn(f"call {helper} ", self.hir_of(f"kept[i] = {other}"))
 
     def test_inlined_frame_calls_a_lua_function_in_its_tail_directly(self) -> None:
         long = f"load('local n = ... {'n = n + 1 ' * 300} return n')"
@@ -185,7 +215,7 @@ class Optimizer(PolicyTest):
     def test_record_gets_its_later_fields_in_advance_and_a_list_does_not(self) -> None:
         def insertions(constructor: str) -> int:
             return self.hir_of(
-                f"local t = {constructor}; t.x = i; t.y = i; last = t").count("call store_raw ")
+                f"local t = {constructor}; t.x = i; t.y = i; last = t").count("call add_field ")
         self.assertEqual(insertions("{}"), 0)
         self.assertGreaterEqual(insertions("{i}"), 2)
 

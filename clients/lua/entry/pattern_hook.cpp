@@ -9,7 +9,7 @@ int tierup_search_pattern(lua_State* L, tierup_search* search) {
   Jit* jit = Jit::of(G(L));
   const Pattern* pattern = nullptr;
   try {
-    pattern = jit != nullptr ? jit->patterns().find(*search) : nullptr;
+    pattern = jit != nullptr ? jit->patternCache->find(*search) : nullptr;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): Lua's matcher needs no memory
   }
   if (pattern == nullptr) {

@@ -59,6 +59,10 @@ bool isWorthEntering(lua_State* L) {
   return L->hookcount > kFewestInstructions;
 }
 
+bool mayEnter(lua_State* L, const tierup_site& site) {
+  return site.code != nullptr && L->blocking_hooks == 0 && hasNativeStack(L) && isWorthEntering(L);
+}
+
 /// Whether to run the site's code now.
 bool visitSite(lua_State* L, CallInfo* ci, Function& function, int pc) {
   tierup_site& site = function.handle->sites[pc];
@@ -120,14 +124,39 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
   return TIERUP_STAY;
 }
 
+// As luaD_precall and then the interpreter, where the stack has room and the frame exists.
+int tierup_call(lua_State* L, StkId function, int wanted) {
+  const Proto* proto = clLvalue(s2v(function))->p;
+  CallInfo* ci = L->ci->next;
+  L->stack_limit = tierup_stack_limit();
+  if (ci == nullptr || L->stack_last.p - L->top.p <= proto->maxstacksize ||
+      !mayEnter(L, proto->sites[entryPc(proto)])) {
+    return 0;
+  }
+  for (; L->top.p <= function + proto->numparams; ++L->top.p) {
+    setnilvalue(s2v(L->top.p));
+  }
+  ci->func.p = function;
+  ci->top.p = function + localOf(proto->maxstacksize);
+  ci->nresults = static_cast<int16_t>(wanted);
+  ci->callstatus = CIST_FRESH;
+  ci->u.l.savedpc = proto->code;
+  ci->u.l.trap = 0;
+  L->ci = ci;
+  Jit::of(G(L))->trackThread(L);
+  if (proto->entry(L, ci, function) != TIERUP_RETURNED) {
+    luaV_execute(L, L->ci);
+  }
+  return 1;
+}
+
 // A frame that C has called, or that a coroutine goes on with, skips the interpreter if it can.
 void tierup_run(lua_State* L, CallInfo* ci) {
   L->stack_limit = tierup_stack_limit();
   for (;;) {
     const Proto* proto = ci_func(ci)->p;
     const ptrdiff_t pc = ci->u.l.savedpc - proto->code;
-    if (proto->sites == nullptr || proto->sites[pc != 0 ? pc : entryPc(proto)].code == nullptr ||
-        L->blocking_hooks != 0 || !hasNativeStack(L) || !isWorthEntering(L)) {
+    if (proto->sites == nullptr || !mayEnter(L, proto->sites[pc != 0 ? pc : entryPc(proto)])) {
       break;
     }
     Jit::of(G(L))->trackThread(L);

@@ -6,6 +6,7 @@
 
 #include "clients/lua/library/numbers.h"
 #include "clients/lua/library/search.h"
+#include "clients/lua/library/shapes.h"
 #include "clients/lua/library/text_hooks.h"
 #include "clients/lua/memory/sanitizer.h"
 
@@ -103,6 +104,9 @@ static int ipairsaux(lua_State* L);
   if ((o)->tt == LUA_VTABLE) \
   (__builtin_prefetch(gco2t(o)->node), __builtin_prefetch(gco2t(o)->array))
 
+/* Its lists go from new objects to old, and so down through each of the heap's pages. */
+#define tierup_on_list(o) __builtin_prefetch((const char*)(o) - 512)
+
 /* The libraries pass these constant indices, which leaves little of them. */
 #ifdef __clang__
 #define TIERUP_INLINE __attribute__((always_inline))
@@ -131,6 +135,14 @@ TIERUP_INLINE static void freehash(lua_State*, struct Table*);
 TIERUP_INLINE void luaH_free(lua_State*, struct Table*);
 TIERUP_INLINE void luaM_free_(lua_State*, void*, size_t);
 TIERUP_INLINE void* luaM_malloc_(lua_State*, size_t, int);
+TIERUP_INLINE void luaD_callnoyield(lua_State*, union StackValue*, int);
+TIERUP_INLINE static int sort_comp(lua_State*, int, int);
+TIERUP_INLINE static void set2(lua_State*, unsigned, unsigned);
+
+/* After the jump of a yield, the processor mispredicts each return. */
+TIERUP_INLINE int lua_resume(lua_State*, lua_State*, int, int*);
+TIERUP_INLINE static int auxresume(lua_State*, lua_State*, int);
+TIERUP_INLINE static void unroll(lua_State*, void*);
 #endif
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -8,11 +8,8 @@
 namespace tierup::lua {
 namespace {
 
-/// Below the depth at which Lua says "pattern too complex", and its limit on captures.
+/// Below the depth at which Lua says "pattern too complex".
 constexpr size_t kMostItems = 60;
-constexpr int kMostCaptures = 30;
-/// Lua's length for a position capture.
-constexpr ptrdiff_t kIsPosition = -2;
 
 const char* skipBalanced(const char* at, const char* end, char opener, char closer) {
   if (at == end || *at != opener) {

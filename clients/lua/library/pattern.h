@@ -12,6 +12,11 @@ namespace tierup::lua {
 
 class Pattern {
  public:
+  /// Below Lua's limit.
+  static constexpr int kMostCaptures = 30;
+  /// Lua's length for a position capture.
+  static constexpr ptrdiff_t kIsPosition = -2;
+
   /// Nothing for a pattern that could raise an error, or is very long.
   static std::optional<Pattern> compile(const tierup_search& search);
 

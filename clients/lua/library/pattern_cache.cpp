@@ -1,8 +1,8 @@
 #include "clients/lua/library/pattern_cache.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "clients/lua/library/text.h"
 #include "clients/lua/memory/ledger.h"
 #include "clients/sdk/tierup.h"
 
@@ -29,17 +29,37 @@ void PatternCache::compile(Entry& entry, const tierup_search& search) {
   }
 }
 
+std::unique_ptr<PatternCache::Entry>& PatternCache::entryFor(const char* text) {
+  constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
+  return entries_[reinterpret_cast<uintptr_t>(text) * kSpread >> (64 - kLogEntries)];
+}
+
+const Pattern* PatternCache::recall(const TString* text, bool isAnchored) {
+  const std::string_view rest = textOf(text).substr(isAnchored ? 1 : 0);
+  Entry* entry = entryFor(rest.data()).get();
+  if (entry == nullptr || !entry->pattern || entry->text != rest ||
+      entry->locale != *__ctype_b_loc()) {
+    return nullptr;
+  }
+  entry->credit = kMostCredit;
+  recent_[slotOf(text)] = {text, entry->locale, &*entry->pattern};
+  hasRecent_ = true;
+  return &*entry->pattern;
+}
+
 const Pattern* PatternCache::find(tierup_search& search) {
   const std::string_view text(search.pattern, search.pattern_end);
   if (text.size() > kLongestPattern) {
     return nullptr;
   }
-  constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
-  auto& entry = entries_[reinterpret_cast<uintptr_t>(text.data()) * kSpread >> (64 - kLogEntries)];
+  auto& entry = entryFor(text.data());
   const void* locale = *__ctype_b_loc();
   if (entry == nullptr || entry->text != text || entry->locale != locale) {
     if (entry == nullptr || --entry->credit < 0) {
       compiledBytes_ -= entry != nullptr && entry->pattern ? entry->pattern->bytes() : 0;
+      if (entry != nullptr && entry->pattern) {
+        forgetStrings();
+      }
       entry = nullptr;
       entry = std::make_unique<Entry>(Entry{std::string(text), locale});
     }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <span>
+#include <utility>
 
 #include "clients/lua/memory/allocation.h"
 
@@ -16,15 +18,6 @@ constexpr bool isNameOrObject(int64_t tag) { return tag == ctb(LUA_VSHRSTR) || i
 constexpr bool isUsualKey(int64_t tag) { return isNameOrObject(tag) || tag == LUA_VNUMINT; }
 
 bool isEmpty(const TValue& value) { return isempty(&value); }
-
-Node* takeFreeNode(Table* table) {
-  while (table->lastfree > table->node) {
-    if (keyisnil(--table->lastfree)) {
-      return table->lastfree;
-    }
-  }
-  return nullptr;
-}
 
 /// Brent's variation, as in luaH_newkey: a node that is not in its own main position makes way.
 /// Null if no node is free. Any key in `main` must be a usual one.
@@ -48,14 +41,18 @@ Node* takeFreeNode(Table* table) {
   }
   gnext(before) = static_cast<int>(free - before);
   *free = *main;
+  toggleKey(table, free);
   gnext(free) = next;
   gnext(main) = 0;
   return main;
 }
 
-void fill(Node* node, Value key, lu_byte tag, const TValue* value) {
+[[gnu::always_inline]] inline void fill(Table* table, Node* node, Value key, lu_byte tag,
+                                        const TValue* value) {
+  toggleKey(table, node);
   keyval(node) = key;
   keytt(node) = tag;
+  toggleKey(table, node);
   node->u.watched = 0;
   setobj2t(static_cast<lua_State*>(nullptr), gval(node), value);
 }
@@ -84,21 +81,47 @@ bool tryRehash(global_State* g, Table* table) {
   if (nodes == nullptr) {
     return false;
   }
-  std::fill_n(nodes, size, Node{.u = {.tt_ = LUA_VEMPTY}});
+  static constexpr Node kFree{.u = {.tt_ = LUA_VEMPTY}};
+  // As whole words, so that a load of any member can be served from the store.
+  for (Node& node : std::span(nodes, size)) {
+    std::memcpy(&node, &kFree, sizeof(Node));
+  }
   table->alimit = table->alimit != 0 ? luaH_realasize(table) : 0;
   setrealasize(table);
   table->node = nodes;
-  table->lastfree = nodes + size;
   table->lsizenode = std::countr_zero(size);
+  table->shape = tierup_empty_shape(table->lsizenode);
   for (const Node& node : old) {
     if (!isempty(gval(&node))) {
-      fill(claimNode(table, mainNodeOf(table, keyval(&node), keytt(&node))), keyval(&node),
+      fill(table, claimNode(table, mainNodeOf(table, keyval(&node), keytt(&node))), keyval(&node),
            keytt(&node), gval(&node));
     }
   }
   if (!old.empty()) {
     release(g, old.data(), old.size_bytes());
   }
+  return true;
+}
+
+/// tryAppend for a short array and no hash part, in one pass.
+bool tryDoubling(global_State* g, Table* table, const TValue* value) {
+  const size_t size = table->alimit;
+  const size_t doubled = std::max<size_t>(2 * size, 1);
+  if ((size & (size - 1)) != 0 || tierup_pool_has(g->pool, doubled * sizeof(TValue)) == 0 ||
+      std::any_of(table->array, table->array + size, isEmpty)) {
+    return false;
+  }
+  auto* array = static_cast<TValue*>(
+      tierup_cursor_take(tierup_cursor_for(g->pool, doubled * sizeof(TValue))));
+  for (size_t n = 0; n < size; ++n) {
+    setobj2t(static_cast<lua_State*>(nullptr), &array[n], &table->array[n]);
+    setempty(&array[size + n]);
+  }
+  setobj2t(static_cast<lua_State*>(nullptr), &array[size], value);
+  g->GCdebt += static_cast<l_mem>((doubled - size) * sizeof(TValue));
+  table->alimit = doubled;
+  setrealasize(table);
+  tierup_free(g, g->pool, std::exchange(table->array, array), size * sizeof(TValue));
   return true;
 }
 
@@ -142,6 +165,9 @@ bool tryGrowArray(global_State* g, Table* table, uint32_t size) {
 
 bool tryAppend(global_State* g, Table* table, lua_Integer key, const TValue* value) {
   const uint32_t size = table->alimit;
+  if (key == size + 1LL && isdummy(table) && tryDoubling(g, table, value)) {
+    return true;
+  }
   const bool isWholeArray = isrealasize(table) || (size & (size - 1)) == 0;
   if (key != size + 1LL || !isWholeArray || size >= kLargestPart || !hasSettledNodes(table) ||
       std::any_of(table->array, table->array + size, isEmpty) ||
@@ -155,6 +181,10 @@ bool tryAppend(global_State* g, Table* table, lua_Integer key, const TValue* val
 }  // namespace tierup::lua
 
 using namespace tierup::lua;
+
+Node* tierup_take_free_node(Table* table) { return takeFreeNode(table); }
+
+void tierup_toggle_key(Table* table, const Node* node) { toggleKey(table, node); }
 
 int tierup_add_key(lua_State* L, Table* table, const TValue* key, const TValue* value) {
   const lu_byte tag = rawtt(key);
@@ -176,7 +206,7 @@ int tierup_add_key(lua_State* L, Table* table, const TValue* key, const TValue* 
       return 0;
     }
   }
-  fill(node, key->value_, tag, value);
+  fill(table, node, key->value_, tag, value);
   luaC_barrierback(L, obj2gco(table), key);
   return 1;
 }

@@ -3,11 +3,10 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 namespace tierup::lua {
 namespace {
-
-constexpr size_t kLongestInteger = 20;
 
 size_t lengthOfInteger(lua_Integer integer) {
   size_t length = integer < 0 ? 2 : 1;
@@ -27,25 +26,28 @@ char* append(char* to, std::string_view text) {
   return to + text.size();
 }
 
-void copyJoined(std::span<char> buffer, std::span<const TValue> values,
-                std::string_view separator) {
-  char* to = buffer.data();
+void copyJoined(char* to, std::span<const TValue> values, std::string_view separator) {
   for (const TValue& value : values) {
     to = &value != values.data() ? append(to, separator) : to;
-    to = ttisstring(&value) ? append(to, textOf(tsvalue(&value)))
-                            : std::to_chars(to, buffer.data() + buffer.size(), ivalue(&value)).ptr;
+    to = appendPlainText(to, value);
   }
 }
 
 /// For a string or a number.
-bool lacksToString(lua_State* L, int type) {
-  constexpr std::string_view kName = "__tostring";
-  Table* metatable = G(L)->mt[type];
-  TString* name = metatable != nullptr ? findString(G(L), kName.data(), kName.size()) : nullptr;
-  return name == nullptr || isempty(luaH_getshortstr(metatable, name));
+bool lacksToString(const global_State* g, int type) {
+  return g->mt[type] == nullptr || isempty(luaH_getshortstr(g->mt[type], g->to_string_name));
 }
 
 }  // namespace
+
+bool isPlainText(const global_State* g, const TValue* value) {
+  return (ttisinteger(value) || ttisstring(value)) && lacksToString(g, ttype(value));
+}
+
+char* appendPlainText(char* to, const TValue& value) {
+  return ttisstring(&value) ? append(to, textOf(tsvalue(&value)))
+                            : std::to_chars(to, to + kLongestInteger, ivalue(&value)).ptr;
+}
 
 TString* findString(const global_State* g, const char* bytes, size_t length) {
   const unsigned hash = luaS_hash(bytes, length, g->seed);
@@ -72,11 +74,11 @@ TString* join(lua_State* L, std::span<const TValue> values, std::string_view sep
               size_t length) {
   if (length <= LUAI_MAXSHORTLEN) {
     std::array<char, LUAI_MAXSHORTLEN> buffer;  // NOLINT(*-member-init)
-    copyJoined(buffer, values, separator);
+    copyJoined(buffer.data(), values, separator);
     return luaS_newlstr(L, buffer.data(), length);
   }
   TString* string = luaS_createlngstrobj(L, length);
-  copyJoined({getstr(string), length}, values, separator);
+  copyJoined(getstr(string), values, separator);
   return string;
 }
 
@@ -86,18 +88,15 @@ using namespace tierup::lua;
 
 int tierup_join_elements(lua_State* L, long long first, long long last, const char* separator,
                          size_t separatorLength) {
-  // With no more, the lengths of strings that exist cannot add up to an overflow.
-  constexpr long long kMostElements = 1 << 24;
-  constexpr size_t kMostBytes = size_t{1} << 30U;
   const TValue* table = s2v(L->ci->func.p + 1);
   // Past the limit, an access may move it.
   if (!ttistable(table) || first < 1 || first > last || last > hvalue(table)->alimit ||
-      last > kMostElements) {
+      std::cmp_greater(last, kMostJoinedElements)) {
     return 0;
   }
   const std::span<const TValue> values(hvalue(table)->array + first - 1, last - first + 1);
   const std::optional<size_t> length = joinedLength(values, {separator, separatorLength});
-  if (!length || *length > kMostBytes) {
+  if (!length || *length > kMostJoinedBytes) {
     return 0;
   }
   TString* joined = join(L, values, {separator, separatorLength}, *length);
@@ -109,7 +108,7 @@ int tierup_join_elements(lua_State* L, long long first, long long last, const ch
 
 int tierup_push_plain_text(lua_State* L, int index) {
   const int type = lua_type(L, index);
-  if ((type != LUA_TSTRING && type != LUA_TNUMBER) || !lacksToString(L, type)) {
+  if ((type != LUA_TSTRING && type != LUA_TNUMBER) || !lacksToString(G(L), type)) {
     return 0;
   }
   lua_pushvalue(L, index);
@@ -119,12 +118,10 @@ int tierup_push_plain_text(lua_State* L, int index) {
 int tierup_add_plain_item(luaL_Buffer* buffer, char conversion, int argument) {
   lua_State* L = buffer->L;
   const TValue* value = s2v(L->ci->func.p + argument);
-  const bool isInteger = ttisinteger(value);
-  if (conversion == 's' ? !(isInteger || ttisstring(value)) || !lacksToString(L, ttype(value))
-                        : conversion != 'd' || !isInteger) {
+  if (!isPlainItem(G(L), conversion, value)) {
     return 0;
   }
-  if (isInteger) {
+  if (ttisinteger(value)) {
     // Growing the buffer may move the stack.
     const lua_Integer integer = ivalue(value);
     char* to = luaL_prepbuffsize(buffer, kLongestInteger);

@@ -67,6 +67,17 @@ void tierup_pool_shrink(struct global_State* g);
 void tierup_pool_destroy(struct global_State* g);
 
 /* NOLINTBEGIN(modernize-use-nullptr): C includes this too */
+static inline struct tierup_cursor* tierup_cursor_for(struct tierup_pool* pool, size_t size) {
+  return &pool->cursors[(size - 1) / TIERUP_GRAIN];
+}
+
+/* It must have a block. */
+static inline void* tierup_cursor_take(struct tierup_cursor* cursor) {
+  const uint64_t free = cursor->free;
+  cursor->free = free & (free - 1);
+  return cursor->start + ((size_t)__builtin_ctzll(free) * TIERUP_GRAIN);
+}
+
 /* Whether the next tierup_pool_take of this size will give a block. */
 static inline int tierup_pool_has(struct tierup_pool* pool, size_t size) {
   const size_t sizeClass = (size - 1) / TIERUP_GRAIN;
@@ -76,13 +87,7 @@ static inline int tierup_pool_has(struct tierup_pool* pool, size_t size) {
 
 /* Null if the block must come from elsewhere. */
 static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
-  if (!tierup_pool_has(pool, size)) {
-    return NULL;
-  }
-  struct tierup_cursor* cursor = &pool->cursors[(size - 1) / TIERUP_GRAIN];
-  const uint64_t free = cursor->free;
-  cursor->free = free & (free - 1);
-  return cursor->start + ((size_t)__builtin_ctzll(free) * TIERUP_GRAIN);
+  return tierup_pool_has(pool, size) ? tierup_cursor_take(tierup_cursor_for(pool, size)) : NULL;
 }
 
 /* For a block at this offset in the heap. False if it is left to tierup_pool_give. */

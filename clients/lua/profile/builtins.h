@@ -46,13 +46,22 @@ namespace tierup::lua {
   X(Sub, "string", "sub", 3)               \
   X(Insert, "table", "insert", 0)          \
   X(Remove, "table", "remove", 0)          \
-  X(Unpack, "table", "unpack", 3)
+  X(Unpack, "table", "unpack", 3)          \
+  X(ToString, "_G", "tostring", 0)         \
+  X(Find, "string", "find", 0)             \
+  X(Format, "string", "format", 0)         \
+  X(Gsub, "string", "gsub", 0)             \
+  X(Match, "string", "match", 0)           \
+  X(Concat, "table", "concat", 0)
 
 enum class Builtin : uint8_t {
 #define TIERUP_BUILTIN_NAME(name, ...) name,
   TIERUP_BUILTINS(TIERUP_BUILTIN_NAME)
 #undef TIERUP_BUILTIN_NAME
 };
+
+/// Whether its translation may come to a real call whatever the types.
+inline bool makesText(Builtin builtin) { return builtin >= Builtin::ToString; }
 
 /// Known by address, so it does not matter where the program keeps the function.
 std::optional<Builtin> builtinOf(const TValue* value);

@@ -5,6 +5,7 @@
 #include "clients/lua/library/text.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/runtime/frames.h"
+#include "clients/lua/runtime/new_tables.h"
 
 namespace tierup::lua {
 namespace {
@@ -20,9 +21,11 @@ Function::Function(Jit& owner, Proto* prototype)
       handle(tierup_function_new(jit.vm(), this, proto->sizecode, 0,
                                  proto->is_vararg != 0 ? nullptr : &proto->entry)),
       position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),
+      fields(prototype),
+      caches(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(fields.caches()))),
       upvalues(proto->sizeupvalues),
       divisors(jit.vm()),
-      charge_(proto->sizecode * kTableBytes) {
+      charge_((proto->sizecode * kTableBytes) + fields.bytes()) {
   proto->function = this;
   proto->sites = handle->sites;
   if (proto->is_vararg != 0) {
@@ -35,6 +38,7 @@ Function::Function(Jit& owner, Proto* prototype)
 void Function::release() {
   tierup_function_free(handle);
   tierup_symbol_kill(jit.vm(), position);
+  tierup_symbol_kill(jit.vm(), caches);
   divisors.release();
   for (const auto& [key, shape] : templates_) {
     tierup_symbol_kill(jit.vm(), shape.symbol);
@@ -79,6 +83,7 @@ const TableTemplate& Function::tableTemplate(int pc) {
   TableTemplate& shape =
       templates_.try_emplace({pc, symbols}, jit.mainThread(), proto, pc, laterKeys).first->second;
   if (shape.symbol == 0) {
+    shape.make = makerFor(shape);
     shape.symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(&shape));
   }
   return shape;

@@ -6,6 +6,7 @@
 
 #include "clients/lua/memory/ledger.h"
 #include "clients/lua/profile/constructors.h"
+#include "clients/lua/profile/field_sites.h"
 #include "clients/lua/runtime/table_template.h"
 #include "clients/lua/vm/flow.h"
 #include "clients/lua/vm/types.h"
@@ -48,6 +49,9 @@ class Function {
   tierup_function* const handle;
   /// The symbol for the bytecode's address.
   const uint32_t position;
+  FieldSites fields;
+  /// The symbol for the address of their caches.
+  const uint32_t caches;
   /// The closures that ran it, and what each of their upvalues was, as symbols.
   tierup_distribution closures{};
   std::vector<tierup_distribution> upvalues;

@@ -31,6 +31,7 @@ Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_h
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
   presizingAudit = &audit_;
+  patternCache = &patterns_;
   const bool hasNames = tryWithoutCollecting(L, [&] {
     for (int type = 0; type < LUA_NUMTYPES; ++type) {
       typeNames[type] = luaS_new(L, ttypename(type));
@@ -136,6 +137,7 @@ void Jit::finishMarking() {
   keep(metatableName_);
   keep(pairsName_);
   spares_.mark(g_);
+  patterns_.forgetStrings();
   audit_.dropDeadTables();
   for (TString*& character : characters) {
     character = character != nullptr && iswhite(character) ? nullptr : character;

@@ -44,7 +44,6 @@ class Jit : public tierup_jit {
   Directory& directory() { return directory_; }
   PresizingAudit& audit() { return audit_; }
   SparePrototypes& spares() { return spares_; }
-  PatternCache& patterns() { return patterns_; }
   /// Makes the prototype warm if it is not. Null if the ledger has no room for that.
   Function* functionOf(Proto* proto);
   /// The same for one that a recorded frame calls, if it is short enough to be inlined.

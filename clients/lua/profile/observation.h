@@ -3,7 +3,7 @@
 //   types    Signatures: the types of the instruction's typed registers, and its open results
 //   targets  callees, or the metatables and classes that the instruction went through
 //   results  ResultTypes, for a lookup; ComparedTypes, for an equality; ResultCounts, for a call
-//            of `unpack`. Only these three types read or write it
+//            of `unpack` or a search. Only these three types read or write it
 //   flags    the Seen bits
 #pragma once
 
@@ -56,6 +56,10 @@ enum Seen : uint32_t {
   kSeenMovingField = 1U << 21U,
   /// An upvalue whose variable was still on the stack.
   kSeenOpenUpvalue = 1U << 22U,
+  /// Its tables' keys changed too often for an inline cache.
+  kSeenManyShapes = 1U << 23U,
+  /// A function that makes text had arguments that need no real call.
+  kSeenPlainText = 1U << 24U,
 };
 
 /// The types that a lookup gave.

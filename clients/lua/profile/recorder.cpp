@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <utility>
 
+#include "clients/lua/library/text.h"
 #include "clients/lua/profile/admission.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/observation.h"
 #include "clients/lua/runtime/scalars.h"
+#include "clients/lua/runtime/strings.h"
 #include "clients/lua/runtime/tables.h"
 #include "clients/lua/vm/roster.h"
 
@@ -24,6 +27,24 @@ TMS eventOf(const Instruction* code) {
     return op == OP_UNM ? TM_UNM : TM_BNOT;
   }
   return op == OP_LE || op == OP_LEI || op == OP_GEI ? TM_LE : TM_LT;
+}
+
+/// For a function that makes text.
+bool needsNoFrame(const global_State* g, Builtin builtin, std::span<const TValue> arguments) {
+  const auto isString = [&](size_t n) { return n < arguments.size() && ttisstring(&arguments[n]); };
+  const auto isPlain = [&](const TValue& value) { return isPlainText(g, &value); };
+  switch (builtin) {
+    case Builtin::ToString:
+      return !arguments.empty() && isPlain(arguments[0]);
+    case Builtin::Format:
+      return isString(0) && isPlainFormat(tsvalue(arguments.data())) &&
+             std::ranges::all_of(arguments, isPlain);
+    case Builtin::Concat:
+      return !arguments.empty() && ttistable(arguments.data()) &&
+             hvalue(arguments.data())->metatable == nullptr;
+    default:
+      return isString(0) && isString(1);
+  }
 }
 
 class Recorder {
@@ -131,6 +152,10 @@ class Recorder {
       see(!isInArray && l_castS2U(index) - 1 < table->alimit ? kSeenPastLimit : 0);
       see(isInArray ? kSeenInArray
                     : kSeenOutsideArray | (isempty(slot) ? 0 : kSeenHitOutsideArray));
+    }
+    if (ttisshrstring(key) && (profile_.flags & kSeenManyShapes) == 0) {
+      const bool isErratic = function_.fields.record(pc_, profile_.count, table, !isabstkey(slot));
+      see(isErratic ? kSeenManyShapes : 0);
     }
     const uint32_t miss = table->metatable == nullptr ? kSeenPlainMiss : kSeenMetaMiss;
     see((isempty(slot) ? miss : kSeenHit) | (table->metatable != nullptr ? kSeenMetatable : 0));
@@ -280,6 +305,19 @@ class Recorder {
     observe(function_.handle, profile_, ResultCounts::just(count));
   }
 
+  void recordText(Builtin builtin, std::span<const TValue> arguments) {
+    if (!needsNoFrame(G(L_), builtin, arguments)) {
+      return;
+    }
+    see(kSeenPlainText);
+    if (builtin == Builtin::Find || builtin == Builtin::Match) {
+      // A guess is enough, since any other number is left to the real function.
+      const auto captures = std::ranges::count(textOf(tsvalue(&arguments[1])), '(');
+      observe(function_.handle, profile_,
+              ResultCounts::just(builtin == Builtin::Find ? captures + 2 : std::max(captures, 1L)));
+    }
+  }
+
   void recordCall(int a) {
     const int b = GETARG_B(i_);
     const int arguments =
@@ -295,6 +333,11 @@ class Recorder {
     if (builtin == Builtin::Unpack && arguments > 0 && ttistable(reg(a + 1))) {
       recordUnpack(hvalue(reg(a + 1)), arguments > 1 ? reg(a + 2) : nullptr,
                    arguments > 2 ? reg(a + 3) : nullptr);
+    }
+    if (builtin && makesText(*builtin)) {
+      // An inlined `pcall` cannot make the real call.
+      see(kSeenOpaqueCallee);
+      recordText(*builtin, {reg(a + 1), static_cast<size_t>(arguments)});
     }
     if (builtin == Builtin::Sub) {
       const bool isOneByte = arguments == 3 && ttisstring(reg(a + 1)) &&

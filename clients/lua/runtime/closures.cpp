@@ -1,11 +1,11 @@
 #include "clients/lua/runtime/closures.h"
 
+#include <span>
+
 #include "clients/lua/memory/allocation.h"
 
 namespace tierup::lua {
-namespace {
 
-/// luaF_findupval, but null if memory is short.
 UpVal* openUpvalue(lua_State* L, StkId slot) {
   UpVal** link = &L->openupval;
   while (*link != nullptr && uplevel(*link) > slot) {
@@ -35,9 +35,7 @@ UpVal* openUpvalue(lua_State* L, StkId slot) {
   return upvalue;
 }
 
-}  // namespace
-
-LClosure* newClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkId base) {
+LClosure* newClosure(lua_State* L, Proto* proto) {
   const int count = proto->sizeupvalues;
   auto* closure = tryAllocate<LClosure>(G(L), sizeLclosure(count), LUA_TFUNCTION);
   if (closure == nullptr) {
@@ -46,30 +44,28 @@ LClosure* newClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkI
   adoptObject(G(L), closure, LUA_VLCL);
   closure->p = proto;
   closure->nupvalues = count;
-  UpVal** upvalues = closure->upvals;
-  for (int n = 0; n < count; ++n) {
-    const Upvaldesc& source = proto->upvalues[n];
-    upvalues[n] = source.instack != 0 ? openUpvalue(L, base + source.idx)
-                                      : (&enclosing->upvals[0])[source.idx];
-    // The unfinished closure is garbage, which the collector frees without looking inside.
-    if (upvalues[n] == nullptr) {
-      return nullptr;
-    }
+  // An exit that runs out of memory may leave some of them so.
+  for (UpVal*& upvalue : std::span(&closure->upvals[0], count)) {
+    upvalue = nullptr;
+    asm("");  // or the compiler makes a call of the loop
   }
   tierup_on_closure(closure);
   return closure;
 }
 
+// As lvm.c's `pushclosure`.
 void pushClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkId base, StkId slot) {
-  LClosure* closure = newClosure(L, proto, enclosing, base);
-  if (closure == nullptr && G(L)->gcstopem == 0) {
-    luaC_fullgc(L, 1);
-    closure = newClosure(L, proto, enclosing, base);
-  }
-  if (closure == nullptr) {
-    luaM_error(L);
-  }
+  LClosure* closure = luaF_newLclosure(L, proto->sizeupvalues);
+  closure->p = proto;
+  tierup_on_closure(closure);
   setclLvalue2s(L, slot, closure);
+  for (int n = 0; n < proto->sizeupvalues; ++n) {
+    const Upvaldesc& source = proto->upvalues[n];
+    UpVal* upvalue = source.instack != 0 ? luaF_findupval(L, base + source.idx)
+                                         : (&enclosing->upvals[0])[source.idx];
+    (&closure->upvals[0])[n] = upvalue;
+    luaC_objbarrier(L, closure, upvalue);
+  }
 }
 
 }  // namespace tierup::lua

@@ -5,9 +5,14 @@
 
 namespace tierup::lua {
 
-/// OP_CLOSURE's object, made without collecting; null if memory is short.
-LClosure* newClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkId base);
-/// The same into a slot, collecting and raising errors as the interpreter does.
+// These two do not collect, and give null if memory is short.
+
+/// luaF_findupval: the slot may have one already.
+UpVal* openUpvalue(lua_State* L, StkId slot);
+/// With no upvalues yet.
+LClosure* newClosure(lua_State* L, Proto* proto);
+
+/// OP_CLOSURE, collecting and raising errors as the interpreter does.
 void pushClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkId base, StkId slot);
 
 }  // namespace tierup::lua

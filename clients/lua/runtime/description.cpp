@@ -7,8 +7,10 @@
 #include "clients/lua/runtime/closures.h"
 #include "clients/lua/runtime/execute.h"
 #include "clients/lua/runtime/frames.h"
+#include "clients/lua/runtime/new_tables.h"
 #include "clients/lua/runtime/routines.h"
 #include "clients/lua/runtime/scalars.h"
+#include "clients/lua/runtime/searches.h"
 #include "clients/lua/runtime/strings.h"
 #include "clients/lua/runtime/tables.h"
 
@@ -29,6 +31,7 @@ constexpr auto kClasses = std::to_array<tierup_memory_class>({
     {"element"},
     {"entry"},
     {"watch"},
+    {"open"},
     {"cell"},
     {"stack"},
     {"scratch"},

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "clients/lua/runtime/field_cache.h"
 #include "clients/lua/runtime/workspace.h"
 #include "clients/lua/vm/lua_core.h"
 #include "clients/sdk/translation.h"
@@ -33,7 +34,9 @@ enum Class : uint8_t {
   kEntry,
   /// The marks on what code assumes constant.
   kWatch,
-  /// The list of open upvalues, and each upvalue's pointer to its value.
+  /// The list of open upvalues.
+  kOpen,
+  /// Each upvalue's pointer to its value.
   kCell,
   /// Stack slots and the values of closed upvalues.
   kStack,
@@ -50,6 +53,7 @@ inline constexpr uint64_t kTableValues = classes(kField, kElement, kEntry);
 /// What adding a key may change.
 inline constexpr uint64_t kTableGrowth =
     kTableValues | classes(kHeader, kLayout, kWatch, kDebt, kColor);
+inline constexpr uint64_t kClosing = classes(kOpen, kCell, kStack, kColor);
 }  // namespace memory
 
 inline constexpr int64_t kSlotSize = sizeof(StackValue);
@@ -70,7 +74,7 @@ inline constexpr Field kThreadPushedCCalls{U32, kFrames, offsetof(lua_State, nCc
 inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
 inline constexpr Field kThreadHooks{U32, kSignal, offsetof(lua_State, blocking_hooks)};
 inline constexpr Field kThreadHookCount{I32, kFrames, offsetof(lua_State, hookcount)};
-inline constexpr Field kThreadOpenUpvalues{I64, kCell, offsetof(lua_State, openupval)};
+inline constexpr Field kThreadOpenUpvalues{I64, kOpen, offsetof(lua_State, openupval)};
 inline constexpr Field kThreadToBeClosed{I64, kFrames, offsetof(lua_State, tbclist)};
 
 inline constexpr Field kGlobalDebt{I64, kDebt, offsetof(global_State, GCdebt)};
@@ -122,12 +126,17 @@ inline constexpr Field kTableLimit{U32, kHeader, offsetof(Table, alimit)};
 inline constexpr Field kTableLogNodes{U8, kLayout, offsetof(Table, lsizenode)};
 inline constexpr Field kTableArray{I64, kLayout, offsetof(Table, array)};
 inline constexpr Field kTableNodes{I64, kLayout, offsetof(Table, node)};
-inline constexpr Field kTableLastFree{I64, kLayout, offsetof(Table, lastfree)};
+inline constexpr Field kTableShape{I64, kLayout, offsetof(Table, shape)};
 inline constexpr Field kTableMetatable{I64, kMetatable, offsetof(Table, metatable)};
 inline constexpr Field kNodeKey{I64, kLayout, offsetof(Node, u.key_val)};
 inline constexpr Field kNodeKeyTag{U8, kLayout, offsetof(Node, u.key_tt)};
 inline constexpr Field kNodeNext{I32, kLayout, offsetof(Node, u.next)};
 inline constexpr Field kNodeWatched{U8, kWatch, offsetof(Node, u.watched)};
+
+/// A helper that counts as writing nothing changes these.
+inline constexpr Field kCachedShape{I64, kSignal, offsetof(FieldCache, shape)};
+inline constexpr Field kCachedOffset{I64, kSignal, offsetof(FieldCache, offset)};
+inline constexpr Field kCachedShapeWithout{I64, kSignal, offsetof(FieldCache, shapeWithout)};
 
 inline constexpr Field kFieldValue{Width::Value, kField};
 inline constexpr Field kElementValue{Width::Value, kElement};

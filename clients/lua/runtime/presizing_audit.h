@@ -28,6 +28,13 @@ class PresizingAudit {
       sample(g, shape, table);
     }
   }
+  /// The same for one that it is about to make. False, with nothing counted, if it is to be
+  /// sampled.
+  bool countUnlessDue(const TableTemplate& shape) {
+    const bool isDue = nodesToNextSample_ < shape.spareNodes;
+    nodesToNextSample_ -= isDue ? 0 : shape.spareNodes;
+    return !isDue;
+  }
   /// At the end of the collector's marking.
   void dropDeadTables();
   void forget(const TableTemplate& shape);

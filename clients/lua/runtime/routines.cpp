@@ -278,11 +278,39 @@ void emitBarrierForward(Emitter& e) {
   });
 }
 
+void emitClosedCell(Emitter& e) { e.returnValue(e.param(0) + offsetof(UpVal, u.value)); }
+
+void emitCloseUpvalues(Emitter& e) {
+  const Val highest = e.load(kThreadOpenUpvalues, e.context());
+  e.when(!equal(highest, 0), Usual, [&] {
+    e.when(!below(e.load(kUpvalueCell, highest), e.param(0)), Unknown,
+           [&] { call(e, Helper::CloseSlowly, {e.context(), e.param(0)}); });
+  });
+  finish(e);
+}
+
 void emitFindField(Emitter& e) {
   const Val table = e.param(0);
-  e.when(!equal(e.param(4), 0), Unknown, [&] { e.returnValue(e.param(2)); });
-  searchNodes(e, table, e.param(2) & nodeMaskOf(e, table), e.param(1), ctb(LUA_VSHRSTR),
-              e.param(3));
+  const Val key = e.param(1);
+  const Val clue = e.param(2);
+  const Val absent = e.param(4);
+  const auto is = [&](FieldSearch search) { return equal(e.param(5), Emitter::raw(search)); };
+  e.when(is(FieldSearch::Settled), Unknown, [&] { e.returnValue(clue); });
+  e.when(is(FieldSearch::Probe), Unknown, [&] {
+    searchNodes(e, table, clue & nodeMaskOf(e, table), key, ctb(LUA_VSHRSTR), absent);
+  });
+  const Val cache = clue + e.param(3);
+  const Val shape = e.load(kTableShape, table);
+  const auto tryPresent = [&](Likelihood likelihood) {
+    e.when(equal(shape, e.load(kCachedShape, cache)), likelihood,
+           [&] { e.returnValue(e.load(kTableNodes, table) + e.load(kCachedOffset, cache)); });
+  };
+  e.when(is(FieldSearch::Present), Unknown, [&] { tryPresent(Usual); });
+  e.when(is(FieldSearch::Either), Unknown, [&] { tryPresent(Unknown); });
+  e.when(!is(FieldSearch::Present), Unknown, [&] {
+    e.when(equal(shape, e.load(kCachedShapeWithout, cache)), Usual, [&] { e.returnValue(absent); });
+  });
+  e.returnValue(call(e, Helper::FindAndCache, {table, key, cache}));
 }
 
 void emitFindInNodes(Emitter& e) {
@@ -336,7 +364,7 @@ void emitLength(Emitter& e) {
   e.jumpIf(!e.isType(e.load(kElementValue, end), kVacant), slow, Rare);
   e.returnValue(limit);
   e.place(isWholeArray);
-  e.jumpIf(!equal(e.load(kTableLastFree, table), 0), slow, Rare);
+  e.jumpIf(!equal(e.load(kTableShape, table), 0), slow, Rare);
   e.returnValue(limit);
   e.place(slow);
   e.returnValue(call(e, Helper::FindBorder, {table}));

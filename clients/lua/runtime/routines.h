@@ -35,8 +35,13 @@ void emitSkippedAllocation(sdk::Emitter& e);
 void emitBarrierBack(sdk::Emitter& e);
 void emitBarrierForward(sdk::Emitter& e);
 
-/// (table, short string, its hash, the slot that stands for an absent key, 0): the key's slot.
-/// (table, short string, its slot, 0, 1) gives that slot.
+/// (upvalue): the address of its value, once it is closed.
+void emitClosedCell(sdk::Emitter& e);
+/// (slot): luaF_closeupval.
+void emitCloseUpvalues(sdk::Emitter& e);
+
+/// (table, short string, clue, offset, the slot that stands for an absent key, FieldSearch): the
+/// key's slot. The clue is the key's hash, or its slot, or with the offset the address of a cache.
 void emitFindField(sdk::Emitter& e);
 /// (table, integer, the slot that stands for an absent key): the key's slot in the hash part.
 void emitFindInNodes(sdk::Emitter& e);

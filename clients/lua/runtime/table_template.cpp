@@ -67,7 +67,7 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
   spareNodes = nodes.size() - ownNodes;
 
   // Lua places the keys itself, in a table that has room for them and is in no collector's list.
-  Table table{.lsizenode = logNodes, .node = nodes.data(), .lastfree = nodes.data() + nodes.size()};
+  Table table{.lsizenode = logNodes, .node = nodes.data(), .shape = tierup_empty_shape(logNodes)};
   TValue placeholder = makeValue(0, LUA_VTRUE);
   for (TString* key : keys) {
     TValue name;
@@ -77,7 +77,7 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
   for (Node& node : nodes) {
     setempty(gval(&node));
   }
-  lastFree = table.lastfree - table.node;
+  shape = table.shape;
 }
 
 size_t nodesInLua(const Table* table) {

@@ -1,12 +1,17 @@
 // The table that a constructor builds, with its constant keys in place and no values yet.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "clients/lua/vm/lua_core.h"
+#include "clients/lua/runtime/field_cache.h"
 
 namespace tierup::lua {
+
+struct TableTemplate;
+/// Gives null if memory is short.
+using TableMaker = Table* (*)(global_State * g, const TableTemplate& model);
 
 /// To Lua, a copy is a table whose keys were set and then set to nil.
 struct TableTemplate {
@@ -14,15 +19,18 @@ struct TableTemplate {
   /// those that its tables usually get later.
   TableTemplate(lua_State* L, const Proto* proto, int pc, const std::vector<TString*>& laterKeys);
 
+  TableMaker make = nullptr;
   uint32_t elements = 0;
+  /// The nodes that only the later keys need.
+  uint32_t spareNodes = 0;
   uint8_t logNodes = 0;
-  uint32_t lastFree = 0;
+  uint64_t shape = 0;
   std::vector<Node> nodes;
   std::vector<TString*> keys;
+  /// For the first keys.
+  std::array<FieldCache, 16> caches;
   /// How many of the keys, at the end, are later ones.
   size_t laterCount = 0;
-  /// The nodes that only those keys need.
-  uint32_t spareNodes = 0;
   /// For its address. It dies early if the spare nodes turn out to be wasted.
   uint32_t symbol = 0;
 };

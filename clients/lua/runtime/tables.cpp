@@ -2,32 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "clients/lua/library/table_growth.h"
 #include "clients/lua/memory/allocation.h"
-#include "clients/lua/runtime/presizing_audit.h"
 #include "clients/lua/runtime/workspace.h"
 #include "clients/lua/vm/types.h"
 
 namespace tierup::lua {
 namespace {
 
-/// Lua's own node for an empty hash part is private, and known only by `lastfree`.
-const Node kNoNodes{.u = {.tt_ = LUA_VEMPTY}};
-const Node kAbsent{.u = {.tt_ = LUA_VABSTKEY}};
-
 /// Whether luaH_newkey would find a node without allocating.
 bool hasFreeNode(const Table* table) {
-  if (isdummy(table)) {
-    return false;
-  }
-  for (const Node* node = table->lastfree; node > table->node; --node) {
-    if (keyisnil(node - 1)) {
-      return true;
-    }
-  }
-  return false;
+  Table copy = *table;
+  return takeFreeNode(&copy) != nullptr;
 }
 
 [[gnu::noinline]] bool addUnusualKey(lua_State* L, Table* table, const TValue* key, TValue* value) {
@@ -49,23 +36,6 @@ bool hasFreeNode(const Table* table) {
   return true;
 }
 
-void copyNodes(Node* to, const std::vector<Node>& from) {
-  // A constant size needs no call.
-  switch (from.size()) {
-    case 1:
-      *to = from[0];
-      break;
-    case 2:
-      std::memcpy(to, from.data(), 2 * sizeof(Node));
-      break;
-    default:
-      for (size_t n = 0; n < from.size(); n += 4) {
-        std::memcpy(to + n, &from[n], 4 * sizeof(Node));
-        asm("");  // or the compiler makes one call of the loop
-      }
-  }
-}
-
 bool isAt(const Table* table, uint64_t index, const TValue& key) {
   if (index >= static_cast<uint64_t>(sizenode(table))) {
     return false;
@@ -76,45 +46,9 @@ bool isAt(const Table* table, uint64_t index, const TValue& key) {
 
 }  // namespace
 
-Table* newTable(lua_State* L, const TableTemplate* shape) {
-  global_State* g = G(L);
-  auto* table = tryAllocate<Table>(g, sizeof(Table), LUA_TTABLE);
-  if (table == nullptr) {
-    return nullptr;
-  }
-  *table = {.flags = static_cast<lu_byte>(maskflags), .node = const_cast<Node*>(&kNoNodes)};
-  adoptObject(g, table, LUA_VTABLE);
-  if (!shape->nodes.empty()) {
-    auto* nodes = tryAllocate<Node>(g, shape->nodes.size() * sizeof(Node));
-    if (nodes == nullptr) {
-      return nullptr;
-    }
-    copyNodes(nodes, shape->nodes);
-    table->node = nodes;
-    table->lastfree = nodes + shape->lastFree;
-    table->lsizenode = shape->logNodes;
-    if (shape->spareNodes != 0) {
-      g->jit->presizingAudit->count(g, *shape, table);
-    }
-  }
-  if (shape->elements != 0) {
-    table->array = tryAllocate<TValue>(g, shape->elements * sizeof(TValue));
-    if (table->array == nullptr) {
-      return nullptr;
-    }
-    table->alimit = shape->elements;
-    for (uint32_t n = 0; n < shape->elements; ++n) {
-      setempty(&table->array[n]);
-    }
-  }
-  return table;
-}
-
 const TValue* findField(Table* table, TString* key) { return luaH_getshortstr(table, key); }
 
 TValue* arrayOf(Table* table) { return table->array; }
-
-const TValue* absentSlot() { return &kAbsent.i_val; }
 
 const TValue* findEntry(Table* table, int64_t key, int64_t keyTag) {
   const TValue name = makeValue(key, keyTag);
@@ -176,6 +110,18 @@ bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t v
   if (isNew) {
     invalidateTMcache(table);
   }
+  luaC_barrierback(L, obj2gco(table), &stored);
+  return true;
+}
+
+bool addField(lua_State* L, Table* table, TString* key, int64_t value, int64_t valueTag) {
+  const TValue name = makeValue(reinterpret_cast<int64_t>(key), ctb(LUA_VSHRSTR));
+  const TValue stored = makeValue(value, valueTag);
+  if (ttisnil(&stored) || fasttm(L, table->metatable, TM_NEWINDEX) != nullptr ||
+      tierup_add_key(L, table, &name, &stored) == 0) {
+    return storeRaw(L, table, name.value_.i, name.tt_, value, valueTag);
+  }
+  invalidateTMcache(table);
   luaC_barrierback(L, obj2gco(table), &stored);
   return true;
 }

@@ -4,19 +4,18 @@
 
 #include <cstdint>
 
-#include "clients/lua/runtime/table_template.h"
 #include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
-
-/// Null if memory is short.
-Table* newTable(lua_State* L, const TableTemplate* shape);
 
 /// The twins of two routines.
 const TValue* findField(Table* table, TString* key);
 TValue* arrayOf(Table* table);
 /// What a lookup gives for an absent key. It is as long as a node.
-const TValue* absentSlot();
+inline const TValue* absentSlot() {
+  static constexpr Node kAbsent{.u = {.tt_ = LUA_VABSTKEY}};
+  return &kAbsent.i_val;
+}
 
 /// luaH_get.
 const TValue* findEntry(Table* table, int64_t key, int64_t keyTag);
@@ -31,6 +30,8 @@ bool hasHandler(lua_State* L, Table* metatable, int64_t event);
 /// or would invalidate code.
 bool storeRaw(lua_State* L, Table* table, int64_t key, int64_t keyTag, int64_t value,
               int64_t valueTag);
+/// The same for a short string that has no node.
+bool addField(lua_State* L, Table* table, TString* key, int64_t value, int64_t valueTag);
 /// The same, quicker for an append.
 bool storeInteger(lua_State* L, Table* table, int64_t key, int64_t value, int64_t valueTag);
 /// Makes room for OP_SETLIST's elements up to `size`. False if memory is short.

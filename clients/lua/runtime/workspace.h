@@ -7,8 +7,9 @@
 #include "clients/lua/vm/lua_core.h"
 
 namespace tierup::lua {
+class PatternCache;
 class PresizingAudit;
-}
+}  // namespace tierup::lua
 
 struct tierup_jit {
   static constexpr int kMostOperands = 12;
@@ -19,9 +20,10 @@ struct tierup_jit {
   TValue nextKey{};
   TValue nextValue{};
   std::array<uint32_t, 16> nextHints{};
-  /// Those of `..`.
+  /// Those of `..` or of `string.format`, or the results of a search.
   std::array<TValue, kMostOperands> operands{};
   /// Strings of one byte, or null. The JIT does not keep them alive.
   std::array<TString*, 256> characters{};
   tierup::lua::PresizingAudit* presizingAudit = nullptr;
+  tierup::lua::PatternCache* patternCache = nullptr;
 };

@@ -57,10 +57,7 @@ class Expansion {
       t_.assumed(*assumed);
       return;
     }
-    TValue key;
-    setsvalue(mainThread(), &key, name);
-    t_.guardType(t_.load(kFieldValue, findField(t_, metatable.payload(), t_.constant(key))),
-                 kVacant);
+    t_.guardType(loadField(t_, metatable.payload(), name), kVacant);
   }
 
   /// Exits if the table's metatable has the field. Gives the metatable.
@@ -444,6 +441,10 @@ bool translateBuiltinCall(Tracelet& t) {
   const int a = t.a();
   const int arguments = t.valuesFrom(a + 1, t.b() - 1);
   if (!builtin || arguments < 0 || arguments > Place::kMaxCount) {
+    return false;
+  }
+  if (makesText(*builtin)) {
+    offerTextFunction(t, *builtin, arguments);
     return false;
   }
   guardBuiltin(t, a, *builtin);

@@ -38,15 +38,23 @@ bool translateClose(Tracelet& t);
 /// Closes the upvalues from a register up; exits if a value there needs its __close.
 void closeFrom(Tracelet& t, int first, bool mayHaveToBeClosed);
 
-// table_reads.cpp
-bool translateGet(Tracelet& t);
-bool translateLength(Tracelet& t);
+// fields.cpp
+/// For the instruction's own key.
 Val findField(Tracelet& t, Val table, const Operand& key);
 /// The same with no search, if both are constants and the table gets no new keys. An empty slot
 /// may then have lost its key, so it must not be filled.
 Val findSettledField(Tracelet& t, const Operand& table, const Operand& key);
+/// In a table that the template has just made.
+Val findTemplateField(Tracelet& t, Val table, const TableTemplate& model, size_t position);
+Val loadField(Tracelet& t, Val table, TString* name);
+/// The `__index` of a metatable that likely holds nothing else.
+Val loadOnlyField(Tracelet& t, Val metatable);
 /// What a metatable, which is not null, has for an event.
 Val loadHandler(Tracelet& t, Val metatable, TMS event);
+
+// table_reads.cpp
+bool translateGet(Tracelet& t);
+bool translateLength(Tracelet& t);
 /// An operand that is a key. A float that has always been an integer's value becomes that integer.
 Operand keyIn(Tracelet& t, int reg);
 /// What the table itself has for a key.
@@ -74,6 +82,8 @@ bool translateConcat(Tracelet& t);
 /// The result of a helper that makes a string. Exits if it gives none.
 Operand newString(Tracelet& t, Helper helper, std::initializer_list<Val> arguments,
                   ExitKind ifNone = ExitKind::Interrupt);
+/// A short or a long one.
+Operand anyString(Tracelet& t, Val string);
 Operand characterOf(Tracelet& t, Val code);
 
 // loops.cpp
@@ -133,6 +143,10 @@ std::optional<Builtin> usualBuiltin(const tierup_profile& profile);
 /// Whether it is `select`'s "#".
 bool isCountSelector(const std::optional<TValue>& constant);
 void guardBuiltin(Tracelet& t, int reg, Builtin builtin);
+
+// text_functions.cpp
+/// Falls through to the real call.
+void offerTextFunction(Tracelet& t, Builtin builtin, int arguments);
 
 // inlining.cpp
 /// A Lua function that an instruction has called.

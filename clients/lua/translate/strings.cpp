@@ -10,6 +10,10 @@ Operand newString(Tracelet& t, Helper helper, std::initializer_list<Val> argumen
   guardNoCollectionDue(t);
   const Val string = call(t, helper, arguments);
   t.guard(!equal(string, 0), ifNone);
+  return anyString(t, string);
+}
+
+Operand anyString(Tracelet& t, Val string) {
   const Val isShort = equal(t.load(kObjectTag, string), LUA_VSHRSTR);
   return {t.select(isShort, box(Leaf::ShortString, string), box(Leaf::LongString, string)),
           kString};

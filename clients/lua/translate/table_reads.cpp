@@ -100,7 +100,7 @@ class Lookup {
     for (const Inheritance& inheritance : inheritances.known) {
       if (inheritance.kind == Target::kClass && !index) {
         t_.guard(!equal(metatable, 0));
-        index = loadHandler(t_, metatable, TM_INDEX);
+        index = loadOnlyField(t_, metatable);
       }
       const Val expected = t_.addressOf(inheritance.table);
       if (inheritances.isComplete && &inheritance == &inheritances.known.back()) {
@@ -182,34 +182,6 @@ bool getWithHandler(Tracelet& t, const Operand& object, const Operand& key) {
 }
 
 }  // namespace
-
-Val findField(Tracelet& t, Val table, const Operand& key) {
-  const Val string = key.payload();
-  const Val hash = key.constant ? t.word(t.heap.hashSymbolOf(tsvalue(&*key.constant)))
-                                : t.load(kStringHash, string);
-  return call(t, Helper::FindField,
-              {table, string, hash, t.address(t.function.jit.absentSlot()), t.integer(0)});
-}
-
-// It is still a call of that helper, so the optimizer knows which other fields it cannot be.
-Val findSettledField(Tracelet& t, const Operand& table, const Operand& key) {
-  if (table.constant && key.constant && !t.saw(kSeenMovingField)) {
-    if (const uint32_t slot = t.heap.slotOf(hvalue(&*table.constant), tsvalue(&*key.constant))) {
-      t.assume(slot);
-      return call(t, Helper::FindField,
-                  {table.payload(), key.payload(), t.word(slot), t.integer(0), t.integer(1)});
-    }
-    t.function.handle->profile[t.pc()].flags |= kSeenMovingField;
-  }
-  return findField(t, table.payload(), key);
-}
-
-Val loadHandler(Tracelet& t, Val metatable, TMS event) {
-  TValue name;
-  lua_State* L = t.function.jit.mainThread();
-  setsvalue(L, &name, G(L)->tmname[event]);
-  return t.load(kFieldValue, findField(t, metatable, t.constant(name)));
-}
 
 Operand keyIn(Tracelet& t, int reg) {
   const Types type = t.seen(reg);

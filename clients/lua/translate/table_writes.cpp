@@ -43,7 +43,7 @@ void setField(Tracelet& t, const Operand& object, const Operand& key, const Oper
   const Label done = t.newLabel();
   if (seesMiss) {
     t.when(t.isType(old, setOf(Leaf::Absent)), Likelihood::Unknown, [&] {
-      storeRaw(t, table, key, value);
+      t.guard(call(t, Helper::AddField, {t.context(), table, key.payload(), value.value}));
       t.jump(done);
     });
   }
@@ -180,10 +180,8 @@ bool translateNewTable(Tracelet& t) {
   for (TString* key : std::span(shape.keys).last(shape.laterCount)) {
     t.emit(Opcode::Assume, {t.heap.symbolOf(obj2gco(key))});
   }
-  for (TString* key : shape.keys) {
-    TValue name;
-    setsvalue(t.function.jit.mainThread(), &name, key);
-    const Val slot = findField(t, table, t.constant(name));
+  for (size_t n = 0; n < shape.keys.size(); ++n) {
+    const Val slot = findTemplateField(t, table, shape, n);
     t.known(kFieldValue, slot, singleton(t, Leaf::Empty));
     t.known(kNodeWatched, slot, t.integer(0));
   }

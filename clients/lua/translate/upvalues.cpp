@@ -1,4 +1,5 @@
 // Upvalues and closures.
+#include <span>
 #include <utility>
 
 #include "clients/lua/translate/instructions.h"
@@ -14,6 +15,8 @@ GCObject* onlyObject(const Tracelet& t, const tierup_distribution& seen) {
   return isOne ? t.heap.objectOf(Target::fromKey(seen.keys[0]).id) : nullptr;
 }
 
+Field upvalueAt(int index) { return shifted(kClosureUpvalues, index * sizeof(UpVal*)); }
+
 struct Upvalue {
   Val address;
   /// Set if it is always this object.
@@ -21,9 +24,7 @@ struct Upvalue {
 };
 
 Upvalue findUpvalue(Tracelet& t, int index) {
-  const auto loadAddress = [&] {
-    return t.load(shifted(kClosureUpvalues, index * sizeof(UpVal*)), t.closure());
-  };
+  const auto loadAddress = [&] { return t.load(upvalueAt(index), t.closure()); };
   GCObject* seen = onlyObject(t, t.function.upvalues[index]);
   if (seen == nullptr || t.function.distrusted.contains(t.pc())) {
     return {loadAddress()};
@@ -53,8 +54,10 @@ std::pair<Field, Val> cellOf(Tracelet& t, const Upvalue& upvalue) {
     return {kStackValue, cell};
   }
   // The value's load then does not wait for the cell's.
-  t.guard(equal(cell, upvalue.address + kClosedValue.offset));
-  return {kClosedValue, upvalue.address};
+  // A call hides the address from the optimizer, which takes two open_upvalues for two objects.
+  const Val closed = call(t, Helper::ClosedCell, {upvalue.address});
+  t.guard(equal(cell, closed));
+  return {kStackValue, closed};
 }
 
 }  // namespace
@@ -90,12 +93,32 @@ bool translateSetUpvalue(Tracelet& t) {
   return true;
 }
 
+// The closure and each of its own upvalues is an allocation, which the optimizer may remove.
 bool translateClosure(Tracelet& t) {
-  const Val proto = t.addressOf(t.function.proto->p[GETARG_Bx(t.instruction())]);
+  constexpr int kMostUpvalues = 60;
+  Proto* child = t.function.proto->p[GETARG_Bx(t.instruction())];
+  if (child->sizeupvalues > kMostUpvalues) {
+    return false;
+  }
   guardNoCollectionDue(t);
-  const Val closure = call(t, Helper::NewClosure, {t.context(), proto, t.closure(), t.slot(0)});
-  t.guard(!equal(closure, 0), ExitKind::Interrupt);
+  std::vector<Val> upvalues;
+  for (const Upvaldesc& source : std::span(child->upvalues, child->sizeupvalues)) {
+    if (source.instack != 0) {
+      const Val slot = t.slot(source.idx);
+      upvalues.push_back(
+          t.emit(Opcode::Allocate, {Emitter::raw(Helper::OpenUpvalue)}, {t.context(), slot}));
+      t.known(kUpvalueCell, upvalues.back(), slot);
+    } else {
+      upvalues.push_back(t.load(upvalueAt(source.idx), t.closure()));
+    }
+  }
+  const Val proto = t.addressOf(child);
+  const Val closure =
+      t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewClosure)}, {t.context(), proto});
   t.known(kClosureProto, closure, proto);
+  for (int n = 0; n < child->sizeupvalues; ++n) {
+    t.store(upvalueAt(n), closure, upvalues[n]);
+  }
   t.set(t.a(), boxed(Leaf::LuaFunction, closure));
   return true;
 }
@@ -105,7 +128,7 @@ void closeFrom(Tracelet& t, int first, bool mayHaveToBeClosed) {
     t.guard(below(t.load(kThreadToBeClosed, t.context()), t.slot(first)));
   }
   if ((t.function.flow.open(t.pc()) & registerRange(first)).any()) {
-    call(t, Helper::CloseUpvalues, {t.context(), t.slot(first)});
+    call(t, Helper::CloseUpvalues, {t.slot(first)});
   }
 }
 

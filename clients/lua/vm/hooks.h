@@ -23,6 +23,7 @@ struct global_State;
 struct lua_State;
 struct tierup_classes;
 struct tierup_jit;
+union StackValue;
 
 /* They follow the sizes that a call reads, to share their cache line. */
 #define TIERUP_PROTO_FIELDS                                                        \
@@ -41,6 +42,7 @@ struct tierup_jit;
   struct tierup_jit* jit; /* null until something is warm */                         \
   struct Proto* protos;   /* those that the JIT has yet to file, the newest first */ \
   struct tierup_classes* classes;                                                    \
+  struct TString* to_string_name;                                                    \
   struct tierup_pool* pool;                                                          \
   ptrdiff_t loan;                    /* see loan.h */                                \
   uint32_t requests;                 /* to the allocator, while there is no pool */  \
@@ -82,6 +84,8 @@ enum {
 
 int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_run(struct lua_State* L, struct CallInfo* ci);
+/* False, having done nothing, unless the Lua function in the slot has code that can run. */
+int tierup_call(struct lua_State* L, union StackValue* function, int wanted);
 int64_t tierup_interpret(void* thread, void* frame, void* slots);
 int tierup_record_instruction(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
 void tierup_chunk_loaded(struct lua_State* L, struct LClosure* closure);
@@ -107,7 +111,9 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
 #endif
 
 /* NOLINTBEGIN(readability-identifier-naming): Lua's names */
-#define luai_userstateopen(L) (tierup_on_set_hook(L), tierup_init())
+#define luai_userstateopen(L)                                                                     \
+  (luaC_fix(L, obj2gco(G(L)->to_string_name = luaS_new(L, "__tostring"))), tierup_on_set_hook(L), \
+   tierup_init())
 #define luai_userstatethread(L, L1) tierup_on_set_hook(L1)
 #define luai_userstateclose(L) tierup_close_state(L)
 #define luai_userstatefree(L, L1) tierup_thread_freed(L, L1)
@@ -125,6 +131,8 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
        ~(G(L)->counts_instructions && (L)->basehookcount >= TIERUP_SHORTEST_COUNT ? LUA_MASKCOUNT \
                                                                                   : 0))
 #define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
+#define tierup_calls_natively(L, func, wanted) \
+  (ttisLclosure(s2v(func)) && clLvalue(s2v(func))->p->sites && tierup_call(L, func, wanted))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
 #define tierup_before_moving_nodes(L, t) \
@@ -140,6 +148,12 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
   ((cl)->p->closures += (cl)->p->closures < 2, \
    tierup_if(!(cl)->p->closure, (void)((cl)->marked |= TIERUP_KNOWN, (cl)->p->closure = (cl))))
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
+/* A name that code uses stays in its node, so that a field that is nil for a while keeps the shape.
+ */
+#define tierup_clear_key(g, t, n)                                       \
+  (!keyisshrstr(n)                       ? clearkey(n)                  \
+   : keystrval(n)->marked & TIERUP_KNOWN ? (void)iscleared(g, gckey(n)) \
+                                         : (tierup_toggle_key(t, n), clearkey(n)))
 #define tierup_on_weak_table(g, t) \
   tierup_if((t)->flags& TIERUP_WATCHED, tierup_table_weakened(g, t))
 #define tierup_on_store(L, t, slot, v) \
