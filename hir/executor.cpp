@@ -130,7 +130,7 @@ Datum Executor::call(int64_t helper, std::span<const Datum> arguments) {
 }
 
 Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
-                       std::span<const FrameLayout> frames) {
+                       std::span<const FrameLayout> frames, std::span<const Datum> closures) {
   const auto callWith = [&](uint32_t protocolHelper, auto... words) {
     return call(protocolHelper, std::array{Datum{words}...}).bits;
   };
@@ -143,8 +143,11 @@ Datum Executor::callVm(uint32_t helper, std::span<const Datum> arguments,
     const FunctionInfo& function = functions_[frames[i].function];
     if (i > 0) {
       const int64_t slots = slotAddress(frames[i].base);
-      const int64_t pushed =
-          callWith(vm_.frames.pushFrame, context, frame, slots, function.frameSize, frames[i].word);
+      std::vector<Datum> all{{context}, {frame}, {slots}, {function.frameSize}, {frames[i].word}};
+      if (i <= closures.size()) {
+        all.push_back(closures[i - 1]);
+      }
+      const int64_t pushed = call(vm_.frames.pushFrame, all).bits;
       frame = vm_.frames.popFrame ? slots : pushed;
     }
     callWith(vm_.frames.savePosition, frame, symbol(function.position), frames[i].offset);

@@ -32,7 +32,7 @@ class Executor {
                                std::span<const Datum> operands);
   /// Calls a helper with these frames made real. The slots are already written.
   Datum callVm(uint32_t helper, std::span<const Datum> arguments,
-               std::span<const FrameLayout> frames);
+               std::span<const FrameLayout> frames, std::span<const Datum> closures = {});
   /// For `pop_frame`. False if it exits.
   bool popFrame(const FrameLayout& frame);
   Outcome run(const Graph& graph, std::span<const Datum> parameters);

@@ -5,11 +5,13 @@
 // through an edge. Slots are numbered from the region's own local 0, across all inlined frames.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "proto/blob_place.h"
 #include "proto/ops.h"
 #include "regions/vm.h"
 
@@ -77,6 +79,11 @@ struct StateLayout {
   /// Ascending: the slot that each operand belongs in. Other slots are dead or already right.
   /// Any further operands are references that the exit must count.
   std::vector<uint32_t> slots;
+
+  /// How many of the slots are in the VM's stack. The rest stand for the inlined frames' closures.
+  [[nodiscard]] size_t stackSlots() const {
+    return std::ranges::lower_bound(slots, blob::kClosureSlots) - slots.begin();
+  }
 
   bool operator==(const StateLayout&) const = default;
 };

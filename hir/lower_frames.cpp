@@ -75,12 +75,14 @@ class Lowering {
   void lowerCall(ValueId call) {
     const ValueId state = graph_[call].state;
     const StateLayout& layout = layoutOf(graph_, state);
-    for (size_t i = 0; i < layout.slots.size(); ++i) {
+    const size_t stackSlots = layout.stackSlots();
+    for (size_t i = 0; i < stackSlots; ++i) {
       storeSlot(layout.slots[i], graph_[state].operands[i]);
     }
     // `link` is told the offset.
     if (imm::helper(graph_[call]) != protocol_.link || layout.frames.size() > 1) {
-      writeFrames(layout.frames);
+      const auto operands = graph_[state].operands.begin();
+      writeFrames(layout.frames, {operands + stackSlots, operands + layout.slots.size()});
     }
     graph_[block_].instrs.push_back(call);
     if (layout.frames.size() > 1 && !protocol_.popFrame) {
@@ -93,13 +95,15 @@ class Lowering {
   }
 
   /// The callers of a frame that is still pushed have their positions already.
-  void writeFrames(const std::vector<FrameLayout>& frames) {
+  void writeFrames(const std::vector<FrameLayout>& frames, const std::vector<ValueId>& closures) {
     const size_t first = std::min(pushed_.least, frames.size() - 1);
     ValueId frame =
         first == 0 ? emit(Opcode::Frame) : emit(Opcode::SlotAddress, {frames[first].base});
     for (size_t depth = first; depth < frames.size(); ++depth) {
       const FrameLayout& layout = frames[depth];
-      frame = depth == first ? frame : pushFrame(frame, layout);
+      if (depth != first) {
+        frame = pushFrame(frame, layout, depth <= closures.size() ? closures[depth - 1] : kNoValue);
+      }
       emit(Opcode::Call, {protocol_.savePosition},
            {frame, emit(Opcode::Word, {graph_.functions[layout.function].position}),
             emit(Opcode::Int, {layout.offset})});
@@ -107,13 +111,16 @@ class Lowering {
   }
 
   /// Gives the new frame.
-  ValueId pushFrame(ValueId caller, const FrameLayout& layout) {
+  ValueId pushFrame(ValueId caller, const FrameLayout& layout, ValueId closure) {
     const ValueId context = emit(Opcode::Context);
     const ValueId slots = emit(Opcode::SlotAddress, {layout.base});
-    const ValueId result = emit(
-        Opcode::Call, {protocol_.pushFrame},
-        {context, caller, slots, emit(Opcode::Int, {graph_.functions[layout.function].frameSize}),
-         emit(Opcode::Int, {layout.word})});
+    std::vector arguments{context, caller, slots,
+                          emit(Opcode::Int, {graph_.functions[layout.function].frameSize}),
+                          emit(Opcode::Int, {layout.word})};
+    if (closure != kNoValue) {
+      arguments.push_back(closure);
+    }
+    const ValueId result = emit(Opcode::Call, {protocol_.pushFrame}, std::move(arguments));
     return protocol_.popFrame ? slots : result;
   }
 

@@ -88,8 +88,9 @@ class Run {
 
   std::optional<Datum> execute(const Instr& instr, std::span<const Datum> operands) {
     if (instr.opcode == Opcode::CallVm && instr.state != kNoValue) {
-      writeSlots(instr.state);
-      return executor_.callVm(imm::helper(instr), operands, layoutOf(graph_, instr.state).frames);
+      const std::vector<Datum> closures = writeSlots(instr.state);
+      return executor_.callVm(imm::helper(instr), operands, layoutOf(graph_, instr.state).frames,
+                              closures);
     }
     if (instr.opcode == Opcode::PopFrame) {
       const bool isPopped = executor_.popFrame(layoutOf(graph_, instr.state).frames.back());
@@ -98,17 +99,22 @@ class Run {
     return executor_.execute(instr.opcode, instr.immediates, operands);
   }
 
-  void writeSlots(ValueId state) {
+  /// Gives the closures of the inlined frames.
+  std::vector<Datum> writeSlots(ValueId state) {
     rebuilt_.clear();
+    std::vector<Datum> closures;
     const std::vector<uint32_t>& slots = layoutOf(graph_, state).slots;
     for (size_t i = 0; i < graph_[state].operands.size(); ++i) {
       const Datum value = described(graph_[state].operands[i]);
-      if (i < slots.size()) {
-        executor_.execute(Opcode::StoreSlot, {slots[i]}, {&value, 1});
-      } else {
+      if (i >= slots.size()) {
         executor_.execute(Opcode::Retain, {}, {&value, 1});
+      } else if (slots[i] >= blob::kClosureSlots) {
+        closures.push_back(value);
+      } else {
+        executor_.execute(Opcode::StoreSlot, {slots[i]}, {&value, 1});
       }
     }
+    return closures;
   }
 
   /// A value of a state, with its removed objects made.

@@ -9,6 +9,8 @@ namespace tierup::blob {
 inline constexpr uint32_t kVersion = 1;
 inline constexpr size_t kCodeAlignment = 64;
 inline constexpr size_t kMaxCallOperands = 16;
+/// This slot + N is none of the VM's, and stands for the closure of an exit's frame N.
+inline constexpr uint32_t kClosureSlots = 1U << 22U;
 
 /// DWARF register numbers.
 inline constexpr uint32_t kStackPointer = 7;

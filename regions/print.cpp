@@ -19,7 +19,7 @@ std::string_view reasonFor(InlineVerdict verdict) {
     case InlineVerdict::NoEntry:
       return "no translation at the callee's entry takes these arguments";
     case InlineVerdict::StackInUse:
-      return "the operand stack is in use";
+      return "the callee's frame would start below the operand stack";
     case InlineVerdict::TooDeep:
       return "too deep";
     case InlineVerdict::TooRecursive:

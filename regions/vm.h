@@ -110,6 +110,12 @@ struct Vm {
   [[nodiscard]] TypeSet anyType() const {
     return types.size() >= 64 ? ~TypeSet{0} : (TypeSet{1} << types.size()) - 1;
   }
+  /// Whether `push_frame` takes a closure after its five integers.
+  [[nodiscard]] bool framesHaveClosures() const {
+    const size_t push = frames.pushFrame;
+    return push < helpers.size() && helpers[push].parameters.size() == 6 &&
+           helpers[push].parameters.back() == Rep::Value;
+  }
   /// The types that a value of these may have once it is stored and loaded again.
   [[nodiscard]] TypeSet asStored(TypeSet type) const {
     const auto* slot = std::get_if<PointerSlot>(&layout);

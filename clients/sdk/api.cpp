@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unwind.h>
 
+#include "clients/sdk/mistakes.h"
 #include "clients/sdk/settings.h"
 #include "clients/sdk/tierup.h"
 #include "clients/sdk/transport/ipc/detach.h"
@@ -39,13 +40,6 @@ void start() {
 Process& process() {
   static auto* instance = new Process{settings(), systemClock(), dialRelay};
   return *instance;
-}
-
-/// The session reports it, in place of the next request.
-void noteMistake(tierup_vm& vm, const std::string& text) {
-  if (vm.mistake.empty()) {
-    vm.mistake = text;
-  }
 }
 
 }  // namespace
@@ -99,7 +93,17 @@ void tierup_add_savings(uint32_t nanoseconds) {
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user) {
   const KeepThreadState keep;
-  return new tierup_vm{process(), *description, *callbacks, user};
+  static constexpr tierup_description kNone{};
+  auto* vm = new tierup_vm{process(), description != nullptr ? *description : kNone, {}, user};
+  if (description == nullptr || callbacks == nullptr) {
+    noteMistake(*vm, "tierup_vm_new",
+                description == nullptr ? "`description` is null" : "`callbacks` is null");
+  } else if (const std::string member = nullMemberOf(*callbacks); !member.empty()) {
+    noteMistake(*vm, "the callbacks", "`" + member + "` is null");
+  } else {
+    vm->callbacks = *callbacks;
+  }
+  return vm;
 }
 
 void tierup_vm_free(tierup_vm* vm) {
@@ -115,8 +119,13 @@ const char* tierup_last_error(const tierup_vm* vm) {
 tierup_body* tierup_current_body(tierup_vm* vm) { return &vm->body; }
 
 void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
+  if (helper->name == nullptr || helper->parameters == nullptr) {
+    noteMistake(*vm, "helper " + std::to_string(vm->helpers.size()),
+                helper->name == nullptr ? "`name` is null" : "`parameters` is null");
+    return;
+  }
   const auto complain = [&](const std::string& problem) {
-    noteMistake(*vm, "a mistake in the helper \"" + std::string(helper->name) + "\": " + problem);
+    noteMistake(*vm, "the helper \"" + std::string(helper->name) + "\"", problem);
   };
   if (const auto& misfit = vm->body.misfit) {
     complain(misfit->op + ": " + misfit->problem);
@@ -125,6 +134,7 @@ void tierup_add_helper(tierup_vm* vm, const tierup_helper* helper) {
   }
   encodeHelper(vm->additions.helpers, *helper, vm->body.words);
   vm->helpers.push_back(helper->address);
+  vm->linkWatch.onHelperAdded(*helper);
   vm->body.startNext();
 }
 
@@ -140,6 +150,9 @@ void tierup_use_pointer_slots(tierup_vm* vm, uint32_t tagMask, uint32_t immortal
 }
 
 void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_pattern* patterns) {
+  if (patterns == nullptr) {
+    return noteMistake(*vm, "tierup_use_nan_boxes", "`patterns` is null");
+  }
   tierup::NanBox box{boxMask};
   for (const tierup_nan_pattern& pattern : std::span(patterns, vm->description.type_count)) {
     box.patterns.push_back({pattern.bits, pattern.payload_bits, pattern.is_signed});
@@ -153,14 +166,15 @@ void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame) {
 
 void tierup_limit_inlining(tierup_vm* vm, uint32_t frames) { vm->additions.maxInlined = frames; }
 
+void tierup_trust_link(tierup_vm* vm) { vm->linkWatch.turnOff(); }
+
 void tierup_add_box(tierup_vm* vm, const tierup_box* box) { vm->additions.boxes.push_back(*box); }
 
 void tierup_own_class(tierup_vm* vm, uint32_t memoryClass) {
   if (memoryClass < std::min<size_t>(vm->description.class_count, UINT64_WIDTH)) {
     vm->additions.owningClasses |= uint64_t{1} << memoryClass;
   } else {
-    noteMistake(*vm, "a mistake in tierup_own_class: there is no memory class " +
-                         std::to_string(memoryClass));
+    noteMistake(*vm, "tierup_own_class", "there is no memory class " + std::to_string(memoryClass));
   }
 }
 
@@ -259,9 +273,10 @@ bool tierup_may_rest(const tierup_function* function, uint32_t site) {
 
 void tierup_add_translation(tierup_vm* vm, const tierup_translation* translation) {
   if (const auto& misfit = vm->body.misfit) {
-    noteMistake(*vm, "a mistake in a translation: " + misfit->op + " at offset " +
-                         std::to_string(misfit->offset.value_or(translation->offset)) + ": " +
-                         misfit->problem);
+    noteMistake(*vm, "a translation",
+                misfit->op + " at offset " +
+                    std::to_string(misfit->offset.value_or(translation->offset)) + ": " +
+                    misfit->problem);
   }
   vm->encoder.addTranslation(*translation, vm->body.words);
   vm->body.startNext();
@@ -279,6 +294,10 @@ bool tierup_is_file(const char* path) {
 }
 
 void tierup_end_function(tierup_vm* vm, const tierup_shape* shape) {
+  if (shape->name == nullptr || shape->position == 0) {
+    return noteMistake(*vm, "tierup_end_function",
+                       shape->name == nullptr ? "`name` is null" : "`position` is no symbol");
+  }
   vm->body.symbols.push_back(shape->position);
   vm->encoder.setShape(*shape);
 }

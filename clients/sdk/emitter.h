@@ -95,6 +95,10 @@ class Emitter {
     return emit(Opcode::GuardType, {raw(types)}, {value});
   }
 
+  /// A local, or a value of the operand stack, which follows the locals.
+  Val getSlot(int64_t slot) { return emit(Opcode::Get, {slot}); }
+  void setSlot(int64_t slot, Val value) { emit(Opcode::Set, {slot}, {value}); }
+
   Val load(Field field, Val object) {
     return emit(Opcode::Load, {raw(field.width), field.memoryClass, field.offset}, {object});
   }

@@ -28,7 +28,8 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
     region.exitFrames[i] = {function.user, from.offset, from.base, from.word};
     function.openWindow(window);
   }
-  const tierup_exit event{region.exitFrames.data(), site.frames.size(), window > 0, !isRebuilt};
+  const tierup_exit event{region.exitFrames.data(), site.frames.size(), window > 0, !isRebuilt,
+                          region.code->closures()};
   const int64_t status = vm.callbacks.resume(context, frame, &event);
 
   if (isMiss || isHot || vm.session.isWaiting()) {

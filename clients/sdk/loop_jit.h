@@ -168,6 +168,8 @@ inline LoopVm::LoopVm(const tierup_description& description,
   const tierup_callbacks callbacks = LoopFunction::callbacks();
   vm_.reset(tierup_vm_new(description_.get(), &callbacks, nullptr));
 
+  tierup_trust_link(get());
+
   uint32_t next = 0;
   const auto add = [&](const char* name, const char* parameters, char result, Role role,
                        void* address) {

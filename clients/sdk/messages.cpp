@@ -98,8 +98,9 @@ void addLayout(pbf_writer& out, const tierup_description& description, const Val
 }
 
 void addFrames(pbf_writer& out, const tierup_description& description, const Additions& additions) {
-  pbf_writer frames = addNumbers({out, 9}, {description.save_position, description.push_frame,
-                                            description.restore_frame, description.link});
+  pbf_writer frames =
+      addNumbers({out, 9}, {description.save_position, description.push_frame,
+                            description.restore_frame, additions.link.value_or(description.link)});
   if (additions.popFrame) {
     frames.add_uint32(5, *additions.popFrame);
   }
@@ -249,6 +250,7 @@ void FunctionEncoder::addPoint(uint32_t offset, std::span<const uint8_t> live,
 }
 
 void FunctionEncoder::setShape(const tierup_shape& shape) {
+  hasShape_ = true;
   // A proto3 string must be valid UTF-8, and a VM's names need not be.
   name_ = shape.name;
   std::ranges::replace_if(name_, [](char c) { return c < ' ' || c > '~'; }, '?');

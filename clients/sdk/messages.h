@@ -19,6 +19,8 @@ struct Additions {
   std::string helpers;
   /// A TaggedSlot stands for the description's own.
   ValueLayout layout;
+  /// In place of the description's own.
+  std::optional<uint32_t> link;
   std::optional<uint32_t> popFrame;
   std::optional<uint32_t> maxInlined;
   std::vector<tierup_box> boxes;
@@ -50,6 +52,7 @@ class FunctionEncoder {
   void addTranslation(const tierup_translation& translation, std::span<const int64_t> body);
   void addPoint(uint32_t offset, std::span<const uint8_t> live, uint32_t stackDepth);
   void setShape(const tierup_shape& shape);
+  [[nodiscard]] bool hasShape() const { return hasShape_; }
   /// The shape's name, in printable ASCII.
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -61,6 +64,7 @@ class FunctionEncoder {
   /// The fields of the Function, and of each Translation, that are not counts.
   std::string fields_;
   std::string name_;
+  bool hasShape_ = false;
   std::vector<std::string> translations_;
   std::vector<TranslationCounts> counts_;
 };

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "clients/sdk/mistakes.h"
 #include "clients/sdk/transport/ipc/environment.h"
 #include "clients/sdk/vm.h"
 
@@ -150,6 +151,11 @@ bool Session::isStalled() const {
   return now() < nextRequest_ || (isWaiting() && now() > lastProgress_ + kLongestSilence);
 }
 
+void Session::complain(const std::string& text) {
+  lastError_ = text;
+  warn(text);
+}
+
 void Session::forget(Function& function) {
   for (auto& [id, pending] : pending_) {
     if (pending.site != nullptr && pending.site->function == &function) {
@@ -166,9 +172,13 @@ bool Session::connect() {
   if (channel_) {
     return true;
   }
+  if (const std::string member = nullMemberOf(vm_.description); !member.empty()) {
+    noteMistake(vm_, "the description", "`" + member + "` is null");
+  }
   if (now() < nextRequest_ || reportMistake()) {
     return false;
   }
+  vm_.linkWatch.interpose();
   vm_.journal.open();
   channel_ = vm_.process.dial();
   ++number_;
@@ -226,7 +236,14 @@ void Session::sendIfChanged(Function& function, Function& root) {
   vm_.warmStart.retry(function, root);
   vm_.body = {};
   vm_.encoder = {};
-  if (!vm_.callbacks.translate(function.user) || !vm_.mistake.empty()) {
+  if (!vm_.callbacks.translate(function.user)) {
+    return;
+  }
+  if (!vm_.encoder.hasShape()) {
+    noteMistake(vm_, "the callback `translate`",
+                "it gave true without calling tierup_end_function");
+  }
+  if (!vm_.mistake.empty()) {
     return;
   }
   vm_.journal.noteProfile(function);

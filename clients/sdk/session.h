@@ -38,6 +38,8 @@ class Session {
   [[nodiscard]] uint64_t replies() const { return replies_; }
   [[nodiscard]] bool isStalled() const;
   [[nodiscard]] const std::string& lastError() const { return lastError_; }
+  /// Tells of a fault in the VM that only costs speed.
+  void complain(const std::string& text);
   /// For a function that is about to be freed.
   void forget(Function& function);
 

@@ -152,6 +152,8 @@ typedef struct tierup_exit {
   bool record;
   /* An object could not be rebuilt, and the missing type stands in for it. */
   bool out_of_memory;
+  /* If `push_frame` takes a closure: an array of slots, with that of each frame but the first. */
+  const void* closures;
 } tierup_exit;
 
 typedef struct tierup_function tierup_function;
@@ -203,7 +205,8 @@ typedef struct tierup_callbacks {
   void (*wake)(void* user);
 } tierup_callbacks;
 
-/* Opens no connection: the first request does. The description must outlive the VM. */
+/* Opens no connection: the first request does. The description must outlive the VM. A mistake in
+ * these, such as a null callback, is reported in place of that request. */
 tierup_vm* tierup_vm_new(const tierup_description* description, const tierup_callbacks* callbacks,
                          void* user);
 void tierup_vm_free(tierup_vm* vm);
@@ -248,6 +251,10 @@ void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_patt
 void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame);
 /* At most this many inlined frames lie above a region's own, whatever the daemon's settings. */
 void tierup_limit_inlining(tierup_vm* vm, uint32_t frames);
+
+/* The SDK checks that a `link` leads to a hit of its site, and warns if not. This saves that call
+ * at each link, for a VM that is known to count them. */
+void tierup_trust_link(tierup_vm* vm);
 
 /* The pointer of a box that is not made yet. */
 enum { TIERUP_UNMADE = -8 };

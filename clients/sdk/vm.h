@@ -9,6 +9,7 @@
 #include "clients/sdk/body.h"
 #include "clients/sdk/function.h"
 #include "clients/sdk/journal.h"
+#include "clients/sdk/link_watch.h"
 #include "clients/sdk/messages.h"
 #include "clients/sdk/policy/policy.h"
 #include "clients/sdk/process.h"
@@ -27,10 +28,11 @@ struct tierup_vm {
   void* user;
   tierup::sdk::Additions additions;
   std::vector<void*> helpers;
+  tierup::sdk::LinkWatch linkWatch{*this};
 
   tierup_body body;
   tierup::sdk::FunctionEncoder encoder;
-  /// The first that the SDK itself found in the VM's helpers or translations.
+  /// The first that the SDK itself found in the VM's use of it.
   std::string mistake;
   tierup::sdk::Stats stats;
   tierup::sdk::Policy policy{*this};

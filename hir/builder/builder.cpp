@@ -23,6 +23,8 @@ namespace {
 constexpr double kAssumedTrips = 8;
 /// What `count_results` reads. No body has so many variables.
 constexpr uint32_t kResultCountVariable = UINT32_MAX;
+/// What `give_closure` writes.
+constexpr uint32_t kClosureVariable = UINT32_MAX - 1;
 
 class Builder {
  public:
@@ -287,6 +289,11 @@ class Builder {
                          {path.activation().lacksWordBits(imm::frameWord(op)) ? 1 : 0});
       case Opcode::OwnWord:
         return path.emit(Opcode::Int, {path.activation().frame.word});
+      case Opcode::GiveClosure:
+        path.write(kClosureVariable, operands[0]);
+        break;
+      case Opcode::OwnClosure:
+        return isInlined(piece) ? path.activation().closures.back() : path.missing();
       case Opcode::GetHidden:
         return path.getHidden(imm::hiddenIndex(op));
       case Opcode::CountResults:
@@ -394,6 +401,11 @@ class Builder {
       activation.frame.word =
           isInlined(piece) ? wordAfterTail(activation.frame.word, imm::frameWord(op)) : 0;
       work.suspended = instances_[piece.instance].suspended;
+    }
+    if (graph_.vm->framesHaveClosures() && !activation.callers.empty()) {
+      const ValueId closure = path.read(kClosureVariable);
+      activation.closures.resize(activation.callers.size());
+      activation.closures.back() = closure != kNoValue ? closure : path.missing();
     }
     Activation& entered = activate(callee, std::move(activation));
     path.enter(entered);

@@ -188,6 +188,10 @@ ValueId Path::makeState(Listed listed) {
   };
   add(activation_->callerSlots, callersAreWritten_);
   add(at_.slots, false);
+  for (uint32_t depth = 1; const ValueId closure : activation_->closures) {
+    layout.slots.push_back(blob::kClosureSlots + depth++);
+    operands.push_back(closure);
+  }
   graph_->layouts.push_back(std::move(layout));
   return emit(Opcode::State, {std::ssize(graph_->layouts) - 1}, std::move(operands));
 }
@@ -195,7 +199,11 @@ ValueId Path::makeState(Listed listed) {
 Activation Path::calleeFrame(uint32_t baseLocal, int64_t word) const {
   Activation callee{.frame = {.base = slotOf(baseLocal), .word = word},
                     .callers = activation_->callers,
-                    .callerSlots = activation_->callerSlots};
+                    .callerSlots = activation_->callerSlots,
+                    .closures = activation_->closures};
+  if (callee.frame.base >= blob::kClosureSlots / 2) {
+    throw std::runtime_error("the inlined frames have too many slots");
+  }
   callee.callers.push_back(activation_->frame);
   callee.callers.back().offset = boundary().point->offset;
   for (Binding& binding : callee.callerSlots) {
@@ -222,8 +230,11 @@ void Path::hideBelow(Activation& callee, std::span<const ValueId> values, uint32
   const uint32_t origin = callee.frame.base - callee.hidden;
   const auto base = static_cast<uint32_t>(origin + values.size());
   SlotMap moved;
-  for (const uint32_t local : callee.pointAt(entryOffset).liveLocals) {
-    moved.bind({base + local, get(local)});
+  const auto move = [&](uint32_t local) { moved.bind({base + local, get(local)}); };
+  const Point& entry = callee.pointAt(entryOffset);
+  std::ranges::for_each(entry.liveLocals, move);
+  for (uint32_t depth = 0; depth < entry.stackDepth; ++depth) {
+    move(callee.shape->locals + depth);
   }
   slots_ = std::move(moved);
   callee.frame.base = base;

@@ -24,6 +24,8 @@ struct Activation {
   /// Outermost first, with their live slots as of each call. The hidden values count as such slots.
   std::vector<FrameLayout> callers;
   SlotMap callerSlots;
+  /// One for each inlined frame, outermost first, if the VM's frames have closures.
+  std::vector<ValueId> closures;
 
   [[nodiscard]] bool lacksWordBits(int64_t bits) const {
     const auto lacks = [&](const FrameLayout& each) { return (each.word & bits) == 0; };

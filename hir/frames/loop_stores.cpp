@@ -95,7 +95,7 @@ class LoopStores {
       return stores;
     }
     const ValueId state = graph_[poll].state;
-    for (size_t i = 0; i < layoutOf(graph_, state).slots.size(); ++i) {
+    for (size_t i = 0; i < layoutOf(graph_, state).stackSlots(); ++i) {
       ValueId value = graph_[state].operands[i];
       value = isOutside(loop, value) ? value : modelValue(graph_, value);
       if (isAvailable(loop, value)) {

@@ -146,7 +146,7 @@ void SlotContents::pass(ValueId id) {
       const std::vector<uint32_t>& live = layoutOf(*graph_, instr.state).slots;
       std::erase_if(facts_,
                     [&](const Fact& fact) { return !std::ranges::binary_search(live, fact.slot); });
-      for (size_t i = 0; i < live.size(); ++i) {
+      for (size_t i = 0, end = layoutOf(*graph_, instr.state).stackSlots(); i < end; ++i) {
         store(live[i], (*graph_)[instr.state].operands[i]);
       }
       break;

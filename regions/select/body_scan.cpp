@@ -292,7 +292,8 @@ class Scanner {
                     .offset = path.offset,
                     .callee = imm::callee(op),
                     .isTail = isTail,
-                    .hasOperandStack = path.stackDepth > 0,
+                    .coversOperandStack =
+                        !isTail && path.stackDepth > 0 && imm::calleeBase(op) < function_.locals,
                     .arguments = path.facts.from(isTail ? 0 : imm::calleeBase(op))};
     if (index_ > 0 && body_[index_ - 1].opcode == Opcode::Hide && (isInlined_ || !isTail)) {
       offer.hidden = static_cast<uint32_t>(body_[index_ - 1].operands.size());
@@ -305,7 +306,8 @@ class Scanner {
       }
       // The odds stay with the fallback, which gets to the same code.
       Path returned{path.facts, path.offset, path.stackDepth, 0};
-      overwrite(returned, std::min(imm::calleeBase(op), imm::firstResult(op)), function_.locals);
+      overwrite(returned, std::min(imm::calleeBase(op), imm::firstResult(op)),
+                function_.locals + path.stackDepth);
       join(label(imm::returnLabel(op)), returned);
       join(label(imm::leaveLabel(op)), std::move(returned));
     }

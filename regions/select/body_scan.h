@@ -26,7 +26,8 @@ struct CallOffer {
   uint32_t offset = 0;
   uint32_t callee = 0;
   bool isTail = false;
-  bool hasOperandStack = false;
+  /// The callee's frame starts among the locals, so it would overwrite all of the operand stack.
+  bool coversOperandStack = false;
   /// The only number of results that the call takes, if it is strict.
   std::optional<size_t> exactResults;
   uint32_t hidden = 0;

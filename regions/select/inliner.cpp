@@ -132,11 +132,12 @@ class Inliner {
                                          bool isInlined, uint32_t hidden) {
     const Cfg& cfg = context_.cfgOf(function);
     const std::optional<uint32_t> chain = cfg.chainAt(function.entry);
-    if (!chain || function.pointAt(function.entry)->stackDepth != 0) {
+    if (!chain) {
       return nullptr;
     }
-    arguments.forget(function.locals, UINT32_MAX);
-    arguments.forgetDeadLocals(*function.pointAt(function.entry), function.locals);
+    const PackedPoint& start = *function.pointAt(function.entry);
+    arguments.forget(function.locals + start.stackDepth, UINT32_MAX);
+    arguments.forgetDeadLocals(start, function.locals);
     const auto [entry, isNew] =
         plans_.try_emplace({function.id, isInlined, hidden, arguments.facts()});
     if (isNew) {
@@ -163,7 +164,7 @@ class Inliner {
     if (function == nullptr) {
       return InlineVerdict::NotSent;
     }
-    if (offer.hasOperandStack) {
+    if (offer.coversOperandStack) {
       return InlineVerdict::StackInUse;
     }
     if (activations(caller, *function) > options_.inlineRecursion) {

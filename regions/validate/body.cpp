@@ -126,9 +126,8 @@ class OpChecker {
                 "there is no point at offset {}", value);
         break;
       case 'l':
-        // The range that `call_vm` overwrites may end with the frame, and be empty there.
-        requireIndex("local", value,
-                     scope_.function->locals + (op.opcode == Opcode::CallVm ? 1 : 0));
+        // The flow check knows the height of the operand stack.
+        requireIndex("local", value, scope_.function->locals + limits::kStackDepth + 1);
         break;
       case 'b':
         renumber(labels_, position, value);
@@ -199,13 +198,17 @@ class OpChecker {
       case Opcode::PopFrame:
         require(vm_.frames.popFrame.has_value(), "the VM has no `pop_frame`");
         break;
+      case Opcode::GiveClosure:
+      case Opcode::OwnClosure:
+        require(vm_.framesHaveClosures(), "the VM's `push_frame` takes no closure");
+        break;
       case Opcode::InlineTail:
       case Opcode::Hide:
         require(!vm_.frames.popFrame, "a VM with `pop_frame` cannot use this op");
         break;
       case Opcode::InlineCall:
         requireRange("the number of results", imm::resultCount.raw(op), 0,
-                     scope_.function->locals - imm::firstResult(op));
+                     limits::kLocals + limits::kStackDepth);
         requireRange("the rule for results", imm::resultRule.raw(op), 0,
                      static_cast<int64_t>(ResultRule::AtMost));
         require(!vm_.frames.popFrame || imm::calleeBase(op) >= scope_.function->frameSize,

@@ -123,7 +123,37 @@ class FlowChecker {
     }
   }
 
+  void checkSlots(const OpView& op) const {
+    const uint32_t slots = scope_.function->locals + depth_;
+    const auto requireSlot = [](uint32_t slot, uint32_t end) {
+      require(slot < end, "there is no local {}", slot);
+    };
+    switch (op.opcode) {
+      case Opcode::Get:
+      case Opcode::Set:
+      case Opcode::SlotAddress:
+        requireSlot(imm::slot(op), slots);
+        break;
+      case Opcode::CallVm:
+        // The range that it overwrites may end with the frame, and be empty there.
+        requireSlot(imm::endOverwritten(op), slots + 1);
+        break;
+      case Opcode::InlineCall:
+        requireSlot(imm::calleeBase(op), slots + 1);
+        requireSlot(imm::firstResult(op), slots);
+        require(imm::resultCount(op) <= slots - imm::firstResult(op),
+                "the number of results is {}, not from 0 to {}", imm::resultCount(op),
+                slots - imm::firstResult(op));
+        break;
+      default:
+        break;
+    }
+  }
+
   void checkUses(const OpView& op) {
+    if (scope_.function != nullptr) {
+      checkSlots(op);
+    }
     for (const int64_t operand : op.operands) {
       require(has(blockOf_[static_cast<size_t>(operand)]),
               "its operand, op {}, has not run on every path here", operand);

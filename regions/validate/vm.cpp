@@ -128,15 +128,32 @@ std::string_view describeResult(Rep rep) {
   return kWords[static_cast<size_t>(rep)];
 }
 
-void requireHelper(const Vm& vm, std::string_view field, uint32_t index, size_t parameters,
-                   Rep result, HelperRole role = HelperRole::Plain) {
-  const Helper& helper = findHelper(vm, field, index);
+void requireSignature(std::string_view field, const Helper& helper, size_t parameters, Rep result,
+                      HelperRole role) {
   require(helper.parameters.size() == parameters && takesIntegers(helper),
           "{}: `{}` must take {} integers", field, helper.name, parameters);
   require(helper.result == result, "{}: `{}` must return {}", field, helper.name,
           describeResult(result));
   require(helper.role == role, "{}: `{}` must be {}", field, helper.name,
           role == HelperRole::Plain ? "ROLE_PLAIN" : "ROLE_NEEDS_FRAMES");
+}
+
+void requireHelper(const Vm& vm, std::string_view field, uint32_t index, size_t parameters,
+                   Rep result, HelperRole role = HelperRole::Plain) {
+  requireSignature(field, findHelper(vm, field, index), parameters, result, role);
+}
+
+void checkPushFrame(const Vm& vm) {
+  constexpr std::string_view kField = "frames.push_frame";
+  Helper helper = findHelper(vm, kField, vm.frames.pushFrame);
+  if (vm.framesHaveClosures()) {
+    require(!vm.referenceCounts, "{}: with reference counts, a closure must be kept in a slot",
+            kField);
+    helper.parameters.pop_back();
+  }
+  requireSignature(kField, helper, 5,
+                   vm.frames.popFrame && helper.result == Rep::None ? Rep::None : Rep::Int,
+                   HelperRole::Plain);
 }
 
 void checkBox(const Vm& vm, const BoxKind& box) {
@@ -204,9 +221,7 @@ void validateVm(Vm& vm) {
              [&](const Helper& helper, size_t /*position*/) { checkSignature(vm, helper); });
   checkRoutines(vm);
   requireHelper(vm, "frames.save_position", vm.frames.savePosition, 3, Rep::None);
-  const Rep pushed = findHelper(vm, "frames.push_frame", vm.frames.pushFrame).result;
-  requireHelper(vm, "frames.push_frame", vm.frames.pushFrame, 5,
-                vm.frames.popFrame && pushed == Rep::None ? Rep::None : Rep::Int);
+  checkPushFrame(vm);
   if (vm.frames.popFrame) {
     requireHelper(vm, "frames.pop_frame", *vm.frames.popFrame, 2, Rep::Bool);
   } else {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "hir/lower_frames.h"
 #include "hir/text.h"
 #include "hir/verifier.h"
 #include "tests/hir/region_text.h"
@@ -170,6 +171,33 @@ TEST_CASE("a call that takes at most some results counts them, and exits on more
       inline_return (get 0) (get 0)
       label 0; inline_return
       label 1; inline_return (get 0) (get 0) (get 0); return (int 0))"}}}});
+}
+
+TEST_CASE("a callee's frame may start on the operand stack, and exits keep what lies below") {
+  checkBuilt("inline_on_stack",
+             {{{},
+               {{0, R"(
+      push (singleton true); push (get 0); at 1
+      inline_call 1 9 9 1 0 0 0 0
+      call_vm observe 9 10 (context) (int 0)
+      label 0; goto 1)"}},
+               {{1, {}, 2}}},
+              {{0}, {{0, "inline_return (guard_type int (get 0)); return (int 0)"}}}});
+}
+
+TEST_CASE("a frame's closure is in each of its states, also after a call_vm, and in no slot") {
+  Vm vm = testVm();
+  vm.helpers[vm.frames.pushFrame].parameters.push_back(Rep::Value);
+  hir::Graph graph = hir::buildRegion(vm, makeRegion({{{}, {{0, R"(
+      give_closure (get 0)
+      inline_call 1 4 1 1 0 0 0 0
+      label 0; goto 1)"}}},
+                                                      {{}, {{0, R"(
+      call_vm observe 0 0 (context) (int 0)
+      inline_return (guard_type int (own_closure)); return (int 0))"}}}}));
+  hir::lowerFrames(graph);
+  hir::verify(graph);
+  checkGolden("closure", graph);
 }
 
 FunctionText hidingCaller() {

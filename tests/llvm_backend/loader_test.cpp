@@ -197,6 +197,8 @@ TEST_CASE("a damaged blob is refused, and the error names the field", "[llvm]") 
       {"exits.frames", [](Blob& b) { exitOf(b).clear_frames(); }},
       {"triples", [](Blob& b) { exitOf(b).add_slots(0); }},
       {"2 GiB", [](Blob& b) { exitOf(b).set_slots(0, 1U << 28U); }},
+      {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots); }},
+      {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots + 9); }},
       {"register", [](Blob& b) { setPayload(b, Source::Register, 33); }},
       {"register", [](Blob& b) { exitOf(b).set_context(wirePlace(Source::Register, 16)); }},
       {"native frame", [](Blob& b) { setPayload(b, Source::Stack, b.native_frame_size()); }},

@@ -131,6 +131,13 @@ TEST_CASE("Translations are checked op by op and path by path") {
 
       {"pop; goto 10", "the operand stack is empty"},
       {"push (get 0); at 30; pop; goto 10", "accepted"},
+      {"push (get 0); set 2 (get 2); slot_address 2; goto 30", "accepted"},
+      {"push (get 0); pop; get 2; goto 10", "there is no local 2"},
+      {"push (get 0); x = int 0; call_vm observe 2 3 x x; goto 30", "accepted"},
+      {"push (get 0); inline_call 9 3 2 1 0 0 0 0; label 0; goto 30", "accepted"},
+      {"push (get 0); inline_call 9 4 2 1 0 0 0 0; label 0; goto 30", "there is no local 4"},
+      {"push (get 0); inline_call 9 2 2 2 0 0 0 0; label 0; goto 30", "is 2, not from 0 to 1"},
+      {"give_closure (get 0); goto 10", "the VM's `push_frame` takes no closure"},
       {"goto 30", "the stack depth is 0, but the point at 30 has 1"},
       {"push (get 0); at 20; exit unseen", "the stack depth is 1, but the point at 20 has 0"},
       {"jump_if 0 0 (bool 1); push (get 0); label 0; exit unseen",

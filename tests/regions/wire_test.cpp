@@ -106,6 +106,8 @@ TEST_CASE("Helpers must fit their roles") {
   CHECK_VM(helper(m, Link).clear_role(), "frames.link: `link` must be ROLE_NEEDS_FRAMES");
   CHECK_VM(helper(m, SavePosition).clear_parameters(), "`save_position` must take 3 integers");
   CHECK_VM(helper(m, PushFrame).clear_result(), "`push_frame` must return an integer");
+  CHECK_VM(helper(m, PushFrame).add_parameters(wire::REP_VALUE), "accepted");
+  CHECK_VM(helper(m, PushFrame).add_parameters(wire::REP_INT), "`push_frame` must take 5 integers");
   CHECK_VM(helper(m, RestoreFrame).set_role(wire::Helper::ROLE_NEEDS_FRAMES), "must be ROLE_PLAIN");
   CHECK_VM(m.mutable_tracing()->clear_skipped_allocation(), "must take 1 integers");
 }

@@ -20,7 +20,10 @@ constexpr tierup_description kDescription{.name = "vm",
                                           .counts_references = true,
                                           .retain = 5,
                                           .release = 6};
-constexpr tierup_callbacks kCallbacks{};
+constexpr tierup_callbacks kCallbacks{
+    .translate = [](void*) { return false; },
+    .slots = [](void*, void* frame) { return frame; },
+    .resume = [](void*, void*, const tierup_exit*) -> int64_t { return 0; }};
 
 struct Fixture {
   std::unique_ptr<tierup_vm, decltype(&tierup_vm_free)> vm{

@@ -36,21 +36,35 @@ static bool translate(void* function) {
   tierup_add_point(vm, 8, &live, 1, 0);
   tierup_add_point(vm, 12, &live, 1, 0);
   const tierup_shape shape = {.name = "twice", .locals = 1, .position = position, .entry = 8};
-  tierup_end_function(vm, &shape);
+  if (!makes("unended")) {
+    tierup_end_function(vm, &shape);
+  }
   return true;
+}
+
+/* Its code takes no exit. */
+static void* slots(void* context, void* frame) {
+  (void)context;
+  return frame;
+}
+static int64_t resume(void* context, void* frame, const tierup_exit* exit) {
+  (void)context;
+  (void)frame;
+  return exit->frames[0].offset;
 }
 
 static void addHelper(const char* name, const char* parameters, char result, uint32_t role) {
   /* None of them is ever called. */
-  const tierup_helper helper = {name, parameters, result, role,
+  const tierup_helper helper = {makes("helper_name") ? NULL : name, parameters, result, role,
                                 .address = makes("address") ? NULL : &vm};
   tierup_add_helper(vm, &helper);
 }
 
 int main(int argc, char** argv) {
   mistake = argv[argc - 1];
-  const tierup_type types[] = {{"nil", TIERUP_REP_NONE, 0, false},
-                               {"int", TIERUP_REP_INT, makes("tag") ? 0 : 1, false}};
+  const tierup_type types[] = {
+      {"nil", TIERUP_REP_NONE, 0, false},
+      {makes("type_name") ? NULL : "int", TIERUP_REP_INT, makes("tag") ? 0 : 1, false}};
   const tierup_description description = {.name = "mistakes",
                                           .types = types,
                                           .type_count = 2,
@@ -61,9 +75,14 @@ int main(int argc, char** argv) {
                                           .restore_frame = 2,
                                           .link = 3,
                                           .skipped_allocation = 4};
-  const tierup_callbacks callbacks = {.translate = translate};
+  const tierup_warm_start empty = {0};
+  const tierup_callbacks callbacks = {.translate = makes("translate") ? NULL : translate,
+                                      .slots = makes("slots") ? NULL : slots,
+                                      .resume = makes("resume") ? NULL : resume,
+                                      .warm_start = makes("warm_start") ? &empty : NULL};
   tierup_init();
-  vm = tierup_vm_new(&description, &callbacks, NULL);
+  vm = tierup_vm_new(makes("no_description") ? NULL : &description,
+                     makes("no_callbacks") ? NULL : &callbacks, NULL);
   addHelper("save_position", "iii", '-', TIERUP_ROLE_PLAIN);
   addHelper("push_frame", "iiiii", 'i', TIERUP_ROLE_PLAIN);
   addHelper("restore_frame", "ii", '-', TIERUP_ROLE_PLAIN);
@@ -73,7 +92,7 @@ int main(int argc, char** argv) {
   emit(TIERUP_OP_Return, 0, 0, makes("routine_operands") ? 2 : 1, 0);
   addHelper("zero", "", 'i', TIERUP_ROLE_PLAIN);
 
-  position = tierup_symbol_new(vm, 0);
+  position = makes("position") ? 0 : tierup_symbol_new(vm, 0);
   tierup_function* function = tierup_function_new(vm, NULL, 1, 0, NULL);
   while (tierup_last_error(vm) == NULL &&
          tierup_site_reached(function, 0, 8, false) != TIERUP_RUN) {

@@ -30,6 +30,7 @@ Jit::Jit(lua_State* L, const tierup_callbacks& callbacks, const tierup_journal_h
       heap_(*this),
       absentSlot_(tierup_symbol_new(vm(), reinterpret_cast<uintptr_t>(lua::absentSlot()))) {
   addHelpers(vm());
+  tierup_trust_link(vm());
   presizingAudit = &audit_;
   patternCache = &patterns_;
   const bool hasNames = tryWithoutCollecting(L, [&] {

@@ -43,6 +43,7 @@ bool makeProgram() try {
   tierup_set_costs(vm, &kCosts);
   tierup_group_notes(vm, groupOf);
   describeRuntime(vm, linkAt);
+  tierup_trust_link(vm);
   tierup_set_journal_hooks(vm, &kJournalHooks);
   new Program(vm);  // NOLINT(bugprone-unused-raii): it outlives the interpreter
   return true;

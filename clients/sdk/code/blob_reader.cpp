@@ -321,6 +321,9 @@ class Checker {
     for (const ExitSlot& slot : exit.slots) {
       require(uint64_t{slot.slot} * slotSize(blob_.layout.values) <= INT32_MAX,
               "exits.slots has a slot beyond 2 GiB");
+      require(
+          slot.slot != blob::kClosureSlots && slot.slot < blob::kClosureSlots + exit.frames.size(),
+          "exits.slots has the closure of no inlined frame");
       checkPlace(slot.payload, exit.steps);
       checkPlace(slot.tag, exit.steps);
     }

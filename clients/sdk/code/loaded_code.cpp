@@ -89,6 +89,7 @@ LoadedCode::LoadedCode(CodeArena& arena, std::string_view blob, const Bindings& 
   constants_ = std::move(decoded.constants);
   constants_.shrink_to_fit();
   stepResults_.resize(exits_.mostSteps());
+  closures_.resize(exits_.mostFrames() > 1 ? exits_.mostFrames() * slotSize(layout_.values) : 0);
 
   std::string image(decoded.code);
   for (const Import& import : decoded.imports) {
@@ -140,11 +141,17 @@ bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* fram
     }
   }
   for (const ExitSlot& slot : site.slots) {
-    const bool isInFrame = slot.slot < layout_.slotsInFrame;
-    const size_t position = isInFrame ? slot.slot : slot.slot - layout_.slotsInFrame;
-    writeValue(
-        static_cast<std::byte*>(isInFrame ? frame : slots) + (position * slotSize(layout_.values)),
-        slot.payload, slot.tag, state);
+    const auto writeTo = [&](void* array, size_t first) {
+      writeValue(static_cast<std::byte*>(array) + ((slot.slot - first) * slotSize(layout_.values)),
+                 slot.payload, slot.tag, state);
+    };
+    if (slot.slot >= blob::kClosureSlots) {
+      writeTo(closures_.data(), blob::kClosureSlots);
+    } else if (slot.slot >= layout_.slotsInFrame) {
+      writeTo(slots, layout_.slotsInFrame);
+    } else {
+      writeTo(frame, 0);
+    }
   }
   return isComplete;
 }

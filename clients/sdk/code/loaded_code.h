@@ -71,6 +71,8 @@ class LoadedCode {
   /// the region's own local 0. False if an allocation failed; whatever referred to that object then
   /// has the missing type.
   bool writeSlots(uint32_t exit, const MachineState& state, void* frame, void* slots) const;
+  /// A slot for each frame of the last exit, in which `writeSlots` has put any closure.
+  [[nodiscard]] const void* closures() const { return closures_.data(); }
 
   /// For the exit routine: finds the exit that made this state, and calls the handler.
   [[nodiscard]] int64_t handleExit(const MachineState& state) const;
@@ -104,6 +106,7 @@ class LoadedCode {
   mutable int32_t count_ = kNeverHot;
   /// Reserved at load, because an exit may be taken when memory has run out.
   mutable std::vector<StepResult> stepResults_;
+  mutable std::vector<std::byte> closures_;
 };
 
 }  // namespace tierup::sdk

@@ -148,3 +148,18 @@ translation 1 10
 
 > A callee is planned for its number of hidden values.
 select 34 0
+
+function 35 takes_stack 0
+point 0 stack 1
+translation 0 6 guard 0 int
+  inline_return (pop); return (int 0)
+translation 0 4 guard 0 nil
+  inline_return (pop); return (int 1)
+function 36 passes_stack 1
+translation 0 10
+  push (get 0); push (box int (int 1))
+  inline_call 35 2 2 1 0 0 0 0; call_vm observe 2 3 (context) (int 0)
+  label 0; pop; pop; return (int 0)
+
+> Arguments may lie on the operand stack, above other operands. Their types choose translations.
+select 36 0
