@@ -18,5 +18,6 @@ tierup_publish_headers(clients/sdk/tierup.h clients/sdk/tierup_journal.h
                        clients/sdk/distrusted.h clients/sdk/divisors.h clients/sdk/observations.h
                        clients/sdk/tracelet.h clients/sdk/translator.h
                        clients/sdk/loop_jit.h clients/sdk/loop_translator.h
+                       clients/sdk/stack_translator.h
                        proto/ops.h proto/ops.def)
 include(package/install.cmake)

@@ -14,14 +14,16 @@ tierup_add_client_test(sdk.op_reference unittest --verbose tests.sdk.test_op_ref
 
 # A sanitized library would need its host sanitized too.
 if(NOT TIERUP_SANITIZE)
-  tierup_add_client_test(sdk.installed unittest --verbose tests.sdk.test_installed)
-  set_property(TEST sdk.installed APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER}
-               CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
-  set_tests_properties(sdk.installed PROPERTIES RESOURCE_LOCK install)
+  foreach(name installed classvm)
+    tierup_add_client_test(sdk.${name} unittest --verbose tests.sdk.test_${name})
+    set_property(TEST sdk.${name} APPEND PROPERTY ENVIRONMENT CC=${CMAKE_C_COMPILER}
+                 CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
+    set_tests_properties(sdk.${name} PROPERTIES RESOURCE_LOCK install)
+  endforeach()
 endif()
 
 # The test builds these against an installation. This is for the compiler's warnings and clang-tidy.
-file(GLOB stackvm CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/stackvm/*.cpp)
-add_library(tierup_sdk_users OBJECT ${stackvm} grpc_host/main.cpp mistakes.c side_paths.cpp)
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)
+add_library(tierup_sdk_users OBJECT ${examples} grpc_host/main.cpp mistakes.c side_paths.cpp)
 target_compile_definitions(tierup_sdk_users PRIVATE WITH_JIT)
 target_link_libraries(tierup_sdk_users PRIVATE tierup_shared_sdk PkgConfig::GRPC)

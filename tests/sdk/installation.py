@@ -1,6 +1,7 @@
 """The SDK and the daemon in a prefix of their own, and programs built against them."""
 
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -15,6 +16,17 @@ def output_of(*command: str | Path, **environment: str) -> str:
     if result.returncode != 0:
         raise AssertionError(f"{command} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
+
+
+def added_lines(example: Path) -> int:
+    """Those of an example's JIT, and of its hooks in the other files."""
+    count = 0
+    for file in example.glob("*.[ch]*"):
+        text = file.read_text()
+        is_jit = file.stem in ("jit", "translate")
+        parts = [text] if is_jit else re.findall(r"#ifdef WITH_JIT\n.*?#endif\n", text, re.S)
+        count += sum(part.count("\n") for part in parts)
+    return count
 
 
 class Installation:

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from tests.clients.support import EAGER, GDB_SYMBOLS, OFF
-from tests.sdk.installation import CC, CXX, Installation, output_of
+from tests.sdk.installation import CC, CXX, Installation, added_lines, output_of
 from tools.sandbox import Result, Sandbox
 
 HERE = Path(__file__).resolve().parent
@@ -71,6 +71,16 @@ class MistakeTest(InstalledTest):
         "routine": 'description.helpers[5] ("zero").body: op 0 (get): a routine has no frame',
         "routine_operands": 'helper "zero": op 1 (return): the number of operands is 2, not 1',
         "address": 'helper "save_position": it has neither a C function nor a body',
+        "helper_name": "a mistake in helper 0: `name` is null",
+        "type_name": "a mistake in the description: `types[1].name` is null",
+        "no_description": "a mistake in tierup_vm_new: `description` is null",
+        "no_callbacks": "a mistake in tierup_vm_new: `callbacks` is null",
+        "translate": "a mistake in the callbacks: `translate` is null",
+        "slots": "a mistake in the callbacks: `slots` is null",
+        "resume": "a mistake in the callbacks: `resume` is null",
+        "warm_start": "a mistake in the callbacks: `warm_start->fingerprint` is null",
+        "unended": "`translate`: it gave true without calling tierup_end_function",
+        "position": "a mistake in tierup_end_function: `position` is no symbol",
     }
 
     def test_a_mistake_is_told_once_and_the_program_goes_on(self) -> None:
@@ -131,12 +141,7 @@ class TutorialTest(InstalledTest):
             r"(?m)^\d+", lambda size: str(int(int(size[0]) ** 0.5)), program.read_text(), count=1))
 
     def test_the_jit_adds_at_most_300_lines(self) -> None:
-        hooks = re.findall(
-            r"#ifdef WITH_JIT\n.*?#endif\n", (self.source / "interpreter.cpp").read_text(), re.S)
-        interpreter = {"assembler.cpp", "interpreter.cpp", "program.h", "value.h"}
-        files = [file for file in self.source.glob("*.[ch]*") if file.name not in interpreter]
-        self.assertLessEqual(
-            sum(text.count("\n") for text in [*hooks, *map(Path.read_text, files)]), 300)
+        self.assertLessEqual(added_lines(self.source), 300)
 
     def test_programs_run_natively_and_as_in_the_interpreter(self) -> None:
         samples = map(self.shortened, self.source.glob("programs/*.stk"))

@@ -34,5 +34,6 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/TierupConfig.cmake
 install(FILES ${PROJECT_SOURCE_DIR}/proto/tierup.proto ${PROJECT_SOURCE_DIR}/proto/blob.proto
               ${PROJECT_SOURCE_DIR}/proto/ops.def
         DESTINATION ${data}/proto COMPONENT sdk)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/stackvm DESTINATION ${data}/examples COMPONENT sdk)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/stackvm ${PROJECT_SOURCE_DIR}/examples/classvm
+        DESTINATION ${data}/examples COMPONENT sdk)
 install(FILES ${PROJECT_SOURCE_DIR}/examples/get_blob.py DESTINATION ${data}/examples COMPONENT sdk)
