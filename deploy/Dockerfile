@@ -20,9 +20,10 @@ ENV PATH=/usr/bin \
     TIERUP_TLS_KEY=/run/secrets/tls.key \
     TIERUP_TLS_CA=/run/secrets/ca.crt \
     TIERUP_CACHE_DIR=/var/cache/tierup \
-    TIERUP_METRICS=0.0.0.0:9090 \
+    TIERUP_METRICS=:9090 \
     TIERUP_LOG_FORMAT=json
 USER 10001:10001
 EXPOSE 7070 9090
 HEALTHCHECK --interval=10s --timeout=6s --start-period=10s CMD ["tierup", "status"]
+# To gRPC, 0.0.0.0 is all addresses of both kinds.
 ENTRYPOINT ["tierupd", "--listen=0.0.0.0:7070,unix:/tmp/tierupd.sock"]

@@ -27,7 +27,7 @@ services:
     networks: [default, cache]
     volumes: ["cache:/var/cache/tierup"]
     tmpfs: [/tmp]
-    mem_limit: 1536m
+    mem_limit: 2g
     # Longer than --drain-timeout.
     stop_grace_period: 20s
     depends_on:

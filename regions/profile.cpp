@@ -76,24 +76,34 @@ const PackedPoint* Function::pointAt(uint32_t offset) const {
 
 const Function* Profile::find(uint32_t id) const {
   const auto found = functions_.find(id);
-  return found == functions_.end() ? nullptr : &found->second;
+  return found == functions_.end() ? nullptr : found->second.function.get();
 }
 
 void Profile::add(Function function) {
-  const uint32_t id = function.id;
+  const auto own = std::make_shared<Function>(std::move(function));
+  add(own);
+  functions_.at(own->id).own = own.get();
+}
+
+void Profile::add(std::shared_ptr<const Function> function) {
+  const uint32_t id = function->id;
   const Function* old = find(id);
-  const size_t bytes = bytes_ - (old == nullptr ? 0 : bytesOf(*old)) + bytesOf(function);
+  const size_t bytes = bytes_ - (old == nullptr ? 0 : bytesOf(*old)) + bytesOf(*function);
   if (bytes > limits::kProfileBytes) {
     throw InvalidInput(fmt::format("function: the session's profiles take more than {} bytes",
                                    limits::kProfileBytes),
                        true);
   }
-  functions_.insert_or_assign(id, std::move(function));
+  functions_.insert_or_assign(id, Entry{std::move(function)});
   bytes_ = bytes;
 }
 
 void Profile::addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta) {
-  functions_.at(id).translations.at(translation).add(delta);
+  const Entry& entry = functions_.at(id);
+  if (entry.own == nullptr || entry.function.use_count() > 1) {
+    add(*entry.function);
+  }
+  entry.own->translations.at(translation).add(delta);
 }
 
 void Profile::forget(uint32_t id) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -93,13 +94,21 @@ class Profile {
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   /// Replaces the function with the same id. Throws InvalidInput past limits::kProfileBytes.
+  /// Others may hold it too: the first counts that it gets go to a copy.
+  void add(std::shared_ptr<const Function> function);
   void add(Function function);
   void addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta);
   /// Does nothing if there is no such function.
   void forget(uint32_t id);
 
  private:
-  std::unordered_map<uint32_t, Function> functions_;
+  struct Entry {
+    std::shared_ptr<const Function> function;
+    /// The same, if this profile made it.
+    Function* own = nullptr;
+  };
+
+  std::unordered_map<uint32_t, Entry> functions_;
   size_t bytes_ = 0;
 };
 

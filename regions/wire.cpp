@@ -204,8 +204,8 @@ Vm decodeVm(const wire::VmDescription& message) {
   });
 }
 
-void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
-  profile.add(within("function", [&] {
+Function decodeFunction(const Vm& vm, const wire::Function& message) {
+  return within("function", [&] {
     Function function{
         .id = message.id(),
         .name = message.name(),
@@ -227,7 +227,11 @@ void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
           return fmt::format("{} at offset {}", quoteName(function.name), translation.offset());
         });
     return function;
-  }));
+  });
+}
+
+void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
+  profile.add(decodeFunction(vm, message));
 }
 
 void apply(Profile& profile, const Vm& /*vm*/, const wire::Counts& message) {

@@ -17,6 +17,7 @@ class VmDescription;
 
 Vm decodeVm(const wire::VmDescription& message);
 
+Function decodeFunction(const Vm& vm, const wire::Function& message);
 void apply(Profile& profile, const Vm& vm, const wire::Function& message);
 void apply(Profile& profile, const Vm& vm, const wire::Counts& message);
 

@@ -30,15 +30,23 @@ add_library(tierup_disk_cache STATIC cache/disk_cache.cpp cache/folder.cpp cache
 target_link_libraries(tierup_disk_cache PUBLIC tierup_ipc_grpc fmt::fmt
                       PRIVATE tierup_private_file ${TIERUP_SQLITECPP} SQLite::SQLite3)
 
-add_library(tierup_job_queue STATIC daemon/job_queue.cpp)
+# Who gets the workers, the threads and the memory.
+add_library(tierup_job_queue STATIC cache/memory_cache.cpp daemon/fair_queue.cpp
+                                    daemon/fair_share.cpp daemon/job_queue.cpp daemon/message_turns.cpp)
 target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
-file(GLOB daemon_sources CONFIGURE_DEPENDS cache/*.cpp daemon/*.cpp)
-list(FILTER daemon_sources EXCLUDE REGEX "/(disk_cache|folder|seal|job_queue)\\.cpp$")
+add_library(tierup_profile_pool STATIC daemon/profile_pool.cpp)
+target_link_libraries(tierup_profile_pool PUBLIC tierup_regions_wire PRIVATE tierup_disk_cache)
+
+file(GLOB daemon_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cache/*.cpp daemon/*.cpp)
+foreach(library tierup_disk_cache tierup_job_queue tierup_profile_pool)
+  get_target_property(sources ${library} SOURCES)
+  list(REMOVE_ITEM daemon_sources ${sources})
+endforeach()
 add_executable(tierupd ${daemon_sources})
 target_link_libraries(
-  tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_tcp spdlog::spdlog
-                  ${TIERUP_HIREDIS} ${TIERUP_LIBEVENT} prometheus-cpp::core)
+  tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_profile_pool tierup_tcp
+                  spdlog::spdlog ${TIERUP_HIREDIS} ${TIERUP_LIBEVENT} prometheus-cpp::core)
 
 # The page of `tierup explain` is built into the tool.
 foreach(part html css js)

@@ -4,6 +4,7 @@
 namespace tierup::server {
 
 inline constexpr const char* kGetStatusMethod = "/tierup.admin.Admin/GetStatus";
+inline constexpr const char* kListProgramsMethod = "/tierup.admin.Admin/ListPrograms";
 inline constexpr const char* kClearCacheMethod = "/tierup.admin.Admin/ClearCache";
 inline constexpr const char* kClearSharedCacheMethod = "/tierup.admin.Admin/ClearSharedCache";
 inline constexpr const char* kStopMethod = "/tierup.admin.Admin/Stop";

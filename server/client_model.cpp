@@ -13,6 +13,12 @@ wire::ClientMessage parseClientMessage(const std::string& bytes) {
   return message;
 }
 
+void ClientModel::describe(std::shared_ptr<const Vm> vm,
+                           std::shared_ptr<const std::string> description) {
+  vm_ = std::move(vm);
+  description_ = std::move(description);
+}
+
 std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {
   if (message.has_description() == (description_ != nullptr)) {
     throw InvalidInput(description_ ? "description: a session has only one"
@@ -20,23 +26,24 @@ std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {
   }
   switch (message.kind_case()) {
     case wire::ClientMessage::kDescription:
-      vm_ = decodeVm(message.description());
-      description_ = std::make_shared<std::string>(message.description().SerializeAsString());
+      describe(std::make_shared<Vm>(decodeVm(message.description())),
+               std::make_shared<std::string>(message.description().SerializeAsString()));
       break;
     case wire::ClientMessage::kFunction:
-      tierup::apply(profile_, vm_, message.function());
+      tierup::apply(profile_, *vm_, message.function());
       break;
     case wire::ClientMessage::kCounts:
-      tierup::apply(profile_, vm_, message.counts());
+      tierup::apply(profile_, *vm_, message.counts());
       break;
     case wire::ClientMessage::kRequest:
-      return decodeRequest(profile_, vm_, message.request());
+      return decodeRequest(profile_, *vm_, message.request());
     case wire::ClientMessage::kForget:
       profile_.forget(message.forget());
       break;
     case wire::ClientMessage::kRecall:
     case wire::ClientMessage::kNote:
     case wire::ClientMessage::kPromote:
+    case wire::ClientMessage::kReport:
       break;
     case wire::ClientMessage::KIND_NOT_SET:
       throw InvalidInput("kind: missing, or newer than this version");

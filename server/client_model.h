@@ -23,11 +23,15 @@ class ClientModel {
   /// InvalidInput.
   std::optional<Request> apply(const wire::ClientMessage& message);
 
+  /// In place of `apply`, for a description or a function that is decoded already.
+  void describe(std::shared_ptr<const Vm> vm, std::shared_ptr<const std::string> description);
+  void add(std::shared_ptr<const Function> function) { profile_.add(std::move(function)); }
+
   /// The serialized VmDescription; null until it has come.
   [[nodiscard]] const std::shared_ptr<const std::string>& description() const {
     return description_;
   }
-  [[nodiscard]] const Vm& vm() const { return vm_; }
+  [[nodiscard]] const Vm& vm() const { return *vm_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
   /// The name of a function that a request from `apply` names.
   [[nodiscard]] const std::string& functionName(const Request& request) const {
@@ -36,7 +40,7 @@ class ClientModel {
 
  private:
   std::shared_ptr<const std::string> description_;
-  Vm vm_;
+  std::shared_ptr<const Vm> vm_ = std::make_shared<Vm>();
   Profile profile_;
 };
 

@@ -163,7 +163,8 @@ void addLoadFlags(CLI::App& app, LoadOptions& options) {
 void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   options.workers = defaultWorkerCount();
   app.option_defaults()->group("Workers");
-  app.add_option("--workers", options.workers, "The most compiles of each tier that run at once")
+  app.add_option("--workers", options.workers,
+                 "Compiles of each tier that run at once, and one more for a tenant with none")
       ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--compile-timeout", options.worker.timeoutSeconds,
                  "Seconds after which a compile fails")
@@ -178,9 +179,19 @@ void addWorkerFlags(CLI::App& app, DaemonOptions& options) {
   app.add_option("--max-queue", options.maxQueue,
                  "Compiles that may wait; further requests are told to come back");
   app.add_option("--departed-requests", options.departedRequests,
-                 "How many requests of clients that have left are kept, to fill the cache");
+                 "How many requests of a tenant's departed clients are kept, to fill the cache");
   app.add_option("--idle-memory", options.idleMemoryMiB,
                  "MiB of their profiles that may wait to be optimized in idle time; 0 for none");
+}
+
+void addQuotaFlags(CLI::App& app, DaemonOptions& options) {
+  app.option_defaults()->group("Quotas for each tenant; 0 leaves it to equal shares");
+  app.add_option("--tenant-clients", options.tenantClients, "Sessions that may be open at once");
+  app.add_option("--tenant-queue", options.tenantQueue,
+                 "Compiles of each tier that may wait or run");
+  app.add_option("--tenant-workers", options.tenantWorkers,
+                 "Compiles of each tier that run at once");
+  app.add_option("--tenant-cache", options.cache.tenantMiB, "MiB in the cache file, and in memory");
 }
 
 void addReplayFlags(CLI::App& app, ReplayOptions& options) {
@@ -283,6 +294,7 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   app.add_option("--log-format", options.logFormat)->check(CLI::IsMember({"text", "json"}));
   addCacheFlags(app, options.cache);
   addWorkerFlags(app, options);
+  addQuotaFlags(app, options);
   addCompilerFlags(app, options.regions, options.compile);
   app.option_defaults()->group("Options");
   app.set_config("--config", "", "A TOML file of flags, without their dashes");
@@ -313,6 +325,7 @@ ToolOptions parseToolCommandLine(int argc, char** argv) {
   };
   options.server = ipc::environmentValue(ipc::kServerVariable);
   addCommand(app, "status", Command::Status, "Show what the daemon has done");
+  addCommand(app, "ps", Command::Programs, "List the programs that are connected to it");
   addCommand(app, "stop", Command::Stop, "Stop the daemon and its relay");
   CLI::App& cache = *addCommand(app, "cache", Command::ShowCache, "Show or clear the cache");
   addCommand(cache, "show", Command::ShowCache, "Show its size (the default)");

@@ -32,13 +32,23 @@ class LruCache {
       return;
     }
     while (cost_ + cost > capacity_) {
-      cost_ -= entries_.back().cost;
-      index_.erase(entries_.back().key);
-      entries_.pop_back();
+      dropOldest();
     }
     entries_.push_front({std::move(key), std::move(value), cost});
     index_.emplace(entries_.front().key, entries_.begin());
     cost_ += cost;
+  }
+
+  /// Gives the cost of the entry that went; 0 if there was none.
+  size_t dropOldest() {
+    if (entries_.empty()) {
+      return 0;
+    }
+    const size_t cost = entries_.back().cost;
+    cost_ -= cost;
+    index_.erase(entries_.back().key);
+    entries_.pop_back();
+    return cost;
   }
 
   void erase(std::string_view key) {

@@ -31,7 +31,7 @@ python_packaging_packages=(pip scikit-build-core)
 python_test_packages=(coverage greenlet grpcio numpy pandas pytest-xdist uvicorn)
 python_test_packages+=("${python_packaging_packages[@]}")
 # From conda-forge, for the tests of deploy/.
-deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm valkey-server)
+deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm prometheus valkey-server)
 
 lua_source=$(realpath -sm "${TIERUP_LUA_SOURCE:-$root/.deps/lua5.4-debian13}")
 

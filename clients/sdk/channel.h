@@ -19,6 +19,7 @@ class Channel {
   virtual void hold(std::string_view message) = 0;
   virtual std::optional<std::string> receive() = 0;
   virtual std::optional<std::string> wait() = 0;
+  virtual void publish(const std::array<uint64_t, 3>& /*counters*/) {}
   /// Nothing while the session lasts.
   [[nodiscard]] virtual std::optional<Connection::Loss> loss() const = 0;
   [[nodiscard]] virtual std::string error() const = 0;

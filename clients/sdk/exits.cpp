@@ -20,6 +20,7 @@ int64_t onExit(void* cookie, uint32_t exit, const MachineState& state, void* con
     vm.policy.onHot(region);
   } else {
     vm.stats.add(site.kind == ExitKind::Interrupt ? Stat::Interrupts : Stat::SideExits);
+    vm.session.noteExit();
   }
   const int32_t window = isMiss ? vm.policy.onMiss(region, exit) : 0;
   for (size_t i = 0; i < site.frames.size(); ++i) {

@@ -183,8 +183,22 @@ bool Session::connect() {
   channel_ = vm_.process.dial();
   ++number_;
   send(encodeDescription(vm_.description, vm_.additions));
+  publishCounters();
   checkConnection();
   return channel_ != nullptr;
+}
+
+void Session::publishCounters() {
+  const auto count = [&](Stat stat) { return vm_.stats.get(static_cast<size_t>(stat)); };
+  // The check for a fork is a system call, so a large count may lag by one part in this many.
+  constexpr uint64_t kPrecision = 256;
+  constexpr uint64_t kLongestLag = 4096;
+  exitsUntilPublished_ =
+      static_cast<int32_t>(std::min(count(Stat::SideExits) / kPrecision, kLongestLag));
+  if (channel_) {
+    channel_->publish(
+        {count(Stat::RegionsInstalled), count(Stat::CacheHits), count(Stat::SideExits)});
+  }
 }
 
 void Session::send(std::string_view message) {
@@ -302,6 +316,7 @@ void Session::install(Site& site, const Reply& reply, const Pending& pending) {
   try {
     if (vm_.regions.install(site, reply, pending.functions)) {
       site.region->session = number_;
+      publishCounters();
       vm_.policy.onInstalled(site, replaced);
     } else {
       vm_.journal.noteRefused(reply.request, "something that it assumed changed meanwhile", false);

@@ -40,6 +40,12 @@ class Session {
   [[nodiscard]] const std::string& lastError() const { return lastError_; }
   /// Tells of a fault in the VM that only costs speed.
   void complain(const std::string& text);
+  /// Follows each exit, so that `tierup ps` sees the count.
+  void noteExit() {
+    if (--exitsUntilPublished_ <= 0) [[unlikely]] {
+      publishCounters();
+    }
+  }
   /// For a function that is about to be freed.
   void forget(Function& function);
 
@@ -55,6 +61,7 @@ class Session {
 
   [[nodiscard]] Duration now() const;
   bool connect();
+  void publishCounters();
   uint64_t expect(Pending pending);
   /// One that is held goes with the next that is sent.
   void send(std::string_view message);
@@ -78,6 +85,7 @@ class Session {
   uint32_t number_ = 0;
   uint64_t lastRequest_ = 0;
   uint64_t replies_ = 0;
+  int32_t exitsUntilPublished_ = 0;
   std::map<uint64_t, Pending> pending_;
   /// How many of those wait for the optimizer.
   size_t slowPending_ = 0;

@@ -21,9 +21,9 @@ daemon:
     max-connection-age: 300
   resources:
     requests: {cpu: "1", memory: 384Mi}
-    # Room for LLVM's workers at their limit, and the other tiers' at their usual size.
+    # Room for LLVM's workers at their limit, with the spare one, and the other tiers' as usual.
     # No CPU limit, since throttling would delay cache hits.
-    limits: {memory: 1536Mi}
+    limits: {memory: 2Gi}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
@@ -46,7 +46,8 @@ sharedCache:
   enabled: true
   # A Secret with `secret`, which seals the entries, and `password`. RELEASE-cache if empty.
   secretName: ""
-  # Your own Redis or Valkey, as redis://[USER:@]HOST[:PORT][/DATABASE]. The chart runs one if empty.
+  # Your own Redis or Valkey, as --cache-url takes it, with no password. The chart runs one if empty.
+  # For rediss://, add ca.crt to that Secret, and set daemon.flags.cache-ca=/etc/tierup/cache/ca.crt.
   url: ""
   valkey:
     image: valkey/valkey:9.1
@@ -73,3 +74,6 @@ monitoring:
   # Needs the Prometheus Operator.
   podMonitor: false
   podMonitorLabels: {}
+  # A PrometheusRule with the rules of alerts.yaml, which needs it too.
+  alerts: false
+  alertLabels: {}

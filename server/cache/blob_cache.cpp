@@ -7,17 +7,18 @@
 namespace tierup::server {
 namespace {
 
-/// About what an entry takes in memory besides its blob.
-constexpr size_t kEntryOverhead = 256;
-
 size_t bytesOf(uint32_t mebibytes) { return size_t{mebibytes} << 20U; }
+
+size_t quotaOf(const CacheOptions& options) {
+  return bytesOf(options.tenantMiB > 0 ? options.tenantMiB : options.sizeMiB);
+}
 
 }  // namespace
 
 BlobCache::BlobCache(const CacheOptions& options)
     : options_(options),
-      memory_(bytesOf(std::min(options.memoryMiB, options.sizeMiB))),
-      disk_(options.folder, bytesOf(options.sizeMiB)) {
+      memory_(bytesOf(std::min(options.memoryMiB, options.sizeMiB)), quotaOf(options)),
+      disk_(options.folder, bytesOf(options.sizeMiB), quotaOf(options)) {
   if (!options.shared.url.empty()) {
     shared_.emplace(options.shared);
   }
@@ -25,8 +26,7 @@ BlobCache::BlobCache(const CacheOptions& options)
 
 Blob BlobCache::findInMemory(const std::string& key) {
   const std::scoped_lock lock(mutex_);
-  const Blob* blob = memory_.find(key);
-  return blob != nullptr ? *blob : nullptr;
+  return memory_.find(key);
 }
 
 Blob BlobCache::find(const std::string& key) {
@@ -66,9 +66,12 @@ void BlobCache::clear() {
   memory_.clear();
 }
 
-admin::Cache BlobCache::status() {
-  admin::Cache status;
-  const DiskCache::Usage usage = disk_.usage();
+void BlobCache::describe(admin::Status& whole) {
+  admin::Cache& status = *whole.mutable_cache();
+  DiskCache::Usage usage = disk_.usage();
+  for (admin::Tenant& tenant : *whole.mutable_tenants()) {
+    tenant.set_cache_bytes(usage.shares[tenant.tag()]);
+  }
   status.set_entries(usage.entries);
   status.set_bytes(usage.bytes);
   status.set_max_bytes(bytesOf(options_.sizeMiB));
@@ -78,13 +81,12 @@ admin::Cache BlobCache::status() {
     shared_->describe(status);
   }
   const std::scoped_lock lock(mutex_);
-  status.set_memory_bytes(memory_.cost());
-  return status;
+  status.set_memory_bytes(memory_.bytes());
 }
 
 void BlobCache::keepInMemory(const std::string& key, const Blob& blob) {
   const std::scoped_lock lock(mutex_);
-  memory_.insert(key, blob, blob->size() + kEntryOverhead);
+  memory_.insert(key, blob);
 }
 
 void BlobCache::keepOnDisk(const std::string& key, const Blob& blob) {

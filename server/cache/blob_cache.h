@@ -7,12 +7,10 @@
 
 #include "server/admin.pb.h"
 #include "server/cache/disk_cache.h"
+#include "server/cache/memory_cache.h"
 #include "server/cache/shared_cache.h"
-#include "server/lru_cache.h"
 
 namespace tierup::server {
-
-using Blob = std::shared_ptr<const std::string>;
 
 /// Thread-safe.
 class BlobCache {
@@ -28,7 +26,8 @@ class BlobCache {
   void keepInMemory(const std::string& key, const Blob& blob);
   /// Leaves the shared cache alone.
   void clear();
-  admin::Cache status();
+  /// Also for each tenant that the status has.
+  void describe(admin::Status& whole);
   /// Null if there is none.
   SharedCache* shared() { return shared_ ? &*shared_ : nullptr; }
 
@@ -37,7 +36,7 @@ class BlobCache {
 
   const CacheOptions& options_;
   std::mutex mutex_;
-  LruCache<Blob> memory_;
+  MemoryCache memory_;
   DiskCache disk_;
   bool hasDiskFailed_ = false;
   std::optional<SharedCache> shared_;

@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <filesystem>
 
 #include "server/cache/folder.h"
+#include "server/cache/key.h"
 #include "server/cache/seal.h"
 #include "server/private_file.h"
 
@@ -21,6 +23,29 @@ constexpr int kFormatVersion = 1;
 /// For another process's write. A longer wait would cost more than the compile.
 constexpr int kBusyMilliseconds = 50;
 constexpr std::array kSuffixes{"", "-wal", "-shm", "-journal"};
+constexpr std::chrono::system_clock::duration kLongUnused = std::chrono::weeks(1);
+
+/// Triggers keep it, so it stays right when release 081fb76 writes to the file, whose format is
+/// still 1. Their statements have no conflict clause, which the outer statement's would override.
+constexpr const char* kAddShares = R"(BEGIN IMMEDIATE;
+  CREATE TABLE IF NOT EXISTS shares (tenant TEXT PRIMARY KEY, bytes INTEGER);
+  CREATE INDEX IF NOT EXISTS entries_by_tenant ON entries (lower(hex(substr(key, 33))), used);
+  CREATE TRIGGER IF NOT EXISTS entry_comes BEFORE INSERT ON entries BEGIN
+    DELETE FROM entries WHERE key = new.key;
+    INSERT INTO shares SELECT lower(hex(substr(new.key, 33))), 0 WHERE NOT EXISTS
+      (SELECT 1 FROM shares WHERE tenant = lower(hex(substr(new.key, 33))));
+    UPDATE shares SET bytes = bytes + ifnull(length(new.value), 0)
+      WHERE tenant = lower(hex(substr(new.key, 33)));
+  END;
+  CREATE TRIGGER IF NOT EXISTS entry_goes AFTER DELETE ON entries BEGIN
+    UPDATE shares SET bytes = bytes - ifnull(length(old.value), 0)
+      WHERE tenant = lower(hex(substr(old.key, 33)));
+    DELETE FROM shares WHERE tenant = lower(hex(substr(old.key, 33))) AND bytes <= 0;
+  END;
+  DELETE FROM shares;
+  INSERT INTO shares
+    SELECT lower(hex(substr(key, 33))), total(length(value)) FROM entries GROUP BY 1;
+  COMMIT)";
 
 /// What is in the file gets run, so nobody else may write it, or a log that SQLite would replay.
 void requireTrusted(const std::filesystem::path& path) {
@@ -41,8 +66,11 @@ void bindBytes(SQLite::Statement& statement, int index, const std::string& bytes
 
 }  // namespace
 
-DiskCache::DiskCache(const std::string& folder, uint64_t capacity)
-    : path_(cacheFileIn(folder)), isOnNetwork_(isOnNetwork(folder)), capacity_(capacity) {}
+DiskCache::DiskCache(const std::string& folder, uint64_t capacity, uint64_t quota)
+    : path_(cacheFileIn(folder)),
+      isOnNetwork_(isOnNetwork(folder)),
+      capacity_(capacity),
+      quota_(quota) {}
 
 DiskCache::~DiskCache() = default;
 
@@ -91,6 +119,9 @@ void DiskCache::open() {
       PRAGMA user_version = 1;
       COMMIT)");
   }
+  if (!database->tableExists("shares")) {
+    database->exec(kAddShares);
+  }
   database_ = std::move(database);
 }
 
@@ -98,6 +129,39 @@ uint64_t DiskCache::bytesInUse() {
   const auto number = [&](const char* pragma) { return database_->execAndGet(pragma).getInt64(); };
   return (number("PRAGMA page_count") - number("PRAGMA freelist_count")) *
          number("PRAGMA page_size");
+}
+
+uint64_t DiskCache::shareOf(const std::string& tenant) {
+  SQLite::Statement select(*database_, "SELECT bytes FROM shares WHERE tenant = ?");
+  select.bind(1, tenant);
+  return select.executeStep() ? select.getColumn(0).getInt64() : 0;
+}
+
+bool DiskCache::dropOldestOf(const std::string& tenant) {
+  SQLite::Statement oldest(*database_, R"(DELETE FROM entries WHERE rowid =
+    (SELECT rowid FROM entries WHERE lower(hex(substr(key, 33))) = ? ORDER BY used LIMIT 1))");
+  oldest.bind(1, tenant);
+  // Damage can leave a share with no entries.
+  SQLite::Statement share(*database_, "DELETE FROM shares WHERE tenant = ?");
+  share.bind(1, tenant);
+  return oldest.exec() > 0 || share.exec() > 0;
+}
+
+bool DiskCache::dropForRoom() {
+  SQLite::Statement oldest(*database_,
+                           "DELETE FROM entries WHERE used = (SELECT min(used) FROM entries) "
+                           "AND (used < ? OR NOT EXISTS (SELECT 1 FROM shares))");
+  oldest.bind(1, now() - kLongUnused.count());
+  if (oldest.exec() > 0) {
+    return true;
+  }
+  SQLite::Statement largest(*database_, "SELECT tenant FROM shares ORDER BY bytes DESC LIMIT 1");
+  if (!largest.executeStep()) {
+    return false;
+  }
+  const std::string tenant = largest.getColumn(0).getString();
+  largest.reset();
+  return dropOldestOf(tenant);
 }
 
 std::optional<std::string> DiskCache::find(const std::string& key) {
@@ -118,7 +182,7 @@ std::optional<std::string> DiskCache::find(const std::string& key) {
 }
 
 void DiskCache::insert(const std::string& key, const std::string& value) {
-  if (value.size() > capacity_) {
+  if (value.size() > std::min(capacity_, quota_)) {
     return;
   }
   const std::string entry = seal("", key, value);
@@ -129,9 +193,10 @@ void DiskCache::insert(const std::string& key, const std::string& value) {
     insert.bind(2, now());
     bindBytes(insert, 3, entry);
     insert.exec();
-    while (bytesInUse() > capacity_ &&
-           database_->exec("DELETE FROM entries WHERE used = (SELECT min(used) FROM entries)") >
-               0) {
+    const std::string tenant = toHex(tenantTagOf(key));
+    while (quota_ < capacity_ && shareOf(tenant) > quota_ && dropOldestOf(tenant)) {
+    }
+    while (bytesInUse() > capacity_ && dropForRoom()) {
     }
     transaction.commit();
     problem_.clear();
@@ -140,7 +205,8 @@ void DiskCache::insert(const std::string& key, const std::string& value) {
 
 void DiskCache::clear() {
   attempt([&] {
-    database_->exec("DELETE FROM entries; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+    database_->exec(
+        "DELETE FROM entries; DELETE FROM shares; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
     problem_.clear();
   });
 }
@@ -150,6 +216,10 @@ DiskCache::Usage DiskCache::usage() {
   attempt([&] {
     usage.entries = database_->execAndGet("SELECT count(*) FROM entries").getInt64();
     usage.bytes = bytesInUse();
+    for (SQLite::Statement shares(*database_, "SELECT tenant, bytes FROM shares");
+         shares.executeStep();) {
+      usage.shares[shares.getColumn(0).getString()] = shares.getColumn(1).getInt64();
+    }
   });
   return usage;
 }

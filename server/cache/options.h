@@ -20,6 +20,8 @@ struct CacheOptions {
   std::string folder;
   uint32_t sizeMiB = 512;
   uint32_t memoryMiB = 64;
+  /// 0 for no quota.
+  uint32_t tenantMiB = 0;
   SharedCacheOptions shared;
 };
 

@@ -10,6 +10,7 @@
 #include "regions/codec.h"
 #include "regions/invalid_input.h"
 #include "regions/select.h"
+#include "server/cache/key.h"
 #include "server/cache/seal.h"
 #include "server/failed_task.h"
 #include "server/timings.h"
@@ -38,13 +39,14 @@ uint64_t residentBytes() {
 double ownCpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::string keyOf(const Target& target, const Region& region) {
-  return digestOf({target.key, regionIdentity(region)});
+  return digestOf({target.key, regionIdentity(region)}) + target.tenantTag;
 }
 
-std::shared_ptr<const Order> orderFor(std::string key, const Target& target, const Region& region) {
-  return std::make_shared<Order>(
-      Order{std::move(key), target.description, encodeRegion(region), heatOf(region)});
+Order orderFor(std::string key, const Target& target, const Region& region) {
+  return {std::move(key), target.description, encodeRegion(region), heatOf(region)};
 }
+
+size_t quotaOf(uint32_t flag) { return flag > 0 ? flag : SIZE_MAX; }
 
 }  // namespace
 
@@ -54,6 +56,7 @@ CompileService::CompileService(const DaemonOptions& options)
       // The region options need no part: all that they decide is in the region.
       compilerKey_(digestOf({encodeOptions(options.compile).SerializeAsString(), program_.build(),
                              buildOf("/proc/self/exe")})),
+      roster_({options.maxClients, quotaOf(options.tenantClients)}),
       failures_(kRememberedFailures),
       // With two, one that stalls holds up no other request.
       firstTier_(setUpPool(WorkerKind::FirstTier, std::max(options.workers, 2U))),
@@ -74,38 +77,44 @@ WorkerPool::Setup CompileService::setUpPool(WorkerKind kind, size_t maxWorkers) 
     outcome.isFirstTier = kind == WorkerKind::FirstTier;
     return outcome;
   };
-  return {program_,   kind,
-          maxWorkers, options_.departedRequests,
-          run,        std::bind_front(&CompileService::finishJob, this)};
+  const FairQueue::Limits limits{maxWorkers,
+                                 quotaOf(options_.tenantWorkers),
+                                 {options_.maxQueue, quotaOf(options_.tenantQueue)},
+                                 options_.departedRequests};
+  return {program_, kind, limits, run, std::bind_front(&CompileService::finishJob, this)};
 }
 
-Target CompileService::targetFor(const std::string& tenant,
+Target CompileService::targetFor(const Roster::Tenant& tenant,
                                  std::shared_ptr<const std::string> description) const {
-  std::string key = digestOf({tenant, *description, compilerKey_});
-  return {std::move(description), std::move(key)};
+  std::string key = digestOf({tenant.identity, *description, compilerKey_});
+  return {std::move(description), std::move(key), tenant.tag};
 }
 
-ClientId CompileService::arrive() {
-  const std::scoped_lock lock(mutex_);
-  if (clients_.size() >= options_.maxClients) {
-    activity_.set_refused_sessions(activity_.refused_sessions() + 1);
-    throw InvalidInput(fmt::format("the daemon has its limit of {} clients", clients_.size()),
-                       true);
-  }
-  activity_.set_sessions(activity_.sessions() + 1);
-  return *clients_.insert(ClientId{activity_.sessions()}).first;
+std::shared_ptr<ProfilePool> CompileService::poolFor(const Roster::Tenant& tenant,
+                                                     const wire::VmDescription& description) {
+  const std::string bytes = description.SerializeAsString();
+  return pools_.get(digestOf({tenant.identity, bytes}),
+                    [&] { return ProfilePool(description, bytes); });
+}
+
+std::shared_ptr<Roster::Client> CompileService::arrive(const Caller& caller) try {
+  return roster_.arrive(caller);
+} catch (const InvalidInput&) {
+  countRefusal();
+  throw;
 }
 
 std::shared_ptr<const Order> CompileService::compile(ClientId client, const Target& target,
                                                      const Region& region, bool acceptsFirstTier,
                                                      Waiter waiter) {
-  std::string key = keyOf(target, region);
+  const std::string key = keyOf(target, region);
   countRequest();
   if (Blob blob = cache_.find(key)) {
     answer(waiter, {.blob = std::move(blob), .fromCache = true});
     return nullptr;
   }
-  std::shared_ptr<const Order> order = orderFor(std::move(key), target, region);
+  std::shared_ptr<const Order> order =
+      orders_.get(key, [&] { return orderFor(key, target, region); });
   lookFurther({client, order, acceptsFirstTier && !options_.compile.firstTier, std::move(waiter)});
   return order;
 }
@@ -141,21 +150,25 @@ void CompileService::answer(const Waiter& waiter, const Outcome& outcome) {
 }
 
 void CompileService::enqueue(Miss miss) {
-  const std::string key = miss.order->key + (miss.isForFirstTier ? "first tier" : "");
+  const std::string tenantTag = tenantTagOf(miss.order->key);
+  const std::string key =
+      miss.isForFirstTier ? digestOf({miss.order->key}) + tenantTag : miss.order->key;
   if (std::optional<Outcome> outcome = recall(key)) {
     outcome->isFirstTier = miss.isForFirstTier;
     return answer(miss.waiter, *outcome);
   }
   WorkerPool& pool = miss.isForFirstTier ? firstTier_ : optimizer_;
-  if (!pool.add(miss.client, key, miss.order, miss.waiter, options_.maxQueue)) {
-    return answer(miss.waiter, {.failure = fmt::format("the queue has its limit of {} compiles",
-                                                       options_.maxQueue),
+  if (!pool.add(miss.client, key, miss.order, miss.waiter)) {
+    const std::string quota =
+        options_.tenantQueue == 0
+            ? ""
+            : fmt::format(", or the tenant its quota of {}", options_.tenantQueue);
+    return answer(miss.waiter, {.failure = fmt::format("the queue has its limit of {} compiles{}",
+                                                       options_.maxQueue, quota),
                                 .isTransient = true});
   }
-  std::unique_lock lock(mutex_);
-  if (!clients_.contains(miss.client)) {
-    lock.unlock();
-    dropDeparted(miss.client);
+  if (!roster_.has(miss.client)) {
+    dropDeparted(tenantTag, miss.client);
   }
 }
 
@@ -185,27 +198,27 @@ void CompileService::countRefusal() {
   activity_.set_refused_sessions(activity_.refused_sessions() + 1);
 }
 
-void CompileService::depart(ClientId client, Leftovers leftovers) {
+void CompileService::depart(const Roster::Client& client, Leftovers leftovers) {
   // First, so that the daemon does not look idle in between.
   idleWork_.add(std::move(leftovers));
   {
     const std::scoped_lock lock(mutex_);
-    clients_.erase(client);
+    roster_.depart(client);
     lastUse_ = ipc::Clock::now();
   }
-  dropDeparted(client);
+  dropDeparted(client.tenant->tag, client.id);
 }
 
-void CompileService::dropDeparted(ClientId client) {
+void CompileService::dropDeparted(const std::string& tenantTag, ClientId client) {
   for (WorkerPool* pool : {&firstTier_, &optimizer_}) {
-    for (const Waiter& waiter : pool->depart(client)) {
+    for (const Waiter& waiter : pool->depart(tenantTag, client)) {
       answer(waiter, {.failure = "dropped: too many requests of departed clients are waiting",
                       .isTransient = true});
     }
   }
 }
 
-admin::Status CompileService::status() {
+admin::Status CompileService::status(const std::optional<std::string>& viewer) {
   admin::Status status;
   status.set_version(TIERUP_VERSION);
   status.set_pid(static_cast<uint32_t>(getpid()));
@@ -213,7 +226,6 @@ admin::Status CompileService::status() {
   status.set_region_mode(
       std::string(kRegionModes.at(static_cast<size_t>(options_.regions.mode)).first));
   status.set_resident_bytes(residentBytes());
-  *status.mutable_cache() = cache_.status();
   for (const prometheus::MetricFamily& family : latencies_.collect()) {
     for (const prometheus::ClientMetric& metric : family.metric) {
       admin::Stage& stage = *status.add_stages();
@@ -225,14 +237,16 @@ admin::Status CompileService::status() {
   std::sort(status.mutable_stages()->begin(), status.mutable_stages()->end(),
             [](const auto& left, const auto& right) { return left.name() < right.name(); });
 
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   admin::Activity& activity = *status.mutable_activity() = activity_;
-  activity.set_clients(clients_.size());
+  roster_.describeTenants(status, viewer);
   activity.set_unfinished_compiles(firstTier_.unfinished() + optimizer_.unfinished());
   activity.set_idle_compiles(idleWork_.unfinished());
   activity.set_cpu_seconds(activity_.cpu_seconds() + ownCpuSeconds());
   activity.set_workers(static_cast<uint32_t>(optimizer_.workers()));
   activity.set_max_workers(options_.workers);
+  lock.unlock();
+  cache_.describe(status);
   return status;
 }
 
@@ -244,7 +258,7 @@ void CompileService::clearCache() {
 
 std::optional<ipc::Clock::time_point> CompileService::idleSince() const {
   const std::scoped_lock lock(mutex_);
-  const bool isIdle = clients_.empty() && firstTier_.unfinished() == 0 &&
+  const bool isIdle = roster_.size() == 0 && firstTier_.unfinished() == 0 &&
                       optimizer_.unfinished() == 0 && idleWork_.unfinished() == 0;
   return isIdle ? std::optional(lastUse_) : std::nullopt;
 }
@@ -293,13 +307,14 @@ Outcome CompileService::runJob(const Job& job, WorkerKind kind, WorkerProcess& p
     }
   }
 
+  const double seconds = isTimed ? watch.lap() / std::milli::den : 0;
+  roster_.countCompile(tenantTagOf(job.key), seconds);
   const std::scoped_lock lock(mutex_);
   if (!outcome.blob && !outcome.isTransient) {
     failures_.insert(job.key, outcome.failure, 1);
   }
   activity_.set_compiles(activity_.compiles() + 1);
-  activity_.set_compile_seconds(activity_.compile_seconds() +
-                                (isTimed ? watch.lap() / std::milli::den : 0));
+  activity_.set_compile_seconds(activity_.compile_seconds() + seconds);
   activity_.set_cpu_seconds(activity_.cpu_seconds() + process.takeCpuSeconds());
   lastUse_ = ipc::Clock::now();
   return outcome;
@@ -336,7 +351,7 @@ void CompileService::compileInIdleTime(const Leftovers& leftovers, const Request
   if (isShared->get_future().get()) {
     return;
   }
-  job.order = orderFor(job.key, leftovers.target, selection.region);
+  job.order = std::make_shared<Order>(orderFor(job.key, leftovers.target, selection.region));
   const Outcome outcome = runJob(job, WorkerKind::Idle, idleWorker_, stop);
   spdlog::log(outcome.blob || outcome.isTransient ? spdlog::level::debug : spdlog::level::warn,
               "in idle time: {:?} at {}: {}", model.functionName(request), request.offset,

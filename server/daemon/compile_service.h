@@ -3,7 +3,6 @@
 #include <atomic>
 #include <mutex>
 #include <optional>
-#include <unordered_set>
 #include <vector>
 
 #include "regions/region.h"
@@ -13,6 +12,8 @@
 #include "server/daemon/latencies.h"
 #include "server/daemon/notebook.h"
 #include "server/daemon/options.h"
+#include "server/daemon/profile_pool.h"
+#include "server/daemon/roster.h"
 #include "server/daemon/worker_pool.h"
 #include "server/lru_cache.h"
 
@@ -33,13 +34,17 @@ class CompileService {
   Notebook& notebook() { return notebook_; }
   /// Null if there is none.
   SharedCache* sharedCache() { return cache_.shared(); }
+  Roster& roster() { return roster_; }
   Latencies& latencies() { return latencies_; }
 
-  [[nodiscard]] Target targetFor(const std::string& tenant,
+  [[nodiscard]] Target targetFor(const Roster::Tenant& tenant,
                                  std::shared_ptr<const std::string> description) const;
+  /// Throws InvalidInput.
+  std::shared_ptr<ProfilePool> poolFor(const Roster::Tenant& tenant,
+                                       const wire::VmDescription& description);
 
   /// Throws InvalidInput if there are too many clients.
-  ClientId arrive();
+  std::shared_ptr<Roster::Client> arrive(const Caller& caller);
   /// Gives what `promote` needs, unless this machine's cache had the optimized code.
   std::shared_ptr<const Order> compile(ClientId client, const Target& target, const Region& region,
                                        bool acceptsFirstTier, Waiter waiter);
@@ -48,9 +53,10 @@ class CompileService {
   void countFailure();
   /// Counts a session that a bad message ends.
   void countRefusal();
-  void depart(ClientId client, Leftovers leftovers);
+  void depart(const Roster::Client& client, Leftovers leftovers);
 
-  [[nodiscard]] admin::Status status();
+  /// With a viewer, it lists only that tenant.
+  [[nodiscard]] admin::Status status(const std::optional<std::string>& viewer);
   void clearCache();
   /// Since when there has been neither a client nor a job, if that is so.
   [[nodiscard]] std::optional<ipc::Clock::time_point> idleSince() const;
@@ -74,7 +80,7 @@ class CompileService {
   /// For optimized code that this machine's cache does not have.
   void lookFurther(Miss request);
   void enqueue(Miss miss);
-  void dropDeparted(ClientId client);
+  void dropDeparted(const std::string& tenantTag, ClientId client);
   /// What an earlier compile of a key gave, if that is still known.
   std::optional<Outcome> recall(const std::string& key);
   Outcome runJob(const Job& job, WorkerKind kind, WorkerProcess& process,
@@ -89,12 +95,15 @@ class CompileService {
   const std::string compilerKey_;
   const ipc::Clock::time_point started_ = ipc::Clock::now();
   Latencies latencies_;
+  Roster roster_;
+  Interned<ProfilePool> pools_;
+  /// By key. Sessions keep them for promotions.
+  Interned<const Order> orders_;
   std::atomic<bool> isDraining_ = false;
 
   mutable std::mutex mutex_;
   /// Why the compiles of these keys failed. They are not run again.
   LruCache<std::string> failures_;
-  std::unordered_set<ClientId> clients_;
   admin::Activity activity_;
   ipc::Clock::time_point lastUse_ = started_;
   WorkerPool firstTier_;

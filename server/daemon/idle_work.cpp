@@ -1,5 +1,6 @@
 #include "server/daemon/idle_work.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace tierup::server {
@@ -29,12 +30,14 @@ void IdleWork::add(Leftovers leftovers) {
   if (isStopped_ || bytes > maxBytes_) {
     return;
   }
-  while (bytes_ + bytes > maxBytes_) {
-    dropOldest();
-  }
   bytes_ += bytes;
   unfinished_ += leftovers.requests.size();
-  entries_.push_back({std::make_shared<const Leftovers>(std::move(leftovers))});
+  Line& line = lines_[leftovers.target.tenantTag];
+  line.bytes += bytes;
+  line.entries.push_back({std::make_shared<const Leftovers>(std::move(leftovers))});
+  while (bytes_ > maxBytes_) {
+    dropOldest(std::ranges::max_element(lines_, {}, [](auto& each) { return each.second.bytes; }));
+  }
   if (!thread_.joinable()) {
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
@@ -49,8 +52,8 @@ size_t IdleWork::unfinished() const {
 void IdleWork::stop() {
   std::unique_lock lock(mutex_);
   isStopped_ = true;
-  while (!entries_.empty()) {
-    dropOldest();
+  while (!lines_.empty()) {
+    dropOldest(lines_.begin());
   }
   const std::jthread ending = std::move(thread_);
   lock.unlock();
@@ -58,10 +61,13 @@ void IdleWork::stop() {
 
 void IdleWork::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (added_.wait(lock, stop, [&] { return !entries_.empty(); })) {
-    Entry entry = entries_.front();
-    if (++entries_.front().next == entry.leftovers->requests.size()) {
-      dropOldest();
+  for (std::string tenant; added_.wait(lock, stop, [&] { return !lines_.empty(); });) {
+    auto line = lines_.upper_bound(tenant);
+    line = line == lines_.end() ? lines_.begin() : line;
+    tenant = line->first;
+    Entry entry = line->second.entries.front();
+    if (++line->second.entries.front().next == entry.leftovers->requests.size()) {
+      dropOldest(line);
     }
     lock.unlock();
     compile_(*entry.leftovers, entry.leftovers->requests[entry.next], stop);
@@ -71,11 +77,17 @@ void IdleWork::run(const std::stop_token& stop) {
   }
 }
 
-void IdleWork::dropOldest() {
-  const Entry& oldest = entries_.front();
-  bytes_ -= bytesOf(*oldest.leftovers);
+void IdleWork::dropOldest(Lines::iterator line) {
+  auto& [entries, lineBytes] = line->second;
+  const Entry& oldest = entries.front();
+  const size_t bytes = bytesOf(*oldest.leftovers);
+  bytes_ -= bytes;
+  lineBytes -= bytes;
   unfinished_ -= oldest.leftovers->requests.size() - oldest.next;
-  entries_.pop_front();
+  entries.pop_front();
+  if (entries.empty()) {
+    lines_.erase(line);
+  }
 }
 
 }  // namespace tierup::server

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -21,12 +22,13 @@ struct Leftovers {
   std::vector<Request> requests;
 };
 
-/// Hands the requests of departed sessions, one at a time, to a thread of its own. Thread-safe.
+/// Hands the requests of departed sessions, one at a time, to a thread of its own. Tenants take
+/// turns. Thread-safe.
 class IdleWork {
  public:
   using Compile = std::function<void(const Leftovers&, const Request&, const std::stop_token&)>;
 
-  /// Past `maxBytes` of profiles, the oldest are dropped.
+  /// Past `maxBytes` of profiles, the oldest of the tenant that has the most are dropped.
   IdleWork(size_t maxBytes, Compile compile) : maxBytes_(maxBytes), compile_(std::move(compile)) {}
   ~IdleWork() { stop(); }
   IdleWork(const IdleWork&) = delete;
@@ -44,14 +46,21 @@ class IdleWork {
     size_t next = 0;
   };
 
+  struct Line {
+    std::deque<Entry> entries;
+    size_t bytes = 0;
+  };
+  using Lines = std::map<std::string, Line>;
+
   void run(const std::stop_token& stop);
-  void dropOldest();
+  void dropOldest(Lines::iterator line);
 
   const size_t maxBytes_;
   const Compile compile_;
   mutable std::mutex mutex_;
   std::condition_variable_any added_;
-  std::deque<Entry> entries_;
+  /// By tenant. None is empty.
+  Lines lines_;
   size_t bytes_ = 0;
   size_t unfinished_ = 0;
   bool isStopped_ = false;

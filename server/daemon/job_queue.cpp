@@ -47,6 +47,7 @@ std::shared_ptr<Job> JobQueue::take() {
 
 std::vector<Waiter> JobQueue::finish(Job& job) {
   std::vector<Waiter> waiters = std::move(job.waiters);
+  taken_ -= job.isTaken ? 1 : 0;
   jobs_.erase(jobs_.find(job.key));
   return waiters;
 }
@@ -72,6 +73,7 @@ std::shared_ptr<Job> JobQueue::takeFrom(Line& line) {
     line.pop_front();
     if (!job->isTaken) {
       job->isTaken = true;
+      ++taken_;
       return job;
     }
   }

@@ -1,4 +1,4 @@
-// The order in which regions are compiled.
+// The order in which one tenant's regions are compiled.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +34,7 @@ using Waiter = std::function<void(const Outcome&)>;
 struct Target {
   std::shared_ptr<const std::string> description;
   std::string key;
+  std::string tenantTag;
 };
 
 /// A region, ready for a worker of either tier.
@@ -78,15 +79,17 @@ class JobQueue {
   std::vector<Waiter> depart(ClientId client);
 
   [[nodiscard]] bool has(const std::string& key) const { return jobs_.contains(key); }
+  [[nodiscard]] bool hasWaiting() const { return jobs_.size() > taken_; }
   /// Jobs that wait or run.
   [[nodiscard]] size_t unfinished() const { return jobs_.size(); }
 
  private:
   using Line = std::deque<std::shared_ptr<Job>>;
 
-  static std::shared_ptr<Job> takeFrom(Line& line);
+  std::shared_ptr<Job> takeFrom(Line& line);
 
   size_t maxDeparted_;
+  size_t taken_ = 0;
   std::unordered_map<std::string, std::shared_ptr<Job>> jobs_;
   std::unordered_map<ClientId, Line> lines_;
   /// The keys of `lines_`, and clients that have departed since.

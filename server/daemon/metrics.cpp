@@ -3,6 +3,33 @@
 #include <prometheus/text_serializer.h>
 
 namespace tierup::server {
+namespace {
+
+void addTenants(const admin::Status& status, std::vector<prometheus::MetricFamily>& families) {
+  using enum prometheus::MetricType;
+  using admin::Tenant;
+  const auto add = [&](prometheus::MetricType type, const char* name, auto field,
+                       const char* help) {
+    families.push_back({std::string("tierup_tenant_") + name, help, type, {}});
+    for (const Tenant& tenant : status.tenants()) {
+      prometheus::ClientMetric& metric = families.back().metric.emplace_back();
+      metric.label = {{"tenant", tenant.name()}};
+      metric.counter.value = metric.gauge.value = static_cast<double>((tenant.*field)());
+    }
+  };
+  add(Gauge, "clients", &Tenant::clients, "Open sessions");
+  add(Counter, "refused_sessions_total", &Tenant::refused_sessions, "Sessions that were refused");
+  add(Counter, "requests_total", &Tenant::requests, "Requests for code");
+  add(Counter, "cache_hits_total", &Tenant::cache_hits, "Requests that needed no compile");
+  add(Counter, "failures_total", &Tenant::failures, "Requests that got no code");
+  add(Counter, "deferred_total", &Tenant::deferred, "Those of them that were told to come back");
+  add(Gauge, "waiting", &Tenant::waiting, "Requests that have no reply yet");
+  add(Counter, "wait_seconds_total", &Tenant::wait_seconds, "From requests to their replies");
+  add(Counter, "compile_seconds_total", &Tenant::compile_seconds, "The workers' time");
+  add(Gauge, "cache_bytes", &Tenant::cache_bytes, "In the cache file");
+}
+
+}  // namespace
 
 std::string metricsOf(const admin::Status& status, const Latencies& latencies) {
   using enum prometheus::MetricType;
@@ -45,6 +72,7 @@ std::string metricsOf(const admin::Status& status, const Latencies& latencies) {
         "Over a client's certificate");
   }
   add(Gauge, "resident_bytes", status.resident_bytes(), "The daemon's memory, without its workers");
+  addTenants(status, families);
   return prometheus::TextSerializer().Serialize(families);
 }
 

@@ -23,6 +23,10 @@ struct DaemonOptions {
   double connectionAgeSeconds = 0;
   uint32_t maxClients = 20000;
   uint32_t maxQueue = 2000;
+  /// Each is 0 for no quota.
+  uint32_t tenantClients = 0;
+  uint32_t tenantQueue = 0;
+  uint32_t tenantWorkers = 0;
   double idleExitSeconds = 0;
   std::string logLevel = "info";
   std::string logFormat = "text";

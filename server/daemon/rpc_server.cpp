@@ -17,6 +17,7 @@
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "regions/invalid_input.h"
 #include "server/admin_methods.h"
+#include "server/daemon/caller.h"
 #include "server/daemon/certificates.h"
 #include "server/daemon/server_credentials.h"
 #include "server/daemon/session_call.h"
@@ -39,21 +40,8 @@ int millisecondsOf(double seconds) {
       std::min<double>(std::ceil(seconds * std::milli::den), std::numeric_limits<int>::max()));
 }
 
-/// The subject and the alternative names of the peer's certificate. Nothing on a Unix socket.
-std::optional<std::string> tenantOf(const grpc::GenericServerContext& context) {
-  const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
-  if (!peer || peer->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty()) {
-    return std::nullopt;
-  }
-  std::string tenant = "tls";
-  for (const char* property : {GRPC_X509_SUBJECT_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
-    tenant += ';';
-    for (const grpc::string_ref& name : peer->FindPropertyValues(property)) {
-      tenant += fmt::format(" {:?}", std::string_view(name.data(), name.size()));
-    }
-  }
-  return tenant;
-}
+/// For messages. With two, one slow selection does not hold all up.
+unsigned messageThreads() { return std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U); }
 
 }  // namespace
 
@@ -102,9 +90,8 @@ class RpcServer::Impl {
     review();
     keepsQueueOpen_ = {nullptr, [this](void*) { queue_->Shutdown(); }};
     awaitCall(keepsQueueOpen_);
-    // These threads also select regions, so one slow selection must not be able to hold all up.
-    const unsigned count = std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U);
-    for (unsigned i = 0; i < count; ++i) {
+    // One more is the spare of `turns_`, and one is always free for gRPC.
+    for (unsigned i = 0; i < messageThreads() + 2; ++i) {
       threads_.emplace_back([this] { ipc::runCompletions(*queue_); });
     }
   }
@@ -129,8 +116,8 @@ class RpcServer::Impl {
 
   [[nodiscard]] int port() const { return port_; }
 
-  admin::Status status() {
-    admin::Status status = service_.status();
+  admin::Status status(const std::optional<std::string>& viewer = std::nullopt) {
+    admin::Status status = service_.status(viewer);
     if (certificates_) {
       certificates_->describe(*status.mutable_tls());
     }
@@ -187,16 +174,19 @@ class RpcServer::Impl {
 
   void dispatch(const std::shared_ptr<Call>& call) {
     const std::string& method = call->context.method();
-    const std::optional<std::string> tenant = tenantOf(call->context);
+    const Caller caller = callerOf(call->context);
+    const bool isLook = method == kGetStatusMethod || method == kListProgramsMethod;
     if (method == ipc::kSessionMethod) {
-      openSession(call, tenant.value_or(""));
-    } else if (method != kGetStatusMethod && method != kClearCacheMethod &&
-               method != kClearSharedCacheMethod && method != kStopMethod) {
+      openSession(call, caller);
+    } else if (!isLook && method != kClearCacheMethod && method != kClearSharedCacheMethod &&
+               method != kStopMethod) {
       refuse(call, grpc::UNIMPLEMENTED, "this version of tierupd has no such method");
-    } else if (tenant && method != kGetStatusMethod) {
+    } else if (!isLook && !caller.tenant.empty()) {
       refuse(call, grpc::PERMISSION_DENIED, "that is allowed only on the daemon's Unix socket");
     } else {
-      call->stream.Read(&call->incoming, ipc::whenDone([this, call](bool) { administer(call); }));
+      const auto viewer = caller.tenant.empty() ? std::nullopt : std::optional(caller.tenant);
+      call->stream.Read(&call->incoming,
+                        ipc::whenDone([=, this](bool) { administer(call, viewer); }));
     }
   }
 
@@ -204,10 +194,10 @@ class RpcServer::Impl {
     call->stream.Finish({code, text}, ipc::whenDone([call](bool) {}));
   }
 
-  void openSession(const std::shared_ptr<Call>& call, const std::string& tenant) try {
+  void openSession(const std::shared_ptr<Call>& call, const Caller& caller) try {
     // Not make_shared: its memory would last as long as the weak pointer.
     const std::shared_ptr<SessionCall> session(
-        new SessionCall(call, std::make_unique<Session>(service_, tenant)));
+        new SessionCall(call, std::make_unique<Session>(service_, caller), turns_));
     std::unique_lock lock(mutex_);
     if (sessions_.size() == sessions_.capacity()) {
       std::erase_if(sessions_, [](const auto& each) { return each.expired(); });
@@ -220,11 +210,14 @@ class RpcServer::Impl {
     refuse(call, grpc::RESOURCE_EXHAUSTED, fault.what());
   }
 
-  void administer(const std::shared_ptr<Call>& call) {
+  void administer(const std::shared_ptr<Call>& call, const std::optional<std::string>& viewer) {
+    if (call->context.method() == kListProgramsMethod) {
+      return reply(call, service_.roster().programs(viewer));
+    }
     if (call->context.method() == kClearSharedCacheMethod) {
       return clearSharedCache(call);
     }
-    const admin::Status before = status();
+    const admin::Status before = status(viewer);
     if (call->context.method() == kClearCacheMethod) {
       service_.clearCache();
     }
@@ -249,8 +242,8 @@ class RpcServer::Impl {
     });
   }
 
-  void reply(const std::shared_ptr<Call>& call, const admin::Status& status) {
-    call->stream.WriteAndFinish(ipc::toBuffer(status.SerializeAsString()), {}, grpc::Status::OK,
+  void reply(const std::shared_ptr<Call>& call, const google::protobuf::Message& answer) {
+    call->stream.WriteAndFinish(ipc::toBuffer(answer.SerializeAsString()), {}, grpc::Status::OK,
                                 ipc::whenDone([this, call](bool) {
                                   if (call->context.method() == kStopMethod) {
                                     onStop_();
@@ -260,6 +253,7 @@ class RpcServer::Impl {
 
   CompileService& service_;
   std::function<void()> onStop_;
+  MessageTurns turns_{messageThreads()};
   grpc::AsyncGenericService calls_;
   Listing compiler_{"/tierup.wire.Compiler/_"};
   Listing admin_{"/tierup.admin.Admin/_"};

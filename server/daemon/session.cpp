@@ -16,6 +16,16 @@ namespace {
 
 uint64_t number(ClientId id) { return static_cast<uint64_t>(id); }
 
+/// Its end, in whole UTF-8 characters, so that a list of all sessions fits in a message.
+std::string shortened(std::string_view name) {
+  constexpr size_t kLongest = 120;
+  name.remove_prefix(name.size() - std::min(name.size(), kLongest));
+  while (!name.empty() && (static_cast<unsigned char>(name[0]) & 0xc0U) == 0x80U) {
+    name.remove_prefix(1);
+  }
+  return std::string(name);
+}
+
 void requireOurMachine(const std::string& triple) {
   if (!triple.starts_with("x86_64-") || triple.find("linux") == std::string::npos) {
     throw Mismatch("description.triple: the client is " + triple +
@@ -28,8 +38,8 @@ void requireOurMachine(const std::string& triple) {
 /// Turns a request's outcome into its reply and a line of the log.
 struct Session::PendingReply {
   ReplySink sink;
-  Latencies* latencies = nullptr;
-  ClientId client{};
+  CompileService* service = nullptr;
+  std::shared_ptr<Roster::Client> client;
   uint64_t id = 0;
   Subject subject;
   double selectTime = 0;
@@ -51,15 +61,23 @@ struct Session::PendingReply {
       reply.set_is_transient(outcome.isTransient);
     }
     const char* compiled = outcome.isFirstTier ? "total-first-tier" : "total-miss";
-    latencies->observe(outcome.fromCache ? "total-hit" : compiled, total);
+    service->latencies().observe(outcome.fromCache ? "total-hit" : compiled, total);
+    service->roster().update(*client, [&](admin::Program& program, admin::Tenant& tenant) {
+      program.set_waiting(program.waiting() - 1);
+      tenant.set_waiting(tenant.waiting() - 1);
+      tenant.set_wait_seconds(tenant.wait_seconds() + (total / std::milli::den));
+      tenant.set_cache_hits(tenant.cache_hits() + (outcome.fromCache ? 1 : 0));
+      tenant.set_failures(tenant.failures() + (outcome.blob ? 0 : 1));
+      tenant.set_deferred(tenant.deferred() + (outcome.isTransient ? 1 : 0));
+    });
 
     if (outcome.blob) {
       spdlog::debug("client {}: {:?} at {}: {} ops, {} bytes, {:.2f} ms (select {:.2f}, {})",
-                    number(client), function, offset, regionSize, outcome.blob->size(), total,
+                    number(client->id), function, offset, regionSize, outcome.blob->size(), total,
                     selectTime, outcome.fromCache ? "from the cache" : outcome.timings);
     } else {
-      spdlog::warn("client {}: {:?} at {}: {} ops, failed: {:?}", number(client), function, offset,
-                   regionSize, outcome.failure);
+      spdlog::warn("client {}: {:?} at {}: {} ops, failed: {:?}", number(client->id), function,
+                   offset, regionSize, outcome.failure);
     }
     // Last, so that whoever has the reply finds it in the log and the metrics.
     sink(reply.SerializeAsString());
@@ -77,26 +95,32 @@ Session::~Session() {
     // A client asks first for what is hottest.
     std::ranges::sort(leftovers.requests, {}, &Request::id);
   }
-  service_.depart(id_, std::move(leftovers));
+  service_.depart(*client_, std::move(leftovers));
 }
 
 bool Session::handle(const std::string& message, const ReplySink& sink) {
   try {
-    return apply(parseClientMessage(message), sink);
+    return apply(message, sink);
   } catch (const InvalidInput& fault) {
     spdlog::warn("client {}: refused: {:?}", number(id_), fault.what());
     service_.countRefusal();
+    service_.roster().update(*client_, [](admin::Program&, admin::Tenant& tenant) {
+      tenant.set_refused_sessions(tenant.refused_sessions() + 1);
+    });
     throw;
   }
 }
 
-bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
-  if (const std::optional<Request> request = model_.apply(message)) {
+bool Session::apply(const std::string& bytes, const ReplySink& sink) {
+  const wire::ClientMessage message = parseClientMessage(bytes);
+  if (!pool_ && message.has_description()) {
+    describe(message.description());
+  } else if (pool_ && message.has_function()) {
+    model_.add(pool_->function(message.function(), bytes));
+  } else if (const std::optional<Request> request = model_.apply(message)) {
     answer(*request, sink);
-  } else if (message.has_description()) {
-    requireOurMachine(model_.vm().triple);
-    target_ = service_.targetFor(tenant_, model_.description());
-    spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), model_.vm().name, tenant_);
+  } else if (message.has_report()) {
+    report(message.report());
   } else if (message.has_promote()) {
     promote(message.promote(), sink);
   } else if (message.kind_case() == wire::ClientMessage::kForget) {
@@ -109,9 +133,42 @@ bool Session::apply(const wire::ClientMessage& message, const ReplySink& sink) {
   return message.has_request() || message.has_promote() || message.has_recall();
 }
 
+void Session::describe(const wire::VmDescription& description) {
+  pool_ = service_.poolFor(*client_->tenant, description);
+  model_.describe(pool_->vm(), pool_->description());
+  const Vm& vm = model_.vm();
+  requireOurMachine(vm.triple);
+  target_ = service_.targetFor(*client_->tenant, model_.description());
+  service_.roster().update(*client_, [&](admin::Program& program, admin::Tenant&) {
+    program.set_vm(shortened(vm.name));
+  });
+  spdlog::debug("client {}: is {:?}, of tenant {:?}", number(id_), vm.name,
+                client_->tenant->identity);
+}
+
+void Session::report(const wire::Report& report) {
+  service_.roster().update(*client_, [&](admin::Program& program, admin::Tenant&) {
+    program.set_regions(report.regions());
+    program.set_cache_hits(report.cache_hits());
+    program.set_exits(report.exits());
+  });
+}
+
+Session::PendingReply Session::expectReply(uint64_t id, Subject subject, const ReplySink& sink) {
+  service_.roster().update(*client_, [&](admin::Program& program, admin::Tenant& tenant) {
+    if (program.first_function().empty()) {
+      program.set_first_function(shortened(subject.function));
+    }
+    program.set_waiting(program.waiting() + 1);
+    tenant.set_waiting(tenant.waiting() + 1);
+    tenant.set_requests(tenant.requests() + 1);
+  });
+  return {sink, &service_, client_, id, std::move(subject)};
+}
+
 std::string Session::keyOfBook(const std::string& name) const {
   // Three parts, where a region's key has two.
-  return digestOf({target_.key, "notes", name});
+  return digestOf({target_.key, "notes", name}) + target_.tenantTag;
 }
 
 void Session::addNote(const wire::Note& note) {
@@ -133,8 +190,8 @@ void Session::recall(const wire::Recall& recall, const ReplySink& sink) {
 }
 
 void Session::answer(const Request& request, const ReplySink& sink) {
-  PendingReply pending{
-      sink, &service_.latencies(), id_, request.id, {model_.functionName(request), request.offset}};
+  PendingReply pending =
+      expectReply(request.id, {model_.functionName(request), request.offset}, sink);
   Selection selection;
   try {
     selection = selectRegion(model_.vm(), model_.profile(), request, service_.regionOptions());
@@ -160,8 +217,7 @@ void Session::answer(const Request& request, const ReplySink& sink) {
 
 void Session::promote(const wire::Promote& promotion, const ReplySink& sink) {
   if (const Promotable* kept = promotable_.find(std::to_string(promotion.request()))) {
-    service_.promote(id_, kept->order,
-                     PendingReply{sink, &service_.latencies(), id_, promotion.id(), kept->subject});
+    service_.promote(id_, kept->order, expectReply(promotion.id(), kept->subject, sink));
     return;
   }
   wire::Reply reply;

@@ -10,7 +10,8 @@
 
 namespace tierup::wire {
 class Promote;
-}
+class Report;
+}  // namespace tierup::wire
 
 namespace tierup::server {
 
@@ -21,8 +22,8 @@ using ReplySink = std::function<void(std::string)>;
 class Session {
  public:
   /// Throws InvalidInput if there are too many clients.
-  Session(CompileService& service, std::string tenant)
-      : service_(service), tenant_(std::move(tenant)), id_(service.arrive()) {}
+  Session(CompileService& service, const Caller& caller)
+      : service_(service), client_(service.arrive(caller)), id_(client_->id) {}
   /// Requests that are unanswered lose their priority, and idle time gets the profiles.
   ~Session();
   Session(const Session&) = delete;
@@ -31,6 +32,7 @@ class Session {
   /// Takes a serialized ClientMessage. True if it has a reply, which goes to the sink.
   /// Throws InvalidInput, after which the session must end.
   bool handle(const std::string& message, const ReplySink& sink);
+  [[nodiscard]] const std::string& tenantTag() const { return client_->tenant->tag; }
 
  private:
   /// All that a reply says about a region.
@@ -48,7 +50,11 @@ class Session {
   struct PendingReply;
   static constexpr size_t kPromotableBytes = size_t{16} << 20U;
 
-  bool apply(const wire::ClientMessage& message, const ReplySink& sink);
+  bool apply(const std::string& bytes, const ReplySink& sink);
+  void describe(const wire::VmDescription& description);
+  void report(const wire::Report& report);
+  /// Counts a request, until the result is called.
+  PendingReply expectReply(uint64_t id, Subject subject, const ReplySink& sink);
   void recall(const wire::Recall& recall, const ReplySink& sink);
   void addNote(const wire::Note& note);
   [[nodiscard]] std::string keyOfBook(const std::string& name) const;
@@ -58,8 +64,10 @@ class Session {
   void forget(uint32_t function);
 
   CompileService& service_;
-  std::string tenant_;
+  std::shared_ptr<Roster::Client> client_;
   ClientId id_;
+  /// Null until the description.
+  std::shared_ptr<ProfilePool> pool_;
   ClientModel model_;
   Target target_;
   /// By function and offset, the last request of each site.

@@ -40,8 +40,9 @@ void SessionCall::advance() {
   }
   if (!status_ && !isDraining_ && !isReading_ && owed_ + std::ssize(outbox_) < kMaxUnanswered) {
     isReading_ = true;
-    call_->stream.Read(&call_->incoming,
-                       ipc::whenDone([self](bool arrived) { self->onRead(arrived); }));
+    call_->stream.Read(&call_->incoming, ipc::whenDone([self](bool arrived) {
+      self->turns_.run(self->tenantTag_, [=] { self->onRead(arrived); });
+    }));
   }
   if ((status_ || isDraining_) && outbox_.empty() && (owed_ == 0 || (status_ && !status_->ok()))) {
     isFinished_ = true;

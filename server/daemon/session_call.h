@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "server/daemon/message_turns.h"
 #include "server/daemon/session.h"
 
 namespace tierup::server {
@@ -24,8 +25,11 @@ struct Call {
 /// One read and one write are in flight at most, so the session itself needs no lock.
 class SessionCall : public std::enable_shared_from_this<SessionCall> {
  public:
-  SessionCall(std::shared_ptr<Call> call, std::unique_ptr<Session> session)
-      : call_(std::move(call)), session_(std::move(session)) {}
+  SessionCall(std::shared_ptr<Call> call, std::unique_ptr<Session> session, MessageTurns& turns)
+      : call_(std::move(call)),
+        session_(std::move(session)),
+        tenantTag_(session_->tenantTag()),
+        turns_(turns) {}
 
   void start();
   /// Ends the stream, for another daemon to take over, once no reply is owed.
@@ -39,6 +43,8 @@ class SessionCall : public std::enable_shared_from_this<SessionCall> {
 
   std::shared_ptr<Call> call_;
   std::unique_ptr<Session> session_;
+  const std::string tenantTag_;
+  MessageTurns& turns_;
 
   std::mutex mutex_;
   std::deque<std::string> outbox_;

@@ -23,25 +23,20 @@ void WorkerPool::warmUp() {
 }
 
 bool WorkerPool::add(ClientId client, const std::string& key,
-                     const std::shared_ptr<const Order>& order, Waiter& waiter, size_t maxJobs) {
+                     const std::shared_ptr<const Order>& order, Waiter& waiter) {
   const std::scoped_lock lock(mutex_);
-  if (isStopped_ || (!queue_.has(key) && queue_.unfinished() >= maxJobs)) {
-    return false;
+  Job* job = isStopped_ ? nullptr : queue_.add(client, key, waiter, order->heat);
+  if (job != nullptr && !job->order) {
+    job->order = order;
+    rouseWorker();
   }
-  if (Job& job = queue_.add(client, key, std::move(waiter), order->heat); !job.order) {
-    job.order = order;
-    jobAdded_.notify_one();
-  }
-  if (workers_.empty()) {
-    addWorker();
-  }
-  return true;
+  return job != nullptr;
 }
 
-std::vector<Waiter> WorkerPool::depart(ClientId client) {
+std::vector<Waiter> WorkerPool::depart(const std::string& tenantTag, ClientId client) {
   const std::scoped_lock lock(mutex_);
   jobEnded_.notify_all();
-  return queue_.depart(client);
+  return queue_.depart(tenantTag, client);
 }
 
 bool WorkerPool::awaitQuiet(const std::stop_token& stop) {
@@ -60,7 +55,7 @@ void WorkerPool::stop() {
   workers.clear();
   lock.lock();
   // Destroyed after the lock is released, since a waiter may hold a session's last reference.
-  const JobQueue abandoned = std::exchange(queue_, JobQueue(0));
+  const FairQueue abandoned = std::exchange(queue_, FairQueue(setup_.limits));
   lock.unlock();
 }
 
@@ -78,17 +73,24 @@ void WorkerPool::addWorker() {
   workers_.emplace_back([this](const std::stop_token& stop) { runWorker(stop); });
 }
 
+void WorkerPool::rouseWorker() {
+  if (queue_.canTake()) {
+    busyWorkers_ == workers_.size() ? addWorker() : jobAdded_.notify_one();
+  }
+}
+
 void WorkerPool::runWorker(const std::stop_token& stop) {
   WorkerProcess process(setup_.program, setup_.kind);
   while (!stop.stop_requested()) {
     prepareOrWarn(process);
     const std::shared_ptr<Job> job = takeJob(stop);
+    Stopwatch watch;
     Outcome outcome = job ? setup_.run(*job, process, stop) : Outcome{};
     if (!job || stop.stop_requested()) {
       return;
     }
     std::unique_lock lock(mutex_);
-    std::vector<Waiter> waiters = queue_.finish(*job);
+    std::vector<Waiter> waiters = queue_.finish(*job, watch.lap());
     --busyWorkers_;
     lock.unlock();
     jobEnded_.notify_all();
@@ -102,9 +104,10 @@ std::shared_ptr<Job> WorkerPool::takeJob(const std::stop_token& stop) {
   if (!jobAdded_.wait(lock, stop, [&] { return !isStopped_ && (job = queue_.take()); })) {
     return nullptr;
   }
-  if (++busyWorkers_ == workers_.size() && workers_.size() < setup_.maxWorkers) {
+  if (++busyWorkers_ == workers_.size() && workers_.size() < setup_.limits.workers) {
     addWorker();
   }
+  rouseWorker();
   return job;
 }
 

@@ -24,9 +24,14 @@ std::shared_ptr<grpc::Channel> openChannel(const std::string& socket) {
 }
 
 std::optional<admin::Status> callDaemon(const std::string& socket, const char* method) {
+  admin::Status status;
+  return callDaemon(socket, method, status) ? std::optional(status) : std::nullopt;
+}
+
+bool callDaemon(const std::string& socket, const char* method, google::protobuf::Message& message) {
   const std::shared_ptr<grpc::Channel> channel = openChannel(socket);
   if (!channel) {
-    return std::nullopt;
+    return false;
   }
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
@@ -48,8 +53,7 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
       throw std::runtime_error(*fault);
     }
   }
-  admin::Status status;
-  if (!result.ok() || !status.ParseFromString(ipc::toString(answer))) {
+  if (!result.ok() || !message.ParseFromString(ipc::toString(answer))) {
     if (result.error_code() == grpc::DEADLINE_EXCEEDED) {
       throw NoAnswer("the daemon at " + ipc::addressOf(socket) + " does not answer in time");
     }
@@ -60,7 +64,7 @@ std::optional<admin::Status> callDaemon(const std::string& socket, const char* m
                              (isRefusal ? " refuses: " : " does not answer: ") +
                              result.error_message());
   }
-  return status;
+  return true;
 }
 
 }  // namespace tierup::server

@@ -27,5 +27,7 @@ std::shared_ptr<grpc::Channel> openChannel(const std::string& socket);
 /// Calls a method of admin_methods.h. Gives nothing if no daemon listens at the socket, and throws
 /// if one does but fails: NoAnswer if it is silent.
 std::optional<admin::Status> callDaemon(const std::string& socket, const char* method);
+/// The same, for a method with another answer. False if no daemon listens.
+bool callDaemon(const std::string& socket, const char* method, google::protobuf::Message& message);
 
 }  // namespace tierup::server

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -73,6 +74,14 @@ void printTls(const admin::Tls& tls) {
   printRow("handshakes", fmt::format("{} refused", tls.refused_handshakes()));
 }
 
+void printTenant(const admin::Tenant& tenant) {
+  printRow(
+      "tenant",
+      fmt::format("{}: {} clients, {} requests, {} waiting, {} of compiles, {} cached",
+                  tenant.name(), tenant.clients(), tenant.requests(), tenant.waiting(),
+                  formatDuration(tenant.compile_seconds()), formatBytes(tenant.cache_bytes())));
+}
+
 /// The cache as it was before the method. A running daemon does it, unless its folder is another.
 admin::Cache reachCache(const std::string& socket, const std::string& folder, const char* method) {
   const std::optional<admin::Status> running = callDaemon(socket, kGetStatusMethod);
@@ -86,7 +95,7 @@ admin::Cache reachCache(const std::string& socket, const std::string& folder, co
   }
   admin::Cache cache;
   cache.set_folder(prepareCacheFolder(folder));
-  DiskCache file(cache.folder(), 0);
+  DiskCache file(cache.folder(), 0, 0);
   const DiskCache::Usage usage = file.usage();
   cache.set_entries(usage.entries);
   cache.set_bytes(usage.bytes);
@@ -119,7 +128,10 @@ int showStatus(const std::string& socket) {
   printRow("pid", status->pid());
   printRow("uptime", formatDuration(status->uptime_seconds()));
   printRow("region mode", status->region_mode());
-  printRow("workers", fmt::format("{} of at most {}", activity.workers(), activity.max_workers()));
+  printRow("workers",
+           fmt::format("{} of at most {}{}", std::min(activity.workers(), activity.max_workers()),
+                       activity.max_workers(),
+                       activity.workers() > activity.max_workers() ? ", and the spare" : ""));
   printRow("clients", fmt::format("{} now, {} in all, {} refused", activity.clients(),
                                   activity.sessions(), activity.refused_sessions()));
   printRow("requests", activity.requests());
@@ -140,6 +152,7 @@ int showStatus(const std::string& socket) {
   printCache(status->cache());
   if (status->has_tls()) {
     printTls(status->tls());
+    std::ranges::for_each(status->tenants(), printTenant);
   }
   return EXIT_SUCCESS;
 }

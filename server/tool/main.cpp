@@ -5,6 +5,7 @@
 #include "server/tool/explain/explain.h"
 #include "server/tool/load.h"
 #include "server/tool/own_services.h"
+#include "server/tool/programs.h"
 #include "server/tool/replay.h"
 
 namespace tierup::server {
@@ -14,6 +15,8 @@ int runCommand(const ToolOptions& options) {
   switch (options.command) {
     case ToolOptions::Command::Status:
       return showStatus(findDaemon(options.server));
+    case ToolOptions::Command::Programs:
+      return listPrograms(findDaemon(options.server));
     case ToolOptions::Command::Stop:
       return stopServices(options.server);
     case ToolOptions::Command::ShowCache:

@@ -56,7 +56,16 @@ struct LoadOptions {
 };
 
 struct ToolOptions {
-  enum class Command : uint8_t { Status, Stop, ShowCache, ClearCache, Compile, Explain, Load };
+  enum class Command : uint8_t {
+    Status,
+    Programs,
+    Stop,
+    ShowCache,
+    ClearCache,
+    Compile,
+    Explain,
+    Load
+  };
 
   Command command = Command::Status;
   std::string server;

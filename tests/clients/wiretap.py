@@ -11,6 +11,8 @@ from pathlib import Path
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 HTTP2_HEADER_SIZE = 9
 HTTP2_DATA = 0
+GRPC_HEADER_SIZE = 5
+REPORT_TAG = bytes([9 << 3 | 2])
 
 
 class Wiretap(socketserver.ThreadingUnixStreamServer):
@@ -23,7 +25,10 @@ class Wiretap(socketserver.ThreadingUnixStreamServer):
         self.connections: list[bytearray] = []
 
     def sessions(self) -> list[bytes]:
-        """The messages of each gRPC call, oldest first, without HTTP/2's frames around them."""
+        """The messages of each gRPC call, oldest first, without HTTP/2's frames around them.
+
+        Reports are left out, since the relay sends them by the clock.
+        """
         calls: dict[tuple[int, bytes], bytes] = {}
         for number, connection in enumerate(self.connections):
             sent = bytes(connection).removeprefix(HTTP2_PREFACE)
@@ -33,7 +38,15 @@ class Wiretap(socketserver.ThreadingUnixStreamServer):
                     call = (number, sent[5:HTTP2_HEADER_SIZE])
                     calls[call] = calls.get(call, b"") + sent[HTTP2_HEADER_SIZE:end]
                 sent = sent[end:]
-        return list(calls.values())
+        return [b"".join(_without_reports(call)) for call in calls.values()]
+
+
+def _without_reports(call: bytes) -> Iterator[bytes]:
+    while call:
+        end = GRPC_HEADER_SIZE + int.from_bytes(call[1:GRPC_HEADER_SIZE])
+        if not call.startswith(REPORT_TAG, GRPC_HEADER_SIZE):
+            yield call[:end]
+        call = call[end:]
 
 
 class _Forwarder(socketserver.BaseRequestHandler):

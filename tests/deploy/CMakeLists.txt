@@ -1,3 +1,3 @@
-foreach(name chart compose secrets)
+foreach(name alerts chart compose pods secrets)
   tierup_add_client_test(deploy.${name} unittest --verbose tests.deploy.test_${name})
 endforeach()

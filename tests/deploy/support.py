@@ -5,16 +5,18 @@ import os
 import re
 import shutil
 import subprocess
+import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.clients.support import wait_until
-from tests.deploy.containers import DEPLOY, Container, Json, image_environment
+from tests.deploy.containers import DEPLOY, Container, Json, from_deployment, image_environment
 from tests.fleet.support import TOOLS, FleetTest, fetch, free_port, is_listening
 from tools.sandbox import BIN, Command, Process
 
 CHART = DEPLOY / "chart"
 GRPC_PORT, METRICS_PORT, VALKEY_PORT = 7070, 9090, 6379
+TEMPLATE = ["helm", "template", "jit", str(CHART), "--set=image.repository=tierup"]
 
 
 def require_own_network() -> None:
@@ -30,17 +32,31 @@ def dashboard_queries() -> list[str]:
 
 
 @dataclass
+class Prometheus:
+    port: int
+
+    def ask(self, query: str) -> list[Json]:
+        url = f"http://127.0.0.1:{self.port}/api/v1/query?query={urllib.parse.quote(query)}"
+        return list(json.loads(fetch(url))["data"]["result"])
+
+
+@dataclass
 class Place:
     """Stands for a container's file system and network: a folder, and ports on loopback."""
 
     root: Path
     ports: dict[int, int]
     hosts: list[str]
+    # Then it may listen on all addresses, and its hosts are at the IPv6 one of loopback.
+    has_own_network: bool = False
 
     def translate(self, text: str) -> str:
         text = re.sub(r"(?<![\w/])(?=/(etc|run|tmp|var)/)", str(self.root), text)
         for host in self.hosts:
-            text = text.replace(f"//{host}:", "//127.0.0.1:")
+            text = text.replace(f"//{host}:", "//[::1]:" if self.has_own_network else "//0.0.0.0:")
+        if self.has_own_network:
+            return text
+        text = re.sub(r"^:(?=\d)", "0.0.0.0:", text).replace(" -:: ", " ")
         for inside, outside in self.ports.items():
             text = re.sub(rf"(?<=[: ]){inside}\b", str(outside), text)
         return text.replace("0.0.0.0", "127.0.0.1")
@@ -87,7 +103,8 @@ class DeployTest(SecretsTest):
         environment["KUBECONFIG"] = str(self.sandbox.folder / "kubeconfig")
         self.valkey_port = free_port()
 
-    def serve(self, command: Command, port: int, environment: dict[str, str]) -> Process:
+    def serve(self, command: Command, port: int, environment: dict[str, str],
+              host: str = "127.0.0.1") -> Process:
         """Starts a server, and waits until it listens."""
         log = self.sandbox.folder / f"{port}.log"
         with log.open("wb") as stream:
@@ -96,23 +113,27 @@ class DeployTest(SecretsTest):
                 cwd=self.sandbox.folder, env=self.sandbox.environment | environment)
         self.addCleanup(server.wait)
         self.addCleanup(server.kill)
-        wait_until(lambda: is_listening(port) or server.poll() is not None, str(command[0]))
+        wait_until(lambda: is_listening(port, host) or server.poll() is not None, str(command[0]))
         self.assertIsNone(server.poll(), log.read_text())
         return server
 
     def launch(self, container: Container, port: int, valkey_host: str = "") -> Place:
-        """Starts a container, waits for its port, and runs its probe."""
         ports = {GRPC_PORT: free_port(), METRICS_PORT: free_port(), VALKEY_PORT: self.valkey_port}
         place = Place(self.sandbox.folder / str(ports[port]), ports, [valkey_host])
-        (place.root / "tmp").mkdir(parents=True)
+        self.run_in(place, container, ports[port])
+        return place
+
+    def run_in(self, place: Place, container: Container, port: int,
+               host: str = "127.0.0.1") -> None:
+        """Starts a container, waits for its port, and runs its probe."""
+        (place.root / "tmp").mkdir(parents=True, exist_ok=True)
         for inside, file in container.files.items():
             Path(place.translate(inside)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, place.translate(inside))
-        self.serve(list(map(place.translate, container.command)), ports[port], place.environment)
+        self.serve(list(map(place.translate, container.command)), port, place.environment, host)
         if probe := list(map(place.translate, container.probe)):
             result = self.sandbox.run(probe, environment=place.environment)
             self.assertEqual(result.status, 0, result.stdout + result.stderr)
-        return place
 
     def valkey(self, *words: str) -> str:
         return self.sandbox.run(["valkey-cli", "-p", str(self.valkey_port), *words]).stdout.strip()
@@ -134,3 +155,34 @@ class DeployTest(SecretsTest):
         file = shutil.copy(DEPLOY / "compose.yaml", self.secrets.parent)
         return json.loads(self.output_of(
             TOOLS / "docker-compose", "--file", file, "config", "--format=json"))
+
+    def start_prometheus(self, targets: dict[str, str], *rules: Path) -> Prometheus:
+        """`targets` has an address for each job."""
+        port = free_port()
+        settings = self.sandbox.write("prometheus.yaml", json.dumps({
+            "global": {"scrape_interval": "2s", "evaluation_interval": "1s"},
+            "rule_files": list(map(str, rules)),
+            "scrape_configs": [{"job_name": job, "static_configs": [{"targets": [address]}]}
+                               for job, address in targets.items()]}))
+        self.serve(["prometheus", f"--config.file={settings}",
+                    f"--web.listen-address=127.0.0.1:{port}"], port, {})
+        log = self.sandbox.folder / f"{port}.log"
+        wait_until(lambda: "ready to receive" in log.read_text(), "Prometheus")
+        return Prometheus(port)
+
+
+class ChartTest(DeployTest):
+    def objects_in(self, text: str) -> dict[str, Json]:
+        """By KIND/NAME."""
+        # Nothing is patched: this turns YAML into JSON.
+        lines = self.output_of("kubectl", "patch", "--local", "--filename=-", "--type=merge",
+                               "--patch={}", '--output=jsonpath={@}{"\\n"}', stdin=text)
+        return {f"{each['kind']}/{each['metadata']['name']}": each
+                for each in map(json.loads, lines.splitlines())}
+
+    def render(self, *settings: str) -> dict[str, Json]:
+        return self.objects_in(self.output_of(*TEMPLATE, *(f"--set={each}" for each in settings)))
+
+    def container(self, objects: dict[str, Json], name: str = "jit") -> Container:
+        secrets = {"jit-tls": self.secrets / "daemon", "jit-cache": self.secrets / "cache"}
+        return from_deployment(objects[f"Deployment/{name}"], secrets)

@@ -3,30 +3,14 @@
 import json
 import re
 
-from tests.deploy.containers import Container, Json, from_deployment
 from tests.deploy.support import (
-    CHART, GRPC_PORT, METRICS_PORT, VALKEY_PORT, DeployTest, dashboard_queries)
-
-TEMPLATE = ["helm", "template", "jit", str(CHART), "--set=image.repository=tierup"]
+    CHART, GRPC_PORT, METRICS_PORT, TEMPLATE, VALKEY_PORT, ChartTest, dashboard_queries)
 
 
-class Chart(DeployTest):
-    def render(self, *settings: str) -> dict[str, Json]:
-        """The objects, by KIND/NAME."""
-        text = self.output_of(*TEMPLATE, *(f"--set={each}" for each in settings))
-        # Nothing is patched: this turns YAML into JSON.
-        lines = self.output_of("kubectl", "patch", "--local", "--filename=-", "--type=merge",
-                               "--patch={}", '--output=jsonpath={@}{"\\n"}', stdin=text)
-        return {f"{each['kind']}/{each['metadata']['name']}": each
-                for each in map(json.loads, lines.splitlines())}
-
-    def container(self, objects: dict[str, Json], name: str = "jit") -> Container:
-        secrets = {"jit-tls": self.secrets / "daemon", "jit-cache": self.secrets / "cache"}
-        return from_deployment(objects[f"Deployment/{name}"], secrets)
-
+class Chart(ChartTest):
     def test_lint(self) -> None:
         self.output_of("helm", "lint", "--strict", CHART, "--set=image.repository=tierup",
-                       "--set=monitoring.podMonitor=true")
+                       "--set=monitoring.podMonitor=true,monitoring.alerts=true")
 
     def test_app_version_is_the_daemons(self) -> None:
         version = self.output_of("tierupd", "--version").split()[1]

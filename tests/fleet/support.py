@@ -49,9 +49,9 @@ def has_ipv6() -> bool:
     return True
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def is_listening(port: int, host: str = "127.0.0.1") -> bool:
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        return probe.connect_ex((host, port)) == 0
 
 
 @dataclass
@@ -67,9 +67,12 @@ class Replica:
     def variables(self) -> dict[str, str]:
         return {"TIERUP_SERVER": self.address}
 
+    @property
+    def metrics_address(self) -> str:
+        return str(re.findall(r"serves metrics on ([^\s\"]+)", self.log)[0])
+
     def get(self, path: str) -> str:
-        [address] = re.findall(r"serves metrics on ([^\s\"]+)", self.log)
-        return fetch(f"http://{address}{path}")
+        return fetch(f"http://{self.metrics_address}{path}")
 
     def metrics(self) -> dict[str, float]:
         rows = (line.rpartition(" ") for line in self.get("/metrics").splitlines())

@@ -1,5 +1,7 @@
 #include "clients/sdk/relay/link.h"
 
+#include <protozero/pbf_writer.hpp>
+
 #include "clients/sdk/transport/ipc/grpc.h"
 #include "clients/sdk/transport/ipc/tls.h"
 #include "clients/sdk/transport/ipc/tls_diagnosis.h"
@@ -46,12 +48,26 @@ std::optional<std::string> certificateFault(const grpc::Status& status,
   return fault;
 }
 
+/// A ClientMessage of tierup.proto.
+std::string encodeReport(const ipc::Counters& counters) {
+  constexpr protozero::pbf_tag_type kReportField = 9;
+  std::string report;
+  protozero::pbf_writer fields(report);
+  for (protozero::pbf_tag_type field = 1; const uint64_t counter : counters) {
+    fields.add_uint64(field++, counter);
+  }
+  std::string message;
+  protozero::pbf_writer(message).add_message(kReportField, report);
+  return message;
+}
+
 }  // namespace
 
-void Link::open(DaemonDialer& dialer, grpc::CompletionQueue& queue) {
+void Link::open(DaemonDialer& dialer, grpc::CompletionQueue& queue, pid_t process) {
   const std::scoped_lock lock(mutex_);
   attempt([&] {
     dialer_ = &dialer;
+    context_.AddMetadata(ipc::kProcessHeader, std::to_string(process));
     stream_ =
         grpc::GenericStub(dialer.channel()).PrepareCall(&context_, ipc::kSessionMethod, &queue);
     up_ = Flow::Busy;
@@ -63,6 +79,13 @@ void Link::open(DaemonDialer& dialer, grpc::CompletionQueue& queue) {
       }
     }));
   });
+}
+
+void Link::report(const ipc::Counters& counters) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(counters_, counters) != counters) {
+    advance();
+  }
 }
 
 void Link::onVmEvent() {
@@ -111,10 +134,14 @@ void Link::forwardToDaemon() {
     // Not a cancellation, which could overtake the last requests.
     up_ = Flow::Closed;
     stream_->WritesDone(then([](bool) {}));
+  } else if (hasWritten_ && counters_ != reported_) {
+    reported_ = counters_;
+    write(encodeReport(reported_));
   }
 }
 
 void Link::write(const std::string& message) {
+  hasWritten_ = true;
   up_ = Flow::Busy;
   stream_->Write(ipc::toBuffer(message), then([this](bool written) {
                    up_ = written && up_ == Flow::Busy ? Flow::Ready : Flow::Closed;

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "clients/sdk/relay/daemon_dialer.h"
-#include "clients/sdk/transport/ipc/frames.h"
+#include "clients/sdk/transport/ipc/rings.h"
 
 namespace tierup::relay {
 
@@ -23,8 +23,11 @@ class Link : public std::enable_shared_from_this<Link> {
   Link(std::shared_ptr<ipc::FrameStream> vm, std::function<void()> whenOver)
       : vm_(std::move(vm)), whenOver_(std::move(whenOver)) {}
 
-  /// Starts the stream. A link without one only waits for the VM's end.
-  void open(DaemonDialer& dialer, grpc::CompletionQueue& queue);
+  /// Starts the stream. A link without one only waits for the VM's end. `process` is the VM's,
+  /// if it is known.
+  void open(DaemonDialer& dialer, grpc::CompletionQueue& queue, pid_t process = 0);
+  /// Sends them once the VM's own messages have gone, if they are news.
+  void report(const ipc::Counters& counters);
   /// Does all that the VM's side now allows.
   void onVmEvent();
   /// Gives up on the daemon's answer.
@@ -60,6 +63,10 @@ class Link : public std::enable_shared_from_this<Link> {
   const DaemonDialer* dialer_ = nullptr;
   Flow up_ = Flow::Unopened;
   Flow down_ = Flow::Unopened;
+  ipc::Counters counters_{};
+  ipc::Counters reported_{};
+  /// The description must come first.
+  bool hasWritten_ = false;
   bool hasEnded_ = false;
   std::atomic<bool> isOver_ = false;
 };

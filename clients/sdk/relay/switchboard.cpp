@@ -62,6 +62,8 @@ void Switchboard::sweep() {
         client.depart();
         client.link->onVmEvent();
       }
+      const auto& [regions, cacheHits, exits] = client.rings->peer().counters;
+      client.link->report({regions, cacheHits, exits});
     }
     if (client.link && client.departure <= ipc::Clock::now() - kLinger) {
       client.link->cancel();
@@ -147,12 +149,12 @@ void Switchboard::moveToRings(Client& client, ipc::Greeting greeting) {
     rings->peer().bell.ring();
   });
   BellWatcher& watcher = watcherWithRoom();
+  client.process = ipc::peerProcess(client.watched);
   if (greeting.kind == ipc::FrameKind::Session) {
-    client.link->open(dialer_, queue_);
+    client.link->open(dialer_, queue_, client.process);
   }
   watcher.add(client.rings, client.link);
   // Without this, the next sweep sees the end.
-  client.process = ipc::peerProcess(client.watched);
   ipc::Fd process = ipc::watchProcess(client.process);
   unwatch(client);
   client.watched = std::move(process);

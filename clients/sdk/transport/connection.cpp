@@ -89,6 +89,14 @@ class Connection::State {
     return reply;
   }
 
+  void publish(const ipc::Counters& counters) {
+    if (relay_ && relay_->isAttached() && !relay_->isInherited()) {
+      for (size_t each = 0; each < counters.size(); ++each) {
+        relay_->own().counters[each].store(counters[each], std::memory_order_relaxed);
+      }
+    }
+  }
+
   bool isLost() {
     if (!error_.empty()) {
       return true;
@@ -217,6 +225,7 @@ void Connection::send(std::string_view message) { state_->send(message); }
 void Connection::hold(std::string_view message) { state_->hold(message); }
 std::optional<std::string> Connection::receive() { return state_->receive(); }
 std::optional<std::string> Connection::wait() { return state_->wait(); }
+void Connection::publish(const ipc::Counters& counters) { state_->publish(counters); }
 bool Connection::isLost() const { return state_->isLost(); }
 Connection::Loss Connection::loss() const { return state_->loss(); }
 

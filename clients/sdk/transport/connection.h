@@ -4,6 +4,7 @@
 // time may use a Connection.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -44,6 +45,8 @@ class Connection {
   std::optional<std::string> receive();
   /// Blocks until a Reply comes or the session is lost, which five minutes of silence count as.
   std::optional<std::string> wait();
+  /// Leaves the fields of tierup.proto's Report where the relay finds them.
+  void publish(const std::array<uint64_t, 3>& counters);
 
   /// The session has ended for good. To go on, make a new Connection and send everything again.
   [[nodiscard]] bool isLost() const;

@@ -26,7 +26,7 @@ spec:
             - -ec
             - >-
               password=$(cat /etc/tierup/cache/password);
-              exec valkey-server --bind 0.0.0.0 --port 6379 --requirepass "$password"
+              exec valkey-server --bind 0.0.0.0 -:: --port 6379 --requirepass "$password"
               --save "" --maxmemory {{ int $valkey.memoryMiB }}mb --maxmemory-policy allkeys-lru
           ports:
             - {name: valkey, containerPort: 6379}

@@ -22,6 +22,8 @@
 namespace tierup::ipc {
 
 inline constexpr const char* kSessionMethod = "/tierup.wire.Compiler/Session";
+/// In a session's metadata: the VM's process id.
+inline constexpr const char* kProcessHeader = "tierup-pid";
 
 inline grpc::ByteBuffer toBuffer(const std::string& bytes) {
   const grpc::Slice slice(bytes);

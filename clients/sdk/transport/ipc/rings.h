@@ -8,6 +8,7 @@
 // each keeps its own positions, and takes an impossible one for the end of the stream.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -20,6 +21,9 @@ namespace tierup::ipc {
 /// Part of the name of the relay's socket. Raise it when the layout or the greeting changes.
 inline constexpr int kRingVersion = 1;
 
+/// The fields of tierup.proto's Report, in order.
+using Counters = std::array<uint64_t, 3>;
+
 /// What one end writes. Positions count the bytes of the whole stream.
 struct alignas(64) RingEnd {
   std::atomic<uint64_t> written;
@@ -31,6 +35,8 @@ struct alignas(64) RingEnd {
   std::atomic<uint32_t> life;
   /// For the other end to wait on.
   Bell bell;
+  /// The VM's. The relay looks each second, so they cost the VM no message.
+  std::array<std::atomic<uint64_t>, std::tuple_size_v<Counters>> counters;
 
   static constexpr uint32_t kEnded = FUTEX_OWNER_DIED;
 };
