@@ -1,0 +1,78 @@
+"""python3 -m bench.flood: how long one tenant waits for code, alone and beside another's flood."""
+
+import argparse
+import re
+import statistics
+import subprocess
+import time
+
+from tools.languages import LUA
+from tools.sandbox import BIN, ROOT, Sandbox
+
+# It asks for new code as fast as it gets it. FIRST makes the code its own.
+NEW_LOOPS = """
+for k = FIRST, FIRST + COUNT - 1 do
+  load("local s = 0 for i = 1, 20 do " .. ("s = (s ~ " .. k .. ") % i + i "):rep(30) .. "end")()
+end"""
+LOOPS_PER_RUN = 5
+
+
+def program(number: int, count: int) -> list[str]:
+    text = NEW_LOOPS.replace("FIRST", str(number * 10**6)).replace("COUNT", str(count))
+    return [str(LUA.client), "-e", text]
+
+
+def start_service(sandbox: Sandbox) -> dict[str, dict[str, str]]:
+    """Gives the variables of each tenant."""
+    secrets = sandbox.folder / "secrets"
+    for role in (("daemon", "127.0.0.1"), ("client", "quiet"), ("client", "flood")):
+        subprocess.run([ROOT / "deploy" / "make-secrets", secrets, *role], check=True)
+
+    def identity(folder: str) -> dict[str, str]:
+        files = {"CERT": "tls.crt", "KEY": "tls.key", "CA": "ca.crt"}
+        return {f"TIERUP_TLS_{name}": str(secrets / folder / file) for name, file in files.items()}
+
+    sandbox.environment |= identity("daemon")
+    sandbox.start_daemon(["--listen=127.0.0.1:0"])
+    while not (ports := re.findall(r"listens on (127\S+)",
+                                   (sandbox.folder / "daemon.log").read_text())):
+        time.sleep(0.01)
+    return {tenant: identity(f"clients/{tenant}") | {"TIERUP_SERVER": ports[0]}
+            for tenant in ("quiet", "flood")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--processes", type=int, default=100, help="of the flood")
+    parser.add_argument("--runs", type=int, default=9, help="of the other tenant, for each median")
+    parser.add_argument("--tier", choices=("first", "optimized"), default="first")
+    options = parser.parse_args()
+    with Sandbox() as sandbox:
+        tenants = start_service(sandbox)
+        sandbox.environment |= {"TIERUP_MODE": "eager", "TIERUP_TIER": options.tier}
+
+        def measure(first: int) -> float:
+            results = [sandbox.run(program(run, LOOPS_PER_RUN), environment=tenants["quiet"])
+                       for run in range(first, first + options.runs)]
+            if failed := [result for result in results if result.status != 0]:
+                raise RuntimeError(failed[0].stderr)
+            return statistics.median(result.seconds for result in results)
+
+        alone = measure(1)
+        # The flood's own processes stand for other machines', so they yield the CPU.
+        flood = [subprocess.Popen(["nice", "-n", "10", *program(10**4 + each, 10**6)],
+                                  env=sandbox.environment | tenants["flood"])
+                 for each in range(options.processes)]
+        status = [str(BIN / "tierup"), "status"]
+        while f" {options.processes} now" not in sandbox.run(status).stdout:
+            time.sleep(0.2)
+        beside = measure(1000)
+        for process in flood:
+            process.kill()
+            process.wait()
+        print(f"alone {alone * 1000:.0f} ms, beside the flood {beside * 1000:.0f} ms, "
+              f"{beside / alone:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
