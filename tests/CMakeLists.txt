@@ -1,8 +1,11 @@
-find_package(Catch2 2 REQUIRED)
+find_package(Catch2 REQUIRED)
 
 add_library(tierup_test_main STATIC main.cpp)
 target_compile_options(tierup_test_main PRIVATE -O0)
 target_link_libraries(tierup_test_main PUBLIC Catch2::Catch2)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_include_directories(tierup_test_main SYSTEM PUBLIC catch3)
+endif()
 
 # tierup_add_test(NAME SOURCES file... LIBRARIES target...): one Catch2 program, run by CTest.
 function(tierup_add_test name)

@@ -20,10 +20,10 @@ test_packages+=(openssl redis-server)
 test_packages+=(python3-grpcio python3-protobuf)
 test_packages+=(chromium g++ gdb graphviz)
 bench_packages=("${runner_packages[@]}" "${library_packages[@]}" luajit pypy3)
-packaging_packages=(file)
+packaging_packages=(patchelf)
 # Unpacked into .deps, since installing them would start a web server. Then what running them takes.
 lighttpd_packages=(lighttpd lighttpd-modules-lua)
-lighttpd_needs=(liblua5.4-0 libnettle8 libpcre2-8-0 libxxhash0 procps)
+lighttpd_needs=(liblua5.4-0 nettle-bin libpcre2-8-0 libxxhash0 procps)
 test_packages+=("${packaging_packages[@]}" "${lighttpd_needs[@]}" systemd)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.
@@ -44,8 +44,9 @@ fail() {
   exit 1
 }
 
-is_debian_12() {
-  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+# is_debian [VERSION]: by default, either of those that have all of the packages above.
+is_debian() {
+  grep -qsx 'ID=debian' /etc/os-release && grep -qsxE "VERSION_ID=\"(${1:-12|13})\"" /etc/os-release
 }
 
 as_root() {
@@ -65,7 +66,7 @@ debian_sources() {
     'Identifier: Packages' 'Origin: Debian' 'Component: main' | sort -u
 }
 
-# LLVM 22 is only in bookworm-security, which a minimal installation leaves out.
+# Debian 12 has LLVM 22 only in bookworm-security, which a minimal installation leaves out.
 enable_security_suite() {
   local sources mirror list=/etc/apt/sources.list.d/bookworm-security.list
   sources=$(debian_sources)
@@ -82,11 +83,11 @@ enable_security_suite() {
 }
 
 install_missing() {
-  if ! is_debian_12; then
-    [[ -z ${TIERUP_LUA_SOURCE:-} ]] || return 0
-    say "packages are installed automatically on Debian 12 only. Install your system's"
-    say "equivalents of these: $*"
-    fail "Then unpack Lua 5.4.7, 5.4.8 or 5.4.9, and set TIERUP_LUA_SOURCE to the folder with src/."
+  if ! is_debian; then
+    # shellcheck source=tools/setup_other.sh
+    source "$root/tools/setup_other.sh"
+    set_up_other_system "$@"
+    return
   fi
   local installed package missing=()
   installed=$(dpkg-query -W -f '<${Package} ${db:Status-Status}>' "$@" 2>/dev/null || true)
@@ -97,12 +98,14 @@ install_missing() {
   say "installing ${missing[*]}"
   # A broken third-party source must not stop us; the install fails if Debian's is the broken one.
   as_root apt-get update || true
-  [[ ${missing[*]} != *-22* ]] || enable_security_suite
+  if is_debian 12 && [[ ${missing[*]} == *-22* ]]; then
+    enable_security_suite
+  fi
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Unpacks Debian 13's source package, from the mirrors that have Debian 12. Its deb-src list is
+# Unpacks Debian 13's source package, from the mirrors of this system's release. Its deb-src list is
 # private, so apt's own set-up stays as it is.
 fetch_lua_source() {
   [[ ! -f $lua_source/src/lvm.c ]] || return 0
@@ -113,7 +116,8 @@ fetch_lua_source() {
   rm -rf "$work" "$lua_source"
   mkdir -p "$work/lists/partial" "$work/parts"
   debian_sources | awk -v key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' '
-    $2 ~ /^bookworm(-security)?$/ { sub(/bookworm/, "trixie", $2); print "deb-src", key, $0, "main" }
+    { sub(/bookworm/, "trixie", $2) }
+    $2 ~ /^trixie(-security)?$/ && !seen[$0]++ { print "deb-src", key, $0, "main" }
   ' >"$work/sources.list"
   local private=(
     -o "Dir::Etc::sourcelist=$work/sources.list" -o "Dir::Etc::sourceparts=$work/parts"
@@ -128,7 +132,7 @@ fetch_lua_source() {
 # On other systems, the tests take the lighttpd on PATH.
 fetch_lighttpd() {
   local folder=$root/.deps/lighttpd archive
-  if [[ -d $folder ]] || ! is_debian_12; then
+  if [[ -d $folder ]] || ! is_debian; then
     return 0
   fi
   say "unpacking ${lighttpd_packages[*]} into $folder"

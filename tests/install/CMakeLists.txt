@@ -1,4 +1,4 @@
-set(names prefix deb drop_in)
+set(names prefix deb drop_in setup)
 if(TIERUP_PYTHON)
   list(APPEND names wheel)
 endif()
