@@ -9,7 +9,15 @@ drop-in liblua5.4 that leaves the system's own in place.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION interpreters)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# It adds the third-party notices, and works out the dependencies.
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/finish_deb.cmake)
+set(CPACK_TIERUP_BUILD ${PROJECT_BINARY_DIR})
+foreach(target tierupd tierup-worker tierup-relay tierup tierup_shared_sdk tierup-grpc tierup-lua
+               tierup_liblua tierup_liblua_cxx tierup-python tierup_python tierup-preload)
+  if(TARGET ${target})
+    list(APPEND CPACK_TIERUP_TARGETS ${target})
+  endif()
+endforeach()
 # Not dependencies: Debian 12 has no Python 3.14, and only `tierup explain --html` runs Graphviz.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3.14, graphviz")
 include(CPack)

@@ -13,7 +13,7 @@ list(POP_FRONT facts include suffix)
 
 # The package, laid out as it is installed.
 set(package ${PROJECT_BINARY_DIR}/lib/tierup/python/tierup)
-foreach(file __init__.py __main__.py)
+foreach(file __init__.py __main__.py _launch.py)
   configure_file(tierup/${file} ${package}/${file} COPYONLY)
 endforeach()
 # A link, so that tierup-python itself holds no path of this machine.

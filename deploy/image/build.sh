@@ -20,16 +20,10 @@ echo 'hosts: files dns' >"$image/etc/nsswitch.conf"
 mapfile -t libraries < <(ldd "$image"/usr/bin/* | grep -oP '/\S+(?= \(0x)' | sort -u)
 cp --dereference --parents "${libraries[@]}" "$image"
 
-# The licence and the version of each package that gave a library, shared or static, so that a
-# scanner can tell what is inside.
-mapfile -t archives < <(
-  ninja -C build -t commands tierupd tierup-worker tierup | grep -oP '(?<= )/usr/\S+\.a\b' | sort -u
-)
-for file in "${libraries[@]}" "${archives[@]}"; do
-  # dpkg knows some files under /lib and others under /usr/lib.
-  file=$(realpath "$file")
-  dpkg-query --search "*${file#/usr}" | cut -d : -f 1
-done | sort -u | while read -r package; do
+# The licence and the version of each package that gave code, so that a scanner can tell what is
+# inside.
+packages=$(packaging/third_party.sh build tierupd tierup-worker tierup "${libraries[@]}")
+for package in $packages; do
   dpkg-query --status "$package" >"$image/var/lib/dpkg/status.d/$package"
   install -D -m 644 {,"$image"}"/usr/share/doc/$package/copyright"
 done

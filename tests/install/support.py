@@ -1,5 +1,7 @@
 """What the tests of the installed product share."""
 
+import re
+import shutil
 import unittest
 from pathlib import Path
 
@@ -12,6 +14,13 @@ from tools.verdict import difference, jit_fault
 
 BUILD = BIN.parent
 DAEMON_PROGRAMS = {"tierup", "tierupd", "tierup-relay", "tierup-worker"}
+# Some of the packages whose code it has: from archives named by path or by -l, and from headers.
+IN_DAEMON = ("llvm-22-dev", "libgrpc-dev", "libabsl-dev", "libre2-dev", "libssl-dev",
+             "libcli11-dev", "nlohmann-json3-dev")
+_cache = (BUILD / "CMakeCache.txt").read_text()
+can_package = unittest.skipUnless(
+    shutil.which("dpkg-shlibdeps") and "CMAKE_GENERATOR:INTERNAL=Ninja\n" in _cache
+    and "LLVM_DIR:PATH=/usr/" in _cache, "packages need Ninja and Debian's toolchain")
 needs_python = unittest.skipUnless(PYTHON.is_built, "the Python client is not built")
 
 
@@ -49,3 +58,10 @@ class InstallTest(unittest.TestCase):
     def assert_services_are_from(self, prefix: Path) -> None:
         running = {Path(f"/proc/{pid}/exe").readlink() for pid in self.sandbox.processes()}
         self.assertEqual(running, {prefix / "bin" / "tierupd", prefix / "bin" / "tierup-relay"})
+
+    def assert_has_notices(self, folder: Path, *names: str) -> None:
+        for name in names:
+            text = (folder / name / "copyright").read_text()
+            self.assertIn("copyright", text.lower())
+            for licence in re.findall(r"common-licenses/(?:Apache-2.0|GPL-3)", text):
+                self.assertIn("Version", (folder / licence).read_text())

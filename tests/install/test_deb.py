@@ -1,15 +1,13 @@
 """The .deb: what it holds, what it depends on, and that its programs work."""
 
 import re
-import shutil
-import unittest
 from pathlib import Path
 
-from tests.install.support import BUILD, DAEMON_PROGRAMS, InstallTest
+from tests.install.support import BUILD, DAEMON_PROGRAMS, IN_DAEMON, InstallTest, can_package
 from tools.languages import PYTHON
 
 
-@unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "not a Debian system")
+@can_package
 class Deb(InstallTest):
     def test_package(self) -> None:
         self.succeed(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.sandbox.folder,
@@ -40,6 +38,16 @@ class Deb(InstallTest):
             needed = set(re.findall(r"Shared library: \[(.*)\]", headers))
             self.assertIn("libreadline.so.8", needed)
             self.assertEqual(needed - {Path(line).name for line in provided.splitlines()}, set())
+
+        with self.subTest("only the optional gRPC client wants gRPC"):
+            self.assertNotRegex(field, "grpc|absl|llvm")
+            self.assertTrue(list(usr.rglob("libtierup-grpc.so")))
+            self.assertRegex(self.succeed(["dpkg-deb", "--field", package, "Suggests"]).stdout,
+                             r"graphviz, .*libgrpc\+\+")
+
+        with self.subTest("notices"):
+            self.assert_has_notices(usr / "share/doc/tierup/third-party", *IN_DAEMON, "lua",
+                                    *["python"] * PYTHON.is_built)
 
         with self.subTest("programs"):
             self.sandbox.environment["PATH"] = str(Path(PYTHON.stock).parent)

@@ -75,9 +75,10 @@ std::optional<std::string> findProgram(std::string_view name) {
 std::string requireProgram(std::string_view name) {
   std::optional<std::string> path = findProgram(name);
   if (!path) {
-    throw Misconfiguration("cannot find " + std::string(name) +
-                           " in this installation or on PATH: install Tierup's .deb, or build its "
-                           "source and run `cmake --install build --component daemon`");
+    throw Misconfiguration(
+        "cannot find " + std::string(name) +
+        " in this installation or on PATH: install Tierup's .deb or its daemon wheel, or build its "
+        "source and run `cmake --install build --component daemon`");
   }
   return std::move(*path);
 }
