@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import signal
 import statistics
 import subprocess
 import time
@@ -15,6 +16,7 @@ for k = FIRST, FIRST + COUNT - 1 do
   load("local s = 0 for i = 1, 20 do " .. ("s = (s ~ " .. k .. ") % i + i "):rep(30) .. "end")()
 end"""
 LOOPS_PER_RUN = 5
+RUNS_PER_ROUND = 5
 
 
 def program(number: int, count: int) -> list[str]:
@@ -22,7 +24,7 @@ def program(number: int, count: int) -> list[str]:
     return [str(LUA.client), "-e", text]
 
 
-def start_service(sandbox: Sandbox) -> dict[str, dict[str, str]]:
+def start_service(sandbox: Sandbox, flags: list[str]) -> dict[str, dict[str, str]]:
     """Gives the variables of each tenant."""
     secrets = sandbox.folder / "secrets"
     for role in (("daemon", "127.0.0.1"), ("client", "quiet"), ("client", "flood")):
@@ -33,7 +35,7 @@ def start_service(sandbox: Sandbox) -> dict[str, dict[str, str]]:
         return {f"TIERUP_TLS_{name}": str(secrets / folder / file) for name, file in files.items()}
 
     sandbox.environment |= identity("daemon")
-    sandbox.start_daemon(["--listen=127.0.0.1:0"])
+    sandbox.start_daemon(["--listen=127.0.0.1:0", *flags])
     while not (ports := re.findall(r"listens on (127\S+)",
                                    (sandbox.folder / "daemon.log").read_text())):
         time.sleep(0.01)
@@ -44,29 +46,41 @@ def start_service(sandbox: Sandbox) -> dict[str, dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--processes", type=int, default=100, help="of the flood")
-    parser.add_argument("--runs", type=int, default=9, help="of the other tenant, for each median")
+    parser.add_argument("--rounds", type=int, default=8, help="with the flood, and without")
     parser.add_argument("--tier", choices=("first", "optimized"), default="first")
+    parser.add_argument("--daemon", action="append", default=[], metavar="FLAG")
     options = parser.parse_args()
     with Sandbox() as sandbox:
-        tenants = start_service(sandbox)
+        tenants = start_service(sandbox, options.daemon)
         sandbox.environment |= {"TIERUP_MODE": "eager", "TIERUP_TIER": options.tier}
 
-        def measure(first: int) -> float:
+        def measure(first: int) -> list[float]:
             results = [sandbox.run(program(run, LOOPS_PER_RUN), environment=tenants["quiet"])
-                       for run in range(first, first + options.runs)]
+                       for run in range(first, first + RUNS_PER_ROUND)]
             if failed := [result for result in results if result.status != 0]:
                 raise RuntimeError(failed[0].stderr)
-            return statistics.median(result.seconds for result in results)
+            return [result.seconds for result in results]
 
-        alone = measure(1)
+        def await_status(words: str) -> None:
+            while words not in sandbox.run([BIN / "tierup", "status"]).stdout:
+                time.sleep(0.1)
+
         # The flood's own processes stand for other machines', so they yield the CPU.
         flood = [subprocess.Popen(["nice", "-n", "10", *program(10**4 + each, 10**6)],
                                   env=sandbox.environment | tenants["flood"])
                  for each in range(options.processes)]
-        status = [str(BIN / "tierup"), "status"]
-        while f" {options.processes} now" not in sandbox.run(status).stdout:
+        await_status(f" {options.processes} now")
+        # In turns, so that a machine's changing speed affects both alike.
+        times: dict[int, list[float]] = {signal.SIGSTOP: [], signal.SIGCONT: []}
+        for turn in range(2 * options.rounds):
+            state = signal.SIGCONT if turn % 2 else signal.SIGSTOP
+            for process in flood:
+                process.send_signal(state)
             time.sleep(0.2)
-        beside = measure(1000)
+            if state == signal.SIGSTOP:
+                await_status(" 0 waiting or running")
+            times[state] += measure(1 + turn * RUNS_PER_ROUND)
+        alone, beside = (statistics.median(each) for each in times.values())
         for process in flood:
             process.kill()
             process.wait()

@@ -3,8 +3,10 @@
 // The next is the tenant that holds the fewest, and of those the one that has had the least time.
 // Time away earns no credit. Work cannot be interrupted, so beyond the `slots` there is a spare one
 // for a tenant that holds none: it never waits behind another tenant's flood of long jobs.
+// Slots compete for the CPU too, so a tenant leaves one unused while another has lately had one.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -16,8 +18,11 @@ namespace tierup::server {
 /// Not thread-safe.
 class FairShare {
  public:
+  using Clock = std::chrono::steady_clock;
+
   /// No tenant holds more than the quota.
-  FairShare(size_t slots, size_t quota) : slots_(slots), quota_(quota) {}
+  FairShare(size_t slots, size_t quota, Clock::time_point (*now)() = Clock::now)
+      : slots_(slots), quota_(quota), now_(now) {}
 
   /// Of a map by tenant, the entry whose turn it is among those that `hasWork`; or else its end.
   template <typename Lines, typename HasWork>
@@ -49,7 +54,12 @@ class FairShare {
 
   size_t slots_;
   size_t quota_;
+  Clock::time_point (*now_)();
   size_t held_ = 0;
+  /// The last tenant to start, and until when it and those before it count as being about.
+  std::string latest_;
+  Clock::time_point latestUntil_;
+  Clock::time_point othersUntil_;
   /// What the last to start had used. Nobody counts as having used less.
   double floor_ = 0;
   std::map<std::string, Account> accounts_;

@@ -71,6 +71,24 @@ TEST_CASE("a tenant with no worker starts at once beside a flood, and then gets 
   CHECK(queue.fill() == "f");
 }
 
+TEST_CASE("a flood leaves a slot unused while another tenant is about") {
+  static FairShare::Clock::time_point now;
+  FairShare share(3, kMany, [] { return now; });
+  const std::map<std::string, int> flood{{"f", 0}};
+  const auto fill = [&] {
+    int count = 0;
+    for (; share.choose(flood, [](int) { return true; }) != flood.end(); ++count) {
+      share.start("f");
+    }
+    return count;
+  };
+  share.start("v");
+  share.finish("v", 1);
+  CHECK(fill() == 2);
+  now += 2s;
+  CHECK(fill() == 1);
+}
+
 TEST_CASE("there is one spare worker, however many tenants") {
   Queue queue(1);
   for (const char tenant : {'a', 'b', 'c'}) {
