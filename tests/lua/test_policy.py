@@ -192,6 +192,16 @@ class Optimizer(PolicyTest):
                 self.assertIn(f"call {helper} ", self.hir_of(f"kept[i] = {plain}"))
                 self.assertNotIn(f"call {helper} ", self.hir_of(f"kept[i] = {other}"))
 
+    def test_search_with_open_results_exits_only_if_their_number_was_misjudged(self) -> None:
+        for pattern in ("'a(', 1, true", "'%((%d)'", "'[(]'"):
+            stats = self.stats_of(f"""
+                local function find(s) return s:find({pattern}) end
+                local sum = 0
+                for i = 1, 20000 do sum = sum + select("#", find("a(" .. i)) end
+                print(sum)""")
+            self.assertEqual(stats["recompiles"] > 0, pattern == "'[(]'", pattern)
+            self.assertLess(stats["side_exits"], 500)
+
     def test_inlined_frame_calls_a_lua_function_in_its_tail_directly(self) -> None:
         long = f"load('local n = ... {'n = n + 1 ' * 300} return n')"
         loop = "f = f or CALLEE; kept[i] = (function(x) return f(x) end)(i)"

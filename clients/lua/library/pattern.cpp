@@ -8,8 +8,9 @@
 namespace tierup::lua {
 namespace {
 
-/// Below the depth at which Lua says "pattern too complex".
+/// Below the depth at which Lua says "pattern too complex", and its limit on captures.
 constexpr size_t kMostItems = 60;
+constexpr int kMostCaptures = 30;
 
 const char* skipBalanced(const char* at, const char* end, char opener, char closer) {
   if (at == end || *at != opener) {

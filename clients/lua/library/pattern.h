@@ -12,8 +12,6 @@ namespace tierup::lua {
 
 class Pattern {
  public:
-  /// Below Lua's limit.
-  static constexpr int kMostCaptures = 30;
   /// Lua's length for a position capture.
   static constexpr ptrdiff_t kIsPosition = -2;
 
@@ -21,6 +19,7 @@ class Pattern {
   static std::optional<Pattern> compile(const tierup_search& search);
 
   void search(tierup_search& search) const;
+  [[nodiscard]] int captures() const { return captures_; }
   [[nodiscard]] size_t bytes() const { return items_.capacity() * sizeof(Item); }
 
  private:

@@ -29,14 +29,14 @@ void PatternCache::compile(Entry& entry, const tierup_search& search) {
   }
 }
 
-std::unique_ptr<PatternCache::Entry>& PatternCache::entryFor(const char* text) {
+std::unique_ptr<PatternCache::Entry>& PatternCache::entryFor(std::string_view text) {
   constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
-  return entries_[reinterpret_cast<uintptr_t>(text) * kSpread >> (64 - kLogEntries)];
+  return entries_[reinterpret_cast<uintptr_t>(text.data()) * kSpread >> (64 - kLogEntries)];
 }
 
 const Pattern* PatternCache::recall(const TString* text, bool isAnchored) {
   const std::string_view rest = textOf(text).substr(isAnchored ? 1 : 0);
-  Entry* entry = entryFor(rest.data()).get();
+  Entry* entry = entryFor(rest).get();
   if (entry == nullptr || !entry->pattern || entry->text != rest ||
       entry->locale != *__ctype_b_loc()) {
     return nullptr;
@@ -52,7 +52,7 @@ const Pattern* PatternCache::find(tierup_search& search) {
   if (text.size() > kLongestPattern) {
     return nullptr;
   }
-  auto& entry = entryFor(text.data());
+  auto& entry = entryFor(text);
   const void* locale = *__ctype_b_loc();
   if (entry == nullptr || entry->text != text || entry->locale != locale) {
     if (entry == nullptr || --entry->credit < 0) {

@@ -50,7 +50,7 @@ class PatternCache {
 
   [[gnu::noinline]] void compile(Entry& entry, const tierup_search& search);
   const Pattern* recall(const TString* text, bool isAnchored);
-  std::unique_ptr<Entry>& entryFor(const char* text);
+  std::unique_ptr<Entry>& entryFor(std::string_view text);
   static size_t slotOf(const TString* text) {
     return reinterpret_cast<uintptr_t>(text) / TIERUP_GRAIN % kRecent;
   }

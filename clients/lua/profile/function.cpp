@@ -40,9 +40,10 @@ void Function::release() {
   tierup_symbol_kill(jit.vm(), position);
   tierup_symbol_kill(jit.vm(), caches);
   divisors.release();
-  for (const auto& [key, shape] : templates_) {
-    tierup_symbol_kill(jit.vm(), shape.symbol);
-    jit.audit().forget(shape);
+  for (const auto& [key, model] : templates_) {
+    tierup_symbol_kill(jit.vm(), model.symbol);
+    jit.audit().forget(model);
+    jit.releaseKeys(model);
   }
   proto->function = nullptr;
   proto->sites = nullptr;
@@ -80,13 +81,14 @@ const TableTemplate& Function::tableTemplate(int pc) {
       }
     }
   }
-  TableTemplate& shape =
+  TableTemplate& model =
       templates_.try_emplace({pc, symbols}, jit.mainThread(), proto, pc, laterKeys).first->second;
-  if (shape.symbol == 0) {
-    shape.make = makerFor(shape);
-    shape.symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(&shape));
+  if (model.symbol == 0) {
+    model.make = makerFor(model);
+    jit.holdKeys(model);
+    model.symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(&model));
   }
-  return shape;
+  return model;
 }
 
 }  // namespace tierup::lua

@@ -131,10 +131,27 @@ void Jit::followTable(Function& function, int pc, const Table* table) {
   function.laterFields[pc].follow(table);
 }
 
+void Jit::holdKeys(const TableTemplate& model) {
+  for (TString* key : model.laterKeys()) {
+    ++laterKeys_[key];
+  }
+}
+
+void Jit::releaseKeys(const TableTemplate& model) {
+  for (TString* key : model.laterKeys()) {
+    if (const auto held = laterKeys_.find(key); held != laterKeys_.end() && --held->second == 0) {
+      laterKeys_.erase(held);
+    }
+  }
+}
+
 void Jit::finishMarking() {
   credit_.updatePeak(gettotalbytes(g_));
   const auto keep = [](TString* name) { keepAlive(obj2gco(name)); };
   std::ranges::for_each(typeNames, keep);
+  for (const auto& [key, templates] : laterKeys_) {
+    keep(key);
+  }
   keep(metatableName_);
   keep(pairsName_);
   spares_.mark(g_);

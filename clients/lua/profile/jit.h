@@ -53,6 +53,9 @@ class Jit : public tierup_jit {
   void evictUntil(lua_State* L, const std::function<bool()>& isEnough);
   /// For a table that the OP_NEWTABLE at `pc` has just made.
   void followTable(Function& function, int pc, const Table* table);
+  /// Keeps a template's later keys alive: the collector reads a key even if it has no value.
+  void holdKeys(const TableTemplate& model);
+  void releaseKeys(const TableTemplate& model);
   /// Before the collector frees any object: keeps its names, and drops what else is about to go.
   void finishMarking();
 
@@ -103,6 +106,8 @@ class Jit : public tierup_jit {
   ledger::Credit credit_;
   TString* metatableName_ = nullptr;
   TString* pairsName_ = nullptr;
+  /// With the number of templates that have each.
+  std::unordered_map<TString*, int> laterKeys_;
   /// Those that may be following a table.
   std::unordered_set<Function*> followers_;
   uint32_t absentSlot_;

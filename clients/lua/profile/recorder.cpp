@@ -29,6 +29,18 @@ TMS eventOf(const Instruction* code) {
   return op == OP_LE || op == OP_LEI || op == OP_GEI ? TM_LE : TM_LT;
 }
 
+/// A wrong guess costs the instruction its speculation.
+int guessCaptures(std::string_view pattern) {
+  int captures = 0;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    captures += pattern[at] == '(' ? 1 : 0;
+    if (pattern[at] == '%') {
+      at += pattern.substr(at).starts_with("%b") ? 3 : 1;
+    }
+  }
+  return captures;
+}
+
 /// For a function that makes text.
 bool needsNoFrame(const global_State* g, Builtin builtin, std::span<const TValue> arguments) {
   const auto isString = [&](size_t n) { return n < arguments.size() && ttisstring(&arguments[n]); };
@@ -311,10 +323,11 @@ class Recorder {
     }
     see(kSeenPlainText);
     if (builtin == Builtin::Find || builtin == Builtin::Match) {
-      // A guess is enough, since any other number is left to the real function.
-      const auto captures = std::ranges::count(textOf(tsvalue(&arguments[1])), '(');
+      const bool isPlain =
+          builtin == Builtin::Find && arguments.size() > 3 && !l_isfalse(&arguments[3]);
+      const int captures = isPlain ? 0 : guessCaptures(textOf(tsvalue(&arguments[1])));
       observe(function_.handle, profile_,
-              ResultCounts::just(builtin == Builtin::Find ? captures + 2 : std::max(captures, 1L)));
+              ResultCounts::just(builtin == Builtin::Find ? captures + 2 : std::max(captures, 1)));
     }
   }
 

@@ -19,11 +19,11 @@ size_t PresizingAudit::Sample::wastedBytes() const {
   return kNodesPerSample * sizeof(Node) * wasted / spareNodes;
 }
 
-void PresizingAudit::sample(const global_State* g, const TableTemplate& shape, const Table* table) {
+void PresizingAudit::sample(const global_State* g, const TableTemplate& model, const Table* table) {
   // Uneven gaps do not fall into step with the program.
   nodesToNextSample_ = static_cast<int64_t>(random_() % (2 * kNodesPerSample));
   const TableTemplate* suspect =
-      lastShape_ != nullptr && samples_.back().wastedBytes() != 0 ? lastShape_ : nullptr;
+      lastModel_ != nullptr && samples_.back().wastedBytes() != 0 ? lastModel_ : nullptr;
   size_t waste = 0;
   std::erase_if(samples_, [&](const Sample& each) {
     const size_t bytes = each.wastedBytes();
@@ -31,10 +31,10 @@ void PresizingAudit::sample(const global_State* g, const TableTemplate& shape, c
     return bytes == 0;
   });
   try {
-    samples_.push_back({table, shape.spareNodes});
-    lastShape_ = &shape;
+    samples_.push_back({table, model.spareNodes});
+    lastModel_ = &model;
   } catch (const std::bad_alloc&) {
-    lastShape_ = nullptr;
+    lastModel_ = nullptr;
   }
   const size_t allowed = kAllowedBytes + (gettotalbytes(g) / kHeapFraction);
   if (suspect != nullptr && waste > allowed) {
@@ -45,13 +45,13 @@ void PresizingAudit::sample(const global_State* g, const TableTemplate& shape, c
 
 void PresizingAudit::dropDeadTables() {
   if (!samples_.empty() && iswhite(samples_.back().table)) {
-    lastShape_ = nullptr;
+    lastModel_ = nullptr;
   }
   std::erase_if(samples_, [](const Sample& each) { return iswhite(each.table); });
 }
 
-void PresizingAudit::forget(const TableTemplate& shape) {
-  lastShape_ = lastShape_ == &shape ? nullptr : lastShape_;
+void PresizingAudit::forget(const TableTemplate& model) {
+  lastModel_ = lastModel_ == &model ? nullptr : lastModel_;
 }
 
 }  // namespace tierup::lua

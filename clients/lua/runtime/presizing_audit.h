@@ -22,22 +22,22 @@ class PresizingAudit {
   /// Lives while templates may have later keys.
   [[nodiscard]] uint32_t symbol() const { return symbol_; }
   /// For a table that a template with spare nodes has just made. It may invalidate code.
-  void count(const global_State* g, const TableTemplate& shape, const Table* table) {
-    nodesToNextSample_ -= shape.spareNodes;
+  void count(const global_State* g, const TableTemplate& model, const Table* table) {
+    nodesToNextSample_ -= model.spareNodes;
     if (nodesToNextSample_ < 0) {
-      sample(g, shape, table);
+      sample(g, model, table);
     }
   }
   /// The same for one that it is about to make. False, with nothing counted, if it is to be
   /// sampled.
-  bool countUnlessDue(const TableTemplate& shape) {
-    const bool isDue = nodesToNextSample_ < shape.spareNodes;
-    nodesToNextSample_ -= isDue ? 0 : shape.spareNodes;
+  bool countUnlessDue(const TableTemplate& model) {
+    const bool isDue = nodesToNextSample_ < model.spareNodes;
+    nodesToNextSample_ -= isDue ? 0 : model.spareNodes;
     return !isDue;
   }
   /// At the end of the collector's marking.
   void dropDeadTables();
-  void forget(const TableTemplate& shape);
+  void forget(const TableTemplate& model);
 
  private:
   struct Sample {
@@ -48,13 +48,13 @@ class PresizingAudit {
     [[nodiscard]] size_t wastedBytes() const;
   };
 
-  void sample(const global_State* g, const TableTemplate& shape, const Table* table);
+  void sample(const global_State* g, const TableTemplate& model, const Table* table);
 
   tierup_vm* vm_;
   uint32_t symbol_;
   std::vector<Sample> samples_;
   /// That of the last sample, which has had no time to get its fields. Null if either is gone.
-  const TableTemplate* lastShape_ = nullptr;
+  const TableTemplate* lastModel_ = nullptr;
   int64_t nodesToNextSample_ = 0;
   std::minstd_rand random_;
 };

@@ -15,14 +15,16 @@ namespace {
 
 using Capture = tierup_search::tierup_capture;
 
+constexpr int kMostCaptures = tierup_jit::kMostOperands - 2;
+
 /// A compiled pattern's search of a subject.
 class Matching {
  public:
-  /// False if the pattern is not compiled.
+  /// False if the pattern is not compiled, or has too many captures for the results.
   bool run(lua_State* L, const TString* subject, const TString* text, size_t start) {
     const bool isAnchored = *getstr(text) == '^';
     const Pattern* pattern = G(L)->jit->patternCache->findCompiled(text, isAnchored);
-    if (pattern == nullptr) {
+    if (pattern == nullptr || pattern->captures() > kMostCaptures) {
       return false;
     }
     state.subject = getstr(subject);
@@ -35,7 +37,7 @@ class Matching {
   }
 
   tierup_search state;
-  std::array<Capture, Pattern::kMostCaptures> captures;
+  std::array<Capture, kMostCaptures> captures;
 };
 
 class Results {
@@ -96,8 +98,7 @@ int64_t search(lua_State* L, TString* subject, TString* pattern, int64_t start, 
   }
   Matching matching;  // NOLINT(*-member-init)
   const tierup_search& found = matching.state;
-  if (!matching.run(L, subject, pattern, first) ||
-      found.capture_count + 2 > tierup_jit::kMostOperands) {
+  if (!matching.run(L, subject, pattern, first)) {
     return 0;
   }
   if (found.match_end == nullptr) {

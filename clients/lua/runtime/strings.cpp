@@ -111,8 +111,10 @@ TString* formatPlainly(lua_State* L, int64_t count) {
   const std::string_view format = textOf(tsvalue(operands.data()));
   size_t next = 1;
   for (const char* at = format.begin(); at != format.end(); ++at) {
+    const bool isEscape = *at == '%';
     // The text ends in a zero.
-    if (*at != '%' || *++at == '%') {
+    at += isEscape ? 1 : 0;
+    if (!isEscape || *at == '%') {
       if (!hasRoom(1)) {
         return nullptr;
       }

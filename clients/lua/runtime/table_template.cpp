@@ -46,12 +46,12 @@ std::vector<TString*> leadingKeys(const Proto* proto, int start, size_t most) {
 }  // namespace
 
 TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
-                             const std::vector<TString*>& laterKeys) {
+                             const std::vector<TString*>& usualKeys) {
   const Instruction i = proto->code[pc];
   elements = GETARG_C(i) + (GETARG_Ax(proto->code[pc + 1]) * (MAXARG_C + 1));
   const size_t ownNodes = nodesFor(GETARG_B(i));
   keys = leadingKeys(proto, pc, ownNodes);
-  for (TString* key : laterKeys) {
+  for (TString* key : usualKeys) {
     if (std::ranges::find(keys, key) == keys.end()) {
       keys.push_back(key);
       ++laterCount;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "clients/lua/runtime/field_cache.h"
@@ -15,9 +16,13 @@ using TableMaker = Table* (*)(global_State * g, const TableTemplate& model);
 
 /// To Lua, a copy is a table whose keys were set and then set to nil.
 struct TableTemplate {
-  /// For the OP_NEWTABLE at `pc`. The prototype keeps the constructor's own keys alive, but not
-  /// those that its tables usually get later.
-  TableTemplate(lua_State* L, const Proto* proto, int pc, const std::vector<TString*>& laterKeys);
+  /// For the OP_NEWTABLE at `pc`. The prototype keeps the constructor's own keys alive, and the
+  /// JIT those that its tables usually get later.
+  TableTemplate(lua_State* L, const Proto* proto, int pc, const std::vector<TString*>& usualKeys);
+
+  [[nodiscard]] std::span<TString* const> laterKeys() const {
+    return std::span(keys).last(laterCount);
+  }
 
   TableMaker make = nullptr;
   uint32_t elements = 0;

@@ -165,23 +165,20 @@ bool translateSet(Tracelet& t) {
 }
 
 bool translateNewTable(Tracelet& t) {
-  const TableTemplate& shape = t.function.tableTemplate(t.pc());
+  const TableTemplate& model = t.function.tableTemplate(t.pc());
   guardNoCollectionDue(t);
   // An allocation may have found the template wasteful, and a loop tests no trap by itself.
-  if (shape.spareNodes != 0) {
+  if (model.spareNodes != 0) {
     t.checkTrap(t.here());
     t.emit(Opcode::Assume, {t.function.jit.audit().symbol()});
   }
   const Val table = t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)},
-                           {t.context(), t.address(shape.symbol)});
+                           {t.context(), t.address(model.symbol)});
   t.known(kTableMetatable, table, t.integer(0));
-  t.known(kTableLimit, table, t.integer(shape.elements));
+  t.known(kTableLimit, table, t.integer(model.elements));
   t.known(kTableFlags, table, t.integer(maskflags));
-  for (TString* key : std::span(shape.keys).last(shape.laterCount)) {
-    t.emit(Opcode::Assume, {t.heap.symbolOf(obj2gco(key))});
-  }
-  for (size_t n = 0; n < shape.keys.size(); ++n) {
-    const Val slot = findTemplateField(t, table, shape, n);
+  for (size_t n = 0; n < model.keys.size(); ++n) {
+    const Val slot = findTemplateField(t, table, model, n);
     t.known(kFieldValue, slot, singleton(t, Leaf::Empty));
     t.known(kNodeWatched, slot, t.integer(0));
   }

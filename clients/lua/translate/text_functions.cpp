@@ -97,6 +97,8 @@ class TextCall {
         giveIf(equal(given, count), [&] { return resultsOfSearch(count, isFind); });
       }
     }
+    // The real function would search again, and nothing would be learnt.
+    t_.guard(equal(given, 0));
   }
 
   std::vector<Operand> resultsOfSearch(int count, bool isFind) {
