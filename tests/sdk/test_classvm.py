@@ -91,7 +91,6 @@ class ClassVmTest(unittest.TestCase):
             with self.subTest(name):
                 program = self.sample(name, 100000)
                 # Native code leaves for each collection, which follows about 4,096 objects.
-                self.sandbox.environment.pop("TIERUP_SERVER", None)
                 sunk = self.run_natively(program, EAGER | OPTIMIZED).stats["interrupts"]
                 self.assertLess(sunk, 5)
         self.sandbox.start_daemon(["--no-sink-allocations"])
