@@ -35,7 +35,8 @@ def start_service(sandbox: Sandbox, flags: list[str]) -> dict[str, dict[str, str
         return {f"TIERUP_TLS_{name}": str(secrets / folder / file) for name, file in files.items()}
 
     sandbox.environment |= identity("daemon")
-    sandbox.start_daemon(["--listen=127.0.0.1:0", *flags])
+    # Idle work would keep the queue from emptying between the rounds.
+    sandbox.start_daemon(["--listen=127.0.0.1:0", "--idle-memory=0", *flags])
     while not (ports := re.findall(r"listens on (127\S+)",
                                    (sandbox.folder / "daemon.log").read_text())):
         time.sleep(0.01)

@@ -142,7 +142,7 @@ class Seeing(TenantsTest):
             return [row for row in self.ps(self.replica.variables)
                     if row["PID"] == str(client.pid) and row["REGIONS"] != "0"]
 
-        # The first report may be from before the program came to rest, and the next is not.
+        # A twin that ends has the counts to expect.
         stats = self.sandbox.run([LUA.client, "-e", EXITING], environment=EAGER | self.red).stats
         wanted = [str(stats[name]) for name in ("regions_installed", "cache_hits", "side_exits")]
         self.assertNotIn("0", wanted)
