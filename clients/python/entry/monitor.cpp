@@ -8,6 +8,7 @@
 #include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/arenas.h"
+#include "clients/python/runtime/numbers.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -77,6 +78,7 @@ void disable() {
   }
   setCounting(false);
   reconsiderTools();
+  freeHeldNumbers();
   freeSpares();
   if (state.functions != nullptr) {
     program().classes().clear();

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "clients/python/runtime/reserve.h"
 #include "clients/python/runtime/spares.h"
@@ -70,10 +71,11 @@ struct AskedId {
   bool isHeld = false;
 };
 
-/// The latest first. Each keeps its last few, which makes some thousands in all.
+/// By address. Each set has its last few, the latest first, which makes some thousands in all.
+std::array<std::array<AskedId, 8>, 1021> askedIds;
+
 auto& askedIdsLike(const PyObject* object) {
-  static std::array<std::array<AskedId, 8>, 1021> sets;
-  return sets[reinterpret_cast<uintptr_t>(object) % sets.size()];
+  return askedIds[reinterpret_cast<uintptr_t>(object) % askedIds.size()];
 }
 
 template <typename Make>
@@ -149,6 +151,16 @@ void noteIdOf(PyObject* object) {
   }
   std::shift_right(set.begin(), asked + 1, 1);
   set[0] = {object};
+}
+
+void freeHeldNumbers() {
+  for (auto& set : std::span(askedIds).first(state.hasAskedId ? askedIds.size() : 0)) {
+    for (AskedId& asked : set) {
+      if (std::exchange(asked.isHeld, false)) {
+        Py_DECREF(asked.address);
+      }
+    }
+  }
 }
 
 double applyMath(int64_t function, double x, double y) {

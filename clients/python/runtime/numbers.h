@@ -37,6 +37,8 @@ PyObject* makeFloat(double number, int64_t count);
 /// The program has the object's `id`. Stock makes a number before it frees the one that is
 /// replaced, so from now on neither a donor nor a box that is made late may take that address.
 void noteIdOf(PyObject* object);
+/// Those that only keep such an address from being used.
+void freeHeldNumbers();
 
 /// The functions of floats that native code calls, which give the C library's answers.
 enum class MathFunction : uint8_t { Sin, Cos, Exp, Log, Hypotenuse, Power, FloorDivide, Modulo };
