@@ -1,6 +1,7 @@
 """A process that adopts orphans sees no child and no SIGCHLD of ours, and still gets code."""
 
 import json
+import os
 import signal
 import unittest
 
@@ -135,9 +136,11 @@ class UnseenSpawn(GuestTest):
         self.check_host('process.spawn(child .. "child")', {"child"})
 
     def test_the_host_uses_them_too(self) -> None:
+        # A loop that waited for a file could get hot first, and start the services itself.
+        os.mkfifo(self.sandbox.folder / "ready")
         self.check_host("""
-            process.spawn(child .. "child; touch ready; until [ -e done ]; do sleep 0.01; done")
-            while not io.open("ready") do end
+            process.spawn(child .. "child; : >ready; until [ -e done ]; do sleep 0.01; done")
+            io.open("ready"):read("a")
             run "host"
             io.open("done", "w"):close()""", {"child", "host"})
 
