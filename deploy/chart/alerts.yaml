@@ -4,7 +4,7 @@ groups:
   - name: tierup
     rules:
       - alert: TierupReplicaDown
-        expr: up == 0 and on (job, instance) last_over_time(tierup_clients[1h])
+        expr: up == 0 and on (job, instance) last_over_time(tierup_clients[7d])
         for: 5m
         labels: {severity: warning}
         annotations:

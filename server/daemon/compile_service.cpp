@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <bit>
 #include <ctime>
 #include <fstream>
 #include <future>
@@ -99,8 +100,12 @@ std::shared_ptr<ProfilePool> CompileService::poolFor(const Roster::Tenant& tenan
 
 std::shared_ptr<Roster::Client> CompileService::arrive(const Caller& caller) try {
   return roster_.arrive(caller);
-} catch (const InvalidInput&) {
-  countRefusal();
+} catch (const InvalidInput& refusal) {
+  // Clients try again, so ever fewer are logged.
+  if (const uint64_t count = countRefusal(); std::has_single_bit(count)) {
+    spdlog::warn("refused a session of {:?}, {} in all: {:?}", caller.tenantName, count,
+                 std::string(refusal.what()));
+  }
   throw;
 }
 
@@ -193,9 +198,10 @@ void CompileService::countFailure() {
   answer([](const Outcome&) {}, {});
 }
 
-void CompileService::countRefusal() {
+uint64_t CompileService::countRefusal() {
   const std::scoped_lock lock(mutex_);
   activity_.set_refused_sessions(activity_.refused_sessions() + 1);
+  return activity_.refused_sessions();
 }
 
 void CompileService::depart(const Roster::Client& client, Leftovers leftovers) {

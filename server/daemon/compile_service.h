@@ -52,7 +52,8 @@ class CompileService {
   /// Counts a request that failed before it had a region.
   void countFailure();
   /// Counts a session that a bad message ends.
-  void countRefusal();
+  /// Gives how many there have been.
+  uint64_t countRefusal();
   void depart(const Roster::Client& client, Leftovers leftovers);
 
   /// With a viewer, it lists only that tenant.

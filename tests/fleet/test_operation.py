@@ -92,6 +92,7 @@ class Operation(FleetTest):
         load = self.tool(replica, "load", self.record(replica), "--clients=9", "--repeat=50")
         self.assertEqual(load.status, 1)
         self.assertIn("limit of 2 clients", load.stdout)
+        self.assertRegex(replica.log, 'refused a session of "local".*limit of 2 clients')
 
     def test_full_queue_tells_clients_to_come_back(self) -> None:
         replica = self.start("a", "--max-queue=0")

@@ -75,6 +75,14 @@ class Renewal(FleetTest):
         replica = self.start("a", *self.tls_flags(self.port, files))
         self.assertEqual(replica.metrics()[EXPIRY], self.expiry_of(files[2]))
 
+    def test_an_expired_certificate_that_the_chain_does_not_need_is_ignored(self) -> None:
+        files = self.certify("daemon")
+        expiry = self.expiry_of(files[0])
+        with open(files[0], "a") as chain, open(self.certify("extra", days=-1)[0]) as extra:
+            chain.write(extra.read())
+        replica = self.start("a", *self.tls_flags(self.port, files))
+        self.assertEqual(replica.metrics()[EXPIRY], expiry)
+
     def test_unfit_files_leave_the_old_ones_in_use(self) -> None:
         files = self.mount(self.certify("old"))
         replica = self.start("a", *self.tls_flags(self.port, files))

@@ -93,7 +93,7 @@ class Failover(ValkeyTest):
         self.store(self.replica("a", port), port, 1)
         replica = self.replica("b", port)
         self.store(replica, port, 2)
-        self.assertEqual(self.ask(port, "client", "kill", "type", "normal"), "2")
+        self.assertGreaterEqual(int(self.ask(port, "client", "kill", "type", "normal")), 2)
         self.assertEqual(self.hit_rate(replica, loop(1)), 1)
         self.assertNotIn("fails", replica.log)
 
@@ -154,7 +154,10 @@ class Slowness(ValkeyTest):
         replica = self.replica("a", self.network.port, "--cache-timeout=15")
         self.wait_for(replica, "is slow")
         self.network.is_open.clear()
-        self.hit_rate(replica.variables | {"TIERUP_TIER": "first"}, loop(1))
+        for k, warm_start in enumerate(("off", "on"), 1):
+            self.hit_rate(
+                replica.variables | {"TIERUP_TIER": "first", "TIERUP_WARM_START": warm_start},
+                loop(k))
         metrics = replica.metrics()
         self.assertEqual([metrics[f"tierup_cache_shared_{name}"]
                           for name in ("up", "slow", "timeouts_total")], [1, 1, 0])

@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509.h>
+#include <openssl/x509v3.h>
 
 #include <algorithm>
 #include <fstream>
@@ -65,6 +66,25 @@ std::time_t expiryOf(const Certificate& certificate) {
   return timegm(&time);
 }
 
+/// Of the first certificate and those that lead from it to an authority. A file may have others.
+std::time_t expiryOfPath(const std::vector<Certificate>& chain,
+                         const std::vector<Certificate>& authorities) {
+  Certificate last = chain.front();
+  std::time_t expiry = expiryOf(last);
+  const auto hasIssued = [&](const Certificate& each) {
+    return X509_check_issued(each.get(), last.get()) == X509_V_OK;
+  };
+  for (size_t n = 1; n < chain.size() && std::ranges::none_of(authorities, hasIssued); ++n) {
+    std::vector<Certificate> issuers;
+    std::ranges::copy_if(chain, std::back_inserter(issuers), hasIssued);
+    if (!issuers.empty()) {
+      last = std::ranges::max(issuers, {}, expiryOf);
+      expiry = std::min(expiry, expiryOf(last));
+    }
+  }
+  return expiry;
+}
+
 std::string issuerOf(const Certificate& certificate) {
   const std::shared_ptr<BIO> output(BIO_new(BIO_s_mem()), BIO_free);
   X509_NAME_print_ex(output.get(), X509_get_issuer_name(certificate.get()), 0, XN_FLAG_RFC2253);
@@ -87,7 +107,7 @@ TlsIdentity loadIdentity(const TlsFiles& files) {
   const std::vector<Certificate> chain = parseCertificates(identity.certificate, files.certificate);
   requireKeyOf(chain.front(), identity.key, files);
   identity.issuer = issuerOf(chain.front());
-  const std::time_t own = expiryOf(std::ranges::min(chain, {}, expiryOf));
+  const std::time_t own = expiryOfPath(chain, authorities);
   identity.expiry = std::min(own, expiryOf(std::ranges::max(authorities, {}, expiryOf)));
   if (identity.hasExpired()) {
     throw UnusableCertificate("the certificate " +
