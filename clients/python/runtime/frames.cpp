@@ -57,6 +57,11 @@ bool reachInstruction(Stack stack, Stage stage) {
       stage == Stage::Jumped || (stage == Stage::Ran && i.jump >= 0 && state.hasJumped);
   makeException(stack, stage);
   releaseDeferred();
+  // Native code leaves between the two stores if the first has freed something.
+  if (stage == Stage::Done && i.opcode == STORE_FAST_STORE_FAST && stack.depth() > i.base()) {
+    std::swap(frame->localsplus[i.arg & 15], *stack.at(1));
+    PyStackRef_XCLOSE(*--frame->stackpointer);
+  }
   if (stage == Stage::Called) {
     hasJumped = completeCall(stack, i, result);
   }

@@ -47,7 +47,12 @@ bool translateLocal(Tracelet& t) {
       t.finish({}, {exchangeLocal(t, n, t.operand(0))});
       break;
     case STORE_FAST_STORE_FAST:
-      t.finish({}, {exchangeLocal(t, first, t.operand(1)), exchangeLocal(t, second, t.operand(0))});
+      // A finalizer may look at the second local, so an exit leaves that store to be done.
+      if (const Operand old = exchangeLocal(t, first, t.operand(1)); old.mayBeOwned()) {
+        t.reach(Stage::Done, 1);
+        t.release({old});
+      }
+      t.finish({}, {exchangeLocal(t, second, t.operand(0))});
       break;
     case STORE_FAST_LOAD_FAST: {
       const Operand old = exchangeLocal(t, first, t.operand(0));
