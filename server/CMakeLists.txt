@@ -48,12 +48,6 @@ target_link_libraries(
   tierupd PRIVATE tierup_server tierup_job_queue tierup_disk_cache tierup_profile_pool tierup_tcp
                   spdlog::spdlog ${TIERUP_HIREDIS} ${TIERUP_LIBEVENT} prometheus-cpp::core)
 
-# clang 22 refuses spdlog's headers with the compile-time checks of fmt 10, which Debian 13 has.
-find_package(fmt REQUIRED)
-if(fmt_VERSION VERSION_GREATER_EQUAL 10 AND fmt_VERSION VERSION_LESS 11.1)
-  target_compile_definitions(tierupd PRIVATE FMT_CONSTEVAL=)
-endif()
-
 # The page of `tierup explain` is built into the tool.
 foreach(part html css js)
   file(READ tool/explain/page.${part} page_${part})
@@ -70,3 +64,11 @@ target_link_libraries(tierup PRIVATE tierup_server tierup_disk_cache tierup_jour
 add_executable(tierup-worker worker/main.cpp worker/task_runner.cpp)
 target_link_libraries(tierup-worker PRIVATE tierup_server tierup_first_tier)
 include(worker/link_llvm.cmake)
+
+# clang 22 refuses <fmt/chrono.h> and spdlog's headers with the compile-time checks of fmt 10, which
+# Debian 13 has.
+find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 10 AND fmt_VERSION VERSION_LESS 11.1)
+  target_compile_definitions(tierupd PRIVATE FMT_CONSTEVAL=)
+  target_compile_definitions(tierup PRIVATE FMT_CONSTEVAL=)
+endif()
