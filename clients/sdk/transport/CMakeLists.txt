@@ -29,6 +29,9 @@ add_library(tierup_ipc_grpc STATIC ipc/tls.cpp)
 target_link_libraries(tierup_ipc_grpc PUBLIC tierup_ipc Threads::Threads)
 find_library(TIERUP_GRPC_ARCHIVE libgrpc++.a HINTS ${GRPC_LIBDIR})
 if(TIERUP_STATIC_GRPC AND TIERUP_GRPC_ARCHIVE)
+  # gRPC's flags name RE2, but not the parts of Abseil that it needs on Debian 13.
+  pkg_check_modules(RE2 REQUIRED re2)
+  list(APPEND GRPC_STATIC_LDFLAGS ${RE2_STATIC_LDFLAGS})
   list(JOIN GRPC_STATIC_LDFLAGS " " archives)
   target_include_directories(tierup_ipc_grpc SYSTEM PUBLIC ${GRPC_INCLUDE_DIRS})
   target_link_libraries(tierup_ipc_grpc PUBLIC
