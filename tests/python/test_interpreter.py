@@ -23,6 +23,42 @@ class SharedDaemonTest(PythonTest):
         return result
 
 
+class SmallStacks(SharedDaemonTest):
+    def test_recursion_through_c_goes_as_deep_as_stocks(self) -> None:
+        script = self.sandbox.write("deep.py", """
+import functools, threading
+def by_map(n): return list(map(step, [n]))
+def by_generator(n): return sum(step(m) for m in [n])
+def by_key(n): return max([n], key=step)
+def by_partial(n): return functools.reduce(lambda _, m: step(m), [n], 0)
+def step(n):
+    global deepest
+    deepest = n
+    return n < limit and through(n + 1) and 0
+def below(frames): return below(frames - 1) if frames else step(0)
+def work():
+    global limit, through
+    for through in by_map, by_generator, by_key, by_partial:
+        limit = 10
+        for _ in range(100): below(20)
+        limit = 1000
+        try: below(200)
+        except RecursionError: print(deepest)
+threading.stack_size(128 * 1024)
+thread = threading.Thread(target=work)
+thread.start()
+thread.join()
+print(threading.stack_size())
+""")
+        stock, ours = (self.sandbox.run([program, script], environment=EAGER)
+                       for program in (PYTHON.stock, PYTHON.client))
+        self.assert_ran_natively(ours)
+        (*limits, size), (*depths, own_size) = stock.stdout.split(), ours.stdout.split()
+        self.assertEqual((len(limits), own_size), (4, size))
+        for limit, depth in zip(limits, depths, strict=True):
+            self.assertGreaterEqual(int(depth), int(limit))
+
+
 class CommandLine(SharedDaemonTest):
     def test_options(self) -> None:
         show = "import sys, os; print(sys.argv, sys.path[0], sys.flags, os.getenv('LD_PRELOAD'))"

@@ -264,9 +264,6 @@ SAVINGS = [
     ("x = (i << 62) % 2 ** 64", "x = (i << 62) % PRIME", "call wide_remainder"),
     ("x = table.get(point, 0)", "x = table.get(text, 0)", "call probe_dict_for_string"),
     ("x = point in members", "x = i in members", "call probe_set_for_int"),
-    ("x = sum(items)", "x = sum(a for a in items)", "call_vm consume"),
-    ("x = sum(map(abs, items))", "x = sum(map(offset, items))", "call_vm consume"),
-    ("x = max(items, key=abs)", "x = max(items, key=offset)", "call_vm consume_with_key"),
     ("x = (i - 99) % PRIME, (i - 99) // SMALL, (i - 99) % POWER, (i - 99) // POWER",
      "x = i % NEGATIVE", "floor_(mod|div)"),
 ]
@@ -338,6 +335,30 @@ class Loops(PythonTest):
             code = self.code_of(f"""
                 def kernel(x): {body}
                 print(sum(sum(map(kernel, [1, 2, 3, i])) for i in range(300)))""")
+            self.assertEqual("load i64 iterated" in code, loops)
+
+    def test_generator_does_the_step_of_a_builtin_that_cold_code_calls_once(self) -> None:
+        for call, step, absorbs in (
+                ("sum(kernel(), 5)", "= xor", True),
+                ("sum(kernel(), 2 ** 70)", "= xor", False),
+                ("frozenset(kernel())", "call set_add", True),
+                ("set().union(kernel())", "call set_add", False),
+                ("[].extend(kernel())", "call grow_list", True),
+                ("bytearray(kernel())", "call grow_list", False)):
+            with self.subTest(call):
+                code = self.code_of(f"""
+                    def kernel():
+                        for i in range(300): yield i & 7
+                    print({call})""")
+                self.assertEqual(step in code, absorbs)
+
+    def test_key_of_a_sort_takes_the_next_item_itself_unless_there_are_few(self) -> None:
+        for size, loops in (40, True), (5, False):
+            code = self.code_of(f"""
+                def kernel(x): return -x
+                items = list(range({size}))
+                for _ in range(100): items.sort(key=kernel)
+                print(items)""")
             self.assertEqual("load i64 iterated" in code, loops)
 
     def test_callees_code_is_checked_once_unless_it_was_ever_replaced(self) -> None:

@@ -3,6 +3,7 @@
 #include "clients/python/entry/events.h"
 #include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
+#include "clients/python/runtime/frames.h"
 #include "clients/python/runtime/methods.h"
 #include "clients/python/runtime/numbers.h"
 
@@ -103,10 +104,31 @@ struct Replaces {
   }
 };
 
+/// A thread with a small stack has all of it for C, as in stock, besides native code's share.
+class StartsThread {
+ public:
+  StartsThread(PyObject* /*self*/, PyObject* /*argument*/) { size() = enlarged_; }
+  ~StartsThread() { size() = size() == enlarged_ ? asked_ : size(); }
+
+ private:
+  static size_t& size() { return interpreter().threads.stacksize; }
+
+  size_t asked_ = size();
+  size_t enlarged_ = asked_ + (asked_ >> (kStackShareShift - 1));
+};
+
 // NOLINTEND(*-special-member-functions)
 
 PyCFunction& functionOf(PyObject* module, std::string_view name) {
   return methodNamed(PyModule_GetDef(module)->m_methods, name).ml_meth;
+}
+
+/// Null if the program has not imported it, or has put another in its place.
+PyObject* importedModuleOfC(const char* name) {
+  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), name);
+  const PyModuleDef* definition =
+      module != nullptr && PyModule_CheckExact(module) ? PyModule_GetDef(module) : nullptr;
+  return definition != nullptr && std::string_view(definition->m_name) == name ? module : nullptr;
 }
 
 setter& setterOf(PyTypeObject& type, const char* name) {
@@ -124,10 +146,7 @@ void updateWrapper(PyTypeObject& type, const char* name, Pointer slot) {
 
 void interceptEndOfTracing() {
   static bool isDone = false;
-  PyObject* module =
-      isDone ? nullptr : PyDict_GetItemString(PyImport_GetModuleDict(), "_tracemalloc");
-  if (module != nullptr && PyModule_CheckExact(module) && PyModule_GetDef(module) != nullptr &&
-      std::string_view(PyModule_GetDef(module)->m_name) == "_tracemalloc") {
+  if (PyObject* module = isDone ? nullptr : importedModuleOfC("_tracemalloc")) {
     isDone = true;
     intercept<13, ChangesTools>(functionOf(module, "stop"));
   }
@@ -147,7 +166,11 @@ void interceptUnannounced() {
   intercept<6, SetsTracer>(functionOf(system, "setprofile"));
   intercept<7, SetsTracer>(functionOf(system, "_settraceallthreads"));
   intercept<8, SetsTracer>(functionOf(system, "_setprofileallthreads"));
-  intercept<18, AsksId>(functionOf(PyImport_AddModule("builtins"), "id"));
+  intercept<18, AsksId>(builtinNamed("id").ml_meth);
+  if (PyObject* threads = importedModuleOfC("_thread")) {
+    intercept<19, StartsThread>(functionOf(threads, "start_joinable_thread"));
+    intercept<20, StartsThread>(functionOf(threads, "start_new_thread"));
+  }
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
   intercept<9, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
   intercept<10, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);

@@ -8,7 +8,9 @@
 #include "clients/python/entry/sleepers.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/arenas.h"
+#include "clients/python/runtime/generators.h"
 #include "clients/python/runtime/numbers.h"
+#include "clients/python/runtime/routed_builtins.h"
 #include "clients/python/runtime/spares.h"
 
 namespace tierup::python {
@@ -52,6 +54,8 @@ const char* attach() {
     return "sys.monitoring cannot be set up";
   }
   interceptUnannounced();
+  routeBuiltins();
+  routeGenerators();
   useHugeArenas();
   return nullptr;
 }

@@ -91,16 +91,6 @@ bool isStandard(PyObject* callable, const Origin& origin, std::string_view name)
 
 }  // namespace
 
-std::optional<Consumer> consumerOf(Builtin builtin) {
-  // In the order of Consumer.
-  constexpr std::array kConsumers{Builtin::List, Builtin::Tuple, Builtin::Sorted, Builtin::Join,
-                                  Builtin::Set,  Builtin::Any,   Builtin::All,    Builtin::Sum,
-                                  Builtin::Min,  Builtin::Max};
-  const auto* found = std::ranges::find(kConsumers, builtin);
-  return found != kConsumers.end() ? std::optional(Consumer(found - kConsumers.begin()))
-                                   : std::nullopt;
-}
-
 Builtins::Builtins() {
   for (size_t n = 0; n < kDefinitions.size(); ++n) {
     if (PyObject* names = namesOf(kDefinitions[n].home)) {

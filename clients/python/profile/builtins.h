@@ -3,15 +3,13 @@
 
 #include <optional>
 
-#include "clients/python/runtime/consumers.h"
+#include "clients/python/vm/cpython.h"
 
 namespace tierup::python {
 
 // Name, where it is defined, and its name there.
 #define TIERUP_BUILTINS(X)               \
   X(Abs, Builtins, "abs")                \
-  X(All, Builtins, "all")                \
-  X(Any, Builtins, "any")                \
   X(Bool, Builtins, "bool")              \
   X(Callable, Builtins, "callable")      \
   X(Chr, Builtins, "chr")                \
@@ -30,12 +28,9 @@ namespace tierup::python {
   X(Ord, Builtins, "ord")                \
   X(Range, Builtins, "range")            \
   X(Repr, Builtins, "repr")              \
-  X(Set, Builtins, "set")                \
   X(SetAttr, Builtins, "setattr")        \
   X(SetAsObject, Object, "__setattr__")  \
-  X(Sorted, Builtins, "sorted")          \
   X(Str, Builtins, "str")                \
-  X(Sum, Builtins, "sum")                \
   X(NewTuple, Tuple, "__new__")          \
   X(Type, Builtins, "type")              \
   X(Unpack, Struct, "unpack")            \
@@ -113,9 +108,6 @@ constexpr bool isCalledPlainly(Builtin builtin) {
 constexpr bool isOfStruct(Builtin builtin) {
   return builtin >= Builtin::Unpack && builtin <= Builtin::UnpackFromBy;
 }
-
-/// For a call whose only argument is a generator, a `map` or a `filter`.
-std::optional<Consumer> consumerOf(Builtin builtin);
 
 /// Each is one object, which it keeps alive. Where the program has that object does not matter.
 class Builtins {

@@ -4,7 +4,6 @@
 #include "clients/python/profile/observer.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
-#include "clients/python/runtime/callbacks.h"
 
 namespace tierup::python {
 namespace {
@@ -63,10 +62,6 @@ class CallRecorder : public Observer {
     if (const Function* callee = recordCallee(callable)) {
       observe({Target::kFunction, callee->index});
       recordOwnSpread(*callee);
-    } else if (const std::optional<Builtin> builtin =
-                   i_.opcode == CALL_KW ? keyedConsumerAt(frame_, i_.arg) : std::nullopt) {
-      observe({Target::kBuiltin, static_cast<uint32_t>(*builtin)});
-      observeTypes(Signature().key);
     } else if ((i_.opcode != CALL || !recordBuiltinCall(callable, hasSelf)) &&
                (hasSelf || !recordIndirectCall(callable))) {
       observeOther();
@@ -154,8 +149,6 @@ class CallRecorder : public Observer {
     }
     observe({Target::kBuiltin, static_cast<uint32_t>(builtin)});
     seeIf(isHardCall(builtin, arguments), kSeenHardCase);
-    seeIf(consumerOf(builtin) && !arguments.empty() && Callback::inside(arguments.back()),
-          kSeenCallback);
     Signature kinds;
     for (int n = 0; n < std::ssize(arguments); ++n) {
       const bool isReceiver = n == 0 && builtin >= Builtin::Append && builtin <= Builtin::Add;

@@ -193,8 +193,6 @@ enum Seen : uint32_t {
   /// Arithmetic had an operand or a result of up to 128 bits, or had such a result.
   kSeenWide = 1U << 24U,
   kSeenWideResult = 1U << 25U,
-  /// A consumer's `map` or `filter` with a Python function.
-  kSeenCallback = 1U << 26U,
 };
 
 /// A key of `targets`.

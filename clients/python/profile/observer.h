@@ -72,7 +72,5 @@ void recordOperator(const Observer& observer);
 void recordCall(const Observer& observer);
 /// For YIELD_VALUE and RETURN_VALUE.
 void recordArrival(const Observer& observer);
-/// What the frame's CALL_KW calls, if `consumeWithKey` can do it.
-std::optional<Builtin> keyedConsumerAt(PyFrame* frame, int arguments);
 
 }  // namespace tierup::python

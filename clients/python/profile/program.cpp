@@ -3,7 +3,6 @@
 #include <span>
 
 #include "clients/python/runtime/frames.h"
-#include "clients/python/runtime/generators.h"
 #include "clients/sdk/tierup_journal.h"
 
 namespace tierup::python {
@@ -56,9 +55,6 @@ Function* Program::warm(PyFunctionObject* closure, PyCodeObject* code, PyObject*
     namespaces_.watch(closure->func_builtins);
     auto* function = new Function(vm_, closure, code, locals == closure->func_globals);
     bytes_ += bytesOf(*function);
-    if (function->isGenerator) {
-      routeGenerators();
-    }
     return function;
   } catch (const std::bad_alloc&) {
     return nullptr;

@@ -49,7 +49,7 @@ class Program {
 
   static inline Program* instance_ = nullptr;
   tierup_vm* vm_;
-  std::vector<Function*> functions_;
+  std::vector<Function*> functions_{nullptr};
   /// Their code is gone, but native code of theirs may still be returning.
   std::vector<std::unique_ptr<Function>> retired_;
   /// Of all that are warm.

@@ -22,76 +22,10 @@ PyObject* nextPassing(PyThreadState* thread, const Callback& test, Arrival arriv
   }
 }
 
-/// It drops things in the order that the builtin does.
-PyObject* extremumByKey(PyThreadState* thread, const Callback& key, bool isMin, PyObject* builtin) {
-  Callback::Call best = key.next(thread, kCalledNatively, nullptr);
-  if (best.item == nullptr) {
-    return thread->current_exception == nullptr ? refuseEmpty(builtin) : nullptr;
-  }
-  while (thread->current_exception == nullptr) {
-    const Callback::Call call = key.next(thread, isMin ? kForMin : kForMax, best.result);
-    if (call.item == nullptr) {
-      break;
-    }
-    const int isBetter = call.result != nullptr ? PyObject_RichCompareBool(call.result, best.result,
-                                                                           isMin ? Py_LT : Py_GT)
-                                                : -1;
-    const auto [item, result] = isBetter > 0 ? std::exchange(best, call) : call;
-    Py_XDECREF(isBetter != 0 ? result : item);
-    Py_DECREF(isBetter != 0 ? item : result);
-  }
-  Py_XDECREF(best.result);
-  if (thread->current_exception != nullptr) {
-    Py_CLEAR(best.item);
-  }
-  return best.item;
-}
-
 /// Hands a sort its keys, which are ready in a list that no one else has.
 PyObject* takeKey(PyObject* keys, PyObject* /*item*/) {
   auto* iterator = as<SequenceIterator>(keys);
   return std::exchange(as<PyListObject>(iterator->sequence)->ob_item[iterator->index++], nullptr);
-}
-
-/// What gives the keys of the items in turn; null if one raises.
-PyObject* computeKeys(PyThreadState* thread, PyObject* function, PyObject* items) {
-  static PyMethodDef definition{"key", takeKey, METH_O, nullptr};
-  PyObject* keys = PyList_New(Py_SIZE(items));
-  if (keys == nullptr) {
-    return nullptr;
-  }
-  Py_SET_SIZE(keys, 0);
-  PyObject_GC_UnTrack(keys);
-  const Callback key{function, PyObject_GetIter(items)};
-  while (PyObject* each =
-             key.iterator != nullptr ? key.next(thread, kForKeys, keys).result : nullptr) {
-    _PyList_AppendTakeRef(as<PyListObject>(keys), each);
-  }
-  Py_XDECREF(key.iterator);
-  PyObject* iterator = thread->current_exception == nullptr ? PyObject_GetIter(keys) : nullptr;
-  Py_DECREF(keys);
-  PyObject* taker = iterator != nullptr ? PyCFunction_New(&definition, iterator) : nullptr;
-  Py_XDECREF(iterator);
-  return taker;
-}
-
-PyObject* sortedByKey(Stack s, int arguments) {
-  // For fewer, the list of keys costs more than the calls.
-  constexpr Py_ssize_t kFewestItems = 12;
-  PyObject* list = PySequence_List(s.peek(arguments + 1));
-  if (list == nullptr) {
-    return nullptr;
-  }
-  PyObject* function = s.peek(arguments);
-  const bool isAhead = Py_SIZE(list) >= kFewestItems;
-  PyObject* key = isAhead ? computeKeys(s.thread, function, list) : function;
-  const std::array operands{list, key, s.peek(2)};
-  if (key == nullptr ||
-      PyObject_VectorcallMethod(&_Py_ID(sort), operands.data(), 1, s.peek(1)) == nullptr) {
-    Py_CLEAR(list);
-  }
-  Py_XDECREF(isAhead ? key : nullptr);
-  return list;
 }
 
 }  // namespace
@@ -122,6 +56,7 @@ Callback::Call Callback::next(PyThreadState* thread, Arrival arrival, void* sink
   if (arrival == kForKeys) {
     Py_DECREF(batch.item);
   }
+  const Demand demand(function, arrival);
   PyObject* result = callAboveWord(thread, function, batch.item, &batch, arrival);
   return {batch.item, result};
 }
@@ -140,19 +75,52 @@ PyObject* nextThroughCallback(PyThreadState* thread, PyObject* source, Arrival a
   return result;
 }
 
-Outcome consumeWithKey(Stack s, int64_t consumer) {
-  const int arguments = 1 + static_cast<int>(Py_SIZE(s.peek(1)));
-  if (static_cast<Consumer>(consumer) == Consumer::Sorted) {
-    return s.giveAndPoll(arguments + 3, sortedByKey(s, arguments));
+// It drops things in the order that the builtin does.
+PyObject* extremumByKey(PyThreadState* thread, PyObject* iterable, PyObject* key, bool isMin) {
+  const Callback callback{key, PyObject_GetIter(iterable)};
+  if (callback.iterator == nullptr) {
+    return nullptr;
   }
-  const Callback key{s.peek(2), PyObject_GetIter(s.peek(3))};
-  PyObject* result = nullptr;
-  if (key.iterator != nullptr) {
-    result =
-        extremumByKey(s.thread, key, static_cast<Consumer>(consumer) == Consumer::Min, s.peek(5));
-    Py_DECREF(key.iterator);
+  Callback::Call best = callback.next(thread, kCalledNatively, nullptr);
+  while (best.result != nullptr && thread->current_exception == nullptr) {
+    const Callback::Call call = callback.next(thread, isMin ? kForMin : kForMax, best.result);
+    if (call.item == nullptr) {
+      break;
+    }
+    const int isBetter = call.result != nullptr ? PyObject_RichCompareBool(call.result, best.result,
+                                                                           isMin ? Py_LT : Py_GT)
+                                                : -1;
+    const auto [item, result] = isBetter > 0 ? std::exchange(best, call) : call;
+    Py_XDECREF(isBetter != 0 ? result : item);
+    Py_DECREF(isBetter != 0 ? item : result);
   }
-  return s.giveAndPoll(arguments + 3, result);
+  Py_XDECREF(best.result);
+  if (thread->current_exception != nullptr) {
+    Py_CLEAR(best.item);
+  }
+  Py_DECREF(callback.iterator);
+  return best.item;
+}
+
+PyObject* computeKeys(PyThreadState* thread, PyObject* items, PyObject* function) {
+  static PyMethodDef definition{"key", takeKey, METH_O, nullptr};
+  PyObject* keys = PyList_New(Py_SIZE(items));
+  if (keys == nullptr) {
+    return nullptr;
+  }
+  Py_SET_SIZE(keys, 0);
+  PyObject_GC_UnTrack(keys);
+  const Callback key{function, PyObject_GetIter(items)};
+  while (PyObject* each =
+             key.iterator != nullptr ? key.next(thread, kForKeys, keys).result : nullptr) {
+    _PyList_AppendTakeRef(as<PyListObject>(keys), each);
+  }
+  Py_XDECREF(key.iterator);
+  PyObject* iterator = thread->current_exception == nullptr ? PyObject_GetIter(keys) : nullptr;
+  Py_DECREF(keys);
+  PyObject* taker = iterator != nullptr ? PyCFunction_New(&definition, iterator) : nullptr;
+  Py_XDECREF(iterator);
+  return taker;
 }
 
 }  // namespace tierup::python

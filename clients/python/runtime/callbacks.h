@@ -42,14 +42,11 @@ struct Callback {
 /// The next item of a `map` or `filter` that is not absorbed. It may leave a StopIteration.
 PyObject* nextThroughCallback(PyThreadState* thread, PyObject* source, Arrival arrival, void* sink);
 
-/// Whether a call's names are `key`, and perhaps `reverse`, after one positional argument.
-inline bool namesKeyFirst(PyObject* names, int arguments) {
-  return Py_SIZE(names) == arguments - 1 && PyTuple_GET_ITEM(names, 0) == &_Py_ID(key) &&
-         (arguments == 2 || (arguments == 3 && PyTuple_GET_ITEM(names, 1) == &_Py_ID(reverse)));
-}
+/// `min` or `max` with a Python function as `key`. Null, with nothing raised, if there is no item.
+PyObject* extremumByKey(PyThreadState* thread, PyObject* iterable, PyObject* key, bool isMin);
 
-/// A CALL_KW of `min`, `max` or `sorted`, with one positional argument, then a Python function as
-/// `key`, and for `sorted` perhaps a bool as `reverse`.
-Outcome consumeWithKey(Stack s, int64_t consumer);
+/// A key for the sort of this list, which gives what the Python function has given for each item,
+/// in turn. Null if that raises.
+PyObject* computeKeys(PyThreadState* thread, PyObject* items, PyObject* function);
 
 }  // namespace tierup::python

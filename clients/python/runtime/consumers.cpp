@@ -11,81 +11,10 @@
 namespace tierup::python {
 namespace {
 
-class Source {
- public:
-  Source(PyThreadState* thread, PyObject* iterator) : thread_(thread), iterator_(iterator) {}
-
-  /// The next item that is not absorbed. Null at the end, or if it raises.
-  PyObject* next(Arrival arrival = kCalledNatively, void* sink = nullptr) const {
-    if (!PyGen_CheckExact(iterator_)) {
-      PyObject* item = isOver_ ? nullptr : nextThroughCallback(thread_, iterator_, arrival, sink);
-      isOver_ = item == nullptr;
-      if (item == nullptr && hasRaised() && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
-        PyErr_Clear();
-      }
-      return item;
-    }
-    if (!isResumable(iterator_)) {
-      return PyGen_Type.tp_iternext(iterator_);
-    }
-    auto* generator = as<PyGenObject>(iterator_);
-    generator->gi_origin_or_finalizer = static_cast<PyObject*>(sink);
-    noticeTools();
-    // The sink is not its delegate's.
-    const bool delegates = generator->gi_frame_state == FRAME_SUSPENDED_YIELD_FROM;
-    PyObject* item = resume(thread_, generator, Py_None, delegates ? kCalledNatively : arrival);
-    if (!isResumable(iterator_)) {
-      Py_CLEAR(item);
-    }
-    return item;
-  }
-
-  /// Takes the result over, and gives it back unless something has raised.
-  PyObject* unlessRaised(PyObject* result) const {
-    if (hasRaised()) {
-      Py_CLEAR(result);
-    }
-    return result;
-  }
-  [[nodiscard]] bool hasRaised() const { return thread_->current_exception != nullptr; }
-
- private:
-  PyThreadState* thread_;
-  PyObject* iterator_;
-  /// Unlike a generator, a `map` might go on after its end.
-  mutable bool isOver_ = false;
-};
-
-/// It has the capacity that CPython's would.
-PyObject* listOf(const Source& source) {
-  constexpr Py_ssize_t kFirstCapacity = 8;
-  PyObject* list = PyList_New(kFirstCapacity);
-  if (list == nullptr) {
-    return nullptr;
-  }
-  Py_SET_SIZE(list, 0);
-  while (PyObject* item = source.next(kForList, list)) {
-    if (_PyList_AppendTakeRef(as<PyListObject>(list), item) != 0) {
-      break;
-    }
-  }
-  // Removing an item is the one way to have it shrunk.
-  if (const Py_ssize_t size = Py_SIZE(list); size < 2 && !source.hasRaised()) {
-    _PyList_AppendTakeRef(as<PyListObject>(list), Py_None);
-    PyList_SetSlice(list, size, size + 1, nullptr);
-  }
-  return source.unlessRaised(list);
-}
-
-PyObject* setOf(const Source& source) {
-  PyObject* set = PySet_New(nullptr);
-  while (PyObject* item = set != nullptr ? source.next(kForSet, set) : nullptr) {
-    if (_PySet_AddTakeRef(as<PySetObject>(set), item) != 0) {
-      break;
-    }
-  }
-  return source.unlessRaised(set);
-}
+PyTypeObject restType{.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "tierup.Items",
+                      .tp_basicsize = sizeof(PyObject),
+                      .tp_flags = Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                      .tp_iter = PyObject_SelfIter};
 
 /// Takes both over.
 PyObject* add(PyObject* total, PyObject* item) {
@@ -95,119 +24,189 @@ PyObject* add(PyObject* total, PyObject* item) {
   return sum;
 }
 
-// `sum` goes through these stages, and never back. Each gives the total at the end or at the first
-// item that is not for it.
+}  // namespace
 
-PyObject* sumInts(const Source& source) {
-  Sum sum;
-  while (PyObject* item = source.next(kForIntSum, &sum)) {
-    int overflow = 1;
-    const int64_t number = PyLong_CheckExact(item) || PyBool_Check(item)
-                               ? PyLong_AsLongAndOverflow(item, &overflow)
-                               : 0;
-    int64_t next = 0;
-    if (overflow != 0 || __builtin_add_overflow(sum.whole, number, &next)) {
-      return add(PyLong_FromLong(sum.whole), item);
-    }
-    sum.whole = next;
-    Py_DECREF(item);
+inline PyObject* Source::nextOfGenerator(Arrival arrival, void* sink) {
+  if (!isResumable(iterator_)) {
+    return PyGen_Type.tp_iternext(iterator_);
   }
-  return source.hasRaised() ? nullptr : PyLong_FromLong(sum.whole);
+  auto* generator = as<PyGenObject>(iterator_);
+  generator->gi_origin_or_finalizer = static_cast<PyObject*>(sink);
+  noticeTools();
+  // The sink is not its delegate's.
+  arrival = generator->gi_frame_state == FRAME_SUSPENDED_YIELD_FROM ? kCalledNatively : arrival;
+  const Demand demand(iterator_, arrival);
+  PyObject* item = resume(thread_, generator, Py_None, arrival);
+  if (!isResumable(iterator_)) {
+    Py_CLEAR(item);
+  }
+  return item;
 }
 
-PyObject* sumFloats(const Source& source, PyObject* start) {
+PyObject* Source::next(Arrival arrival, void* sink) {
+  if (isOver_) {
+    return nullptr;
+  }
+  PyObject* item = PyGen_CheckExact(iterator_)
+                       ? nextOfGenerator(arrival, sink)
+                       : nextThroughCallback(thread_, iterator_, arrival, sink);
+  isOver_ = item == nullptr;
+  if (isOver_ && hasRaised() && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
+    PyErr_Clear();
+  }
+  return item;
+}
+
+PyObject* Source::unlessRaised(PyObject* result) const {
+  if (hasRaised()) {
+    Py_CLEAR(result);
+  }
+  return result;
+}
+
+// It has the capacity that CPython's would.
+PyObject* Source::toList() {
+  constexpr Py_ssize_t kFirstCapacity = 8;
+  PyObject* list = PyList_New(kFirstCapacity);
+  if (list == nullptr) {
+    return nullptr;
+  }
+  Py_SET_SIZE(list, 0);
+  while (PyObject* item = next(kForList, list)) {
+    if (_PyList_AppendTakeRef(as<PyListObject>(list), item) != 0) {
+      break;
+    }
+  }
+  // Removing an item is the one way to have it shrunk.
+  if (const Py_ssize_t size = Py_SIZE(list); size < 2 && !hasRaised()) {
+    _PyList_AppendTakeRef(as<PyListObject>(list), Py_None);
+    PyList_SetSlice(list, size, size + 1, nullptr);
+  }
+  return unlessRaised(list);
+}
+
+PyObject* Source::fill(PyObject* set) {
+  while (PyObject* item = set != nullptr ? next(kForSet, set) : nullptr) {
+    if (_PySet_AddTakeRef(as<PySetObject>(set), item) != 0) {
+      break;
+    }
+  }
+  return unlessRaised(set);
+}
+
+bool Source::prepare() {
+  restType.tp_iternext = [](PyObject* object) {
+    auto* source = as<Source>(object);
+    return source->next(kForList, source->extended_);
+  };
+  return PyType_Ready(&restType) == 0;
+}
+
+PyObject* Source::restFor(PyObject* list) {
+  head_.ob_refcnt = _Py_IMMORTAL_INITIAL_REFCNT;
+  head_.ob_type = &restType;
+  extended_ = list;
+  return &head_;
+}
+
+// CPython leaves this stage at its first overflow. Ints add up the same in any grouping, so this
+// goes on, with what has overflowed kept apart.
+PyObject* Source::sumInts(int64_t start, bool& hasOverflowed) {
+  Sum sum{.whole = start};
+  PyObject* apart = smallInt(0);
+  const auto takeTotal = [&] {
+    const int64_t whole = std::exchange(sum.whole, 0);
+    return !hasOverflowed ? PyLong_FromLong(whole)
+           : whole != 0   ? add(PyLong_FromLong(whole), apart)
+                          : apart;
+  };
+  while (PyObject* item = next(kForIntSum, &sum)) {
+    if (!PyLong_CheckExact(item) && !PyBool_Check(item)) {
+      return add(takeTotal(), item);
+    }
+    int overflow = 0;
+    const int64_t number = PyLong_AsLongAndOverflow(item, &overflow);
+    if (int64_t whole = 0; overflow == 0 && !__builtin_add_overflow(sum.whole, number, &whole)) {
+      sum.whole = whole;
+      Py_DECREF(item);
+      continue;
+    }
+    apart = add(takeTotal(), item);
+    hasOverflowed = true;
+    if (apart == nullptr) {
+      return nullptr;
+    }
+  }
+  if (hasRaised()) {
+    Py_DECREF(apart);
+    return nullptr;
+  }
+  return takeTotal();
+}
+
+PyObject* Source::sumFloats(PyObject* start) {
   Sum sum{.high = PyFloat_AS_DOUBLE(start)};
   Py_DECREF(start);
   const auto total = [&] {
     return PyFloat_FromDouble(sum.low != 0 && std::isfinite(sum.low) ? sum.high + sum.low
                                                                      : sum.high);
   };
-  while (PyObject* item = source.next(kForFloatSum, &sum)) {
+  while (PyObject* item = next(kForFloatSum, &sum)) {
     if (!PyFloat_CheckExact(item) && !PyLong_Check(item)) {
       return add(total(), item);
     }
     const double x = PyFloat_CheckExact(item) ? PyFloat_AS_DOUBLE(item) : PyLong_AsDouble(item);
     Py_DECREF(item);
-    if (source.hasRaised()) {
+    if (hasRaised()) {
       break;
     }
-    const double next = sum.high + x;
-    sum.low += std::fabs(sum.high) >= std::fabs(x) ? (sum.high - next) + x : (x - next) + sum.high;
-    sum.high = next;
+    const double high = sum.high + x;
+    sum.low += std::fabs(sum.high) >= std::fabs(x) ? (sum.high - high) + x : (x - high) + sum.high;
+    sum.high = high;
   }
-  return source.hasRaised() ? nullptr : total();
+  return hasRaised() ? nullptr : total();
 }
 
-PyObject* sumOf(const Source& source, PyObject* builtin, PyObject* iterator) {
-  PyObject* total = sumInts(source);
-  if (total != nullptr && PyFloat_CheckExact(total)) {
-    total = sumFloats(source, total);
-  }
-  if (total != nullptr && PyComplex_CheckExact(total)) {
-    Py_SETREF(total, PyObject_CallFunctionObjArgs(builtin, iterator, total, nullptr));
-    return total;
-  }
-  while (PyObject* item = total != nullptr ? source.next() : nullptr) {
+PyObject* Source::sumObjects(PyObject* start) {
+  PyObject* total = start;
+  while (PyObject* item = total != nullptr ? next() : nullptr) {
     total = add(total, item);
   }
-  return source.unlessRaised(total);
+  return unlessRaised(total);
 }
 
-PyObject* truthOf(const Source& source, bool isAny) {
-  while (PyObject* item = source.next(isAny ? kForAny : kForAll)) {
+PyObject* Source::sum(PyObject* start) {
+  bool hasOverflowed = false;
+  PyObject* total =
+      PyLong_CheckExact(start) ? sumInts(intOf(start), hasOverflowed) : Py_NewRef(start);
+  if (total == nullptr || hasOverflowed) {
+    return sumObjects(total);
+  }
+  total = PyFloat_CheckExact(total) ? sumFloats(total) : total;
+  return total != nullptr && PyComplex_CheckExact(total) ? total : sumObjects(total);
+}
+
+PyObject* Source::truth(bool isAny) {
+  while (PyObject* item = next(isAny ? kForAny : kForAll)) {
     const int truth = PyObject_IsTrue(item);
     Py_DECREF(item);
     if (truth < 0 || (truth != 0) == isAny) {
-      return source.unlessRaised(PyBool_FromLong(truth));
+      return unlessRaised(PyBool_FromLong(truth));
     }
   }
-  return source.unlessRaised(isAny ? Py_False : Py_True);
+  return unlessRaised(isAny ? Py_False : Py_True);
 }
 
-PyObject* extremumOf(const Source& source, bool isMin, PyObject* builtin) {
-  PyObject* best = source.next();
-  if (best == nullptr) {
-    return source.hasRaised() ? nullptr : refuseEmpty(builtin);
-  }
-  while (PyObject* item = source.next(isMin ? kForMin : kForMax, best)) {
+PyObject* Source::extremum(bool isMin) {
+  PyObject* best = next();
+  while (PyObject* item = next(isMin ? kForMin : kForMax, best)) {
     const int isBetter = PyObject_RichCompareBool(item, best, isMin ? Py_LT : Py_GT);
     Py_DECREF(isBetter > 0 ? std::exchange(best, item) : item);
     if (isBetter < 0) {
       break;
     }
   }
-  return source.unlessRaised(best);
-}
-
-PyObject* resultOf(Stack s, Consumer consumer) {
-  const Source source(s.thread, s.peek(1));
-  if (consumer == Consumer::Set) {
-    return setOf(source);
-  }
-  if (consumer == Consumer::Any || consumer == Consumer::All) {
-    return truthOf(source, consumer == Consumer::Any);
-  }
-  if (consumer >= Consumer::Sum) {
-    return consumer == Consumer::Sum ? sumOf(source, s.peek(3), s.peek(1))
-                                     : extremumOf(source, consumer == Consumer::Min, s.peek(3));
-  }
-  PyObject* list = listOf(source);
-  if (list == nullptr || consumer == Consumer::List) {
-    return list;
-  }
-  if (consumer == Consumer::Sorted) {
-    PyList_Sort(list);
-    return source.unlessRaised(list);
-  }
-  Py_SETREF(list, consumer == Consumer::Tuple ? _PyList_AsTupleAndClear(as<PyListObject>(list))
-                                              : PyUnicode_Join(s.peek(2), list));
-  return list;
-}
-
-}  // namespace
-
-Outcome consume(Stack s, int64_t consumer) {
-  return s.giveAndPoll(3, resultOf(s, static_cast<Consumer>(consumer)));
+  return unlessRaised(best);
 }
 
 Arrival arrivalOfLoop(PyCodeObject* code, int unit) {

@@ -6,8 +6,6 @@
 // yields as ever, and so does the interpreter.
 #pragma once
 
-#include <optional>
-
 #include "clients/python/runtime/stack.h"
 
 namespace tierup::python {
@@ -21,15 +19,78 @@ struct Sum {
   double low = 0;
 };
 
-enum class Consumer : uint8_t { List, Tuple, Sorted, Join, Set, Any, All, Sum, Min, Max };
+/// What the innermost consumer has resumed or called, and for what. The interpreter keeps no
+/// Arrival, so the profile takes it from here.
+class Demand {
+ public:
+  Demand(const PyObject* asked, Arrival arrival)
+      : outer_(std::exchange(current_, {asked, arrival})) {}
+  ~Demand() { current_ = outer_; }
+  Demand(const Demand&) = delete;
+  Demand& operator=(const Demand&) = delete;
 
-/// A CALL of this consumer, whose only argument is a generator, a `map` or a `filter`.
-Outcome consume(Stack s, int64_t consumer);
+  static Arrival on(const PyObject* generatorOrFunction) {
+    return current_.asked == generatorOrFunction ? current_.arrival : kCalledNatively;
+  }
 
-/// Has `min` or `max` raise its complaint about no items.
-inline PyObject* refuseEmpty(PyObject* builtin) {
-  return PyObject_CallOneArg(builtin, as(&_Py_SINGLETON(tuple_empty)));
-}
+ private:
+  /// It is only compared, since another thread may have left it.
+  struct Record {
+    const PyObject* asked;
+    Arrival arrival;
+  };
+  static inline Record current_;
+  Record outer_;
+};
+
+/// A generator, a `map` or a `filter`.
+class Source {
+ public:
+  /// Sets up the class of what `restFor` gives. False if that raises.
+  static bool prepare();
+
+  Source(PyThreadState* thread, PyObject* iterator)
+      : thread_(thread), iterator_(Py_NewRef(iterator)) {}
+  ~Source() { Py_DECREF(iterator_); }
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  PyObject* toList();
+  /// Takes an empty set or frozen set over, and gives it back.
+  PyObject* fill(PyObject* set);
+  /// An iterator for `list.extend`, over the items that are not appended already. It lives as long
+  /// as this does.
+  PyObject* restFor(PyObject* list);
+  PyObject* truth(bool isAny);
+  /// The start is an int of 64 bits or a float. Where CPython would go on to compensate a sum of
+  /// complex numbers, this stops.
+  PyObject* sum(PyObject* start);
+  /// Null, with nothing raised, if there is no item.
+  PyObject* extremum(bool isMin);
+
+  [[nodiscard]] bool isOver() const { return isOver_; }
+
+ private:
+  /// The next item that is not absorbed. Null at the end, or if it raises.
+  PyObject* next(Arrival arrival = kCalledNatively, void* sink = nullptr);
+  PyObject* nextOfGenerator(Arrival arrival, void* sink);
+  // `sum` goes through these stages, and never back. Each gives the total at the end or at the
+  // first item that is not for it.
+  PyObject* sumInts(int64_t start, bool& hasOverflowed);
+  PyObject* sumFloats(PyObject* start);
+  PyObject* sumObjects(PyObject* start);
+  /// Takes the result over, and gives it back unless something has raised.
+  PyObject* unlessRaised(PyObject* result) const;
+  [[nodiscard]] bool hasRaised() const { return thread_->current_exception != nullptr; }
+
+  /// It comes first, so that the Source is the object that `restFor` gives.
+  PyObject head_{};
+  PyThreadState* thread_;
+  PyObject* iterator_;
+  PyObject* extended_ = nullptr;
+  /// Unlike a generator, a `map` might go on after its end.
+  bool isOver_ = false;
+};
 
 /// For the FOR_ITER at this code unit, if it is the compiler's own loop for `any`, `all` or
 /// `tuple`. Else kCalledNatively.

@@ -34,6 +34,8 @@ class Function {
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
 
+  /// Any interpreter may ask this. No function has the index 0.
+  static bool mayBeWarm(PyCodeObject* code) { return spareWordOf(code) != 0; }
   /// Null if the code is not warm.
   static Function* of(PyCodeObject* code) {
     const auto index = static_cast<size_t>(spareWordOf(code));

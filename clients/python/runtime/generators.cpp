@@ -15,10 +15,13 @@ struct {
 
 /// Null unless the thread is the main interpreter's, and this can go to native code.
 PyThreadState* threadToResume(PyObject* object, PyObject* sent) {
-  PyThreadState* thread = PyThreadState_GetUnchecked();
   auto* generator = as<PyGenObject>(object);
-  if (thread->interp != &interpreter() || !isResumable(object) ||
-      (generator->gi_frame_state == FRAME_CREATED && sent != Py_None)) {
+  if (!isResumable(object) || !Function::mayBeWarm(_PyFrame_GetCode(&generator->gi_iframe))) {
+    return nullptr;
+  }
+  PyThreadState* thread = PyThreadState_GetUnchecked();
+  if (thread->interp != &interpreter() ||
+      (sent != Py_None && generator->gi_frame_state == FRAME_CREATED)) {
     return nullptr;
   }
   const Function* function = Function::of(_PyFrame_GetCode(&generator->gi_iframe));
@@ -263,9 +266,6 @@ PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code c
 }
 
 void routeGenerators() {
-  if (stock.next != nullptr) {
-    return;
-  }
   stock.next = std::exchange(PyGen_Type.tp_iternext, next);
   for (PyTypeObject* type : {&PyGen_Type, &PyCoro_Type}) {
     stock.send = std::exchange(type->tp_as_async->am_send, send);

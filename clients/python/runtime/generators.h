@@ -58,7 +58,8 @@ PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arr
              : resumeFrame(thread, generator, sent, arrival);
 }
 
-/// From now on, C code that resumes a generator or a coroutine runs its native code.
+/// From now on, C code that resumes a generator or a coroutine runs its native code. It must
+/// come early, since C code may look the function up once for a whole loop.
 void routeGenerators();
 
 }  // namespace tierup::python

@@ -202,7 +202,7 @@ bool isLeaf(const PyTypeObject* type) {
   untrack(as(generator));
   const size_t bytes = sizeOfGenerator(_PyFrame_GetCode(&generator->gi_iframe));
   PyFrame& frame = generator->gi_iframe;
-  const auto dropSlot = [&](Ref slot) {
+  const auto dropSlot = [&](Ref slot) __attribute__((always_inline)) {
     dropPart(PyStackRef_RefcountOnObject(slot) != 0 ? objectOf(slot) : nullptr, depth);
   };
   if (generator->gi_frame_state != FRAME_CLEARED) {
@@ -222,13 +222,12 @@ bool isLeaf(const PyTypeObject* type) {
   if (auto& entry = versionEntryOf(function->func_version); entry.func == function) {
     entry.func = nullptr;
   }
-  for (PyObject* part : {function->func_globals, function->func_builtins, function->func_module,
-                         function->func_defaults, function->func_kwdefaults, function->func_doc,
-                         function->func_dict, function->func_closure, function->func_annotations,
-                         function->func_annotate, function->func_typeparams, function->func_name,
-                         function->func_qualname, function->func_code}) {
-    dropPart(part, depth);
-  }
+  const auto drop = [&](auto... parts) { (dropPart(parts, depth), ...); };
+  drop(function->func_globals, function->func_builtins, function->func_module,
+       function->func_defaults, function->func_kwdefaults, function->func_doc, function->func_dict,
+       function->func_closure, function->func_annotations, function->func_annotate,
+       function->func_typeparams, function->func_name, function->func_qualname,
+       function->func_code);
   giveSpareBlock(as(function), sizeof(PyFunctionObject));
 }
 
@@ -374,7 +373,8 @@ bool isLeaf(const PyTypeObject* type) {
   }
 }
 
-inline void destroy(PyObject* object, int depth) {
+/// False if its type is none of the commonest.
+[[gnu::always_inline]] inline bool destroyCommon(PyObject* object, int depth) {
   const PyTypeObject* type = Py_TYPE(object);
   if (type == &PyFloat_Type) {
     if (!giveSpare(spares().floats, object, Py_floats_MAXFREELIST)) {
@@ -397,6 +397,13 @@ inline void destroy(PyObject* object, int depth) {
   } else if (type == &PyList_Type && depth <= kDeepest && state.deferredCount == 0) {
     destroyList(object, depth);
   } else {
+    return false;
+  }
+  return true;
+}
+
+inline void destroy(PyObject* object, int depth) {
+  if (!destroyCommon(object, depth)) {
     destroyOther(object, depth);
   }
 }
@@ -426,15 +433,16 @@ bool freeOrDefer(PyObject* object) {
 }
 
 void freeNow(PyObject* object) {
-  // There is no quicker way for an extension's objects, such as numpy's numbers or a date.
-  constexpr unsigned long kOwnership = _Py_TPFLAGS_STATIC_BUILTIN | Py_TPFLAGS_IMMUTABLETYPE;
-  PyTypeObject* type = Py_TYPE(object);
-  if (((type->tp_flags & kOwnership) == Py_TPFLAGS_IMMUTABLETYPE ||
-       (!PyType_IS_GC(type) && !isLeaf(type))) &&
-      state.deferredCount == 0) {
-    return _Py_Dealloc(object);
+  if (!destroyCommon(object, 0)) {
+    // There is no quicker way for an extension's objects, such as numpy's numbers or a date.
+    constexpr unsigned long kOwnership = _Py_TPFLAGS_STATIC_BUILTIN | Py_TPFLAGS_IMMUTABLETYPE;
+    PyTypeObject* type = Py_TYPE(object);
+    if (((type->tp_flags & kOwnership) == Py_TPFLAGS_IMMUTABLETYPE || !PyType_IS_GC(type)) &&
+        state.deferredCount == 0) {
+      return _Py_Dealloc(object);
+    }
+    destroyOther(object, 0);
   }
-  destroy(object, 0);
   if (state.deferredCount != 0) {
     releaseDeferred();
   }

@@ -16,6 +16,9 @@ constexpr int kPerturbShift = 5;
 bool isSame(PyObject* key, PyObject* other) { return key == other; }
 bool isSame(int64_t /*key*/, PyObject* /*other*/) { return false; }
 
+/// Most tables are small enough for an index to be one byte.
+bool isNarrow(const PyDictKeysObject* keys) { return keys->dk_log2_index_bytes < CHAR_BIT; }
+
 /// Where a slot's index is. This takes no branch on the width, which each caller has another of.
 /// The word is an aligned one, since a load that spanned two recent stores would stall.
 struct IndexPlace {
@@ -36,11 +39,18 @@ struct IndexPlace {
 };
 
 Py_ssize_t indexAt(const PyDictKeysObject* keys, size_t slot) {
+  if (isNarrow(keys)) {
+    return static_cast<int8_t>(keys->dk_indices[slot]);
+  }
   const IndexPlace place(keys, slot);
   return static_cast<int64_t>(place.word << (place.spare - place.below)) >> place.spare;
 }
 
 void setIndexAt(PyDictKeysObject* keys, size_t slot, Py_ssize_t index) {
+  if (isNarrow(keys)) {
+    keys->dk_indices[slot] = static_cast<char>(index);
+    return;
+  }
   auto [offset, word, below, spare] = IndexPlace(keys, slot);
   word ^= (word ^ (static_cast<uint64_t>(index) << below)) & (UINT64_MAX >> spare << below);
   std::memcpy(keys->dk_indices + offset, &word, sizeof word);
@@ -128,6 +138,32 @@ void addEntry(PyDictObject* table, size_t slot, PyObject* key, Py_hash_t hash, P
   ++table->ma_used;
 }
 
+/// As `dictSet`, but kCannot if the table would have to grow or change its kind.
+[[gnu::always_inline]] inline int64_t setInPlace(PyDictObject* table, Probe found, PyObject* key,
+                                                 Py_hash_t hash, PyObject* value) {
+  PyDictKeysObject* keys = table->ma_keys;
+  if (found.index >= 0) {
+    return reinterpret_cast<int64_t>(std::exchange(keyAt(keys, found.index)[1], Py_NewRef(value)));
+  }
+  if (keys->dk_usable <= 0 || (DK_IS_UNICODE(keys) && !PyUnicode_CheckExact(key))) {
+    return kCannot;
+  }
+  const bool hasLostKeys = table->ma_used + keys->dk_usable != DK_SIZE(keys) * 2 / 3;
+  addEntry(table, hasLostKeys ? freeSlotFor(keys, hash) : found.slot, Py_NewRef(key), hash,
+           Py_NewRef(value));
+  return 0;
+}
+
+[[gnu::always_inline]] inline int64_t removeEntry(PyDictObject* table, Probe found) {
+  PyDictKeysObject* keys = table->ma_keys;
+  setIndexAt(keys, found.slot, DKIX_DUMMY);
+  keys->dk_version = 0;
+  --table->ma_used;
+  PyObject** entry = keyAt(keys, found.index);
+  Py_CLEAR(entry[0]);
+  return reinterpret_cast<int64_t>(std::exchange(entry[1], nullptr));
+}
+
 /// A Key that stands for a tuple of these.
 struct Items {
   std::span<PyObject* const> objects;
@@ -205,39 +241,38 @@ int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items) {
 
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
   auto* table = as<PyDictObject>(dict);
-  PyDictKeysObject* keys = table->ma_keys;
   const Py_hash_t hash = hashOf(key);
-  const auto [index, slot] = probe(keys, key, hash);
-  if (table->ma_values != nullptr || isWatched(dict) || index == DKIX_ERROR) {
+  const Probe found = probe(table->ma_keys, key, hash);
+  if (table->ma_values != nullptr || isWatched(dict) || found.index == DKIX_ERROR) {
     return kCannot;
   }
-  if (index >= 0) {
-    return reinterpret_cast<int64_t>(std::exchange(keyAt(keys, index)[1], Py_NewRef(value)));
-  }
-  if (keys->dk_usable > 0 && (!DK_IS_UNICODE(keys) || PyUnicode_CheckExact(key))) {
-    const bool hasLostKeys = table->ma_used + keys->dk_usable != DK_SIZE(keys) * 2 / 3;
-    addEntry(table, hasLostKeys ? freeSlotFor(keys, hash) : slot, Py_NewRef(key), hash,
-             Py_NewRef(value));
-    return 0;
-  }
-  // It makes the same comparisons again.
-  return succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : kCannot;
+  const int64_t old = setInPlace(table, found, key, hash, value);
+  // CPython makes the same comparisons again.
+  return old == kCannot && succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : old;
 }
 
 int64_t dictRemove(PyObject* dict, PyObject* key) {
   auto* table = as<PyDictObject>(dict);
   PyDictKeysObject* keys = table->ma_keys;
-  const auto [index, slot] = probe(keys, key, hashOf(key));
-  if (table->ma_values != nullptr || isWatched(dict) || index < 0 ||
-      (!DK_IS_UNICODE(keys) && wouldDefer(*keyAt(keys, index)))) {
+  const Probe found = probe(keys, key, hashOf(key));
+  return table->ma_values != nullptr || isWatched(dict) || found.index < 0 ||
+                 (!DK_IS_UNICODE(keys) && wouldDefer(*keyAt(keys, found.index)))
+             ? kCannot
+             : removeEntry(table, found);
+}
+
+int64_t changeName(PyObject* dict, PyObject* name, PyObject* value) {
+  auto* table = as<PyDictObject>(dict);
+  PyDictKeysObject* keys = table->ma_keys;
+  const Py_hash_t hash = cachedHashOf(name);
+  if (keys->dk_kind != DICT_KEYS_UNICODE || hash == kNoHash) {
     return kCannot;
   }
-  setIndexAt(keys, slot, DKIX_DUMMY);
-  keys->dk_version = 0;
-  --table->ma_used;
-  PyObject** entry = keyAt(keys, index);
-  Py_CLEAR(entry[0]);
-  return reinterpret_cast<int64_t>(std::exchange(entry[1], nullptr));
+  const Probe found = probe(keys, DK_UNICODE_ENTRIES(keys), name, hash);
+  if (value != nullptr) {
+    return setInPlace(table, found, name, hash, value);
+  }
+  return found.index >= 0 ? removeEntry(table, found) : kCannot;
 }
 
 PyObject* newSmallDict(const Ref* pairs, int64_t count) {

@@ -35,6 +35,8 @@ int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items);
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value);
 /// Gives the value, owned. A missing key is kCannot too.
 int64_t dictRemove(PyObject* dict, PyObject* key);
+/// `dictSet` of a string, or `dictRemove` if the value is null, which tells no watcher.
+int64_t changeName(PyObject* dict, PyObject* name, PyObject* value);
 /// Steps past the next entry, and gives the address of its key; 0 at the end; or kCannot.
 int64_t dictNext(DictIterator* iterator);
 

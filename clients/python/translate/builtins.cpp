@@ -295,58 +295,11 @@ Expansion expandNewTuple(Tracelet& t) {
   };
 }
 
-void runConsumer(Tracelet& t, Helper helper, Consumer consumer) {
-  const Val outcome = t.callVm(
-      helper, {t.context(), t.ownFrame(), t.integer(Emitter::raw(consumer))}, t.operandSlot(0));
-  t.reach(Stage::Ran, 0);
-  t.checkOutcome(outcome);
-}
-
-Expansion expandKeyedConsumer(Tracelet& t, Consumer consumer) {
-  PyObject* names = t.function.keywordsOf(t.pc());
-  if (names == nullptr || !namesKeyFirst(names, t.i().arg) || t.saw(kSeenSelf)) {
-    return nullptr;
-  }
-  return [=, &t](const Operands& arguments) {
-    t.instanceOf(arguments[1], &PyFunction_Type);
-    if (t.i().arg == 3) {
-      t.check(either(t.is(arguments[2], Py_True), t.is(arguments[2], Py_False)));
-    }
-    runConsumer(t, Helper::ConsumeWithKey, consumer);
-  };
-}
-
-Expansion expandConsumer(Tracelet& t, Consumer consumer, bool isOfGenerator) {
-  return [=, &t](const Operands& arguments) {
-    if (consumer == Consumer::Join) {
-      t.exact(arguments[0], Kind::Str);
-    }
-    if (isOfGenerator) {
-      t.exact(arguments.back(), Kind::Generator);
-    } else {
-      const Val type = t.load(kObjectType, t.pointerOf(arguments.back()));
-      t.check(
-          either(equal(type, t.addressOf(&PyMap_Type)), equal(type, t.addressOf(&PyFilter_Type))));
-    }
-    runConsumer(t, Helper::Consume, consumer);
-  };
-}
-
 }  // namespace
 
 Expansion expandBuiltin(Tracelet& t, Builtin builtin, Signature kinds, int count) {
   if (count == 0 || count > 3) {
     return nullptr;
-  }
-  const std::optional<Consumer> consumer = consumerOf(builtin);
-  if (t.i().opcode == CALL_KW) {
-    return consumer ? expandKeyedConsumer(t, *consumer) : nullptr;
-  }
-  if (const Kind source = kinds[count - 1];
-      consumer && t.i().arg == 1 && count == (consumer == Consumer::Join ? 2 : 1) &&
-      (source == Kind::Generator || (source == Kind::Other && t.saw(kSeenCallback))) &&
-      !t.saw(kSeenBoundBuiltin)) {
-    return expandConsumer(t, *consumer, source == Kind::Generator);
   }
   if ((builtin == Builtin::SetAttr || builtin == Builtin::SetAsObject) && count == 3) {
     return [=, &t](const Operands& arguments) {

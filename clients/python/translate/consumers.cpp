@@ -93,7 +93,7 @@ void startAgain(Tracelet& t, const Step& step, Arrival arrival) {
   // The sequence keeps the last argument alive, so nothing can tell when its references go.
   const Operand last = t.local(0);
   t.check(equal(t.load(shifted(kListItem, -int64_t{sizeof(PyObject*)}), slot), t.pointerOf(last)));
-  // The sink is never the sequence.
+  // If the sequence is the sink too, the step only appends to it.
   const Val item = t.load(kListItem, slot);
 
   Operands released = step(t.operand(0), t.load(kBatchSink, batch));

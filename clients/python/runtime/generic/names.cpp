@@ -78,12 +78,9 @@ Outcome loadGlobal(Stack s, int64_t arg) { return pushGlobal(s, s.name(arg >> 1)
 
 Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher) {
   PyObject* globals = s.frame->f_globals;
-  auto* table = as<PyDictObject>(globals);
-  // These run no other code, which could miss the watcher.
-  table->_ma_watcher_tag ^= watcher;
+  const uint64_t others = as<PyDictObject>(globals)->_ma_watcher_tag & DICT_WATCHER_MASK & ~watcher;
   const int64_t old =
-      consumed == 0 ? dictRemove(globals, s.name(arg)) : dictSet(globals, s.name(arg), s.peek(1));
-  table->_ma_watcher_tag ^= watcher;
+      others == 0 ? changeName(globals, s.name(arg), consumed != 0 ? s.peek(1) : nullptr) : kCannot;
   if (old == kCannot) {
     return consumed == 0 ? deleteGlobal(s, arg) : storeGlobal(s, arg);
   }
