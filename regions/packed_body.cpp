@@ -9,53 +9,30 @@
 
 namespace tierup {
 
-const std::shared_ptr<const PackedBody::Ops>& PackedBody::noOps() {
-  static const std::shared_ptr<const Ops> kNone = std::make_shared<Ops>();
-  return kNone;
-}
-
 PackedBody::PackedBody(std::vector<int64_t> words, std::optional<uint32_t> offset)
-    : offset_(offset) {
+    : words_(std::move(words)), offset_(offset) {
   constexpr size_t kUsualWordsPerOp = 2;
-  const auto made = std::make_shared<Ops>(Ops{std::move(words)});
-  ops_ = made;
-  own_ = made.get();
-  auto& [all, starts] = *made;
-  starts.reserve(all.size() / kUsualWordsPerOp);
-  for (size_t start = 0; start < all.size();) {
+  starts_.reserve(words_.size() / kUsualWordsPerOp);
+  for (size_t start = 0; start < words_.size();) {
     if (size() == limits::kBodyOps) {
       failAt(size(), fmt::format("a body has at most {} ops", limits::kBodyOps), true);
     }
-    const auto code = static_cast<uint64_t>(all[start]);
+    const auto code = static_cast<uint64_t>(words_[start]);
     if (code >= kOpTable.size()) {
-      failAt(size(), fmt::format("{} is not the code of an op", all[start]));
+      failAt(size(), fmt::format("{} is not the code of an op", words_[start]));
     }
     const OpInfo& row = kOpTable[code];
     size_t end = start + 1 + row.immediates.size();
     uint64_t operands = row.operands.size();
-    if (row.isVariadic() && end < all.size()) {
-      operands = static_cast<uint64_t>(all[end++]);
+    if (row.isVariadic() && end < words_.size()) {
+      operands = static_cast<uint64_t>(words_[end++]);
     }
-    if (end > all.size() || operands > all.size() - end) {
+    if (end > words_.size() || operands > words_.size() - end) {
       failAt(size(), fmt::format("the body ends in the middle of `{}`", row.text));
     }
-    starts.push_back(static_cast<uint32_t>(start));
+    starts_.push_back(static_cast<uint32_t>(start));
     start = end + operands;
   }
-}
-
-void PackedBody::share(std::shared_ptr<const Ops> equal) {
-  ops_ = std::move(equal);
-  own_ = nullptr;
-}
-
-void PackedBody::setImmediate(uint32_t op, size_t position, int64_t value) {
-  if (own_ == nullptr || ops_.use_count() > 1) {
-    const auto copy = std::make_shared<Ops>(*ops_);
-    ops_ = copy;
-    own_ = copy.get();
-  }
-  own_->words[own_->starts[op] + 1 + position] = value;
 }
 
 Body PackedBody::unpack() const {

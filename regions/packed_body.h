@@ -1,9 +1,8 @@
-// A body in its wire encoding. Profiles keep this form, since it costs no allocation for each op
-// and most of what a client sends is never part of a region.
+// A body in its wire encoding. Translations have this form, since it costs no allocation for each
+// op and most of what a client sends is never part of a region.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,26 +26,17 @@ struct OpView {
 
 class PackedBody {
  public:
-  /// Copies of a body have the same.
-  struct Ops {
-    std::vector<int64_t> words;
-    std::vector<uint32_t> starts;
-  };
-
   PackedBody() = default;
   /// Throws InvalidInput unless the words are whole ops; validateBody checks the rest. `offset` is
   /// a translation's own, and absent for a routine.
   PackedBody(std::vector<int64_t> words, std::optional<uint32_t> offset);
 
-  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(ops_->starts.size()); }
-  [[nodiscard]] const std::vector<int64_t>& words() const { return ops_->words; }
-  [[nodiscard]] const Ops& ops() const { return *ops_; }
-  /// Takes equal ops in place of its own.
-  void share(std::shared_ptr<const Ops> equal);
+  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(starts_.size()); }
+  [[nodiscard]] const std::vector<int64_t>& words() const { return words_; }
   [[nodiscard]] Body unpack() const;
 
   OpView operator[](uint32_t op) const {
-    const int64_t* start = &ops_->words[ops_->starts[op]];
+    const int64_t* start = &words_[starts_[op]];
     const auto opcode = static_cast<Opcode>(*start);
     const OpInfo& row = info(opcode);
     const std::span immediates(start + 1, row.immediates.size());
@@ -56,17 +46,16 @@ class PackedBody {
                              : std::span(rest, row.operands.size())};
   }
 
-  void setImmediate(uint32_t op, size_t position, int64_t value);
+  void setImmediate(uint32_t op, size_t position, int64_t value) {
+    words_[starts_[op] + 1 + position] = value;
+  }
 
   /// Throws InvalidInput with the op's index and name, and the bytecode offset that it is at.
   [[noreturn]] void failAt(uint32_t op, const std::string& problem, bool isLimit = false) const;
 
  private:
-  static const std::shared_ptr<const Ops>& noOps();
-
-  std::shared_ptr<const Ops> ops_ = noOps();
-  /// The same, unless it came from elsewhere.
-  Ops* own_ = nullptr;
+  std::vector<int64_t> words_;
+  std::vector<uint32_t> starts_;
   std::optional<uint32_t> offset_;
 };
 

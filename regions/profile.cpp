@@ -16,7 +16,7 @@ size_t bytesOf(const std::vector<Item>& items) {
   return items.size() * sizeof(Item);
 }
 
-/// Does not depend on the counts, so that a function leaves with the size that it came with.
+/// Does not depend on the counts, so that more of them never pass the limit.
 size_t bytesOf(const Function& function) {
   size_t bytes = sizeof(Function) + function.name.size() + bytesOf(function.points) +
                  bytesOf(function.translations);
@@ -74,42 +74,30 @@ const PackedPoint* Function::pointAt(uint32_t offset) const {
   return found != points.end() && found->offset == offset ? &*found : nullptr;
 }
 
-const Function* Profile::find(uint32_t id) const {
+Profile::Profile()
+    : Profile([](std::string_view bytes) { return std::make_shared<std::string>(bytes); }) {}
+
+const PackedFunction* Profile::find(uint32_t id) const {
   const auto found = functions_.find(id);
-  return found == functions_.end() ? nullptr : found->second.function.get();
+  return found == functions_.end() ? nullptr : &found->second.function;
 }
 
-void Profile::add(Function function) {
-  const auto own = std::make_shared<Function>(std::move(function));
-  add(own);
-  functions_.at(own->id).own = own.get();
-}
-
-void Profile::add(std::shared_ptr<const Function> function) {
-  const uint32_t id = function->id;
-  const Function* old = find(id);
-  const size_t bytes = bytes_ - (old == nullptr ? 0 : bytesOf(*old)) + bytesOf(*function);
+void Profile::add(const Function& function) {
+  const auto old = functions_.find(function.id);
+  const size_t own = bytesOf(function);
+  const size_t bytes = bytes_ - (old == functions_.end() ? 0 : old->second.bytes) + own;
   if (bytes > limits::kProfileBytes) {
     throw InvalidInput(fmt::format("function: the session's profiles take more than {} bytes",
                                    limits::kProfileBytes),
                        true);
   }
-  functions_.insert_or_assign(id, Entry{std::move(function)});
+  functions_.insert_or_assign(function.id, Entry{{function, keep_}, own});
   bytes_ = bytes;
 }
 
-void Profile::addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta) {
-  const Entry& entry = functions_.at(id);
-  if (entry.own == nullptr || entry.function.use_count() > 1) {
-    add(*entry.function);
-  }
-  entry.own->translations.at(translation).add(delta);
-}
-
 void Profile::forget(uint32_t id) {
-  if (const Function* function = find(id)) {
-    bytes_ -= bytesOf(*function);
-    functions_.erase(id);
+  if (const auto old = functions_.extract(id)) {
+    bytes_ -= old.mapped().bytes;
   }
 }
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "regions/packed_body.h"
+#include "regions/packed_function.h"
 #include "regions/region.h"
 
 namespace tierup {
@@ -87,27 +87,28 @@ struct Function {
 /// Holds only validated functions: wire.h fills it. Not thread-safe.
 class Profile {
  public:
+  /// It shares nothing with other profiles.
+  Profile();
+  explicit Profile(PackedFunction::Keep keep) : keep_(std::move(keep)) {}
+
   /// Null if the function was never sent, or is forgotten. Valid until the next change.
-  [[nodiscard]] const Function* find(uint32_t id) const;
+  [[nodiscard]] const PackedFunction* find(uint32_t id) const;
   [[nodiscard]] size_t functionCount() const { return functions_.size(); }
-  /// An estimate of the memory that the functions take.
+  /// An estimate of the memory that the functions take when all are unpacked.
   [[nodiscard]] size_t bytes() const { return bytes_; }
 
   /// Replaces the function with the same id. Throws InvalidInput past limits::kProfileBytes.
-  /// Others may hold it too: the first counts that it gets go to a copy.
-  void add(std::shared_ptr<const Function> function);
-  void add(Function function);
-  void addCounts(uint32_t id, uint32_t translation, const CountsDelta& delta);
+  void add(const Function& function);
   /// Does nothing if there is no such function.
   void forget(uint32_t id);
 
  private:
   struct Entry {
-    std::shared_ptr<const Function> function;
-    /// The same, if this profile made it.
-    Function* own = nullptr;
+    PackedFunction function;
+    size_t bytes;
   };
 
+  PackedFunction::Keep keep_;
   std::unordered_map<uint32_t, Entry> functions_;
   size_t bytes_ = 0;
 };

@@ -18,7 +18,7 @@ using selecting::Outcome;
 using selecting::TypeFlow;
 
 const Cfg& cfgOf(Context& context, uint32_t id) {
-  const Function* function = context.profile().find(id);
+  const Function* function = context.find(id);
   if (function == nullptr) {
     throw std::runtime_error(fmt::format("function {} has no profile", id));
   }
@@ -72,7 +72,7 @@ Selection selectRegion(const Vm& vm, const Profile& profile, const Request& requ
   }
   selecting::Plan plan = makePlan(flow, selecting::WeightUnit::Counts, outcome.truncated);
   Selection selection =
-      assemble(context.profile(), inlineCalls(context, std::move(plan), outcome.inlineDepth));
+      assemble(context, inlineCalls(context, std::move(plan), outcome.inlineDepth));
   selection.selector =
       isTracelet ? "tracelet" : kRegionModes.at(static_cast<size_t>(options.mode)).first;
   return selection;

@@ -163,8 +163,8 @@ Translation decodeTranslation(const Vm& vm, const Function& function,
   return translation;
 }
 
-const Function& findFunction(const Profile& profile, uint32_t id) {
-  const Function* function = profile.find(id);
+const PackedFunction& findFunction(const Profile& profile, uint32_t id) {
+  const PackedFunction* function = profile.find(id);
   require(function != nullptr, "function: {} was never sent, or is forgotten", id);
   return *function;
 }
@@ -235,23 +235,23 @@ void apply(Profile& profile, const Vm& vm, const wire::Function& message) {
 }
 
 void apply(Profile& profile, const Vm& /*vm*/, const wire::Counts& message) {
-  const auto deltas = within("counts", [&] {
-    const auto& translations = findFunction(profile, message.function()).translations;
-    return decodeEach(
-        "deltas", message.deltas(), limits::kTranslations, [&](const wire::Counts::Delta& delta) {
+  within("counts", [&] {
+    Function function = findFunction(profile, message.function()).unpack();
+    std::vector<Translation>& translations = function.translations;
+    requireAtMost("deltas", static_cast<size_t>(message.deltas_size()), limits::kTranslations);
+    withinEach(
+        "deltas", message.deltas(), [&](const wire::Counts::Delta& delta, size_t /*position*/) {
           const uint32_t index = delta.translation();
           require(index < translations.size(), "translation: there is no translation {}", index);
-          return std::pair(index, decodeCounts(translations[index], delta));
+          translations[index].add(decodeCounts(translations[index], delta));
         });
+    profile.add(function);
   });
-  for (const auto& [translation, delta] : deltas) {
-    profile.addCounts(message.function(), translation, delta);
-  }
 }
 
 Request decodeRequest(const Profile& profile, const Vm& vm, const wire::Request& message) {
   return within("request", [&] {
-    const Function& function = findFunction(profile, message.function());
+    const Function function = findFunction(profile, message.function()).unpackOutline();
     const auto& compiled = message.compiled_offsets();
     requireAtMost("compiled_offsets", static_cast<size_t>(compiled.size()), limits::kPoints);
     Request request{

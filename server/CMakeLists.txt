@@ -36,7 +36,7 @@ add_library(tierup_job_queue STATIC cache/memory_cache.cpp daemon/fair_queue.cpp
 target_include_directories(tierup_job_queue PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_library(tierup_profile_pool STATIC daemon/profile_pool.cpp)
-target_link_libraries(tierup_profile_pool PUBLIC tierup_regions_wire PRIVATE tierup_disk_cache)
+target_link_libraries(tierup_profile_pool PUBLIC tierup_regions_wire)
 
 file(GLOB daemon_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cache/*.cpp daemon/*.cpp)
 foreach(library tierup_disk_cache tierup_job_queue tierup_profile_pool)

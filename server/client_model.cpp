@@ -14,9 +14,10 @@ wire::ClientMessage parseClientMessage(const std::string& bytes) {
 }
 
 void ClientModel::describe(std::shared_ptr<const Vm> vm,
-                           std::shared_ptr<const std::string> description) {
+                           std::shared_ptr<const std::string> description, Profile profile) {
   vm_ = std::move(vm);
   description_ = std::move(description);
+  profile_ = std::move(profile);
 }
 
 std::optional<Request> ClientModel::apply(const wire::ClientMessage& message) {

@@ -23,9 +23,9 @@ class ClientModel {
   /// InvalidInput.
   std::optional<Request> apply(const wire::ClientMessage& message);
 
-  /// In place of `apply`, for a description or a function that is decoded already.
-  void describe(std::shared_ptr<const Vm> vm, std::shared_ptr<const std::string> description);
-  void add(std::shared_ptr<const Function> function) { profile_.add(std::move(function)); }
+  /// In place of `apply`, for a description that is decoded already. The profile is empty.
+  void describe(std::shared_ptr<const Vm> vm, std::shared_ptr<const std::string> description,
+                Profile profile = {});
 
   /// The serialized VmDescription; null until it has come.
   [[nodiscard]] const std::shared_ptr<const std::string>& description() const {
@@ -34,8 +34,8 @@ class ClientModel {
   [[nodiscard]] const Vm& vm() const { return *vm_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
   /// The name of a function that a request from `apply` names.
-  [[nodiscard]] const std::string& functionName(const Request& request) const {
-    return profile_.find(request.function)->name;
+  [[nodiscard]] std::string functionName(const Request& request) const {
+    return profile_.find(request.function)->unpackOutline().name;
   }
 
  private:

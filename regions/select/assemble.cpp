@@ -28,7 +28,7 @@ class Numbering {
 
 class Assembler {
  public:
-  Assembler(const Profile& profile, const InlineTree& tree) : profile_(profile), tree_(tree) {}
+  Assembler(Context& context, const InlineTree& tree) : context_(context), tree_(tree) {}
 
   Selection run() {
     for (uint32_t instance = 0; instance < frames_.size(); ++instance) {
@@ -37,7 +37,7 @@ class Assembler {
     }
     Region& region = selection_.region;
     for (size_t number = 0; number < region.functions.size(); ++number) {
-      const Function& function = *profile_.find(functions_.ids()[number]);
+      const Function& function = *context_.find(functions_.ids()[number]);
       std::vector<uint32_t>& offsets = offsets_[number];
       std::ranges::sort(offsets);
       offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
@@ -106,7 +106,7 @@ class Assembler {
   void addCalls(uint32_t instance) {
     const TreeFrame& frame = tree_[frames_[instance]];
     for (const CallSite& site : frame.sites) {
-      const Function* callee = profile_.find(site.offer->callee);
+      const Function* callee = context_.find(site.offer->callee);
       InlineDecision decision{.instance = instance,
                               .block = site.block,
                               .op = site.offer->op,
@@ -127,7 +127,7 @@ class Assembler {
     }
   }
 
-  const Profile& profile_;
+  Context& context_;
   const InlineTree& tree_;
   Selection selection_;
   /// For each instance, its frame in the tree.
@@ -140,8 +140,8 @@ class Assembler {
 
 }  // namespace
 
-Selection assemble(const Profile& profile, const InlineTree& tree) {
-  return Assembler(profile, tree).run();
+Selection assemble(Context& context, const InlineTree& tree) {
+  return Assembler(context, tree).run();
 }
 
 }  // namespace tierup::selecting

@@ -2,6 +2,18 @@
 
 namespace tierup::selecting {
 
+const Function* Context::find(uint32_t id) {
+  const PackedFunction* packed = profile_.find(id);
+  if (packed == nullptr) {
+    return nullptr;
+  }
+  const auto [entry, isNew] = functions_.try_emplace(id);
+  if (isNew) {
+    entry->second = packed->unpack();
+  }
+  return &entry->second;
+}
+
 const Cfg& Context::cfgOf(const Function& function) {
   const auto [entry, isNew] = cfgs_.try_emplace(function.id);
   if (isNew) {

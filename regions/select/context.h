@@ -24,6 +24,8 @@ class Context {
   [[nodiscard]] const RegionOptions& options() const { return options_; }
   [[nodiscard]] TypeFacts noFacts() const { return TypeFacts(vm_.anyType()); }
 
+  /// Null if the profile has no such function.
+  const Function* find(uint32_t id);
   const Cfg& cfgOf(const Function& function);
 
   [[nodiscard]] BodyScan scan(const Cfg& cfg, uint32_t node, const TypeFacts& facts, bool isInlined,
@@ -39,6 +41,7 @@ class Context {
   const Profile& profile_;
   const RegionOptions& options_;
   CodeSize codeSize_;
+  std::map<uint32_t, Function> functions_;
   std::map<uint32_t, Cfg> cfgs_;
   std::map<std::pair<const Node*, bool>, uint64_t> sizes_;
 };

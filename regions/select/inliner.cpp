@@ -157,7 +157,7 @@ class Inliner {
   InlineVerdict weigh(uint32_t caller, uint32_t site) {
     const CallOffer& offer = *tree_[caller].sites[site].offer;
     const Origin outer = origins_[caller];
-    const Function* function = context_.profile().find(offer.callee);
+    const Function* function = context_.find(offer.callee);
     if (!options_.inlineCalls) {
       return InlineVerdict::Disabled;
     }

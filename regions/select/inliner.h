@@ -37,6 +37,6 @@ using InlineTree = std::vector<TreeFrame>;
 InlineTree inlineCalls(Context& context, Plan root, uint32_t maxDepth);
 
 /// Makes the region, and numbers its instances, functions and symbols.
-Selection assemble(const Profile& profile, const InlineTree& tree);
+Selection assemble(Context& context, const InlineTree& tree);
 
 }  // namespace tierup::selecting

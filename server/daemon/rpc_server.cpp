@@ -79,6 +79,8 @@ class RpcServer::Impl {
     }
     builder.RegisterAsyncGenericService(&calls_);
     builder.SetMaxReceiveMessageSize(ipc::kMaxMessageSize);
+    // It would widen every stream's window to megabytes, which unread messages then fill.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();

@@ -115,8 +115,6 @@ bool Session::apply(const std::string& bytes, const ReplySink& sink) {
   const wire::ClientMessage message = parseClientMessage(bytes);
   if (!pool_ && message.has_description()) {
     describe(message.description());
-  } else if (pool_ && message.has_function()) {
-    model_.add(pool_->function(message.function(), bytes));
   } else if (const std::optional<Request> request = model_.apply(message)) {
     answer(*request, sink);
   } else if (message.has_report()) {
@@ -135,7 +133,7 @@ bool Session::apply(const std::string& bytes, const ReplySink& sink) {
 
 void Session::describe(const wire::VmDescription& description) {
   pool_ = service_.poolFor(*client_->tenant, description);
-  model_.describe(pool_->vm(), pool_->description());
+  model_.describe(pool_->vm(), pool_->description(), pool_->newProfile());
   const Vm& vm = model_.vm();
   requireOurMachine(vm.triple);
   target_ = service_.targetFor(*client_->tenant, model_.description());

@@ -121,7 +121,7 @@ TEST_CASE("Every selection is well formed, keeps to its budget and builds") {
     INFO("seed " << seed);
     const Profile profile = parseProfile(randomProfile(seed));
     const RegionOptions options = optionsFor(seed);
-    for (const Translation& entry : profile.find(0)->translations) {
+    for (const Translation& entry : profile.find(0)->unpack().translations) {
       const Selection selection = selectRegion(testVm(), profile, {0, 0, entry.offset}, options);
       const Region& region = selection.region;
       REQUIRE_NOTHROW(checkRegion(testVm(), region));

@@ -51,7 +51,7 @@ constexpr RegionOptions kNoBudgets{
 TEST_CASE("A function with 20,000 points is taken, whole or truncated") {
   constexpr uint32_t kLoops = 4000;
   const Profile profile = decode(makeLoops(kLoops));
-  REQUIRE(profile.find(0)->points.size() == 20000);
+  REQUIRE(profile.find(0)->unpack().points.size() == 20000);
 
   const Selection part = selectRegion(testVm(), profile, {}, {});
   CHECK(part.region.truncated);
@@ -69,7 +69,7 @@ TEST_CASE("Time against size", "[.][timing]") {
     const std::vector<wire::Function> functions = makeLoops(loops);
     const Profile profile = decode(functions);
     uint32_t ops = 0;
-    for (const Translation& translation : profile.find(0)->translations) {
+    for (const Translation& translation : profile.find(0)->unpack().translations) {
       ops += translation.body.size();
     }
     std::printf("%9u %10.2f %14.2f %23.2f\n", ops, bestMilliseconds([&] { decode(functions); }),

@@ -153,7 +153,7 @@ TEST_CASE("A bad function is refused, and the old one stays") {
   }
   CHECK_THAT(refusalOf([&] { apply(profile, testVm(), crowded); }),
              StartsWith("limit: function.translations[65] (\"f\" at offset 5).offset: "));
-  CHECK(profile.find(7)->translations.size() == 2);
+  CHECK(profile.find(7)->unpack().translations.size() == 2);
   CHECK(profile.bytes() == bytes);
 }
 
@@ -163,7 +163,7 @@ TEST_CASE("Functions are replaced and forgotten") {
   wire::Function renamed = parseFunctions(kFunction)[0];
   renamed.set_name("g");
   apply(profile, testVm(), renamed);
-  CHECK(profile.find(7)->name == "g");
+  CHECK(profile.find(7)->unpack().name == "g");
   CHECK(profile.bytes() == bytes);
   profile.forget(8);
   CHECK(profile.functionCount() == 1);
@@ -174,7 +174,7 @@ TEST_CASE("Functions are replaced and forgotten") {
 
 TEST_CASE("Counts add up, all or nothing") {
   Profile profile = parseProfile(kFunction);
-  const Translation& translation = profile.find(7)->translations[0];
+  const auto translation = [&] { return profile.find(7)->unpack().translations[0]; };
   wire::Counts counts;
   counts.set_function(7);
   wire::Counts::Delta& delta = *counts.add_deltas();
@@ -190,18 +190,18 @@ TEST_CASE("Counts add up, all or nothing") {
                "counts.deltas[1].translation: there is no translation 2");
   CHECK_COUNTS(m.add_deltas()->add_arcs()->set_target(1),
                "counts.deltas[1].arcs[0].target: no `goto` of the body names offset 1");
-  CHECK(translation.count == 10);
+  CHECK(translation().count == 10);
 
   apply(profile, testVm(), counts);
-  CHECK(translation.count == 15);
-  CHECK(!translation.arcs[0].count);
-  CHECK(translation.arcs[1].count == 7);
+  CHECK(translation().count == 15);
+  CHECK(!translation().arcs[0].count);
+  CHECK(translation().arcs[1].count == 7);
   // The second call had the translation's count until now.
-  CHECK(translation.callCounts == std::vector<uint64_t>{4, 12});
+  CHECK(translation().callCounts == std::vector<uint64_t>{4, 12});
 
   delta.set_count(UINT64_MAX);
   apply(profile, testVm(), counts);
-  CHECK(translation.count == UINT64_MAX);
+  CHECK(translation().count == UINT64_MAX);
 }
 
 TEST_CASE("Requests are checked against the profile") {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "regions/wire.h"
 #include "tests/server/client.h"
 
 namespace tierup::test {
@@ -10,38 +11,39 @@ namespace {
 struct Pool : server::ProfilePool {
   Pool() : ProfilePool(descriptionMessage().description(), "") {}
 
-  std::shared_ptr<const Function> get(const Sample& sample, uint64_t count) {
-    wire::ClientMessage message = functionMessage(sample);
-    message.mutable_function()->mutable_translations(0)->set_count(count);
-    return function(message.function(), message.SerializeAsString());
+  Profile profileOf(const Sample& sample, uint64_t count) {
+    wire::Function message = functionMessage(sample).function();
+    message.mutable_translations(0)->set_count(count);
+    Profile profile = newProfile();
+    apply(profile, *vm(), message);
+    return profile;
   }
 };
 
-const PackedBody::Ops* opsOf(const Function& function) {
-  return &function.translations[0].body.ops();
+TEST_CASE_METHOD(Pool, "profiles that differ in ids and counts are held once, and stay apart") {
+  const Sample other{.id = 2, .symbol = 70'000, .position = 3};
+  Profile mine = profileOf({}, 1);
+  const Profile theirs = profileOf(other, 2);
+  wire::Counts counts;
+  counts.set_function(1);
+  counts.add_deltas()->set_count(10);
+  apply(mine, *vm(), counts);
+  // The outline, and the one translation.
+  CHECK(pieceCount() == 2);
+  CHECK(mine.find(1)->unpack().translations[0].count == 11);
+  const Function function = theirs.find(2)->unpack();
+  CHECK(function.position == 3);
+  CHECK(function.translations[0].count == 2);
+  CHECK(std::ranges::equal(function.translations[0].body.words(),
+                           functionMessage(other).function().translations(0).body()));
 }
 
-TEST_CASE_METHOD(Pool, "equal profiles are held once, and so are bodies under other counts") {
-  const auto first = get({}, 1);
-  CHECK(get({}, 1) == first);
-  const auto hotter = get({}, 2);
-  CHECK(hotter->translations[0].count == 2);
-  CHECK(opsOf(*hotter) == opsOf(*first));
-  CHECK(opsOf(*get({.factor = 7}, 1)) != opsOf(*first));
-}
-
-TEST_CASE_METHOD(Pool, "one session's counts do not reach another's profile") {
-  Profile mine;
-  Profile theirs;
-  mine.add(get({}, 1));
-  theirs.add(get({}, 1));
-  mine.addCounts(1, 0, {.count = 10});
-  const Profile copy = mine;
-  mine.addCounts(1, 0, {.count = 100});
-  CHECK(mine.find(1)->translations[0].count == 111);
-  CHECK(copy.find(1)->translations[0].count == 11);
-  CHECK(theirs.find(1)->translations[0].count == 1);
-  CHECK(opsOf(*mine.find(1)) == opsOf(*theirs.find(1)));
+TEST_CASE_METHOD(Pool, "another translation is held for as long as a profile has it") {
+  const Profile first = profileOf({}, 1);
+  Profile second = profileOf({.factor = 7}, 1);
+  CHECK(pieceCount() == 3);
+  second.forget(1);
+  CHECK(pieceCount() == 2);
 }
 
 }  // namespace
