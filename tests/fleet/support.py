@@ -16,6 +16,8 @@ TOOLS = ROOT / ".deps" / "deploy" / "bin"
 # ./dev test gets it if there is a micromamba or conda, as in CI.
 VALKEY = TOOLS / "valkey-server" if (TOOLS / "valkey-server").exists() else Path("redis-server")
 PRETENCE = BIN / "fleet_pretence.so"
+# In days from now. It is before what PRETEND_PAST shows.
+LONG_AGO = -20
 # New code keeps getting hot until there is a file `enough`.
 EVER_NEW = """
 for k = 100, math.maxinteger do
@@ -102,10 +104,11 @@ class FleetTest(LuaTest):
         wait_until(lambda: "listens on unix" in replica.log, "the daemon")
         return replica
 
-    def spawn(self, arguments: Command, variables: dict[str, str]) -> Process:
+    def spawn(self, arguments: Command, variables: dict[str, str],
+              wrapper: Command = ()) -> Process:
         """A Lua program, which runs beside the test."""
         client = self.enterContext(subprocess.Popen(
-            [LUA.client, *arguments], env=self.sandbox.environment | variables,
+            [*wrapper, LUA.client, *arguments], env=self.sandbox.environment | variables,
             cwd=self.sandbox.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.PIPE, bufsize=0))
         self.addCleanup(client.kill)
@@ -125,20 +128,25 @@ class FleetTest(LuaTest):
         # A busy machine must not turn a hit into a miss.
         return ["--cache-url", url, "--cache-secret", str(file), "--cache-timeout=60"]
 
-    def certify(self, name: str, authority: str = "ca", days: int = 2) -> list[str]:
-        """The certificate, the key and the authority `ca`, of a new identity for 127.0.0.1."""
-        def openssl(line: str) -> None:
-            result = self.sandbox.run(["openssl", *line.split()])
+    def certify(self, name: str, authority: str = "ca", days: int = 2,
+                start: int = LONG_AGO) -> list[str]:
+        """The certificate, the key and the authority `ca`, of a new identity for 127.0.0.1. It
+        lasts from `start` to `days` days from now."""
+        def openssl(line: str, day: int = LONG_AGO) -> None:
+            result = self.sandbox.run(
+                ["openssl", *line.split()],
+                environment={"LD_PRELOAD": str(PRETENCE), "PRETEND_DAYS": str(day)})
             self.assertEqual(result.status, 0, result.stderr)
 
         new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
         for each in {"ca", authority}:
             if not (self.sandbox.folder / f"{each}.crt").exists():
-                openssl(f"req -x509 {new_key} -subj /CN={each} -keyout {each}.key -out {each}.crt")
+                openssl(f"req -x509 {new_key} -subj /CN={each} -days {30 - LONG_AGO} "
+                        f"-keyout {each}.key -out {each}.crt")
         openssl(f"req {new_key} -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 "
                 f"-keyout {name}.key -out {name}.csr")
-        openssl(f"x509 -req -in {name}.csr -CA {authority}.crt -CAkey {authority}.key -days {days} "
-                f"-copy_extensions copy -out {name}.crt")
+        openssl(f"x509 -req -in {name}.csr -CA {authority}.crt -CAkey {authority}.key "
+                f"-days {days - start} -copy_extensions copy -out {name}.crt", start)
         files = (f"{name}.crt", f"{name}.key", "ca.crt")
         return [str(self.sandbox.folder / file) for file in files]
 
@@ -160,6 +168,10 @@ class FleetTest(LuaTest):
     def tool(self, replica: Replica, *arguments: str) -> Result:
         return self.sandbox.run([BIN / "tierup", *arguments],
                                 environment={"TIERUP_SERVER": replica.address})
+
+    def await_idle(self, replica: Replica) -> None:
+        wait_until(lambda: re.search(r"^idle +yes", self.tool(replica, "status").stdout, re.M),
+                   "the daemon to be idle")
 
     def refusal(self, *flags: str) -> str:
         """What a daemon that must not start says."""

@@ -94,6 +94,24 @@ class Renewal(FleetTest):
         shutil.copy(key, files[1])
         self.assertEqual(replica.metrics()["tierup_certificate_files_up"], 1)
 
+    def test_a_renewal_is_taken_up_only_once_it_is_valid(self) -> None:
+        past = self.sandbox.write("past", "")
+        files = self.mount(self.certify("old"))
+        replica = self.start("a", *self.tls_flags(self.port, files),
+                             LD_PRELOAD=str(PRETENCE), PRETEND_PAST=str(past))
+        expiry = self.expiry_of(files[0])
+        self.mount(self.certify("new", days=9, start=-1))
+        self.assertEqual(replica.metrics()[EXPIRY], expiry)
+        self.assertIn("tls.crt is not valid until", self.tool(replica, "status").stdout)
+        self.hit_rate(self.red)
+        past.unlink()
+        self.assertEqual(replica.metrics()[EXPIRY], self.expiry_of(files[0]))
+
+    def test_client_whose_certificate_is_not_yet_valid_says_so(self) -> None:
+        self.start("a", *self.tls_flags(self.port, self.certify("daemon")))
+        self.complaining(self.tls_client(self.port, self.certify("blue", start=1)),
+                         "blue.crt is not valid until")
+
     def test_sighup_reloads_and_does_not_stop(self) -> None:
         replica = self.start("a", *self.tls_flags(self.port, self.mount(self.certify("old"))))
         self.mount(self.certify("new"))

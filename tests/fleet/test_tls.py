@@ -57,6 +57,7 @@ class Tls(FleetTest):
             ([certificate, certificate, authority], "holds no unencrypted PEM private key"),
             ([certificate, self.certify("red")[1], authority], "is not the key of"),
             (self.certify("old", days=-1), "has expired"),
+            (self.certify("early", start=1), "early.crt is not valid until 20"),
             ([certificate, key, "missing"], "cannot read missing"),
         ):
             self.assertIn(words, self.refusal(*self.tls_flags(self.port, files)))

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iomanip>
 #include <sstream>
 
 #include "clients/sdk/transport/ipc/grpc.h"
@@ -60,29 +61,43 @@ void requireKeyOf(const Certificate& certificate, const std::string& text, const
   }
 }
 
-std::time_t expiryOf(const Certificate& certificate) {
+std::time_t timeOf(const ASN1_TIME* moment) {
   std::tm time{};
-  ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &time);
+  ASN1_TIME_to_tm(moment, &time);
   return timegm(&time);
 }
 
-/// Of the first certificate and those that lead from it to an authority. A file may have others.
-std::time_t expiryOfPath(const std::vector<Certificate>& chain,
-                         const std::vector<Certificate>& authorities) {
-  Certificate last = chain.front();
-  std::time_t expiry = expiryOf(last);
+std::time_t startOf(const Certificate& each) { return timeOf(X509_get0_notBefore(each.get())); }
+std::time_t expiryOf(const Certificate& each) { return timeOf(X509_get0_notAfter(each.get())); }
+
+/// The first certificate, and those that lead from it to an authority. A file may have others.
+std::vector<Certificate> pathOf(const std::vector<Certificate>& chain,
+                                const std::vector<Certificate>& authorities) {
+  std::vector<Certificate> path{chain.front()};
   const auto hasIssued = [&](const Certificate& each) {
-    return X509_check_issued(each.get(), last.get()) == X509_V_OK;
+    return X509_check_issued(each.get(), path.back().get()) == X509_V_OK;
+  };
+  const auto merit = [now = std::time(nullptr)](const Certificate& each) {
+    return std::pair(startOf(each) <= now && now <= expiryOf(each), expiryOf(each));
   };
   for (size_t n = 1; n < chain.size() && std::ranges::none_of(authorities, hasIssued); ++n) {
     std::vector<Certificate> issuers;
     std::ranges::copy_if(chain, std::back_inserter(issuers), hasIssued);
     if (!issuers.empty()) {
-      last = std::ranges::max(issuers, {}, expiryOf);
-      expiry = std::min(expiry, expiryOf(last));
+      path.push_back(std::ranges::max(issuers, {}, merit));
     }
   }
-  return expiry;
+  return path;
+}
+
+void requireStarted(const Certificate& certificate, const std::string& file) {
+  if (const std::time_t start = startOf(certificate); std::time(nullptr) < start) {
+    std::tm time{};
+    std::ostringstream text;
+    text << "the certificate " << file << " is not valid until "
+         << std::put_time(gmtime_r(&start, &time), "%F %T UTC");
+    throw UnusableCertificate(text.str());
+  }
 }
 
 std::string issuerOf(const Certificate& certificate) {
@@ -107,13 +122,16 @@ TlsIdentity loadIdentity(const TlsFiles& files) {
   const std::vector<Certificate> chain = parseCertificates(identity.certificate, files.certificate);
   requireKeyOf(chain.front(), identity.key, files);
   identity.issuer = issuerOf(chain.front());
-  const std::time_t own = expiryOfPath(chain, authorities);
+  const std::vector<Certificate> path = pathOf(chain, authorities);
+  const std::time_t own = expiryOf(std::ranges::min(path, {}, expiryOf));
   identity.expiry = std::min(own, expiryOf(std::ranges::max(authorities, {}, expiryOf)));
   if (identity.hasExpired()) {
     throw UnusableCertificate("the certificate " +
                               (identity.expiry == own ? files.certificate : files.authority) +
                               " has expired");
   }
+  requireStarted(std::ranges::max(path, {}, startOf), files.certificate);
+  requireStarted(std::ranges::min(authorities, {}, startOf), files.authority);
   return identity;
 }
 

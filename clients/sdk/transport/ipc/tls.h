@@ -35,8 +35,8 @@ struct TlsIdentity {
   [[nodiscard]] bool isStillIn(const TlsFiles& files) const;
 };
 
-/// Throws an UnusableCertificate that names the file, if one is unreadable, malformed or out of
-/// date, or if the key is not the certificate's.
+/// Throws an UnusableCertificate that names the file, if one is unreadable, malformed, expired or
+/// not yet valid, or if the key is not the certificate's.
 TlsIdentity loadIdentity(const TlsFiles& files);
 
 /// Spreads its streams over all the addresses of HOST:PORT, and reconnects by itself.
