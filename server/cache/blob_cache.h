@@ -7,6 +7,7 @@
 
 #include "server/admin.pb.h"
 #include "server/cache/disk_cache.h"
+#include "server/cache/disk_writer.h"
 #include "server/cache/memory_cache.h"
 #include "server/cache/shared_cache.h"
 
@@ -22,7 +23,9 @@ class BlobCache {
   Blob findInMemory(const std::string& key);
   /// Asks the other replicas. `found` gets null on a miss, perhaps on another thread.
   void findShared(const std::string& key, const std::function<void(Blob)>& found);
+  /// Returns once it is in the file.
   void insert(const std::string& key, const Blob& blob);
+  void insertWithoutWaiting(const std::string& key, const Blob& blob);
   void keepInMemory(const std::string& key, const Blob& blob);
   /// Leaves the shared cache alone.
   void clear();
@@ -33,12 +36,15 @@ class BlobCache {
 
  private:
   void keepOnDisk(const std::string& key, const Blob& blob);
+  void keepOffDisk(const std::string& key, const Blob& blob);
+  void tendDisk();
 
   const CacheOptions& options_;
   std::mutex mutex_;
   MemoryCache memory_;
   DiskCache disk_;
   bool hasDiskFailed_ = false;
+  DiskWriter writer_;
   std::optional<SharedCache> shared_;
 };
 

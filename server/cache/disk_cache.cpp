@@ -4,12 +4,11 @@
 #include <SQLiteCpp/Transaction.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <filesystem>
+#include <utility>
 
 #include "server/cache/folder.h"
 #include "server/cache/key.h"
@@ -22,7 +21,6 @@ namespace {
 constexpr int kFormatVersion = 1;
 /// For another process's write. A longer wait would cost more than the compile.
 constexpr int kBusyMilliseconds = 50;
-constexpr std::array kSuffixes{"", "-wal", "-shm", "-journal"};
 constexpr std::chrono::system_clock::duration kLongUnused = std::chrono::weeks(1);
 
 /// Triggers keep it, so it stays right when release 081fb76 writes to the file, whose format is
@@ -53,7 +51,7 @@ void requireTrusted(const std::filesystem::path& path) {
   // SQLite keeps its logs beside the target of a link.
   const std::filesystem::path target = std::filesystem::weakly_canonical(path);
   requireNoOtherWriter(target.parent_path());
-  for (const char* suffix : kSuffixes) {
+  for (const char* suffix : kCacheFileSuffixes) {
     requireNoOtherWriter(target.string() + suffix);
   }
 }
@@ -62,6 +60,53 @@ int64_t now() { return std::chrono::system_clock::now().time_since_epoch().count
 
 void bindBytes(SQLite::Statement& statement, int index, const std::string& bytes) {
   statement.bindNoCopy(index, bytes.data(), static_cast<int>(bytes.size()));
+}
+
+uint64_t bytesInUse(SQLite::Database& database) {
+  const auto number = [&](const char* pragma) { return database.execAndGet(pragma).getInt64(); };
+  return (number("PRAGMA page_count") - number("PRAGMA freelist_count")) *
+         number("PRAGMA page_size");
+}
+
+uint64_t shareOf(SQLite::Database& database, const std::string& tenant) {
+  SQLite::Statement select(database, "SELECT bytes FROM shares WHERE tenant = ?");
+  select.bind(1, tenant);
+  return select.executeStep() ? select.getColumn(0).getInt64() : 0;
+}
+
+/// This and the next give whether they changed anything.
+bool dropOldestOf(SQLite::Database& database, const std::string& tenant) {
+  SQLite::Statement oldest(database, R"(DELETE FROM entries WHERE rowid =
+    (SELECT rowid FROM entries WHERE lower(hex(substr(key, 33))) = ? ORDER BY used LIMIT 1))");
+  oldest.bind(1, tenant);
+  // Damage can leave a share with no entries.
+  SQLite::Statement share(database, "DELETE FROM shares WHERE tenant = ?");
+  share.bind(1, tenant);
+  return oldest.exec() > 0 || share.exec() > 0;
+}
+
+bool dropForRoom(SQLite::Database& database) {
+  SQLite::Statement oldest(database,
+                           "DELETE FROM entries WHERE used = (SELECT min(used) FROM entries) "
+                           "AND (used < ? OR NOT EXISTS (SELECT 1 FROM shares))");
+  oldest.bind(1, now() - kLongUnused.count());
+  if (oldest.exec() > 0) {
+    return true;
+  }
+  SQLite::Statement largest(database, "SELECT tenant FROM shares ORDER BY bytes DESC LIMIT 1");
+  if (!largest.executeStep()) {
+    return false;
+  }
+  const std::string tenant = largest.getColumn(0).getString();
+  largest.reset();
+  return dropOldestOf(database, tenant);
+}
+
+/// Whether the path no longer leads to its file, as when someone has replaced a damaged one.
+bool hasMoved(const SQLite::Database& database) {
+  int moved = 0;
+  sqlite3_file_control(database.getHandle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
 }
 
 }  // namespace
@@ -75,32 +120,33 @@ DiskCache::DiskCache(const std::string& folder, uint64_t capacity, uint64_t quot
 DiskCache::~DiskCache() = default;
 
 template <typename Work>
-bool DiskCache::attempt(const Work& work) {
-  const std::scoped_lock lock(mutex_);
+void DiskCache::attempt(Connection& connection, const Work& work) {
+  const std::scoped_lock lock(connection.mutex);
+  std::unique_ptr<SQLite::Database>& database = connection.database;
   try {
     requireTrusted(path_);
-    if (!database_) {
-      open();
+    if (!database || hasMoved(*database)) {
+      database.reset();
+      database = open();
     }
-    work();
-    return true;
+    work(*database);
   } catch (const SQLite::Exception& fault) {
-    problem_ = path_ + ": " + fault.what();
+    const int code = fault.getErrorCode();
+    if (code != SQLITE_BUSY || &connection == &writer_) {
+      setProblem(path_ + ": " + fault.what());
+    }
     // SQLITE_ERROR is a table that is not as we made it.
-    if (const int code = fault.getErrorCode();
-        code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
-      database_.reset();
-      for (const char* suffix : kSuffixes) {
-        unlink((path_ + suffix).c_str());
-      }
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
+      database.reset();
+      removeCacheFile(path_);
     }
   } catch (const std::runtime_error& fault) {
-    problem_ = fault.what();
+    setProblem(fault.what());
   }
-  return false;
 }
 
-void DiskCache::open() {
+std::unique_ptr<SQLite::Database> DiskCache::open() {
+  const std::scoped_lock lock(opening_);
   mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
   auto database =
       std::make_unique<SQLite::Database>(path_, SQLite::OPEN_READWRITE, kBusyMilliseconds);
@@ -122,60 +168,16 @@ void DiskCache::open() {
   if (!database->tableExists("shares")) {
     database->exec(kAddShares);
   }
-  database_ = std::move(database);
-}
-
-uint64_t DiskCache::bytesInUse() {
-  const auto number = [&](const char* pragma) { return database_->execAndGet(pragma).getInt64(); };
-  return (number("PRAGMA page_count") - number("PRAGMA freelist_count")) *
-         number("PRAGMA page_size");
-}
-
-uint64_t DiskCache::shareOf(const std::string& tenant) {
-  SQLite::Statement select(*database_, "SELECT bytes FROM shares WHERE tenant = ?");
-  select.bind(1, tenant);
-  return select.executeStep() ? select.getColumn(0).getInt64() : 0;
-}
-
-bool DiskCache::dropOldestOf(const std::string& tenant) {
-  SQLite::Statement oldest(*database_, R"(DELETE FROM entries WHERE rowid =
-    (SELECT rowid FROM entries WHERE lower(hex(substr(key, 33))) = ? ORDER BY used LIMIT 1))");
-  oldest.bind(1, tenant);
-  // Damage can leave a share with no entries.
-  SQLite::Statement share(*database_, "DELETE FROM shares WHERE tenant = ?");
-  share.bind(1, tenant);
-  return oldest.exec() > 0 || share.exec() > 0;
-}
-
-bool DiskCache::dropForRoom() {
-  SQLite::Statement oldest(*database_,
-                           "DELETE FROM entries WHERE used = (SELECT min(used) FROM entries) "
-                           "AND (used < ? OR NOT EXISTS (SELECT 1 FROM shares))");
-  oldest.bind(1, now() - kLongUnused.count());
-  if (oldest.exec() > 0) {
-    return true;
-  }
-  SQLite::Statement largest(*database_, "SELECT tenant FROM shares ORDER BY bytes DESC LIMIT 1");
-  if (!largest.executeStep()) {
-    return false;
-  }
-  const std::string tenant = largest.getColumn(0).getString();
-  largest.reset();
-  return dropOldestOf(tenant);
+  return database;
 }
 
 std::optional<std::string> DiskCache::find(const std::string& key) {
   std::optional<std::string> value;
-  attempt([&] {
-    SQLite::Statement select(*database_, "SELECT value FROM entries WHERE key = ?");
+  attempt(reader_, [&](SQLite::Database& database) {
+    SQLite::Statement select(database, "SELECT value FROM entries WHERE key = ?");
     bindBytes(select, 1, key);
     if (select.executeStep()) {
       value = unseal("", key, select.getColumn(0).getString());
-      select.reset();
-      SQLite::Statement touch(*database_, "UPDATE entries SET used = ? WHERE key = ?");
-      touch.bind(1, now());
-      bindBytes(touch, 2, key);
-      touch.exec();
     }
   });
   return value;
@@ -186,37 +188,77 @@ void DiskCache::insert(const std::string& key, const std::string& value) {
     return;
   }
   const std::string entry = seal("", key, value);
-  attempt([&] {
-    SQLite::Transaction transaction(*database_);
-    SQLite::Statement insert(*database_, "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)");
+  attempt(writer_, [&](SQLite::Database& database) {
+    SQLite::Transaction transaction(database);
+    SQLite::Statement insert(database, "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)");
     bindBytes(insert, 1, key);
     insert.bind(2, now());
     bindBytes(insert, 3, entry);
     insert.exec();
     const std::string tenant = toHex(tenantTagOf(key));
-    while (quota_ < capacity_ && shareOf(tenant) > quota_ && dropOldestOf(tenant)) {
+    const auto isOverQuota = [&] {
+      return quota_ < capacity_ && shareOf(database, tenant) > quota_;
+    };
+    const auto isFull = [&] { return bytesInUse(database) > capacity_; };
+    if (isOverQuota() || isFull()) {
+      writeUses(database);
     }
-    while (bytesInUse() > capacity_ && dropForRoom()) {
+    while (isOverQuota() && dropOldestOf(database, tenant)) {
+    }
+    while (isFull() && dropForRoom(database)) {
     }
     transaction.commit();
-    problem_.clear();
+    setProblem("");
   });
 }
 
+void DiskCache::noteUse(const std::string& key) {
+  // For a file that takes no writes.
+  constexpr size_t kMostUses = 100'000;
+  const std::scoped_lock lock(mutex_);
+  if (uses_.size() < kMostUses) {
+    uses_[key] = now();
+  }
+}
+
+void DiskCache::saveUses() {
+  if (const std::scoped_lock lock(mutex_); uses_.empty()) {
+    return;
+  }
+  attempt(writer_, [&](SQLite::Database& database) {
+    SQLite::Transaction transaction(database);
+    writeUses(database);
+    transaction.commit();
+  });
+}
+
+void DiskCache::writeUses(SQLite::Database& database) {
+  std::unique_lock lock(mutex_);
+  const auto uses = std::exchange(uses_, {});
+  lock.unlock();
+  SQLite::Statement touch(database, "UPDATE entries SET used = ?1 WHERE key = ?2 AND used < ?1");
+  for (const auto& [key, time] : uses) {
+    touch.bind(1, time);
+    bindBytes(touch, 2, key);
+    touch.exec();
+    touch.reset();
+  }
+}
+
 void DiskCache::clear() {
-  attempt([&] {
-    database_->exec(
+  attempt(writer_, [&](SQLite::Database& database) {
+    database.exec(
         "DELETE FROM entries; DELETE FROM shares; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
-    problem_.clear();
+    setProblem("");
   });
 }
 
 DiskCache::Usage DiskCache::usage() {
   Usage usage;
-  attempt([&] {
-    usage.entries = database_->execAndGet("SELECT count(*) FROM entries").getInt64();
-    usage.bytes = bytesInUse();
-    for (SQLite::Statement shares(*database_, "SELECT tenant, bytes FROM shares");
+  attempt(reader_, [&](SQLite::Database& database) {
+    usage.entries = database.execAndGet("SELECT count(*) FROM entries").getInt64();
+    usage.bytes = bytesInUse(database);
+    for (SQLite::Statement shares(database, "SELECT tenant, bytes FROM shares");
          shares.executeStep();) {
       usage.shares[shares.getColumn(0).getString()] = shares.getColumn(1).getInt64();
     }
@@ -227,6 +269,11 @@ DiskCache::Usage DiskCache::usage() {
 std::string DiskCache::problem() {
   const std::scoped_lock lock(mutex_);
   return problem_;
+}
+
+void DiskCache::setProblem(std::string problem) {
+  const std::scoped_lock lock(mutex_);
+  problem_ = std::move(problem);
 }
 
 }  // namespace tierup::server

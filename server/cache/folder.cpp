@@ -1,5 +1,7 @@
 #include "server/cache/folder.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -7,9 +9,12 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <climits>
 #include <filesystem>
 #include <fstream>
+#include <functional>
+#include <vector>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
@@ -18,6 +23,36 @@
 
 namespace tierup::server {
 namespace {
+
+constexpr size_t kTagBytes = 8;
+
+struct MachineFile {
+  std::chrono::seconds lastUse;
+  uint64_t size;
+  std::string path;
+};
+
+/// This user's, the newest first.
+std::vector<MachineFile> machineFilesIn(const std::string& folder) {
+  std::string pattern = "cache-";
+  for (size_t digit = 0; digit < 2 * kTagBytes; ++digit) {
+    pattern += "[0-9a-f]";
+  }
+  pattern += ".sqlite";
+  std::vector<MachineFile> files;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::filesystem::path& path = entry->path();
+    if (struct stat file{}; fnmatch(pattern.c_str(), path.filename().c_str(), 0) == 0 &&
+                            lstat(path.c_str(), &file) == 0 && file.st_uid == geteuid()) {
+      files.push_back(
+          {std::chrono::seconds(file.st_mtime), static_cast<uint64_t>(file.st_size), path});
+    }
+  }
+  std::ranges::sort(files, std::greater(), &MachineFile::lastUse);
+  return files;
+}
 
 /// Creates a folder and its parents, private where they are new.
 std::error_code createFolder(const std::string& path) {
@@ -87,8 +122,36 @@ std::string cacheFileIn(const std::string& folder) {
   gethostname(name.data(), HOST_NAME_MAX);
   std::string id;
   std::ifstream("/etc/machine-id") >> id;
-  constexpr size_t kTagBytes = 8;
   return folder + "/cache-" + toHex(digestOf({name.data(), id}).substr(0, kTagBytes)) + ".sqlite";
+}
+
+void removeCacheFile(const std::string& path) {
+  for (const char* suffix : kCacheFileSuffixes) {
+    unlink((path + suffix).c_str());
+  }
+}
+
+void tendCacheFolder(const std::string& folder, uint64_t capacity) {
+  constexpr std::chrono::minutes kInUseFor{10};
+  // The folder's time is the server's, as are the files', whatever this machine's clock says.
+  struct stat touched{};
+  if (!isOnNetwork(folder) || utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 ||
+      stat(folder.c_str(), &touched) != 0) {
+    return;
+  }
+  utimensat(AT_FDCWD, cacheFileIn(folder).c_str(), nullptr, 0);
+  uint64_t unused = 0;
+  for (const MachineFile& file : machineFilesIn(folder)) {
+    const std::chrono::seconds age = std::chrono::seconds(touched.st_mtime) - file.lastUse;
+    if (age < kInUseFor) {
+      continue;
+    }
+    if (age > std::chrono::weeks(1) || unused + file.size > capacity) {
+      removeCacheFile(file.path);
+    } else {
+      unused += file.size;
+    }
+  }
 }
 
 }  // namespace tierup::server

@@ -23,6 +23,33 @@ constexpr Clock::duration kProbeInterval = 1s;
 constexpr Clock::duration kLeastDialPatience = 2s;
 constexpr Clock::duration kFarewell = 1s;
 constexpr size_t kMostBytes = size_t{32} << 20U;
+/// The time for a longer command says more about its size than about the server.
+constexpr size_t kLongestTimedCommand = size_t{64} << 10U;
+
+/// How long the server has owed a reply and shown no life. It is counted in steps, so that a stall
+/// of this machine is not held against the server.
+class Silence {
+ public:
+  explicit Silence(Clock::duration limit) : limit_(limit) {}
+
+  /// Throws ipc::Timeout once it has lasted for the limit. Gives when to look again.
+  Clock::time_point note(bool goesOn) {
+    constexpr int kSteps = 4;
+    const Clock::duration step = limit_ / kSteps;
+    const Clock::time_point now = Clock::now();
+    length_ = goesOn ? length_ + std::min(now - lastLook_, step) : 0s;
+    lastLook_ = now;
+    if (length_ >= limit_) {
+      throw ipc::Timeout(fmt::format("no answer within {} ms", limit_ / 1ms));
+    }
+    return now + std::min(step, limit_ - length_);
+  }
+
+ private:
+  Clock::duration limit_;
+  Clock::duration length_{};
+  Clock::time_point lastLook_;
+};
 
 }  // namespace
 
@@ -77,22 +104,30 @@ void RedisClient::run() {
 void RedisClient::converse(RedisConnection& connection) {
   Clock::time_point end = ipc::kNever;
   Clock::time_point lastHeard = Clock::now() - kProbeInterval;
-  for (;;) {
+  Silence silence(timeout_);
+  for (uint64_t delivered = 0;;) {
     const Clock::time_point now = Clock::now();
+    bool isSilent = !unanswered_.empty();
+    // A long command takes its time to arrive. Later ones prove nothing: the kernel of a frozen
+    // server takes them too.
+    if (isSilent && delivered < unanswered_.front().end) {
+      const uint64_t before = delivered;
+      delivered = std::max(delivered, connection.delivered());
+      isSilent = delivered == before;
+    }
     queueWaiting(connection, unanswered_.empty() && now >= lastHeard + kProbeInterval);
-    lastHeard = connection.exchange() ? now : lastHeard;
+    if (connection.exchange()) {
+      lastHeard = now;
+      isSilent = false;
+    }
     while (const RedisReply reply = connection.next()) {
       accept(*reply);
     }
     if (end != ipc::kNever && (unanswered_.empty() || now >= end)) {
       return;
     }
-    const Clock::time_point due = unanswered_.empty()
-                                      ? lastHeard + kProbeInterval
-                                      : std::max(lastHeard, unanswered_.front().sent) + timeout_;
-    if (!unanswered_.empty() && now >= due) {
-      throw ipc::Timeout(fmt::format("no answer within {} ms", timeout_ / 1ms));
-    }
+    const Clock::time_point nextLook = silence.note(isSilent);
+    const Clock::time_point due = unanswered_.empty() ? lastHeard + kProbeInterval : nextLook;
     std::array<pollfd, 3> watched{
         {{.fd = connection.fd(), .events = connection.events()},
          {.fd = posted_.get(), .events = POLLIN},
@@ -113,7 +148,7 @@ void RedisClient::queueWaiting(RedisConnection& connection, bool wantsProbe) {
     commands.push_front({encodeCommand({"GETEX", "tierup:probe", "EX", "1"})});
   }
   for (Command& command : commands) {
-    connection.queue(command.bytes);
+    command.end = connection.queue(command.bytes);
     command.sent = Clock::now();
     unanswered_.push_back(std::move(command));
   }
@@ -133,8 +168,10 @@ void RedisClient::accept(const redisReply& reply) {
   {
     constexpr int kSmoothing = 4;
     const std::scoped_lock lock(mutex_);
-    const Clock::duration time = Clock::now() - command.sent;
-    health_.latency += (time - health_.latency) / (hasAnswered_ ? kSmoothing : 1);
+    if (command.bytes.size() <= kLongestTimedCommand) {
+      const Clock::duration time = Clock::now() - command.sent;
+      health_.latency += (time - health_.latency) / (hasAnswered_ ? kSmoothing : 1);
+    }
     if (!std::exchange(health_.outage, {}).empty()) {
       spdlog::info("the shared cache at {} is back", address());
     }

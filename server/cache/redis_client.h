@@ -44,6 +44,8 @@ class RedisClient {
     /// Empty for a probe.
     Handler handler;
     ipc::Clock::time_point sent;
+    /// Of its bytes, among those of its connection.
+    uint64_t end = 0;
     bool isRepeated = false;
   };
 

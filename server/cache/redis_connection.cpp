@@ -1,7 +1,10 @@
 #include "server/cache/redis_connection.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
+#include <algorithm>
 #include <new>
 #include <span>
 
@@ -38,6 +41,17 @@ std::vector<std::string> textsOf(const redisReply& reply) {
 
 RedisConnection::RedisConnection(ipc::TcpStream stream)
     : stream_(std::move(stream)), reader_(redisReaderCreate(), redisReaderFree) {}
+
+uint64_t RedisConnection::queue(std::string_view command) {
+  output_ += command;
+  return queued_ += command.size();
+}
+
+uint64_t RedisConnection::delivered() const {
+  int unacknowledged = 0;
+  ioctl(fd(), SIOCOUTQ, &unacknowledged);
+  return queued_ - std::min<uint64_t>(queued_, output_.size() + unacknowledged);
+}
 
 bool RedisConnection::exchange() {
   // Reading comes first: a server that hangs up has often said why.

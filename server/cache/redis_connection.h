@@ -25,7 +25,10 @@ class RedisConnection {
  public:
   explicit RedisConnection(ipc::TcpStream stream);
 
-  void queue(std::string_view command) { output_ += command; }
+  /// Gives the place of its end among all the bytes of this connection.
+  uint64_t queue(std::string_view command);
+  /// About how many of those the peer has acknowledged.
+  [[nodiscard]] uint64_t delivered() const;
   /// Sends and receives what it can without waiting. True if any bytes came.
   bool exchange();
   /// The next reply that has come, or null.
@@ -41,6 +44,7 @@ class RedisConnection {
   ipc::TcpStream stream_;
   std::shared_ptr<redisReader> reader_;
   std::string output_;
+  uint64_t queued_ = 0;
 };
 
 }  // namespace tierup::server

@@ -90,7 +90,7 @@ void Notebook::saveBook(const std::string& book, const std::vector<wire::Note>& 
     std::for_each(notes.rbegin(), notes.rend(), keepIfDue);
     std::ranges::for_each(saved.notes(), keepIfDue);
   }
-  cache_.insert(book, std::make_shared<std::string>(kept.SerializeAsString()));
+  cache_.insertWithoutWaiting(book, std::make_shared<std::string>(kept.SerializeAsString()));
 }
 
 }  // namespace tierup::server

@@ -9,7 +9,7 @@ import stat
 import unittest
 from pathlib import Path
 
-from tests.fleet.support import FleetTest, Replica
+from tests.fleet.support import FleetTest, Replica, loop
 from tools.sandbox import BIN
 
 
@@ -126,6 +126,27 @@ class CacheFile(FleetTest):
         self.assertEqual((self.hit_rate(replica), self.hit_rate(replica)), (0, 1))
         replica.cache_file.chmod(0o660)
         self.assertEqual(self.hit_rate(replica), 0)
+
+    def test_a_hit_in_memory_makes_the_entry_new_in_the_file(self) -> None:
+        replica = self.start("a")
+        for number in (1, 2):
+            self.hit_rate(replica, loop(number))
+        edit(replica, "UPDATE entries SET used = 1")
+        self.assertEqual(self.hit_rate(replica, loop(1)), 1)
+        replica.process.terminate()
+        replica.process.wait()
+        with contextlib.closing(sqlite3.connect(replica.cache_file)) as database:
+            self.assertEqual(list(database.execute("SELECT used > 1 FROM entries ORDER BY rowid")),
+                             [(1,), (0,)])
+
+    def test_a_file_that_is_removed_is_made_again(self) -> None:
+        replica = self.start("a")
+        self.hit_rate(replica, loop(1))
+        for file in replica.cache_file.parent.iterdir():
+            file.unlink()
+        self.hit_rate(replica, loop(2))
+        replica.kill()
+        self.assertEqual(self.hit_rate(self.start("a"), loop(2)), 1)
 
     def test_least_recently_used_go_first(self) -> None:
         replica = self.start("a", "--cache-size=1", "--cache-memory=0")

@@ -1,11 +1,12 @@
 """The shared cache outlasts failovers, idle connections and slowness, and says how it is."""
 
 import re
+import signal
 import subprocess
 
 from tests.clients.support import EAGER, wait_until
 from tests.fleet.gate import Gate
-from tests.fleet.support import VALKEY, FleetTest, Replica, free_port, is_listening, loop
+from tests.fleet.support import PRETENCE, VALKEY, FleetTest, Replica, free_port, is_listening, loop
 from tools.sandbox import BIN
 
 
@@ -121,6 +122,13 @@ class Slowness(ValkeyTest):
         self.port = self.valkey()
         self.network = self.gate(self.port)
 
+    def impatient(self, name: str, *flags: str) -> Replica:
+        """It is connected, so no stall of the machine can make an outage any more."""
+        replica = self.replica(name, self.network.port, "--cache-timeout=2", *flags)
+        wait_until(lambda: (metrics := replica.metrics())["tierup_cache_shared_up"]
+                   and metrics["tierup_cache_shared_latency_seconds"], "the first reply")
+        return replica
+
     def test_lookups_do_not_wait_for_each_other(self) -> None:
         replica = self.replica("a", self.network.port, "--cache-timeout=1000")
         self.store(replica, self.port, 1)
@@ -137,7 +145,7 @@ class Slowness(ValkeyTest):
         # It would take more than an hour.
         self.ask(self.port, "setrange", entry, "5000000", "x")
         self.network.trickles, self.network.delay = True, 0.001
-        replica = self.replica("b", self.network.port, "--cache-timeout=2")
+        replica = self.impatient("b")
         self.assertEqual(self.hit_rate(replica, loop(1)), 0)
         self.assertEqual(replica.metrics()["tierup_cache_shared_timeouts_total"], 1)
         self.assertIn("lookups that timed out: 1", self.state(replica))
@@ -149,9 +157,44 @@ class Slowness(ValkeyTest):
         self.assertEqual(self.hit_rate(replica), 0)
         self.assertEqual(replica.metrics()["tierup_cache_shared_timeouts_total"], 0)
 
+    def test_a_server_that_freezes_is_an_outage_though_its_kernel_takes_commands(self) -> None:
+        port = free_port()
+        server = self.start_redis(port, program=VALKEY)
+        replica = self.replica("a", port, "--cache-timeout=1")
+        wait_until(lambda: replica.metrics()["tierup_cache_shared_latency_seconds"], "a reply")
+        server.send_signal(signal.SIGSTOP)
+        self.assertEqual(self.hit_rate(replica), 0)
+        wait_until(lambda: "no answer within 1000 ms" in replica.log, "the outage")
+
+    def test_a_write_that_takes_longer_than_the_timeout_is_no_outage(self) -> None:
+        replica = self.impatient("a", "--first-tier-only")
+        before = replica.log
+        self.network.bandwidth = 4000
+        self.hit_rate(replica, f"local s = 0 for i = 1, 99 do {'s = (s ~ 7) % i + i ' * 100} end")
+        entry = wait_until(lambda: self.ask(self.port, "keys", "*"), "the entry")
+        self.assertGreater(int(self.ask(self.port, "strlen", entry)), 3 * self.network.bandwidth)
+        self.assertEqual(replica.log, before)
+
+    def test_a_stuck_disk_holds_up_no_hit_no_note_and_no_status(self) -> None:
+        first = self.replica("a", self.port)
+        for number in (1, 2):
+            self.store(first, self.port, number)
+        stuck = self.sandbox.folder / "stuck"
+        replica = self.start("b", *self.sharing(f"redis://127.0.0.1:{self.port}"),
+                             "--cache-memory=0", LD_PRELOAD=str(PRETENCE), PRETEND_STUCK=str(stuck))
+        self.store(replica, self.port, 3)
+        stuck.touch()
+        self.assertEqual([self.hit_rate(replica, loop(k)) for k in (1, 2, 3)], [1, 1, 1])
+        self.hit_rate(replica.variables | {"TIERUP_WARM_START": "on"}, loop(3))
+        wait_until(lambda: "entries 1, and 3 that wait" in self.tool(replica, "status").stdout,
+                   "the note")
+        stuck.unlink()
+        self.await_idle(replica)
+        self.assertIn("cache entries 4\n", self.tool(replica, "status").stdout)
+
     def test_a_slow_server_shows_and_the_first_tier_does_not_wait_for_it(self) -> None:
-        self.network.delay = 1.6
-        replica = self.replica("a", self.network.port, "--cache-timeout=15")
+        self.network.delay = 6.1
+        replica = self.replica("a", self.network.port, "--cache-timeout=60")
         self.wait_for(replica, "is slow")
         self.network.is_open.clear()
         for k, warm_start in enumerate(("off", "on"), 1):
