@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <set>
+#include <span>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "server/admin_methods.h"
 #include "server/cache/disk_cache.h"
 #include "server/cache/folder.h"
 #include "server/tool/admin_client.h"
+#include "server/tool/own_services.h"
 
 namespace tierup::server {
 namespace {
@@ -49,7 +52,10 @@ std::string describeSharedCache(const admin::Cache& cache) {
 }
 
 void printCache(const admin::Cache& cache) {
-  printRow("cache entries", cache.entries());
+  const uint64_t unwritten = cache.unwritten_entries();
+  printRow("cache entries",
+           std::to_string(cache.entries()) +
+               (unwritten == 0 ? "" : fmt::format(", and {} that wait for the disk", unwritten)));
   printRow("cache size",
            formatBytes(cache.bytes()) +
                (cache.max_bytes() == 0
@@ -82,14 +88,20 @@ void printTenant(const admin::Tenant& tenant) {
                   formatDuration(tenant.compile_seconds()), formatBytes(tenant.cache_bytes())));
 }
 
-/// The cache as it was before the method. A running daemon does it, unless its folder is another.
-admin::Cache reachCache(const std::string& socket, const std::string& folder, const char* method) {
+/// The cache as it was before the method. Nothing if no daemon runs, or its folder is another.
+std::optional<admin::Cache> reachDaemonsCache(const std::string& socket, const std::string& folder,
+                                              const char* method) {
   const std::optional<admin::Status> running = callDaemon(socket, kGetStatusMethod);
   std::error_code ignored;
   if (running &&
       (folder.empty() || std::filesystem::equivalent(folder, running->cache().folder(), ignored))) {
     return callDaemon(socket, method).value_or(*running).cache();
   }
+  return std::nullopt;
+}
+
+/// The same with no daemon.
+admin::Cache reachCacheFile(const std::string& folder, const char* method) {
   if (method == kClearSharedCacheMethod) {
     throw std::runtime_error("--shared needs a running daemon, and no other --cache-dir than its");
   }
@@ -106,6 +118,21 @@ admin::Cache reachCache(const std::string& socket, const std::string& folder, co
   return cache;
 }
 
+void printCleared(const admin::Cache& cache, bool isSharedToo) {
+  if (isSharedToo) {
+    fmt::print("Cleared the shared cache at {} (entries: {})\n", cache.shared_address(),
+               cache.shared_entries());
+  }
+  if (!cache.disk_problem().empty() && cache.max_bytes() == 0) {
+    throw std::runtime_error(cache.disk_problem());
+  }
+  fmt::print("Cleared the cache (entries: {}, size: {})\n", cache.entries(),
+             formatBytes(cache.bytes()));
+  if (!cache.disk_problem().empty()) {
+    fmt::print("Its file had a problem, and may be as it was: {:?}\n", cache.disk_problem());
+  }
+}
+
 /// Calls the daemon, or says that there is none.
 std::optional<admin::Status> ask(const std::string& socket, const char* method) {
   std::optional<admin::Status> status = callDaemon(socket, method);
@@ -117,13 +144,17 @@ std::optional<admin::Status> ask(const std::string& socket, const char* method) 
 
 }  // namespace
 
-int showStatus(const std::string& socket) {
+int showStatus(const std::vector<std::string>& sockets) {
+  const std::string& socket = sockets.front();
   const std::optional<admin::Status> status = ask(socket, kGetStatusMethod);
   if (!status) {
     return EXIT_FAILURE;
   }
   const admin::Activity& activity = status->activity();
   printRow("address", ipc::addressOf(socket));
+  for (const std::string& other : std::span(sockets).subspan(1)) {
+    printRow("also running", ipc::addressOf(other));
+  }
   printRow("version", status->version());
   printRow("pid", status->pid());
   printRow("uptime", formatDuration(status->uptime_seconds()));
@@ -140,7 +171,8 @@ int showStatus(const std::string& socket) {
   const uint64_t unfinished = activity.unfinished_compiles() + activity.idle_compiles();
   printRow("compiles",
            fmt::format("{} done, {} waiting or running", activity.compiles(), unfinished));
-  printRow("idle", activity.clients() == 0 && unfinished == 0 ? "yes" : "no");
+  const uint64_t unwritten = status->cache().unwritten_entries();
+  printRow("idle", activity.clients() + unfinished + unwritten == 0 ? "yes" : "no");
   printRow("cpu time", fmt::format("{:.3f} s", activity.cpu_seconds()));
   printRow("compile time", formatDuration(activity.compile_seconds()));
   for (const admin::Stage& stage : status->stages()) {
@@ -158,24 +190,24 @@ int showStatus(const std::string& socket) {
 }
 
 int showCache(const std::string& socket, const std::string& folder) {
-  printCache(reachCache(socket, folder, kGetStatusMethod));
+  const std::optional<admin::Cache> cache = reachDaemonsCache(socket, folder, kGetStatusMethod);
+  printCache(cache ? *cache : reachCacheFile(folder, kGetStatusMethod));
   return EXIT_SUCCESS;
 }
 
-int clearCache(const std::string& socket, const std::string& folder, bool isSharedToo) {
-  const admin::Cache cache =
-      reachCache(socket, folder, isSharedToo ? kClearSharedCacheMethod : kClearCacheMethod);
-  if (isSharedToo) {
-    fmt::print("Cleared the shared cache at {} (entries: {})\n", cache.shared_address(),
-               cache.shared_entries());
-  }
-  if (!cache.disk_problem().empty() && cache.max_bytes() == 0) {
-    throw std::runtime_error(cache.disk_problem());
-  }
-  fmt::print("Cleared the cache (entries: {}, size: {})\n", cache.entries(),
-             formatBytes(cache.bytes()));
-  if (!cache.disk_problem().empty()) {
-    fmt::print("Its file had a problem, and may be as it was: {:?}\n", cache.disk_problem());
+int clearCache(const std::vector<std::string>& sockets, const std::string& folder,
+               bool isSharedToo) {
+  const char* method = isSharedToo ? kClearSharedCacheMethod : kClearCacheMethod;
+  // Each daemon has its memory, but they usually share a file.
+  std::set<std::string> folders;
+  forEachDaemon(sockets, [&](const std::string& socket) {
+    const std::optional<admin::Cache> cache = reachDaemonsCache(socket, folder, method);
+    if (cache && folders.insert(cache->folder()).second) {
+      printCleared(*cache, isSharedToo);
+    }
+  });
+  if (folders.empty()) {
+    printCleared(reachCacheFile(folder, method), isSharedToo);
   }
   return EXIT_SUCCESS;
 }

@@ -14,17 +14,18 @@ namespace {
 int runCommand(const ToolOptions& options) {
   switch (options.command) {
     case ToolOptions::Command::Status:
-      return showStatus(findDaemon(options.server));
+      return showStatus(findDaemons(options.server));
     case ToolOptions::Command::Programs:
-      return listPrograms(findDaemon(options.server));
+      return listPrograms(findDaemons(options.server));
     case ToolOptions::Command::Stop:
       return stopServices(options.server);
     case ToolOptions::Command::ShowCache:
-      return showCache(findDaemon(options.server), options.cacheFolder);
+      return showCache(findDaemons(options.server).front(), options.cacheFolder);
     case ToolOptions::Command::ClearCache:
-      return clearCache(findDaemon(options.server), options.cacheFolder, options.clearsSharedCache);
+      return clearCache(findDaemons(options.server), options.cacheFolder,
+                        options.clearsSharedCache);
     case ToolOptions::Command::Load:
-      return runLoad(findDaemon(options.server), options.load);
+      return runLoad(findDaemons(options.server).front(), options.load);
     case ToolOptions::Command::Explain:
       return explain::run(options.explain);
     case ToolOptions::Command::Compile:

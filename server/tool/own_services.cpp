@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <functional>
 
@@ -119,16 +120,33 @@ bool stopDaemon(const std::string& socket) {
 
 }  // namespace
 
-std::string findDaemon(const std::string& address) {
-  std::string plain = ipc::daemonSocket(address);
-  if (!address.empty()) {
-    return plain;
+std::vector<std::string> findDaemons(const std::string& address) {
+  const std::string plain = ipc::daemonSocket(address);
+  std::vector<std::string> running;
+  if (address.empty()) {
+    running = socketsOfKind(plain);
+    std::erase_if(running, [](const std::string& socket) { return !ipc::connectTo(socket); });
+    const std::vector<std::string> suitable = ipc::suitableSockets(plain);
+    std::ranges::sort(running, {}, [&](const std::string& socket) {
+      return std::pair(std::ranges::find(suitable, socket), socket);
+    });
   }
-  std::vector<std::string> sockets = ipc::suitableSockets(plain);
-  std::ranges::copy(socketsOfKind(plain), std::back_inserter(sockets));
-  const auto listening = std::ranges::find_if(
-      sockets, [](const std::string& socket) { return static_cast<bool>(ipc::connectTo(socket)); });
-  return listening != sockets.end() ? *listening : plain;
+  return running.empty() ? std::vector{plain} : running;
+}
+
+void forEachDaemon(const std::vector<std::string>& sockets,
+                   const std::function<void(const std::string&)>& visit) {
+  std::exception_ptr first;
+  for (const std::string& socket : sockets) {
+    try {
+      visit(socket);
+    } catch (const std::runtime_error&) {
+      first = first ? first : std::current_exception();
+    }
+  }
+  if (first) {
+    std::rethrow_exception(first);
+  }
 }
 
 int stopServices(const std::string& address) {

@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <vector>
 
+#include "clients/sdk/transport/ipc/address.h"
 #include "server/admin_methods.h"
 #include "server/tool/admin_client.h"
+#include "server/tool/own_services.h"
 
 namespace tierup::server {
 namespace {
@@ -63,12 +65,17 @@ void printTable(const admin::Programs& programs) {
 
 }  // namespace
 
-int listPrograms(const std::string& socket) {
-  admin::Programs programs;
-  if (!callDaemon(socket, kListProgramsMethod, programs)) {
-    throw std::runtime_error("no daemon is running at unix:" + socket);
-  }
-  printTable(programs);
+int listPrograms(const std::vector<std::string>& sockets) {
+  forEachDaemon(sockets, [&](const std::string& socket) {
+    admin::Programs programs;
+    if (!callDaemon(socket, kListProgramsMethod, programs)) {
+      throw std::runtime_error("no daemon is running at unix:" + socket);
+    }
+    if (sockets.size() > 1) {
+      fmt::print("{}{}\n", socket == sockets.front() ? "" : "\n", ipc::addressOf(socket));
+    }
+    printTable(programs);
+  });
   return EXIT_SUCCESS;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace tierup::server {
 
-/// `tierup ps`. Fails if no daemon runs.
-int listPrograms(const std::string& socket);
+/// `tierup ps`: a table for each daemon. Fails if no daemon runs.
+int listPrograms(const std::vector<std::string>& sockets);
 
 }  // namespace tierup::server

@@ -5,6 +5,7 @@ import re
 import resource
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 from tests.clients.support import EAGER, WAITING, wait_until
@@ -21,6 +22,10 @@ def name_of(pid: int) -> str:
 
 
 class OnDemandTest(FleetTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.sandbox.environment["TIERUP_FROZEN_AFTER"] = "0"
+
     def services(self, name: str) -> set[int]:
         return {pid for pid in self.sandbox.processes() if name_of(pid) == name}
 
@@ -61,6 +66,33 @@ class Inheritance(OnDemandTest):
         daemon = self.assert_is_kept_apart("prlimit", "--cpu=500", "--nofile=200")
         for limit in (resource.RLIMIT_CPU, resource.RLIMIT_NOFILE):
             self.assertEqual(resource.prlimit(daemon, limit)[0], resource.getrlimit(limit)[1])
+
+    def test_control_groups(self) -> None:
+        """A folder stands for the hierarchy, in which the program's group has a limit."""
+        groups = self.sandbox.write("groups/memory.max", f"{1 << 28}\n").parent
+        user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+        wrapper = ["unshare", *user, "--mount", "sh", "-ec",
+                   'mount --bind "$0" /sys/fs/cgroup; exec "$@"', str(groups)]
+        if self.sandbox.run([*wrapper, "true"]).status != 0:
+            self.skipTest("there are no mount namespaces")
+        self.assert_is_kept_apart(*wrapper)
+
+    def test_the_tool_reaches_every_daemon(self) -> None:
+        program = loop(1) + ' io.write("ready\\n"):flush() io.read()'
+        clients = []
+        for wrapper in (["prlimit", "--cpu=500"], ["prlimit", "--nofile=200"], []):
+            clients.append(self.spawn(["-e", program], EAGER, wrapper))
+            assert clients[-1].stdout
+            self.assertEqual(clients[-1].stdout.readline(), b"ready\n")
+        listing = self.command("ps").stdout
+        addresses = re.findall(r"^unix:.*", listing, re.M)
+        self.assertEqual(len(addresses), 3)
+        self.assertEqual({int(row.split()[3]) for row in listing.splitlines() if row[:1].isdigit()},
+                         {client.pid for client in clients})
+        self.assertEqual(re.findall(r"unix:.*", self.command("status").stdout), addresses)
+        self.assertRegex(self.command("cache", "clear").stdout, r"^Cleared .*entries: 1,.*\n$")
+        for address in addresses:
+            self.assertIn("0.0 KiB in memory", self.command("cache", "--server", address).stdout)
 
     def test_a_pinned_program_does_not_pin_the_services(self) -> None:
         if len(usual := os.sched_getaffinity(1)) < 2:
@@ -104,7 +136,6 @@ class Frozen(OnDemandTest):
         self.assertNotIn(frozen, self.services("tierup-relay"))
 
     def test_stop_ends_both(self) -> None:
-        self.sandbox.environment["TIERUP_FROZEN_AFTER"] = "0"
         self.run_under()
         relay, daemon = self.freeze("tierup-relay"), self.freeze("tierupd")
         result = self.command("stop")
@@ -130,6 +161,24 @@ class NetworkHome(OnDemandTest):
         self.assertEqual(self.status("cache entries"), 1)
         self.assertEqual([file for file in home.rglob("*") if file.is_file()], [])
         self.assertTrue((local / f"tierup-cache-{os.geteuid()}" / "cache.sqlite").exists())
+
+    def test_the_files_of_machines_that_are_gone_do_not_pile_up(self) -> None:
+        shared = self.sandbox.folder / "a" / "blobs"
+        shared.mkdir(0o700, parents=True)
+
+        def leave(name: str, kib: int, days: float) -> Path:
+            file = self.sandbox.write(f"a/blobs/{name}.sqlite", "x" * kib * 1024)
+            os.utime(file, (0, time.time() - days * 24 * 3600))
+            return file
+
+        kept = [leave("cache-" + "a" * 16, 2000, 0), leave("cache-" + "b" * 16, 700, 1),
+                leave("cache-of-mine", 2000, 8)]
+        gone = [leave("cache-" + "c" * 16, 700, 2), leave("cache-" + "d" * 16, 1, 8)]
+        replica = self.start("a", "--cache-size=1", **self.on_nfs(shared))
+        wait_until(lambda: not any(map(Path.exists, gone)), "the old files to go")
+        replica.process.terminate()
+        replica.process.wait()
+        self.assertTrue(all(map(Path.exists, kept)))
 
     def test_a_chosen_folder_has_a_file_for_each_machine(self) -> None:
         shared = self.sandbox.folder / "a" / "blobs"

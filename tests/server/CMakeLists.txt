@@ -6,8 +6,8 @@ target_compile_definitions(tierup_test_sandbox
 
 tierup_add_test(
   server_test
-  SOURCES daemon_test.cpp fairness_test.cpp profile_pool_test.cpp queue_test.cpp session_test.cpp
-          tiers_test.cpp tool_test.cpp worker_test.cpp
+  SOURCES control_groups_test.cpp daemon_test.cpp fairness_test.cpp profile_pool_test.cpp
+          queue_test.cpp session_test.cpp tiers_test.cpp tool_test.cpp worker_test.cpp
   LIBRARIES tierup_test_sandbox tierup_job_queue tierup_profile_pool tierup_hir)
 target_compile_definitions(
   server_test PRIVATE TIERUP_VERSION_1_RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/version_1.recording")

@@ -2,7 +2,7 @@
 add_library(
   tierup_ipc STATIC ipc/about.cpp ipc/address.cpp ipc/detach.cpp ipc/environment.cpp ipc/fd.cpp
   ipc/frames.cpp ipc/greeting.cpp ipc/keeper.S ipc/process.cpp ipc/pulse.cpp ipc/rings.cpp
-  ipc/service_process.cpp ipc/socket.cpp ipc/spawner.cpp ipc/standing.cpp)
+  ipc/service_process.cpp ipc/socket.cpp ipc/spawner.cpp ipc/standing.cpp ipc/control_groups.cpp)
 set_source_files_properties(ipc/about.cpp PROPERTIES COMPILE_DEFINITIONS
                             TIERUP_VERSION="${PROJECT_VERSION}")
 target_include_directories(tierup_ipc PUBLIC ${PROJECT_SOURCE_DIR})

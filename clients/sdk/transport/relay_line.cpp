@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/greeting.h"
@@ -64,14 +65,15 @@ void RelayLine::connect(ipc::FrameKind purpose) {
       errno == ENOENT) {
     throw std::runtime_error("no daemon listens on unix:" + daemon);
   }
-  const std::vector<std::string> sockets = ipc::suitableSockets(ipc::relaySocket(daemon, build));
-  for (const std::string& socket : sockets) {
-    // Its successor ends it, unless it turns out to be alive.
-    if (ipc::hasLostPulse(socket)) {
-      unlink(socket.c_str());
-    }
-  }
+  const std::string plain = ipc::relaySocket(daemon, build);
   withOwnDescriptors([&] {
+    const std::vector<std::string> sockets = ipc::suitableSockets(plain);
+    for (const std::string& socket : sockets) {
+      // Its successor ends it, unless it turns out to be alive.
+      if (ipc::hasLostPulse(socket)) {
+        unlink(socket.c_str());
+      }
+    }
     const auto launch = [&] { return relayLaunch(sockets.back(), daemon, address.empty()); };
     if (auto [socket, path] = ipc::connectOrStart(sockets, launch); socket) {
       socketPath_ = std::move(path);
@@ -117,8 +119,10 @@ void RelayLine::probe() {
   const ipc::Clock::time_point now = ipc::Clock::now();
   if (now >= nextPulse_) {
     nextPulse_ = now + kPulseInterval;
-    if (!isPeerGone() && ipc::hasLostPulse(socketPath_) &&
-        ipc::fileStamp(socketPath_) == socketStamp_) {
+    const bool isSilent = !isPeerGone() && ipc::hasLostPulse(socketPath_) &&
+                          ipc::fileStamp(socketPath_) == socketStamp_;
+    // Twice, since after the machine has slept or stalled, the relay may not have run yet.
+    if (std::exchange(wasSilent_, isSilent) && isSilent) {
       isFrozen_ = true;
       notePeerGone();
     }

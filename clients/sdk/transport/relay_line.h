@@ -43,6 +43,7 @@ class RelayLine final : public ipc::RingStream {
   ipc::Clock::time_point greeted_;
   ipc::Clock::time_point nextProbe_;
   ipc::Clock::time_point nextPulse_;
+  bool wasSilent_ = false;
   bool isFrozen_ = false;
 };
 

@@ -7,10 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <utility>
+
+#include "clients/sdk/transport/ipc/control_groups.h"
 
 namespace tierup::ipc {
 namespace {
@@ -55,6 +58,16 @@ std::string limitsMark() {
   return mark.empty() ? "" : "-l" + mark;
 }
 
+/// The names, and then each of them with each mark that is not empty.
+void addMarks(std::vector<std::string>& names, const std::vector<std::string>& marks) {
+  const size_t count = names.size();
+  for (const std::string& mark : marks) {
+    for (size_t each = 0; each < count && !mark.empty(); ++each) {
+      names.push_back(names[each] + mark);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> suitableSockets(const std::string& plain) {
@@ -63,12 +76,15 @@ std::vector<std::string> suitableSockets(const std::string& plain) {
   for (int level = 1; level <= nice; ++level) {
     sockets.push_back(sockets.front() + "-n" + std::to_string(level));
   }
-  const std::array<std::string, 3> marks{isIdle ? "-idle" : "",
-                                         prctl(PR_GET_SECCOMP) > 0 ? "-f" : "", limitsMark()};
-  for (const std::string& mark : marks) {
-    for (size_t each = 0, count = mark.empty() ? 0 : sockets.size(); each < count; ++each) {
-      sockets.push_back(sockets[each] + mark);
-    }
+  addMarks(sockets, {isIdle ? "-idle" : ""});
+  addMarks(sockets, {prctl(PR_GET_SECCOMP) > 0 ? "-f" : ""});
+  addMarks(sockets, {limitsMark()});
+  // Not their limits: those who are in another group must not use up this one's memory and time.
+  for (const std::vector<ino_t>& groups : limitingGroups()) {
+    std::vector<std::string> marks;
+    std::ranges::transform(groups, std::back_inserter(marks),
+                           [](ino_t group) { return "-g" + std::to_string(group); });
+    addMarks(sockets, marks);
   }
   for (std::string& socket : sockets) {
     socket += kEnding;
