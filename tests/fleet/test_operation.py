@@ -21,11 +21,14 @@ print(*reflect(iter([b":\0", b'"\x14tierup.wire.Compiler'])))
 """
 
 
+def workers_of(replica: Replica) -> list[int]:
+    command = ["pgrep", "--parent", str(replica.process.pid), "--exact", "tierup-worker"]
+    return [int(pid) for pid in subprocess.run(command, capture_output=True).stdout.split()]
+
+
 def worker_of(replica: Replica) -> int:
     """Waits for its name: to stop it before its `exec` would stop the thread that starts it."""
-    command = ["pgrep", "--parent", str(replica.process.pid), "--exact", "tierup-worker"]
-    found = wait_until(lambda: subprocess.run(command, capture_output=True).stdout, "a worker")
-    return int(found.split()[0])
+    return int(wait_until(lambda: workers_of(replica), "a worker")[0])
 
 
 class Operation(FleetTest):

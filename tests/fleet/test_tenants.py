@@ -10,7 +10,7 @@ import sqlite3
 from tests.clients.support import EAGER, wait_until
 from tests.fleet.support import FleetTest, Replica, free_port, loop
 from tests.fleet.test_cache_file import edit, many_loops
-from tests.fleet.test_operation import worker_of
+from tests.fleet.test_operation import worker_of, workers_of
 from tools.languages import LUA
 from tools.sandbox import BIN, Process
 
@@ -66,6 +66,25 @@ class Fairness(TenantsTest):
                          [8, 1])
         os.kill(self.worker, signal.SIGCONT)
         self.assertEqual([client.wait() for client in flood], [0] * 8)
+
+    def test_a_request_waits_for_only_one_compile_of_a_flood_that_came_first(self) -> None:
+        self.serve("--workers=1", "--compile-timeout=1000", "--log-level=debug")
+        green = self.tls_client(self.port, self.certify("green"))
+        flood = self.stall(6)
+        # With the spare held up too, the others have one worker between them.
+        self.hit_rate(green, loop(1))
+        [spare] = set(workers_of(self.replica)) - {self.worker}
+        os.kill(spare, signal.SIGSTOP)
+        self.spawn(["-e", loop(2)], EAGER | green)
+        wait_until(lambda: self.replica.metrics()["tierup_queue_length"] == 7, "the spare's job")
+        quiet = self.spawn(["-e", loop(1)], EAGER | self.blue)
+        wait_until(lambda: self.replica.metrics()["tierup_queue_length"] == 8, "the last request")
+        start = len(self.replica.log)
+        os.kill(self.worker, signal.SIGCONT)
+        self.assertEqual([client.wait() for client in (*flood, quiet)], [0] * 7)
+        tenants = dict(re.findall(r"client (\d+): is .*CN=(\w+)", self.replica.log))
+        served = re.findall(r"client (\d+): .* ops, \d+ bytes", self.replica.log[start:])
+        self.assertEqual([tenants[each] for each in served], ["red", "blue", *["red"] * 5])
 
     def test_a_flood_holds_every_session(self) -> None:
         self.serve("--max-clients=2", "--first-tier-only")
