@@ -21,6 +21,8 @@ endfunction()
 if(TIERUP_DAEMON)
   install(TARGETS tierupd tierup-worker tierup-relay tierup COMPONENT daemon)
   tierup_install_unit(system lib/systemd/system)
+  install(FILES packaging/systemd/tierupd-renewal.path packaging/systemd/tierupd-renewal.service
+          DESTINATION lib/systemd/system COMPONENT daemon)
   # Unlike lib/, share/ is also searched under ~/.local.
   tierup_install_unit(user share/systemd/user)
 endif()

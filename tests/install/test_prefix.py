@@ -84,8 +84,9 @@ class Units(PrefixTest):
         for scope, folder in (("--system", "lib/systemd/system"), ("--user", "share/systemd/user")):
             with self.subTest(scope):
                 # It would split the unit's own path at the colon.
-                copy = self.sandbox.write("tierupd.service", self.unit(folder).read_text())
-                result = self.succeed(["systemd-analyze", scope, "verify", copy])
+                copies = [self.sandbox.write(f"{folder}/{unit.name}", unit.read_text())
+                          for unit in (self.prefix / folder).iterdir()]
+                result = self.succeed(["systemd-analyze", scope, "verify", *copies])
                 self.assertNotIn("tierupd", result.stderr)
 
     def test_clients_find_the_daemon_of_the_user_unit(self) -> None:
