@@ -1,11 +1,14 @@
 """python3 -m bench.flood: how long one tenant waits for code, alone and beside another's flood."""
 
 import argparse
+import contextlib
+import os
 import re
 import signal
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from tools.languages import LUA
 from tools.sandbox import BIN, ROOT, Sandbox
@@ -17,6 +20,7 @@ for k = FIRST, FIRST + COUNT - 1 do
 end"""
 LOOPS_PER_RUN = 5
 RUNS_PER_ROUND = 5
+FLOOD_NICENESS = 10
 
 
 def program(number: int, count: int) -> list[str]:
@@ -67,10 +71,15 @@ def main() -> None:
                 time.sleep(0.1)
 
         # The flood's own processes stand for other machines', so they yield the CPU.
-        flood = [subprocess.Popen(["nice", "-n", "10", *program(10**4 + each, 10**6)],
+        flood = [subprocess.Popen(["nice", f"-n{FLOOD_NICENESS}", *program(10**4 + each, 10**6)],
                                   env=sandbox.environment | tenants["flood"])
                  for each in range(options.processes)]
         await_status(f" {options.processes} now")
+        # Where the kernel shares the CPU out by session, only that has a say for their relay.
+        for pid in sandbox.processes():
+            with contextlib.suppress(OSError):
+                if os.getsid(pid) == pid and os.getpriority(os.PRIO_PROCESS, pid) > os.nice(0):
+                    Path(f"/proc/{pid}/autogroup").write_text(str(FLOOD_NICENESS))
         # In turns, so that a machine's changing speed affects both alike.
         times: dict[int, list[float]] = {signal.SIGSTOP: [], signal.SIGCONT: []}
         for turn in range(2 * options.rounds):
