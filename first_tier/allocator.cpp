@@ -45,7 +45,7 @@ Allocator::Allocator(const lir::Function& function, const Lifetimes& lifetimes,
   states_.reserve(function.order.size());
   State& entry = states_.emplace_back();
   entryStates_[0] = 0;
-  for (size_t i = 0; i < machine.arguments.size(); ++i) {
+  for (size_t i = 0; i < function.blocks[0].phis.size(); ++i) {
     entry.put(machine.arguments[i], function.blocks[0].phis[i], false);
   }
 }

@@ -30,7 +30,11 @@ struct Machine {
   RegisterSet preserved = 0;
   /// Not allocated, and not used by a move from memory to memory.
   Register spare = 0;
-  std::array<Register, 3> arguments{};
+  /// Where a C function takes its integers. Its floats are in the eight from `firstFloatArgument`.
+  std::span<const Register> arguments;
+  Register firstFloatArgument = 0;
+  /// Has the address for a call of a region.
+  Register callTarget = 0;
 };
 
 class Allocator {
@@ -65,6 +69,7 @@ class Allocator {
   /// Whether such moves harm no other edge from here.
   [[nodiscard]] bool areHarmless(const Moves& moves) const;
 
+  [[nodiscard]] const Machine& machine() const { return machine_; }
   [[nodiscard]] RegisterSet preservedInUse() const { return everUsed_ & machine_.preserved; }
   /// The bytes of arguments and stack slots.
   [[nodiscard]] uint32_t frameBytes() const { return slots_.end(); }

@@ -9,14 +9,11 @@
 
 namespace tierup::first_tier {
 
-/// Whether there is a first tier for a VM's target triple.
-bool supports(const std::string& triple);
-
 /// Compiles the regions of one VM, one at a time. A graph must be well formed and have its frames
 /// lowered. Errors are thrown as std::runtime_error, and leave the compiler usable.
 class Compiler {
  public:
-  /// The target must be supported. `vm` must outlive this.
+  /// `vm` must outlive this.
   explicit Compiler(const Vm& vm) : routines_(vm) {}
 
   /// A serialized Blob, whose code counts its runs. Equal graphs give equal bytes.

@@ -32,9 +32,9 @@ void Lists::seal(size_t keys) {
   }
 }
 
-Lifetimes::Lifetimes(const lir::Function& function, const std::vector<bool>& isFolded)
+Lifetimes::Lifetimes(const lir::Function& function, std::vector<bool> isFolded)
     : function_(function),
-      isFolded_(isFolded),
+      isFolded_(std::move(isFolded)),
       loopEnds_(function.blocks.size()),
       spans_(function.instrs.size()) {
   layOut();

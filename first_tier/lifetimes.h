@@ -41,7 +41,9 @@ class Lists {
 class Lifetimes {
  public:
   /// `isFolded` marks the instructions, by value, that become part of their only user.
-  Lifetimes(const lir::Function& function, const std::vector<bool>& isFolded);
+  Lifetimes(const lir::Function& function, std::vector<bool> isFolded);
+
+  [[nodiscard]] bool isFolded(Value value) const { return isFolded_[index(value)]; }
 
   /// The warm blocks, then the cold ones. Each but the first comes after one of its predecessors.
   [[nodiscard]] const std::vector<uint32_t>& layout() const { return layout_; }
@@ -100,7 +102,7 @@ class Lifetimes {
   void findLiveness();
 
   const lir::Function& function_;
-  const std::vector<bool>& isFolded_;
+  std::vector<bool> isFolded_;
   std::vector<uint32_t> layout_;
   std::vector<Interval> extents_;
   std::vector<Position> loopEnds_;

@@ -1,7 +1,8 @@
 #include "hir/rounding.h"
 
-#include <xmmintrin.h>
-
+#include <bit>
+#include <cfenv>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,10 @@ bool rounds(Opcode opcode) {
          opcode == IntToFloat;
 }
 
+bool isDenormal(int64_t bits) {
+  return std::fpclassify(std::bit_cast<double>(bits)) == FP_SUBNORMAL;
+}
+
 Stretch stretchFrom(BlockId block) { return -1 - Stretch{index(block)}; }
 
 }  // namespace
@@ -31,15 +36,20 @@ bool isExact(Opcode opcode, int64_t left, int64_t right) {
   if (!rounds(opcode)) {
     return true;
   }
-  // Even an exact result can differ: in the sign of a zero sum, or by being a denormal.
-  const unsigned saved = _mm_getcsr();
-  _mm_setcsr(_MM_MASK_MASK | _MM_ROUND_NEAREST);
+  std::fenv_t saved;
+  std::fegetenv(&saved);
+  std::fesetenv(FE_DFL_ENV);
   const std::optional<int64_t> usual = evaluate(opcode, left, right);
-  const bool isQuiet = _MM_GET_EXCEPTION_STATE() == 0;
-  _mm_setcsr(_MM_MASK_MASK | _MM_ROUND_DOWN | _MM_FLUSH_ZERO_ON);
+  // That also keeps out a new NaN, whose sign is the processor's choice.
+  const bool isQuiet = std::fetestexcept(FE_ALL_EXCEPT) == 0;
+  // Even an exact result can differ: in the sign of a zero sum, or where denormals count as 0.
+  std::fesetround(FE_DOWNWARD);
   const bool isSame = evaluate(opcode, left, right) == usual;
-  _mm_setcsr(saved);
-  return isQuiet && isSame;
+  const bool hasDenormal =
+      isDenormal(usual.value_or(0)) ||
+      (opcode != Opcode::IntToFloat && (isDenormal(left) || isDenormal(right)));
+  std::fesetenv(&saved);
+  return isQuiet && isSame && !hasDenormal;
 }
 
 // Each round supposes that the remaining loops call nothing, and finds those that do.

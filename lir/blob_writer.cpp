@@ -1,6 +1,7 @@
 #include "lir/blob_writer.h"
 
 #include <array>
+#include <stdexcept>
 #include <utility>
 
 namespace tierup::lir {
@@ -52,9 +53,31 @@ void describe(const NanBox& box, Blob& blob) {
 
 }  // namespace
 
+Processor requireProcessor(const Vm& vm) {
+  if (const std::optional<Processor> processor = processorOf(vm.triple)) {
+    return *processor;
+  }
+  throw std::runtime_error("unsupported target '" + vm.triple + "': the targets are " +
+                           std::string(kSupportedTargets));
+}
+
+std::string_view exitThunk(Processor processor) {
+  using namespace std::string_view_literals;
+  if (processor == Processor::Amd64) {
+    return "\xff\x35\x0a\0\0\0"  // push self(%rip)
+           "\xff\x25\x0c\0\0\0"  // jmp *exit_routine(%rip)
+           "\xcc\xcc\xcc\xcc"sv;
+  }
+  return "\xf0\x47\xbf\xa9"     // stp x16, x17, [sp, #-16]!
+         "\x70\x00\x00\x58"     // ldr x16, self
+         "\x91\x00\x00\x58"     // ldr x17, exit_routine
+         "\x20\x02\x1f\xd6"sv;  // br x17
+}
+
 BlobWriter::BlobWriter(const hir::Graph& graph) {
   const Vm& vm = *graph.vm;
   blob_.set_version(blob::kVersion);
+  blob_.set_processor(static_cast<Blob::Processor>(requireProcessor(vm)));
   std::visit([&](const auto& layout) { describe(layout, blob_); }, vm.layout);
   blob_.set_slots_in_frame(hir::slotsInFrame(vm, graph.functions));
   blob_.set_missing_tag(static_cast<uint32_t>(vm.types[vm.missingType].tag));

@@ -1,22 +1,25 @@
 // Assembles a Blob from the exits that the lowering describes and the code that a backend makes.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "hir/graph.h"
 #include "proto/blob.pb.h"
 #include "proto/blob_place.h"
+#include "proto/processor.h"
 
 namespace tierup::lir {
 
-/// What exits call on x86-64: `push self(%rip); jmp *exit_routine(%rip)`. Those two imports follow.
-inline constexpr std::array<uint8_t, 16> kExitThunk = {0xff, 0x35, 10, 0, 0,    0,    0xff, 0x25,
-                                                       12,   0,    0,  0, 0xcc, 0xcc, 0xcc, 0xcc};
+/// Throws std::runtime_error if there is no compiler for the VM's target.
+Processor requireProcessor(const Vm& vm);
+
+/// The code that exits call. The imports RUNTIME_SELF and RUNTIME_EXIT_ROUTINE must follow it.
+std::string_view exitThunk(Processor processor);
 
 /// Code and data, as blob.proto describes them.
 struct Image {
@@ -29,7 +32,10 @@ struct Image {
 
 class BlobWriter {
  public:
+  /// Throws as `requireProcessor` does.
   explicit BlobWriter(const hir::Graph& graph);
+
+  [[nodiscard]] Processor processor() const { return static_cast<Processor>(blob_.processor()); }
 
   blob::Place constant(uint64_t word);
   /// Stands for wherever the backend has this one of the exit's values.

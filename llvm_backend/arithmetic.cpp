@@ -1,6 +1,7 @@
 #include "llvm_backend/arithmetic.h"
 
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
 
 namespace tierup::backend {
 namespace {
@@ -110,6 +111,19 @@ Value* emitFloat(Builder& ir, Opcode opcode, Value* left, Value* right) {
   }
 }
 
+/// Unlike fptosi, the instructions are defined out of range.
+Value* emitTruncation(Builder& ir, Value* operand) {
+  if (ir.GetInsertBlock()->getModule()->getTargetTriple().isX86()) {
+    Value* vector = ir.CreateInsertElement(llvm::FixedVectorType::get(ir.getDoubleTy(), 2), operand,
+                                           uint64_t{0});
+    return ir.CreateIntrinsic(llvm::Intrinsic::x86_sse2_cvttsd2si64, {}, {vector});
+  }
+  // AArch64's gives 0 for a NaN, and the largest integer above the range.
+  Value* saturated = ir.CreateIntrinsic(ir.getInt64Ty(), llvm::Intrinsic::fptosi_sat, {operand});
+  Value* fits = ir.CreateFCmpOLT(operand, llvm::ConstantFP::get(ir.getDoubleTy(), 0x1p63));
+  return ir.CreateSelect(fits, saturated, ir.getInt64(static_cast<uint64_t>(INT64_MIN)));
+}
+
 Value* emitUnary(Builder& ir, Opcode opcode, Value* operand) {
   switch (opcode) {
     case Opcode::FNeg:
@@ -125,12 +139,8 @@ Value* emitUnary(Builder& ir, Opcode opcode, Value* operand) {
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, operand);
     case Opcode::IntToFloat:
       return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sitofp, {operand});
-    case Opcode::FloatToInt: {
-      // Unlike fptosi, the instruction is defined out of range.
-      Value* vector = ir.CreateInsertElement(llvm::FixedVectorType::get(ir.getDoubleTy(), 2),
-                                             operand, uint64_t{0});
-      return ir.CreateIntrinsic(llvm::Intrinsic::x86_sse2_cvttsd2si64, {}, {vector});
-    }
+    case Opcode::FloatToInt:
+      return emitTruncation(ir, operand);
     default:
       return nullptr;
   }

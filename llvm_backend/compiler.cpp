@@ -70,7 +70,7 @@ struct Compiler::Parts {
         routines(vm),
         optimizer(*machine),
         generator(*machine),
-        linker(generator) {}
+        linker(lir::requireProcessor(vm), generator) {}
 
   OwnedModule lowerAndOptimize(const hir::Graph& graph, BlobWriter& blob, Reader reader) {
     errors.clear();

@@ -20,7 +20,8 @@ struct Options {
 /// lowered. Errors are thrown as std::runtime_error, and leave the compiler usable.
 class Compiler {
  public:
-  /// Refuses a target other than x86-64 Linux, and unknown CPU features. `vm` must outlive this.
+  /// Refuses a target that proto/processor.h lacks, and unknown CPU features. `vm` must outlive
+  /// this.
   explicit Compiler(const Vm& vm, const Options& options = {});
   Compiler(const Compiler&) = delete;
   Compiler& operator=(const Compiler&) = delete;

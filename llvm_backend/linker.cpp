@@ -1,6 +1,5 @@
 #include "llvm_backend/linker.h"
 
-#include <llvm/ExecutionEngine/JITLink/x86_64.h>
 #include <llvm/ExecutionEngine/Orc/IRCompileLayer.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
@@ -10,12 +9,13 @@
 #include <stdexcept>
 #include <utility>
 
+#include "llvm_backend/relocations.h"
+
 namespace tierup::backend {
 namespace {
 
 namespace jitlink = llvm::jitlink;
 namespace orc = llvm::orc;
-namespace x86 = llvm::jitlink::x86_64;
 using llvm::Error;
 
 /// Where the image pretends to be. Any aligned address but 0 would do.
@@ -66,7 +66,7 @@ class ImageMemory final : public jitlink::JITLinkMemoryManager {
 /// Takes the stack map out of a link graph, and turns its external symbols into imports.
 class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
  public:
-  explicit ImportPlugin(LinkedCode& code) : code_(code) {}
+  ImportPlugin(Processor processor, LinkedCode& code) : processor_(processor), code_(code) {}
 
   void modifyPassConfig(orc::MaterializationResponsibility& /*responsibility*/,
                         jitlink::LinkGraph& /*graph*/,
@@ -124,7 +124,7 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
       graph.makeDefined(*symbol, *table_, content.size(), 0, jitlink::Linkage::Strong,
                         jitlink::Scope::Local, true);
       if (isExit(*symbol)) {
-        content.append(lir::kExitThunk.begin(), lir::kExitThunk.end());
+        content.append(lir::exitThunk(processor_));
         addImport(names::kSelf);
         addImport(names::kExitRoutine);
       } else {
@@ -135,36 +135,27 @@ class ImportPlugin final : public orc::ObjectLinkingLayer::Plugin {
         graph.allocateContent(llvm::ArrayRef(content.data(), content.size())));
   }
 
-  /// An import is its own GOT entry. Any reference that would tie the image to an address, or jump
-  /// into an import, is refused.
   Error makeRelative(jitlink::LinkGraph& graph) const {
     for (jitlink::Block* block : graph.blocks()) {
       for (jitlink::Edge& edge : block->edges()) {
         const jitlink::Symbol& target = edge.getTarget();
         const bool isImport = target.isDefined() && &target.getBlock() == table_ && !isExit(target);
-        const jitlink::Edge::Kind kind = edge.getKind();
-        if (isImport && kind == x86::RequestGOTAndTransformToDelta32) {
-          edge.setKind(x86::Delta32);
-        } else if (isImport && (kind == x86::RequestGOTAndTransformToPCRel32GOTLoadRelaxable ||
-                                kind == x86::RequestGOTAndTransformToPCRel32GOTLoadREXRelaxable)) {
-          edge.setKind(x86::PCRel32);
-        } else if (!isPositionIndependent(kind) && (kind != x86::BranchPCRel32 || isImport)) {
+        const auto kind = relativeKind(processor_, edge.getKind(), isImport);
+        if (!kind) {
           return failure(llvm::Twine("a blob cannot hold a relocation of kind ") +
-                         graph.getEdgeKindName(kind));
+                         graph.getEdgeKindName(edge.getKind()));
         }
+        edge.setKind(*kind);
       }
     }
     return Error::success();
-  }
-
-  static bool isPositionIndependent(jitlink::Edge::Kind kind) {
-    return kind == x86::Delta32 || kind == x86::NegDelta32 || kind == jitlink::Edge::KeepAlive;
   }
 
   static bool isExit(const jitlink::Symbol& symbol) {
     return std::string_view(*symbol.getName()) == names::kExit;
   }
 
+  Processor processor_;
   LinkedCode& code_;
   jitlink::Block* table_ = nullptr;
 };
@@ -191,9 +182,9 @@ std::unique_ptr<orc::ExecutorProcessControl> inPlaceControl() {
 }  // namespace
 
 struct Linker::Layers {
-  explicit Layers(CodeGenerator& generator)
+  Layers(Processor processor, CodeGenerator& generator)
       : compiling(session, linking, std::make_unique<ObjectCompiler>(generator)) {
-    linking.addPlugin(std::make_shared<ImportPlugin>(code));
+    linking.addPlugin(std::make_shared<ImportPlugin>(processor, code));
     session.setErrorReporter([this](Error error) { cause = llvm::toString(std::move(error)); });
   }
 
@@ -207,7 +198,8 @@ struct Linker::Layers {
   orc::IRCompileLayer compiling;
 };
 
-Linker::Linker(CodeGenerator& generator) : layers_(std::make_unique<Layers>(generator)) {}
+Linker::Linker(Processor processor, CodeGenerator& generator)
+    : layers_(std::make_unique<Layers>(processor, generator)) {}
 
 Linker::~Linker() { llvm::consumeError(layers_->session.endSession()); }
 

@@ -14,7 +14,7 @@ namespace tierup::backend {
 /// to the instruction pointer, so the image runs at any address. Nothing is mapped or run here.
 class Linker {
  public:
-  explicit Linker(CodeGenerator& generator);
+  Linker(Processor processor, CodeGenerator& generator);
   Linker(const Linker&) = delete;
   Linker& operator=(const Linker&) = delete;
   ~Linker();

@@ -48,10 +48,12 @@ Place locate(const StackMap& map, const StackMap::LocationAccessor& location,
   using Kind = StackMap::LocationKind;
   const Kind kind = location.getKind();
   const uint32_t dwarfRegister = location.getDwarfRegNum();
-  if (kind == Kind::Register && dwarfRegister < blob::kRegisterCount) {
+  const ProcessorInfo& processor = info(writer.processor());
+  if (kind == Kind::Register && processor.holdsValues(dwarfRegister)) {
     return blob::place(Source::Register, dwarfRegister);
   }
-  if (kind == Kind::Indirect && dwarfRegister == blob::kStackPointer && location.getOffset() >= 0) {
+  if (kind == Kind::Indirect && dwarfRegister == processor.stackPointer &&
+      location.getOffset() >= 0) {
     return blob::place(Source::Stack, static_cast<uint32_t>(location.getOffset()));
   }
   if (kind == Kind::Constant) {

@@ -8,36 +8,64 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <stdexcept>
 #include <string>
+
+#include "lir/blob_writer.h"
 
 namespace tierup::backend {
 namespace {
 
-constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
-/// The baseline instruction set. Its default tuning is for current processors.
-constexpr const char* kCpu = "x86-64";
-constexpr unsigned kLoopAlignment = 32;
+struct Baseline {
+  /// The instruction set. Its default tuning is for current processors.
+  const char* cpu;
+  const char* exampleFeature;
+  /// AArch64's small model finds data by its 4 KiB page, and a blob may start anywhere in one.
+  llvm::CodeModel::Model codeModel;
+  /// In bytes; 0 leaves it to LLVM.
+  unsigned loopAlignment;
+};
 
-/// Other features go unused: they do nothing for scalar code, or, like AVX-512 and APX, they add
-/// registers that an exit does not save.
+/// By processor.
+constexpr auto kBaselines = std::to_array<Baseline>({
+    {"x86-64", "avx2", llvm::CodeModel::Small, 32},
+    {"generic", "neon", llvm::CodeModel::Tiny, 0},
+});
+
+const Baseline& baselineOf(Processor processor) {
+  return kBaselines[static_cast<size_t>(processor)];
+}
+
+/// All are x86-64's. Other features go unused: they do nothing for scalar code, or, like AVX-512,
+/// APX and SVE, they add registers that an exit does not save.
 constexpr auto kUsefulFeatures =
     std::to_array<std::string_view>({"sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "popcnt",
                                      "lzcnt", "bmi", "bmi2", "movbe"});
 
-const llvm::Target& initializeLlvm() {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
+const llvm::Target& findTarget(Processor processor, const llvm::Triple& triple) {
   // Otherwise the register allocator may recompute more of an exit's values than it has registers.
-  const auto arguments = std::to_array({"tierup", "-restrict-statepoint-remat"});
-  llvm::cl::ParseCommandLineOptions(arguments.size(), arguments.data());
+  static constexpr auto kArguments = std::to_array({"tierup", "-restrict-statepoint-remat"});
+  static std::mutex registry;
+  const std::scoped_lock lock(registry);
+  [[maybe_unused]] static const bool kIsParsed =
+      llvm::cl::ParseCommandLineOptions(kArguments.size(), kArguments.data());
 
+  if (processor == Processor::Amd64) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  } else {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  }
   std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(kTriple), error);
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
   if (target == nullptr) {
-    throw std::runtime_error("this LLVM has no x86-64 target: " + error);
+    throw std::runtime_error("this LLVM has no target " + triple.str() + ": " + error);
   }
   return *target;
 }
@@ -49,16 +77,18 @@ std::string quoted(const std::string& text) {
   return "'" + result + "'";
 }
 
-std::string featureString(const llvm::Target& target, const Vm& vm) {
-  const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(
-      target.createMCSubtargetInfo(llvm::Triple(kTriple), kCpu, ""));
+void checkFeatures(const llvm::MCSubtargetInfo& subtarget, Processor processor, const Vm& vm) {
   for (const std::string& feature : vm.cpuFeatures) {
-    if (std::ranges::none_of(subtarget->getAllProcessorFeatures(),
+    if (std::ranges::none_of(subtarget.getAllProcessorFeatures(),
                              [&](const auto& known) { return feature == known.Key; })) {
       throw std::runtime_error("unknown CPU feature " + quoted(feature) +
-                               ": use LLVM's names for x86-64, such as 'avx2'");
+                               ": use LLVM's names for " + std::string(info(processor).name) +
+                               ", such as '" + baselineOf(processor).exampleFeature + "'");
     }
   }
+}
+
+std::string featureString(const Vm& vm) {
   std::string features;
   for (const std::string_view feature : kUsefulFeatures) {
     if (llvm::is_contained(vm.cpuFeatures, feature)) {
@@ -71,20 +101,21 @@ std::string featureString(const llvm::Target& target, const Vm& vm) {
 }  // namespace
 
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Vm& vm) {
-  const llvm::Triple triple(llvm::Triple::normalize(vm.triple));
-  if (triple.getArch() != llvm::Triple::x86_64 || !triple.isOSLinux() || triple.isX32()) {
-    throw std::runtime_error("unsupported target " + quoted(vm.triple) +
-                             ": only x86-64 Linux is supported");
-  }
-  static const llvm::Target& target = initializeLlvm();
+  const Processor processor = lir::requireProcessor(vm);
+  const Baseline& baseline = baselineOf(processor);
+  const llvm::Triple triple{std::string(info(processor).triple)};
+  const llvm::Target& target = findTarget(processor, triple);
+  const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(
+      target.createMCSubtargetInfo(triple, baseline.cpu, ""));
+  checkFeatures(*subtarget, processor, vm);
 
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  options.LoopAlignment = kLoopAlignment;
+  options.LoopAlignment = baseline.loopAlignment;
   options.TrapUnreachable = true;
   return std::unique_ptr<llvm::TargetMachine>(target.createTargetMachine(
-      llvm::Triple(kTriple), kCpu, featureString(target, vm), options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+      triple, baseline.cpu, featureString(vm), options, llvm::Reloc::PIC_, baseline.codeModel,
+      llvm::CodeGenOptLevel::Default));
 }
 
 }  // namespace tierup::backend

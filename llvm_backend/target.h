@@ -9,7 +9,7 @@
 
 namespace tierup::backend {
 
-/// Throws std::runtime_error for a target other than x86-64 Linux, or an unknown CPU feature.
+/// Throws std::runtime_error for an unsupported target, or an unknown CPU feature.
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Vm& vm);
 
 }  // namespace tierup::backend

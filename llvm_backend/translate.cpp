@@ -24,7 +24,7 @@ using lir::Op;
 using lir::Type;
 using llvm::BasicBlock;
 
-/// The client promises no alignment, and x86-64 needs none.
+/// The client promises no alignment, and neither processor needs any.
 constexpr llvm::Align kUnaligned;
 constexpr uint32_t kGuardPassesPerExit = 1U << 20U;
 
@@ -42,8 +42,13 @@ llvm::Function* addRegionFunction(llvm::Module& module) {
   function->addFnAttr("prefer-vector-width", "128");
   // Only a function with a collector strategy may hold statepoints.
   function->setGC("statepoint-example");
-  // Library calls go through an import, like helpers, and need no stub.
-  module.setRtLibUseGOT();
+  if (module.getTargetTriple().isX86()) {
+    // Library calls go through an import, like helpers, and need no stub.
+    module.setRtLibUseGOT();
+  } else {
+    // JITLink does not know the tiny code model's loads from the GOT, so LLVM must add no call.
+    function->addFnAttr("no-builtins");
+  }
   return function;
 }
 
@@ -61,6 +66,7 @@ class Translator {
       : source_(source),
         vm_(vm),
         module_(module),
+        isX86_(module.getTargetTriple().isX86()),
         ir_(module.getContext()),
         function_(addRegionFunction(module)),
         values_(source.instrs.size()),
@@ -224,8 +230,8 @@ class Translator {
   }
 
   llvm::Value* stackPointer() {
-    llvm::MDNode* name =
-        llvm::MDNode::get(ir_.getContext(), llvm::MDString::get(ir_.getContext(), "rsp"));
+    llvm::MDNode* name = llvm::MDNode::get(
+        ir_.getContext(), llvm::MDString::get(ir_.getContext(), isX86_ ? "rsp" : "sp"));
     return ir_.CreateIntrinsic(llvm::Intrinsic::read_register, {ir_.getInt64Ty()},
                                {llvm::MetadataAsValue::get(ir_.getContext(), name)});
   }
@@ -318,6 +324,18 @@ class Translator {
     return describe(ir_.CreateAlignedStore(part, addressOf(instr), kUnaligned), instr);
   }
 
+  /// A call of it reads the address from its import, with no stub between.
+  llvm::FunctionCallee helper(uint32_t number, llvm::FunctionType* type) {
+    if (!isX86_) {
+      llvm::Value* address = loadImport(blob::place(blob::Source::Helper, number));
+      return {type, ir_.CreateIntToPtr(address, ir_.getPtrTy())};
+    }
+    llvm::FunctionCallee callee = module_.getOrInsertFunction(
+        std::string(names::kHelperPrefix) + std::to_string(number), type);
+    llvm::cast<llvm::Function>(callee.getCallee())->addFnAttr(llvm::Attribute::NonLazyBind);
+    return callee;
+  }
+
   llvm::Value* callHelper(const Instr& instr) {
     llvm::SmallVector<llvm::Value*, 8> arguments;
     llvm::SmallVector<llvm::Type*, 8> types;
@@ -325,13 +343,8 @@ class Translator {
       types.push_back(typeOf(source_[argument].type == Type::Float ? Type::Float : Type::Int));
       arguments.push_back(convert(bitsOf(argument), types.back()));
     }
-    llvm::FunctionCallee callee = module_.getOrInsertFunction(
-        std::string(names::kHelperPrefix) + std::to_string(instr.number),
-        llvm::FunctionType::get(typeOf(instr.type), types, false));
-    // The call reads the address from its import, with no stub between.
-    llvm::cast<llvm::Function>(callee.getCallee())->addFnAttr(llvm::Attribute::NonLazyBind);
-
-    llvm::CallInst* call = ir_.CreateCall(callee, arguments);
+    llvm::CallInst* call = ir_.CreateCall(
+        helper(instr.number, llvm::FunctionType::get(typeOf(instr.type), types, false)), arguments);
     call->setDoesNotThrow();
     if (vm_.helpers[instr.number].isCold) {
       call->addFnAttr(llvm::Attribute::Cold);
@@ -402,7 +415,10 @@ class Translator {
     }
     llvm::SmallVector<llvm::Value*, 32> operands;
     for (const lir::Value value : source_.exits[exit]) {
-      operands.push_back(values_[index(value)]);
+      llvm::Value* bits = values_[index(value)];
+      // LLVM spills a value that no register is made for, and AArch64 has none for bytes.
+      const bool isWidened = !isX86_ && bits->getType()->isIntegerTy();
+      operands.push_back(isWidened ? convert(bits, ir_.getInt64Ty()) : bits);
     }
     llvm::FunctionCallee routine = module_.getOrInsertFunction(names::kExit, ir_.getInt64Ty());
     llvm::cast<llvm::Function>(routine.getCallee())->setDSOLocal(true);
@@ -427,6 +443,7 @@ class Translator {
   const lir::Function& source_;
   const Vm& vm_;
   llvm::Module& module_;
+  bool isX86_;
   llvm::IRBuilder<> ir_;
   llvm::Function* function_;
   std::vector<llvm::Value*> values_;

@@ -12,11 +12,6 @@ inline constexpr size_t kMaxCallOperands = 16;
 /// This slot + N is none of the VM's, and stands for the closure of an exit's frame N.
 inline constexpr uint32_t kClosureSlots = 1U << 22U;
 
-/// DWARF register numbers.
-inline constexpr uint32_t kStackPointer = 7;
-inline constexpr uint32_t kReturnAddress = 16;
-inline constexpr uint32_t kRegisterCount = 33;
-
 /// The numbers are those of Blob.Source.
 enum class Source : uint8_t { None, Register, Stack, Constant, Symbol, Step, Helper };
 

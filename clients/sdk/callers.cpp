@@ -7,6 +7,7 @@
 
 namespace {
 
+/// The smallest that a kernel has.
 constexpr uintptr_t kPageSize = 4096;
 
 /// The kernel copies the set of signals before it finds that -1 is no way to change the mask.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "proto/ops.h"
+#include "proto/processor.h"
 
 // Field numbers are those of tierup.proto; a test reads these messages back with libprotobuf.
 namespace tierup::sdk {
@@ -41,7 +42,9 @@ int32_t repOfLetter(char letter) {
   return static_cast<int32_t>(kLetters.find(letter));
 }
 
-void addCpuFeatures(pbf_writer& out, uint32_t field) {
+/// AArch64's baseline has all that the compiler uses.
+void addCpuFeatures([[maybe_unused]] pbf_writer& out, [[maybe_unused]] uint32_t field) {
+#ifdef __x86_64__
   const auto add = [&](bool isSupported, const char* name) {
     if (isSupported) {
       out.add_string(field, name);
@@ -58,6 +61,7 @@ void addCpuFeatures(pbf_writer& out, uint32_t field) {
   TIERUP_FEATURE("bmi");
   TIERUP_FEATURE("bmi2");
 #undef TIERUP_FEATURE
+#endif
 }
 
 /// As `add_packed_sint64`, which appends a byte at a time. Bodies are most of what is sent.
@@ -189,7 +193,7 @@ std::string encodeDescription(const tierup_description& description, const Addit
   pbf_writer out(content);
   out.add_uint32(1, kProtocol);
   out.add_string(2, description.name);
-  out.add_string(3, "x86_64-unknown-linux-gnu");
+  out.add_string(3, info(kThisProcessor).triple.data(), info(kThisProcessor).triple.size());
   addCpuFeatures(out, 4);
   for (const tierup_type& type : std::span(description.types, description.type_count)) {
     pbf_writer entry(out, 5);

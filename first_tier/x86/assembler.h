@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "first_tier/label.h"
 #include "first_tier/moves.h"
 
 namespace tierup::first_tier::x86 {
@@ -96,8 +97,6 @@ inline constexpr Encoding kFloatCompare{0x0f2e, 4, 0x66};
 inline constexpr Encoding kIntToFloat{0x0f2a, 8, 0xf2};
 inline constexpr Encoding kFloatToInt{0x0f2c, 8, 0xf2};
 }  // namespace op
-
-enum class Label : uint32_t {};
 
 class Assembler {
  public:

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "first_tier/x86/frame.h"
+#include "first_tier/calls.h"
 
 namespace tierup::first_tier::x86 {
 namespace {
@@ -17,44 +17,14 @@ using lir::Type;
 
 constexpr uint8_t kWord = 8;
 constexpr RegisterSet kPreserved = setOf(rbx, rbp, r12, r13, r14, r15);
+constexpr std::array<Register, 6> kArguments{rdi, rsi, rdx, rcx, r8, r9};
 constexpr Machine kMachine{.integers = kPreserved | setOf(rcx, rdx, rsi, rdi, r8, r9, r10, r11),
                            .floats = setOf(xmm15) - setOf(xmm0),
                            .preserved = kPreserved,
                            .spare = xmm15,
-                           .arguments = {rdi, rsi, rdx}};
-
-/// Deals out the places of a C function's arguments.
-class ArgumentPlaces {
- public:
-  Location next(Type type) {
-    constexpr std::array<Register, 6> kIntegers{rdi, rsi, rdx, rcx, r8, r9};
-    constexpr Register kFloats = 8;
-    if (type == Type::Float ? floats_ < kFloats : integers_ < kIntegers.size()) {
-      return Location::of(type == Type::Float ? xmm0 + floats_++ : kIntegers[integers_++]);
-    }
-    return {Location::Kind::Stack, std::exchange(stackBytes, stackBytes + kWord)};
-  }
-
-  uint32_t stackBytes = 0;
-
- private:
-  size_t integers_ = 0;
-  Register floats_ = 0;
-};
-
-uint32_t argumentBytesOf(const lir::Function& function) {
-  uint32_t most = 0;
-  for (const Instr& instr : function.instrs) {
-    if (instr.op == Op::Call) {
-      ArgumentPlaces places;
-      for (const Value argument : function.operandsOf(instr)) {
-        places.next(function[argument].type);
-      }
-      most = std::max(most, places.stackBytes);
-    }
-  }
-  return most;
-}
+                           .arguments = kArguments,
+                           .firstFloatArgument = xmm0,
+                           .callTarget = kCallTarget};
 
 /// Whether a test of the narrow bytes in memory gives what one of the loaded value would.
 bool comparesInMemory(const Instr& load, Condition condition, int64_t constant) {
@@ -90,7 +60,7 @@ Value foldableOperand(const lir::Function& function, const Instr& instr) {
 
 }  // namespace
 
-std::vector<bool> findFoldedLoads(const lir::Function& function) {
+std::vector<bool> Instructions::findFoldedLoads(const lir::Function& function) {
   std::vector<bool> isFolded(function.instrs.size());
   // For each load, which run of instructions without a write or a call it is in.
   std::vector<uint32_t> runs(function.instrs.size());
@@ -112,9 +82,9 @@ std::vector<bool> findFoldedLoads(const lir::Function& function) {
 }
 
 Instructions::Instructions(const lir::Function& function, const Vm& vm, const Lifetimes& lifetimes,
-                           const std::vector<bool>& isFolded, Assembler& code, Data& data)
+                           Assembler& code, Data& data)
     : function_(function),
-      isFolded_(isFolded),
+      lifetimes_(lifetimes),
       code_(code),
       data_(data),
       canRound_(std::ranges::any_of(vm.cpuFeatures,
@@ -122,7 +92,7 @@ Instructions::Instructions(const lir::Function& function, const Vm& vm, const Li
                                       return feature.starts_with("sse4.") ||
                                              feature.starts_with("avx");
                                     })),
-      registers_(function, lifetimes, kMachine, argumentBytesOf(function),
+      registers_(function, lifetimes, kMachine, argumentBytesOf(function, kMachine),
                  [this](const Move& each) { move(each); }) {}
 
 void Instructions::emit(Value id) {
@@ -135,9 +105,8 @@ void Instructions::emit(Value id) {
     case Op::StackPointer:
       return code_.move(registers_.define(id), rsp);
     case Op::ZeroByte:
-      return code_.emit(op::kLoadAddress, registers_.define(id), data_.constant(0));
+      return code_.emit(op::kLoadAddress, registers_.define(id), Operand::data(data_.constant(0)));
     case Op::Compute:
-    case Op::Checked:
       return instr.type == Type::Float || instr.opcode == Opcode::FloatToInt
                  ? computeFloat(id)
                  : computeInteger(id, instr.opcode);
@@ -154,18 +123,29 @@ void Instructions::emit(Value id) {
       return load(id);
     case Op::Store:
       return store(instr);
-    case Op::Call:
-      return call(id, data_.import(blob::place(blob::Source::Helper, instr.number)));
+    case Op::Call: {
+      const uint32_t target = data_.import(blob::place(blob::Source::Helper, instr.number));
+      passToHelper(function_, instr, registers_);
+      code_.call(Operand::data(target));
+      return takeResult(id);
+    }
     case Op::CallRegion:
-      passToRegion(instr);
+      passToRegion(function_, instr, registers_);
       code_.call(kCallTarget);
       return takeResult(id);
-    case Op::CountDown:
-      code_.move(rax, data_.runtime(wire::Blob::RUNTIME_COUNTER));
-      return code_.aluImmediate(Alu::Sub, sizeof(int32_t), Operand::at(rax, 0), 1);
     default:
       throw std::logic_error("the first tier has no instructions for an op");
   }
+}
+
+Flag Instructions::emitChecked(Value id) {
+  if (const Instr& instr = function_[id]; instr.op == Op::Checked) {
+    computeInteger(id, instr.opcode);
+    return Flag::Overflow;
+  }
+  code_.move(rax, Operand::data(data_.runtime(wire::Blob::RUNTIME_COUNTER)));
+  code_.aluImmediate(Alu::Sub, sizeof(int32_t), Operand::at(rax, 0), 1);
+  return Flag::Sign;
 }
 
 // Operands
@@ -184,16 +164,16 @@ Operand Instructions::operandAt(Location place) {
     case Location::Kind::Stack:
       return Operand::at(rsp, place.number);
     case Location::Kind::Constant:
-      return data_.constant(place.number);
+      return Operand::data(data_.constant(place.number));
     case Location::Kind::Import:
       break;
   }
-  return data_.import(static_cast<blob::Place>(place.number));
+  return Operand::data(data_.import(static_cast<blob::Place>(place.number)));
 }
 
 Operand Instructions::anywhere(Value value) {
-  return isFolded_[index(value)] ? addressOf(function_[value])
-                                 : operandAt(registers_.locate(value));
+  return lifetimes_.isFolded(value) ? addressOf(function_[value])
+                                    : operandAt(registers_.locate(value));
 }
 
 Operand Instructions::addressOf(const Instr& access) {
@@ -319,7 +299,7 @@ void Instructions::computeFloat(Value id) {
     code_.emit(encoding, registers_.defineOver(id, first), other);
   };
   const auto mask = [&](Encoding encoding, int64_t bits) {
-    code_.move(xmm15, data_.constant(bits));
+    code_.move(xmm15, Operand::data(data_.constant(bits)));
     combine(encoding, xmm15);
   };
   switch (instr.opcode) {
@@ -348,7 +328,8 @@ void Instructions::computeFloat(Value id) {
       }
       Moves argument{{Location::of(xmm0), registers_.locate(first)}};
       registers_.prepareCall(argument);
-      code_.call(data_.runtime(isUp ? wire::Blob::RUNTIME_CEIL : wire::Blob::RUNTIME_FLOOR));
+      code_.call(Operand::data(
+          data_.runtime(isUp ? wire::Blob::RUNTIME_CEIL : wire::Blob::RUNTIME_FLOOR)));
       return takeResult(id);
     }
     case Opcode::IntToFloat: {
@@ -378,8 +359,8 @@ Flag Instructions::test(const Instr& instr) {
   const bool isOfBits = instr.condition >= Condition::NoBits;
   if (const std::optional<int32_t> constant = immediateOf(right)) {
     const Operand other = anywhere(left);
-    const auto size =
-        static_cast<uint8_t>(isFolded_[index(left)] ? lir::sizeOf(function_[left].width) : kWord);
+    const auto size = static_cast<uint8_t>(
+        lifetimes_.isFolded(left) ? lir::sizeOf(function_[left].width) : kWord);
     if (isOfBits) {
       code_.testImmediate(size, other, *constant);
     } else if (*constant == 0 && other.kind == Operand::Kind::Register) {
@@ -460,26 +441,6 @@ void Instructions::store(const Instr& instr) {
     move({Location::of(rax), from});
     code_.store(size, address, rax);
   }
-}
-
-void Instructions::call(Value id, Operand target) {
-  ArgumentPlaces places;
-  Moves arguments;
-  for (const Value argument : function_.operandsOf(function_[id])) {
-    arguments.push_back({places.next(function_[argument].type), registers_.locate(argument)});
-  }
-  registers_.prepareCall(arguments);
-  code_.call(target);
-  takeResult(id);
-}
-
-void Instructions::passToRegion(const Instr& instr) {
-  Moves arguments{{Location::of(kCallTarget), registers_.locate(operandOf(instr, 0))}};
-  for (size_t i = 0; i < kMachine.arguments.size(); ++i) {
-    arguments.push_back(
-        {Location::of(kMachine.arguments[i]), registers_.locate(operandOf(instr, i + 1))});
-  }
-  registers_.prepareCall(arguments);
 }
 
 void Instructions::takeResult(Value id) {

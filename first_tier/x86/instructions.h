@@ -5,30 +5,33 @@
 #include <vector>
 
 #include "first_tier/allocator.h"
+#include "first_tier/data.h"
 #include "first_tier/x86/assembler.h"
-#include "first_tier/x86/data.h"
+#include "first_tier/x86/frame.h"
 #include "lir/function.h"
 
 namespace tierup::first_tier::x86 {
 
-/// By value: the loads that become a memory operand of their only user.
-std::vector<bool> findFoldedLoads(const lir::Function& function);
-
 /// rax and xmm15 are not allocated: any instruction may use them for a moment.
+/// generator.cpp says what the public members are for.
 class Instructions {
  public:
+  using Assembler = x86::Assembler;
+  using Flag = x86::Flag;
+  using Frame = x86::Frame;
+  static constexpr Register kResult = rax;
+
+  static uint32_t dwarfNumberOf(Register name) { return x86::dwarfNumberOf(name); }
+  static std::vector<bool> findFoldedLoads(const lir::Function& function);
+
   Instructions(const lir::Function& function, const Vm& vm, const Lifetimes& lifetimes,
-               const std::vector<bool>& isFolded, Assembler& code, Data& data);
+               Assembler& code, Data& data);
 
   Allocator& registers() { return registers_; }
-
-  /// Any instruction but a guard or a block's last. One with an exit leaves the flags for that.
   void emit(Value id);
-  /// Sets the flags, and gives the one under which the instruction's test holds.
+  Flag emitChecked(Value id);
   Flag test(const lir::Instr& instr);
   void move(const Move& move);
-  /// Puts a region's code in kCallTarget, and its arguments in their registers.
-  void passToRegion(const lir::Instr& instr);
 
  private:
   [[nodiscard]] Value operandOf(const lir::Instr& instr, size_t position) const {
@@ -50,11 +53,10 @@ class Instructions {
   void select(Value id);
   void load(Value id);
   void store(const lir::Instr& instr);
-  void call(Value id, Operand target);
   void takeResult(Value id);
 
   const lir::Function& function_;
-  const std::vector<bool>& isFolded_;
+  const Lifetimes& lifetimes_;
   Assembler& code_;
   Data& data_;
   bool canRound_;

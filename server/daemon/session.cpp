@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "proto/processor.h"
 #include "proto/tierup.pb.h"
 #include "regions/invalid_input.h"
 #include "regions/select.h"
@@ -26,10 +27,10 @@ std::string shortened(std::string_view name) {
   return std::string(name);
 }
 
-void requireOurMachine(const std::string& triple) {
-  if (!triple.starts_with("x86_64-") || triple.find("linux") == std::string::npos) {
+void requireKnownTarget(const std::string& triple) {
+  if (!processorOf(triple)) {
     throw Mismatch("description.triple: the client is " + triple +
-                   ", and this daemon compiles only for x86-64 Linux");
+                   ", and this daemon compiles only for " + std::string(kSupportedTargets));
   }
 }
 
@@ -135,7 +136,7 @@ void Session::describe(const wire::VmDescription& description) {
   pool_ = service_.poolFor(*client_->tenant, description);
   model_.describe(pool_->vm(), pool_->description(), pool_->newProfile());
   const Vm& vm = model_.vm();
-  requireOurMachine(vm.triple);
+  requireKnownTarget(vm.triple);
   target_ = service_.targetFor(*client_->tenant, model_.description());
   service_.roster().update(*client_, [&](admin::Program& program, admin::Tenant&) {
     program.set_vm(shortened(vm.name));

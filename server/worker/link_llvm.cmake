@@ -5,7 +5,7 @@ option(TIERUP_STATIC_LLVM "Link LLVM statically into the worker where its archiv
 get_directory_property(llvm_tools DIRECTORY ${PROJECT_SOURCE_DIR}/llvm_backend
                        DEFINITION LLVM_TOOLS_BINARY_DIR)
 execute_process(
-  COMMAND ${llvm_tools}/llvm-config --link-static --libfiles orcjit passes x86
+  COMMAND ${llvm_tools}/llvm-config --link-static --libfiles orcjit passes x86 aarch64codegen
   OUTPUT_VARIABLE llvm_archives
   RESULT_VARIABLE llvm_archives_missing
   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

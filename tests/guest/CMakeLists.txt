@@ -14,6 +14,8 @@ foreach(module process thief constructor unwinding unwinding-static)
   target_link_libraries(${module} PRIVATE tierup_lua_headers m)
 endforeach()
 
+add_library(large_pages MODULE large_pages.c)
+
 # Their threads outlive the Lua state.
 foreach(module process thief)
   target_link_options(${module} PRIVATE -Wl,-z,nodelete)

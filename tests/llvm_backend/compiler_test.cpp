@@ -23,8 +23,9 @@ Vm vmFor(const std::string& triple, std::vector<std::string> features = {}) {
   return vm;
 }
 
+/// For x86-64, on any processor.
 std::string assemblyOf(std::string_view text) {
-  return Compiler(testVm()).printAssembly(parseGraph(text));
+  return Compiler(vmFor("x86_64-linux-gnu")).printAssembly(parseGraph(text));
 }
 
 /// The mnemonics from the head of the one aligned loop to the jump back to it.
@@ -45,14 +46,17 @@ std::vector<std::string> loopOf(const std::string& assembly) {
   return mnemonics;
 }
 
-TEST_CASE("only x86-64 Linux is a target") {
-  for (const char* triple : {"x86_64-pc-linux-gnu", "x86_64-linux-gnu", "x86_64-linux-musl"}) {
+TEST_CASE("only Linux on x86-64 and AArch64 is a target") {
+  for (const char* triple : {"x86_64-pc-linux-gnu", "x86_64-linux-gnu", "x86_64-linux-musl",
+                             "aarch64-unknown-linux-gnu", "aarch64-linux-gnu"}) {
     CHECK_NOTHROW(Compiler(vmFor(triple)));
   }
   for (const char* triple :
-       {"aarch64-unknown-linux-gnu", "i686-pc-linux-gnu", "x86_64-linux-gnux32",
-        "x86_64-pc-windows-msvc", "x86_64-apple-darwin", ""}) {
-    CHECK_THROWS_WITH(Compiler(vmFor(triple)), Contains(triple) && Contains("only x86-64 Linux"));
+       {"aarch64_be-linux-gnu", "aarch64-linux-gnu_ilp32", "aarch64-apple-darwin",
+        "riscv64-linux-gnu", "i686-pc-linux-gnu", "x86_64-linux-gnux32", "x86_64-pc-windows-msvc",
+        "x86_64-apple-darwin", ""}) {
+    CHECK_THROWS_WITH(Compiler(vmFor(triple)),
+                      Contains(triple) && Contains("Linux on x86-64 and AArch64"));
   }
 }
 
@@ -61,6 +65,8 @@ TEST_CASE("an unknown CPU feature is refused by name") {
     CHECK_THROWS_WITH(Compiler(vmFor("x86_64-linux-gnu", {"avx2", feature})),
                       Contains(fmt::format("unknown CPU feature '{}'", feature)));
   }
+  CHECK_THROWS_WITH(Compiler(vmFor("aarch64-linux-gnu", {"neon", "avx2"})),
+                    Contains("'avx2': use LLVM's names for AArch64"));
   CHECK_THROWS_WITH(Compiler(vmFor("x86_64-linux-gnu", {"a\nb"})), Contains("'a\\0Ab'"));
 }
 
@@ -72,11 +78,19 @@ TEST_CASE("code uses the client's features, and no others") {
       y = fceil x
       n = float_to_int y
       return n)");
-  CHECK_THAT(Compiler(testVm()).printAssembly(graph), Contains("ceil") && !Contains("roundsd"));
+  CHECK_THAT(Compiler(vmFor("x86_64-linux-gnu")).printAssembly(graph),
+             Contains("ceil") && !Contains("roundsd"));
   CHECK_THAT(Compiler(vmFor("x86_64-linux-gnu", {"sse4.1"})).printAssembly(graph),
              Contains("\troundsd"));
   CHECK_THAT(Compiler(vmFor("x86_64-linux-gnu", {"avx2"})).printAssembly(graph),
              Contains("\tvroundsd"));
+}
+
+TEST_CASE("code for another processor is refused by the loader") {
+  const Vm other =
+      vmFor(kThisProcessor == Processor::Amd64 ? "aarch64-linux-gnu" : "x86_64-linux-gnu");
+  const std::string blob = Backend(other).compile(parseGraph(arraySumText(), other));
+  CHECK_THROWS_WITH(NativeRegion(blob), Contains("processor is not this one"));
 }
 
 TEST_CASE("equal graphs give equal blobs, whatever was compiled before") {

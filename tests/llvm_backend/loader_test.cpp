@@ -169,6 +169,7 @@ TEST_CASE("a damaged blob is refused, and the error names the field", "[llvm]") 
   using Import = Blob::Import;
   const auto [problem, damage] = GENERATE(table<std::string, void (*)(Blob&)>({
       {"version", [](Blob& b) { b.set_version(2); }},
+      {"processor", [](Blob& b) { b.set_processor(Blob::Processor{2}); }},
       {"code is missing", [](Blob& b) { b.clear_code(); }},
       {"entry", [](Blob& b) { b.set_entry(b.code().size()); }},
       {"eh_frame_size is outside", [](Blob& b) { b.clear_eh_frame_size(); }},
@@ -200,7 +201,7 @@ TEST_CASE("a damaged blob is refused, and the error names the field", "[llvm]") 
       {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots); }},
       {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots + 9); }},
       {"register", [](Blob& b) { setPayload(b, Source::Register, 33); }},
-      {"register", [](Blob& b) { exitOf(b).set_context(wirePlace(Source::Register, 16)); }},
+      {"register", [](Blob& b) { exitOf(b).set_context(wirePlace(Source::Register, info(kThisProcessor).returnAddress)); }},
       {"native frame", [](Blob& b) { setPayload(b, Source::Stack, b.native_frame_size()); }},
       {"constant", [](Blob& b) { setPayload(b, Source::Constant, b.constants_size()); }},
       {"unbound symbol", [](Blob& b) { setPayload(b, Source::Symbol, 1); }},

@@ -17,12 +17,14 @@ Slot* elementsOf(Object* object) { return object->elements; }
 const Vm& hostVm() {
   static const Vm kVm = [] {
     Vm vm = testVm();
+#ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
       vm.cpuFeatures = {"sse4.2", "avx2", "fma", "bmi", "bmi2"};
     }
     if (__builtin_cpu_supports("avx512f")) {
       vm.cpuFeatures.emplace_back("avx512f");
     }
+#endif
     return vm;
   }();
   return kVm;

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "proto/processor.h"
 #include "tests/support/helper_entry.h"
 
 namespace tierup::test::counting {
@@ -120,7 +121,7 @@ Vm describe(Layout layout) {
   const auto id = [](auto name) { return static_cast<uint32_t>(name); };
   Vm vm{
       .name = "counting",
-      .triple = "x86_64-unknown-linux-gnu",
+      .triple = std::string(info(kThisProcessor).triple),
       .types = {{"owned", Rep::Int, 0, true},
                 {"borrowed", Rep::Int, 1},
                 {"missing", Rep::None, 2},

@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "proto/processor.h"
 #include "tests/support/body_writer.h"
 #include "tests/support/helper_entry.h"
 
@@ -149,11 +150,7 @@ Vm describe() {
   const auto id = [](HelperId helper) { return static_cast<uint32_t>(helper); };
   Vm vm{
       .name = "test",
-#ifdef __aarch64__
-      .triple = "aarch64-unknown-linux-gnu",
-#else
-      .triple = "x86_64-unknown-linux-gnu",
-#endif
+      .triple = std::string(info(kThisProcessor).triple),
       .types = {{"nil", Rep::None, tagOf(Type::Nil)},
                 {"false", Rep::None, tagOf(Type::False)},
                 {"true", Rep::None, tagOf(Type::True)},

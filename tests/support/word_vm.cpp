@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "proto/processor.h"
 #include "regions/body_text.h"
 #include "regions/validate/model.h"
 #include "tests/support/helper_entry.h"
@@ -178,7 +179,7 @@ uint32_t numberOf(std::string_view name) {
 
 /// Adds what the two VMs share.
 Vm completed(Vm vm) {
-  vm.triple = "x86_64-unknown-linux-gnu";
+  vm.triple = info(kThisProcessor).triple;
   vm.classes = {{"count"}, {"cell"}, {.name = "trap", .isVolatile = true}};
   for (const HelperEntry& entry : entries()) {
     vm.helpers.push_back(entry.helper);

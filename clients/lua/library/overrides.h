@@ -49,9 +49,10 @@ int tierup_try(lua_State* L, void (*f)(lua_State*, void*), void* ud);
 #define LUAI_TRY(L, c, a) \
   if (!tierup_try(L, f, ud) && (c)->status == 0) (c)->status = -1;
 typedef int luai_jmpbuf;
-#else
+#elif defined(__x86_64__)
 /* The compiler's jump is quicker than the C library's, but a sanitizer must see it. `f` and `ud`
- * are those of luaD_rawrunprotected, which could not be inlined if it called _setjmp itself. */
+ * are those of luaD_rawrunprotected, which could not be inlined if it called _setjmp itself.
+ * clang has no such jump for AArch64, where Lua keeps its own. */
 #define LUAI_THROW(L, c) tierup_jump((c)->b)
 #define LUAI_TRY(L, c, a)                     \
   if (tierup_is_sanitized()) {                \

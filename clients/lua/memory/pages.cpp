@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -27,6 +28,9 @@ bool mapAt(char* address, size_t size) {
   }
   return mapped == address;
 }
+
+/// The unit in which memory comes and goes. Some AArch64 kernels have larger pages than ours.
+size_t systemBytes() { return std::max<size_t>(getpagesize(), TIERUP_PAGE_BYTES); }
 
 bool isGone(const tierup_page& page) { return page.use == kReleased || page.use == kUnmapped; }
 
@@ -60,9 +64,9 @@ Extent Pages::extend(size_t needed, size_t wanted, size_t room) {
   const bool isHuge = boundary - from <= room && boundary - from >= kHugePageBytes;
   const size_t to =
       isHuge ? boundary
-             : std::min(roundUp(from + std::max(needed, wanted), TIERUP_PAGE_BYTES), boundary);
+             : std::min(roundUp(from + std::max(needed, wanted), systemBytes()), boundary);
   const size_t count = to / TIERUP_PAGE_BYTES;
-  const size_t tableBytes = roundUp((count + 1) * sizeof(tierup_page), TIERUP_PAGE_BYTES);
+  const size_t tableBytes = roundUp((count + 1) * sizeof(tierup_page), systemBytes());
   if (to > kMostBytes || (tableBytes > tableBytes_ &&
                           !mapAt(start + kMostBytes + tableBytes_, tableBytes - tableBytes_))) {
     return {};
@@ -93,14 +97,37 @@ Extent Pages::reclaim(Grains after, size_t needed, size_t wanted) {
     page = std::find_if(first, first + std::min<size_t>(most, end - first),
                         [&](const tierup_page& each) { return each.use != first->use; });
     const Extent run{placeOf(*first), placeOf(*page) - placeOf(*first)};
-    if (bytesOf(run.length) >= needed &&
-        (first->use == kReleased || mapAt(addressOf(run.start), bytesOf(run.length)))) {
+    if (bytesOf(run.length) >= needed && (first->use == kReleased || mapAgain(run))) {
       makeMixed(run);
       resident_ += page - first;
       return run;
     }
   }
   return {};
+}
+
+bool Pages::mapAgain(Extent extent) const {
+  const Grains unit = grainsOf(systemBytes());
+  const Grains first = extent.start / unit * unit;
+  const Extent whole{first, static_cast<Grains>(roundUp(extent.end(), unit) - first)};
+  if (!mapAt(addressOf(whole.start), bytesOf(whole.length))) {
+    return false;
+  }
+  std::ranges::fill(pagesOf(whole), tierup_page{.use = kReleased});
+  return true;
+}
+
+Extent Pages::freedSystemPages(Extent released) const {
+  const Grains unit = grainsOf(systemBytes());
+  Grains first = released.start;
+  Grains end = released.end();
+  while (first % unit != 0 && first > kPageGrains && isGone(pageAt(first - kPageGrains))) {
+    first -= kPageGrains;
+  }
+  while (end % unit != 0 && isGone(pageAt(end))) {
+    end += kPageGrains;
+  }
+  return Extent{first, end - first}.wholePages(unit);
 }
 
 void Pages::release(Extent extent) {
@@ -110,11 +137,13 @@ void Pages::release(Extent extent) {
   while (count > 1 && isGone(pages[count - 1])) {
     --count;
   }
+  count = roundUp(count, systemBytes() / TIERUP_PAGE_BYTES);
   if (count != count_ &&
       munmap(addressOf(count * kPageGrains), bytesOf((count_ - count) * kPageGrains)) == 0) {
     setCount(count);
     return;
   }
+  extent = freedSystemPages(extent);
   // A limit on address space counts a gap that stays mapped, but each other one splits the mapping.
   constexpr size_t kMostGaps = 1024;
   if (bytesOf(extent.length) >= std::max(kHugePageBytes, mappedBytes() / kMostGaps) &&

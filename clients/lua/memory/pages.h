@@ -25,9 +25,9 @@ struct Extent {
 
   [[nodiscard]] Grains end() const { return start + length; }
   /// May be empty.
-  [[nodiscard]] Extent wholePages() const {
-    const Grains first = roundUp(start, kPageGrains);
-    return {first, first < end() ? (end() - first) / kPageGrains * kPageGrains : 0};
+  [[nodiscard]] Extent wholePages(Grains page = kPageGrains) const {
+    const Grains first = roundUp(start, page);
+    return {first, first < end() ? (end() - first) / page * page : 0};
   }
 };
 
@@ -87,6 +87,10 @@ class Pages {
     return {&pageAt(extent.start), extent.length / kPageGrains};
   }
   void setCount(uint32_t count);
+  /// For unmapped pages, which fill the system's pages that they are in.
+  [[nodiscard]] bool mapAgain(Extent extent) const;
+  /// The system's pages that have nothing left in them, of those that an extent touches.
+  [[nodiscard]] Extent freedSystemPages(Extent released) const;
 
   size_t tableBytes_ = 0;
   uint32_t count_ = 0;

@@ -59,7 +59,11 @@ __attribute__((used)) static void* announceSpawn(void) {
 
 /* The child returns on its parent's stack, so no frame may stand in between. */
 __attribute__((naked)) static pid_t ownVfork(void) {
+#ifdef __x86_64__
   __asm__("push %rax; call announceSpawn; pop %rdx; jmp *%rax");
+#else
+  __asm__("str x30, [sp, #-16]!; bl announceSpawn; ldr x30, [sp], #16; mov x16, x0; br x16");
+#endif
 }
 
 static int ownSystem(const char* command) {

@@ -28,6 +28,14 @@ static void store(const Library* library, Elf64_Addr slot, void* function) {
   }
 }
 
+static bool holdsAddress(Elf64_Xword relocation) {
+#ifdef __x86_64__
+  return relocation == R_X86_64_JUMP_SLOT || relocation == R_X86_64_GLOB_DAT;
+#else
+  return relocation == R_AARCH64_JUMP_SLOT || relocation == R_AARCH64_GLOB_DAT;
+#endif
+}
+
 static void rebindTable(const Library* library, int tableTag, int sizeTag,
                         const Binding* bindings) {
   const Elf64_Rela* table = (const Elf64_Rela*)library->dynamic[tableTag];
@@ -36,8 +44,7 @@ static void rebindTable(const Library* library, int tableTag, int sizeTag,
   for (size_t index = 0; index < library->dynamic[sizeTag] / sizeof *table; ++index) {
     const Elf64_Xword type = ELF64_R_TYPE(table[index].r_info);
     const Elf64_Sym* symbol = &symbols[ELF64_R_SYM(table[index].r_info)];
-    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-        symbol->st_shndx != SHN_UNDEF) {
+    if (!holdsAddress(type) || symbol->st_shndx != SHN_UNDEF) {
       continue;
     }
     for (const Binding* each = bindings; each->name != NULL; ++each) {

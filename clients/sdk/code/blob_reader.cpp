@@ -215,6 +215,9 @@ DecodedBlob decodeBlob(pbf_reader message, std::vector<std::string_view>& exits)
       case 22:
         blob.layout.slotsInFrame = number(message);
         break;
+      case 23:
+        blob.processor = enumerator(message, Processor::Arm64, "processor is unknown");
+        break;
       case 15: {
         const protozero::data_view code = delimited(message).get_view();
         blob.code = {code.data(), code.size()};
@@ -243,6 +246,7 @@ class Checker {
   /// Adds each exit to the table, which has it decoded only then.
   void run(std::span<const std::string_view> records, ExitTable& exits) const {
     require(blob_.version == blob::kVersion, "version is not supported");
+    require(blob_.processor == kThisProcessor, "processor is not this one");
     require(!blob_.code.empty(), "code is missing");
     require(blob_.entry < blob_.code.size(), "entry is outside the code");
     require(blob_.layout.missingTag <= UINT8_MAX, "missing_tag exceeds a byte");
@@ -361,8 +365,7 @@ class Checker {
       case Source::None:
         return require(number == 0, "exits has a numbered place with no source");
       case Source::Register:
-        return require(number < blob::kRegisterCount && number != blob::kReturnAddress,
-                       "exits names an unknown register");
+        return require(info(kThisProcessor).holdsValues(number), "exits names an unknown register");
       case Source::Stack:
         return require(number < blob_.nativeFrameSize, "exits reads outside the native frame");
       case Source::Constant:

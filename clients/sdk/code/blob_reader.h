@@ -22,6 +22,7 @@ struct Import {
 
 struct DecodedBlob {
   uint32_t version = 0;
+  Processor processor{};
   uint32_t entry = 0;
   std::vector<Import> imports;
   ExitTable exits;

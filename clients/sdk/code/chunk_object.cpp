@@ -20,14 +20,15 @@
 #include "clients/sdk/transport/ipc/address.h"
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/fd.h"
+#include "clients/sdk/transport/ipc/mapping.h"
 #include "clients/sdk/transport/own_descriptors.h"
 #include "proto/blob_place.h"
 
 namespace tierup::sdk {
 namespace {
 
-constexpr size_t kPage = 4096;
 constexpr size_t kCell = blob::kCodeAlignment;
+constexpr auto kReturnAddress = static_cast<uint8_t>(info(kThisProcessor).returnAddress);
 /// In place of the entry point, which a library has no use for. No address has these top bits.
 constexpr uint64_t kMark = 0xc0de'7075'7265'6974;
 
@@ -77,7 +78,7 @@ struct ChunkObject::Head {
   std::array<uint32_t, 4> emptyHashTable{1, 1, 0, 0};
 
   // An .eh_frame that describes no byte: a CIE, an FDE and the end.
-  std::array<uint8_t, 16> cie{12, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, 16, 0, 0, 0};
+  std::array<uint8_t, 16> cie{12, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, kReturnAddress, 0, 0, 0};
   std::array<uint32_t, 7> emptyFde{20, sizeof(cie) + 4, 0, 0, 0, 0, 0};
 
   // The version, and the encodings: pcrel sdata4, udata4 and datarel sdata4.
@@ -93,8 +94,14 @@ struct ChunkObject::Head {
     };
     const auto segment = [&](uint32_t type, uint32_t flags, uint64_t offset, uint64_t size) {
       const uint64_t inFile = offset < sizeof(Head) ? std::min(size, sizeof(Head) - offset) : 0;
-      return Elf64_Phdr{type,   flags, inFile > 0 ? offset : 0,    base + offset, base + offset,
-                        inFile, size,  type == PT_LOAD ? kPage : 4};
+      return Elf64_Phdr{type,
+                        flags,
+                        inFile > 0 ? offset : 0,
+                        base + offset,
+                        base + offset,
+                        inFile,
+                        size,
+                        type == PT_LOAD ? ipc::pageSize() : 4};
     };
     elf.e_entry = kMark;
     elf.e_phoff = offsetOf(&segments);
@@ -118,8 +125,7 @@ struct ChunkObject::Head {
 
 ChunkObject::ChunkObject(size_t size, uintptr_t hint) {
   static_assert(offsetof(Head, rowCount) + sizeof(Head::rowCount) == sizeof(Head));
-  const size_t codeOffset =
-      (sizeof(Head) + (size / kCell * sizeof(Row)) + kPage - 1) / kPage * kPage;
+  const size_t codeOffset = ipc::roundUpToPage(sizeof(Head) + (size / kCell * sizeof(Row)));
   const Head head(hint, codeOffset, size);
   link_map* object = nullptr;
   const UsingLoader busy;

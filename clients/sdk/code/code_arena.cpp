@@ -9,6 +9,7 @@
 #include <iterator>
 #include <system_error>
 
+#include "clients/sdk/transport/ipc/mapping.h"
 #include "proto/blob_place.h"
 
 namespace tierup::sdk {
@@ -16,8 +17,9 @@ namespace {
 
 /// Small, since a process may have many VMs, and may lock all that it maps.
 constexpr size_t kSmallestChunk = size_t{128} << 10U;
+
 /// The unit in which a chunk's pages are replaced. Each takes one of the process's mappings.
-constexpr size_t kWindow = size_t{32} << 10U;
+size_t window() { return ipc::roundUpToPage(size_t{32} << 10U); }
 
 constexpr size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -26,7 +28,7 @@ size_t footprint(size_t size) { return roundUp(std::max<size_t>(size, 1), blob::
 /// Branch predictors do better on near targets. Below the program is free, since its heap grows up.
 uintptr_t addressHint(size_t bytesMapped) {
   constexpr size_t kProgramAllowance = size_t{256} << 20U;
-  const uintptr_t program = reinterpret_cast<uintptr_t>(&addressHint) / kWindow * kWindow;
+  const uintptr_t program = reinterpret_cast<uintptr_t>(&addressHint) / window() * window();
   // A chunk's object is larger than its code.
   const size_t distance = kProgramAllowance + (2 * bytesMapped);
   return program > distance ? program - distance : 0;
@@ -98,14 +100,17 @@ CodeArena::Chunks::iterator CodeArena::chunkOf(std::byte* address) {
 void CodeArena::write(std::byte* to, std::string_view code) {
   auto& [start, chunk] = *chunkOf(to);
   const auto offset = static_cast<size_t>(to - start);
-  const size_t first = offset / kWindow * kWindow;
-  const size_t size = roundUp(offset + footprint(code.size()), kWindow) - first;
+  const size_t first = offset / window() * window();
+  const size_t size = roundUp(offset + footprint(code.size()), window()) - first;
   void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (copy == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(), "cannot map code memory");
   }
-  std::memcpy(copy, start + first, std::clamp(chunk.used, first, first + size) - first);
+  const size_t used = std::clamp(chunk.used, offset + code.size(), first + size);
+  std::memcpy(copy, start + first, std::clamp(chunk.used, first, used) - first);
   std::memcpy(static_cast<std::byte*>(copy) + (offset - first), code.data(), code.size());
+  // All of the copy is new to the caches, and another thread may run its older code at once.
+  __builtin___clear_cache(static_cast<char*>(copy), static_cast<char*>(copy) + (used - first));
   if (mprotect(copy, size, PROT_READ | PROT_EXEC) != 0 ||
       mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start + first) == MAP_FAILED) {
     const int error = errno;
@@ -116,7 +121,7 @@ void CodeArena::write(std::byte* to, std::string_view code) {
 }
 
 void CodeArena::mapChunk(size_t atLeast) {
-  const size_t size = roundUp(std::max({atLeast, kSmallestChunk, bytesMapped_ / 4}), kWindow);
+  const size_t size = roundUp(std::max({atLeast, kSmallestChunk, bytesMapped_ / 4}), window());
   ChunkObject object(size, addressHint(bytesMapped_ + size));
   std::byte* start = object.code().data();
   chunks_.emplace(start, Chunk{std::move(object)});

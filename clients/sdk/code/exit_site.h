@@ -8,6 +8,7 @@
 
 #include "proto/blob_place.h"
 #include "proto/ops.h"
+#include "proto/processor.h"
 
 namespace tierup::sdk {
 
@@ -55,7 +56,7 @@ struct ExitSite {
 /// The registers at an exit, by DWARF number. It refers to the region's native frame, so it is good
 /// only until the exit's handler returns or unwinds.
 struct MachineState {
-  std::array<uint64_t, blob::kRegisterCount> registers;
+  std::array<uint64_t, info(kThisProcessor).registerCount> registers;
 };
 
 }  // namespace tierup::sdk

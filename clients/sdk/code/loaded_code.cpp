@@ -28,7 +28,9 @@ namespace {
 using blob::Place;
 using blob::Source;
 
-static_assert(sizeof(MachineState) == 264, "exit_routine.S lays it out");
+constexpr const ProcessorInfo& kProcessor = info(kThisProcessor);
+static_assert(sizeof(MachineState) == (kThisProcessor == Processor::Amd64 ? 264 : 768),
+              "exit_routine.S lays it out");
 
 template <typename T>
 uint64_t addressOf(T* pointer) {
@@ -108,7 +110,7 @@ bool LoadedCode::contains(const void* address) const {
 }
 
 int64_t LoadedCode::handleExit(const MachineState& state) const {
-  const uint64_t offset = state.registers[blob::kReturnAddress] - addressOf(code_.data());
+  const uint64_t offset = state.registers[kProcessor.returnAddress] - addressOf(code_.data());
   const std::optional<uint32_t> exit = exits_.find(offset);
   if (!exit) {
     // The code and its records disagree, and the VM's state exists nowhere else.
@@ -164,9 +166,9 @@ uint64_t LoadedCode::read(Place place, const MachineState& state) const {
     case Source::Register:
       return state.registers[number];
     case Source::Stack: {
-      // A spilled tag is one byte; at worst the other seven are the region's return address.
+      // A spilled tag is one byte; at worst the other seven are just above the region's frame.
       uint64_t word = 0;
-      std::memcpy(&word, pointerTo(state.registers[blob::kStackPointer] + number), sizeof word);
+      std::memcpy(&word, pointerTo(state.registers[kProcessor.stackPointer] + number), sizeof word);
       return word;
     }
     case Source::Constant:
@@ -206,7 +208,7 @@ uint64_t LoadedCode::call(const ExitStep& step, const MachineState& state) const
     }
     arguments[i] = read(step.operands[i], state);
   }
-  // In the System V convention a function ignores integer arguments beyond its own.
+  // On both processors, a function ignores integer arguments beyond its own.
   return std::apply(
       [helper = helpers_[step.number]](auto... words) {
         return reinterpret_cast<uint64_t (*)(decltype(words)...)>(helper)(words...);

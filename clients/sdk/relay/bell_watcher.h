@@ -42,7 +42,8 @@ class BellWatcher {
   std::condition_variable hasMembers_;
   /// Only the thread removes one.
   std::vector<Member> members_;
-  robust_list_head robustList_{.list = {&robustList_.list}, .futex_offset = VmRings::kRobustOffset};
+  robust_list_head robustList_{.list = {&robustList_.list},
+                               .futex_offset = VmRings::robustOffset()};
 };
 
 }  // namespace tierup::relay

@@ -31,16 +31,16 @@ VmRings::VmRings(ipc::Fd memory) {
     lockProbe_ = ipc::Fd(open(path.c_str(), O_RDWR | O_CLOEXEC));
   }
   constexpr int kAccess = PROT_READ | PROT_WRITE;
-  ipc::Mapping room(ipc::kPageSize + size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  ipc::Mapping room(ipc::pageSize() + size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1);
   ipc::Mapping shared;
   if (room) {
     shared = {size, kAccess, MAP_SHARED | MAP_FIXED, (lockProbe_ ? lockProbe_ : memory).get(),
-              room.data() + ipc::kPageSize};
+              room.data() + ipc::pageSize()};
   }
   if (!shared) {
     ipc::throwCannot("map a VM's memory");
   }
-  privatePage_ = ipc::Mapping::adopt(room.release(), ipc::kPageSize);
+  privatePage_ = ipc::Mapping::adopt(room.release(), ipc::pageSize());
   attach(Side::Relay, std::move(shared), size);
 }
 

@@ -19,8 +19,10 @@ class VmRings final : public ipc::RingStream {
   [[nodiscard]] robust_list& robustEntry() const {
     return *reinterpret_cast<robust_list*>(privatePage_.data());
   }
-  static constexpr long kRobustOffset =
-      ipc::kPageSize + offsetof(ipc::RingHeader, relay) + offsetof(ipc::RingEnd, life);
+  static long robustOffset() {
+    return static_cast<long>(ipc::pageSize() + offsetof(ipc::RingHeader, relay) +
+                             offsetof(ipc::RingEnd, life));
+  }
 
  private:
   /// Just before the shared memory, since the VM must not reach the list's pointers.

@@ -34,7 +34,7 @@ void RecordingFile::create() {
   if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw std::runtime_error("another VM is recording to it");
   }
-  pin_ = {ipc::kPageSize, PROT_NONE, MAP_PRIVATE, file.get()};
+  pin_ = {ipc::pageSize(), PROT_NONE, MAP_PRIVATE, file.get()};
   if (!pin_ || fchmod(file.get(), kPrivate) != 0 || ftruncate(file.get(), 0) != 0) {
     throw std::runtime_error(ipc::describeError(errno));
   }

@@ -90,7 +90,7 @@ void RelayLine::greet(const ipc::Fd& socket, ipc::FrameKind purpose) {
                                ipc::Fd(memfd_create("tierup", MFD_CLOEXEC | MFD_ALLOW_SEALING))};
   ipc::Mapping memory;
   if (greeting.memory && ftruncate(greeting.memory.get(), static_cast<off_t>(size)) == 0) {
-    memory = {ipc::kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED, greeting.memory.get()};
+    memory = {ipc::pageSize(), PROT_READ | PROT_WRITE, MAP_SHARED, greeting.memory.get()};
   }
   if (memory) {
     // Before it grows, or under `mlockall` it would get all its pages, and keep them.

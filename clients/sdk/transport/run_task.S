@@ -11,8 +11,11 @@
     .globl  tierupRunTask
     .hidden tierupRunTask
     .type   tierupRunTask, @function
+    .p2align 2
 tierupRunTask:
     .cfi_startproc
+
+#ifdef __x86_64__
     // The kernel clears this word when the task ends.
     pushq   $1
     .cfi_adjust_cfa_offset 8
@@ -54,6 +57,52 @@ tierupRunTask:
     mov     $(__NR_exit), %eax
     syscall
     ud2
+
+#else
+    // The kernel clears this word when the task ends.
+    mov     x3, #1
+    str     x3, [sp, #-16]!
+    .cfi_adjust_cfa_offset 16
+    mov     x9, x0
+    mov     x10, x1
+    mov     x0, x2
+    mov     x1, sp
+    mov     x2, #0
+    mov     x3, #0
+    mov     x4, sp
+    mov     x8, #__NR_clone
+    svc     #0
+    cbz     w0, .Ltask
+    tbnz    w0, #31, .Lreturn
+
+.Lwait:
+    mov     x0, sp
+    mov     x1, #FUTEX_WAIT
+    mov     x2, #1
+    mov     x3, #0
+    mov     x8, #__NR_futex
+    svc     #0
+    ldar    w0, [sp]                // What the task wrote is read after this.
+    cbnz    w0, .Lwait
+
+.Lreturn:
+    neg     w0, w0
+    add     sp, sp, #16
+    .cfi_adjust_cfa_offset -16
+    ret
+
+.Ltask:
+    .cfi_undefined x30
+    mov     x29, #0
+    mov     x0, x10
+    blr     x9
+    dmb     ish                     // The kernel clears the word with a plain store.
+    mov     x0, #0
+    mov     x8, #__NR_exit
+    svc     #0
+    brk     #0
+#endif
+
     .cfi_endproc
     .size   tierupRunTask, . - tierupRunTask
 

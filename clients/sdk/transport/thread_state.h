@@ -1,10 +1,11 @@
 #pragma once
 
 #include <pthread.h>
-#include <xmmintrin.h>
 
 #include <cerrno>
 #include <new>
+
+#include "clients/sdk/transport/float_state.h"
 
 namespace tierup::sdk {
 
@@ -15,8 +16,8 @@ class KeepThreadState {
   KeepThreadState() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState_); }
   /// An asynchronous cancellation that came meanwhile unwinds from here.
   ~KeepThreadState() noexcept(false) {
-    if (_mm_getcsr() != floatState_) {
-      _mm_setcsr(floatState_);
+    if (FloatState() != floatState_) {
+      floatState_.restore();
     }
     errno = errno_;
     pthread_setcancelstate(cancelState_, nullptr);
@@ -26,7 +27,7 @@ class KeepThreadState {
 
  private:
   int errno_ = errno;
-  unsigned floatState_ = _mm_getcsr();
+  FloatState floatState_;
   int cancelState_ = PTHREAD_CANCEL_ENABLE;
 };
 
@@ -41,6 +42,6 @@ void runGuarded(const Work& work) {
 }
 
 /// Whether the program has asked for SIGFPE on some floating-point exception.
-inline bool trapsFloatExceptions() { return _MM_GET_EXCEPTION_MASK() != _MM_MASK_MASK; }
+inline bool trapsFloatExceptions() { return FloatState().traps(); }
 
 }  // namespace tierup::sdk

@@ -17,9 +17,10 @@
 #include <vector>
 
 #include "clients/sdk/transport/ipc/error.h"
+#include "clients/sdk/transport/ipc/mapping.h"
 #include "clients/sdk/transport/ipc/spawner.h"
 
-extern "C" [[noreturn]] void tierupKeepOrphans(pid_t host);
+extern "C" [[noreturn]] void tierupKeepOrphans(pid_t host, size_t pageSize);
 /// `clone` by its other name. ThreadSanitizer takes each call of the first for a fork, and aborts.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int __clone(int (*start)(void*), void* stack, int flags, void* data, ...);
@@ -83,7 +84,7 @@ int runKeeper(void* data) {
   errand.spawner.run();
   closefrom(0);
   [[maybe_unused]] const int moved = chdir("/");
-  tierupKeepOrphans(errand.host);
+  tierupKeepOrphans(errand.host, pageSize());
 }
 
 /// It shares the program's memory, while the calling thread is suspended.
@@ -104,12 +105,19 @@ int runGoBetween(void* data) {
 
 /// Gives 0 or the error.
 int sendGoBetween(Errand& errand) {
-  const pid_t goBetween = __clone(runGoBetween, errand.stacks.data() + errand.stacks.size(),
-                                  CLONE_VM | CLONE_VFORK | CLONE_FILES, &errand);
+  const auto send = [&](int flags) {
+    return __clone(runGoBetween, errand.stacks.data() + errand.stacks.size(),
+                   CLONE_VM | CLONE_VFORK | flags, &errand);
+  };
+  pid_t goBetween = send(CLONE_FILES);
+  if (goBetween < 0 && errno == EINVAL) {
+    // An emulator such as QEMU makes only ordinary children.
+    goBetween = send(SIGCHLD);
+  }
   if (goBetween < 0) {
     return errno;
   }
-  waitpid(goBetween, nullptr, __WCLONE);
+  waitpid(goBetween, nullptr, __WALL);
   return errand.error;
 }
 

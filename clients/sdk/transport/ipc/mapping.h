@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <utility>
@@ -9,7 +10,10 @@
 
 namespace tierup::ipc {
 
-inline constexpr size_t kPageSize = 4096;
+/// 4, 16 or 64 KiB on AArch64, as the kernel was built.
+inline size_t pageSize() { return static_cast<size_t>(getpagesize()); }
+inline size_t roundDownToPage(size_t size) { return size & -pageSize(); }
+inline size_t roundUpToPage(size_t size) { return roundDownToPage(size + pageSize() - 1); }
 
 /// Owns mapped memory.
 class Mapping {

@@ -9,10 +9,6 @@ namespace {
 /// Enough for most messages, which then take no new page.
 constexpr size_t kKeptSize = size_t{32} << 10U;
 
-constexpr size_t roundUpToPage(size_t size) {
-  return (size + kPageSize - 1) / kPageSize * kPageSize;
-}
-
 }  // namespace
 
 RingStream::Ring RingStream::Ring::writtenBy(Side side, size_t fileSize) {
@@ -22,7 +18,7 @@ RingStream::Ring RingStream::Ring::writtenBy(Side side, size_t fileSize) {
 }
 
 size_t RingStream::Ring::keptEnd() const {
-  return std::min(start + size, (start + kKeptSize) / kPageSize * kPageSize);
+  return std::min(start + size, roundDownToPage(start + std::max(kKeptSize, pageSize())));
 }
 
 size_t RingStream::idleSize(size_t fileSize) {
@@ -101,7 +97,7 @@ void RingStream::rewind() {
   }
   if (const size_t kept = out_.keptEnd(); prepared_ > kept) {
     // A last page that is not whole may be the other ring's first.
-    madvise(memory_.data() + kept, (prepared_ - kept) / kPageSize * kPageSize, MADV_REMOVE);
+    madvise(memory_.data() + kept, roundDownToPage(prepared_ - kept), MADV_REMOVE);
     prepared_ = kept;
     if (side_ == Side::Vm) {
       memory_.resize(kept);
@@ -117,7 +113,7 @@ bool RingStream::prepare(size_t end) {
   if (end > memory_.size() && !memory_.resize(end)) {
     return false;
   }
-  const size_t first = prepared_ / kPageSize * kPageSize;
+  const size_t first = roundDownToPage(prepared_);
   if (!memory_.populate(first, end - first)) {
     return false;
   }

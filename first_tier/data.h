@@ -6,33 +6,32 @@
 #include <string>
 #include <utility>
 
-#include "first_tier/x86/assembler.h"
 #include "lir/blob_writer.h"
 
-namespace tierup::first_tier::x86 {
+namespace tierup::first_tier {
 
+/// Each member gives an offset in the image.
 class Data {
  public:
   static constexpr uint32_t kExitThunk = 0;
 
-  explicit Data(lir::BlobWriter& blob)
-      : blob_(blob), bytes_(lir::kExitThunk.begin(), lir::kExitThunk.end()) {
+  explicit Data(lir::BlobWriter& blob) : blob_(blob), bytes_(lir::exitThunk(blob.processor())) {
     runtime(wire::Blob::RUNTIME_SELF);
     runtime(wire::Blob::RUNTIME_EXIT_ROUTINE);
   }
 
-  Operand runtime(wire::Blob::Runtime which) { return import(Import::KIND_RUNTIME, which); }
+  uint32_t runtime(wire::Blob::Runtime which) { return import(Import::KIND_RUNTIME, which); }
   /// A symbol or a helper.
-  Operand import(blob::Place place) {
+  uint32_t import(blob::Place place) {
     const bool isSymbol = blob::sourceOf(place) == blob::Source::Symbol;
     return import(isSymbol ? Import::KIND_SYMBOL : Import::KIND_HELPER, blob::numberOf(place));
   }
-  Operand constant(int64_t bits) {
+  uint32_t constant(int64_t bits) {
     const auto [entry, isNew] = constants_.try_emplace(bits, bytes_.size());
     if (isNew) {
       bytes_.append(reinterpret_cast<const char*>(&bits), sizeof bits);
     }
-    return Operand::data(entry->second);
+    return entry->second;
   }
 
   /// Padded to where the code can start.
@@ -44,13 +43,13 @@ class Data {
  private:
   using Import = wire::Blob::Import;
 
-  Operand import(Import::Kind kind, uint32_t number) {
+  uint32_t import(Import::Kind kind, uint32_t number) {
     const auto [entry, isNew] = imports_.try_emplace({kind, number}, bytes_.size());
     if (isNew) {
       blob_.addImport(kind, number, entry->second);
       bytes_.append(sizeof(uint64_t), '\0');
     }
-    return Operand::data(entry->second);
+    return entry->second;
   }
 
   lir::BlobWriter& blob_;
@@ -59,4 +58,4 @@ class Data {
   std::map<int64_t, uint32_t> constants_;
 };
 
-}  // namespace tierup::first_tier::x86
+}  // namespace tierup::first_tier

@@ -1,28 +1,37 @@
-#include "first_tier/x86/generator.h"
+#include "first_tier/generator.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "first_tier/x86/frame.h"
+#include "first_tier/arm64/instructions.h"
+#include "first_tier/calls.h"
 #include "first_tier/x86/instructions.h"
 #include "hir/edit.h"
 
-namespace tierup::first_tier::x86 {
+namespace tierup::first_tier {
 namespace {
 
 using lir::Op;
 
 constexpr uint32_t kAbsent = UINT32_MAX;
 
+/// `Instructions` is a machine's, and names its Assembler, Flag and Frame. It has:
+///
+/// - `findFoldedLoads`: by value, the loads that become a memory operand of their only user.
+/// - `emit`, for an instruction that has no exit and is not a block's last.
+/// - `emitChecked` and `test`, which give the flag under which an op exits or a test holds.
+/// - `move`, which leaves the flags alone.
+template <typename Instructions>
 class Generator {
+  using Flag = Instructions::Flag;
+
  public:
   Generator(const lir::Function& function, const Vm& vm, lir::BlobWriter& blob)
       : function_(function),
         blob_(blob),
-        isFolded_(findFoldedLoads(function)),
-        lifetimes_(function, isFolded_),
+        lifetimes_(function, Instructions::findFoldedLoads(function)),
         data_(blob),
-        instructions_(function, vm, lifetimes_, isFolded_, code_, data_),
+        instructions_(function, vm, lifetimes_, code_, data_),
         registers_(instructions_.registers()),
         labels_(function.blocks.size()),
         lastStubs_(function.exits.size(), kAbsent) {
@@ -68,7 +77,7 @@ class Generator {
     registers_.enter(id);
     for (const Value value : block.instrs) {
       registers_.advance();
-      if (!isFolded_[index(value)]) {
+      if (!lifetimes_.isFolded(value)) {
         emitInstr(block, value);
       }
     }
@@ -81,8 +90,7 @@ class Generator {
         return exitIf(inverse(instructions_.test(instr)), instr);
       case Op::Checked:
       case Op::CountDown:
-        instructions_.emit(id);
-        return exitIf(instr.op == Op::Checked ? Flag::Overflow : Flag::Sign, instr);
+        return exitIf(instructions_.emitChecked(id), instr);
       case Op::Exit:
         return exitIf(Flag::Always, instr);
       case Op::Jump:
@@ -90,10 +98,11 @@ class Generator {
       case Op::Branch:
         return branch(block, instr);
       case Op::Return:
-        instructions_.move({Location::of(rax), registers_.locate(function_.operandsOf(instr)[0])});
+        instructions_.move({Location::of(Instructions::kResult),
+                            registers_.locate(function_.operandsOf(instr)[0])});
         return frame_.leaveAndReturn();
       case Op::TailCall:
-        instructions_.passToRegion(instr);
+        passToRegion(function_, instr, registers_);
         return frame_.leaveAndJump();
       case Op::Unreachable:
         return code_.trap();
@@ -147,9 +156,10 @@ class Generator {
     places_.clear();
     for (const Value value : function_.exitValuesOf(instr)) {
       const Location at = registers_.locate(value);
-      places_.push_back(at.isRegister()
-                            ? blob::place(blob::Source::Register, dwarfNumberOf(at.name()))
-                            : blob::place(blob::Source::Stack, static_cast<uint32_t>(at.number)));
+      places_.push_back(
+          at.isRegister()
+              ? blob::place(blob::Source::Register, Instructions::dwarfNumberOf(at.name()))
+              : blob::place(blob::Source::Stack, static_cast<uint32_t>(at.number)));
     }
     uint32_t& stub = lastStubs_[instr.exit];
     if (stub == kAbsent || stubs_[stub].places != places_) {
@@ -176,10 +186,9 @@ class Generator {
 
   const lir::Function& function_;
   lir::BlobWriter& blob_;
-  const std::vector<bool> isFolded_;
   const Lifetimes lifetimes_;
-  Assembler code_;
-  Frame frame_{code_};
+  Instructions::Assembler code_;
+  Instructions::Frame frame_{code_};
   Data data_;
   Instructions instructions_;
   Allocator& registers_;
@@ -198,7 +207,9 @@ class Generator {
 }  // namespace
 
 lir::Image generate(const lir::Function& function, const Vm& vm, lir::BlobWriter& blob) {
-  return Generator(function, vm, blob).run();
+  return blob.processor() == Processor::Amd64
+             ? Generator<x86::Instructions>(function, vm, blob).run()
+             : Generator<arm64::Instructions>(function, vm, blob).run();
 }
 
-}  // namespace tierup::first_tier::x86
+}  // namespace tierup::first_tier
