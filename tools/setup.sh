@@ -105,26 +105,36 @@ install_missing() {
     apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Unpacks Debian 13's source package, from the mirrors of this system's release. Its deb-src list is
-# private, so apt's own set-up stays as it is.
+# private_apt FOLDER deb|deb-src RELEASE [OPTION...]: sets the array $apt to an apt-get with lists of
+# its own, from the mirrors of this system's release. apt's own set-up stays as it is. An empty
+# RELEASE is the system's.
+private_apt() {
+  local work=$1 kind=$2 release=$3
+  shift 3
+  [[ -n $(debian_sources) ]] || as_root apt-get update
+  mkdir -p "$work/lists/partial" "$work/parts"
+  debian_sources | awk -v kind="$kind" -v release="$release" '
+    release != "" { sub(/^(bookworm|trixie)/, release, $2) }
+    $2 ~ /^(bookworm|trixie)(-security)?$/ && !seen[$0]++ {
+      print kind, "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]", $0, "main"
+    }
+  ' >"$work/sources.list"
+  apt=(
+    apt-get -o "Dir::Etc::sourcelist=$work/sources.list" -o "Dir::Etc::sourceparts=$work/parts"
+    -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" "$@"
+  )
+  "${apt[@]}" --error-on=any update
+}
+
+# Unpacks Debian 13's source package.
 fetch_lua_source() {
   [[ ! -f $lua_source/src/lvm.c ]] || return 0
   [[ -z ${TIERUP_LUA_SOURCE:-} ]] || fail "TIERUP_LUA_SOURCE: $lua_source has no src/lvm.c"
   say "fetching Lua's source into $lua_source"
-  [[ -n $(debian_sources) ]] || as_root apt-get update
-  local work=$lua_source.download
+  local work=$lua_source.download apt
   rm -rf "$work" "$lua_source"
-  mkdir -p "$work/lists/partial" "$work/parts"
-  debian_sources | awk -v key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' '
-    { sub(/bookworm/, "trixie", $2) }
-    $2 ~ /^trixie(-security)?$/ && !seen[$0]++ { print "deb-src", key, $0, "main" }
-  ' >"$work/sources.list"
-  local private=(
-    -o "Dir::Etc::sourcelist=$work/sources.list" -o "Dir::Etc::sourceparts=$work/parts"
-    -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work"
-  )
-  apt-get "${private[@]}" --error-on=any update
-  (cd "$work" && apt-get "${private[@]}" source lua5.4)
+  private_apt "$work" deb-src trixie
+  (cd "$work" && "${apt[@]}" source lua5.4)
   mv "$work"/lua5.4-*/ "$lua_source"
   rm -rf "$work"
 }

@@ -11,15 +11,17 @@ from tools.sandbox import Command, Sandbox
 from tools.verdict import compile_fault, difference, jit_fault
 
 
-def find_fault(sandbox: Sandbox, language: Language, arguments: Command, mode: str) -> str | None:
-    stock = sandbox.run([language.stock, *arguments])
+def find_fault(
+    sandbox: Sandbox, language: Language, arguments: Command, mode: str, timeout: float
+) -> str | None:
+    stock = sandbox.run([language.stock, *arguments], timeout=timeout)
     if not stock.stdout:
         return f"{language.stock} prints nothing to compare with\n{stock.stderr}"
     # A short program that does not wait may end before it has code, so the last run waits.
     # The first tier comes first, since a daemon that has optimized code sends that.
     for variables in [{"TIERUP_TIER": "first"}, {}] if mode == "eager" else [{}, WAITING]:
         result = sandbox.run([language.client, *arguments],
-                             environment={"TIERUP_MODE": mode, **variables}, timeout=300)
+                             environment={"TIERUP_MODE": mode, **variables}, timeout=timeout)
         print(f"{variables}: {result.stats}")
         if fault := difference(stock, result) or compile_fault(result):
             return fault
@@ -29,6 +31,7 @@ def find_fault(sandbox: Sandbox, language: Language, arguments: Command, mode: s
 def main() -> str | None:
     parser = argparse.ArgumentParser(prog="python3 -m tests.clients.compare", description=__doc__)
     parser.add_argument("--mode", choices=["on", "eager"], default="eager")
+    parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="of each run")
     parser.add_argument("program", type=Path)
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
@@ -36,7 +39,8 @@ def main() -> str | None:
         parser.error(f"the program's name must end in {' or '.join(BY_SUFFIX)}")
     arguments = [options.program.absolute(), *options.arguments]
     with sandbox_with_daemon() as sandbox:
-        return find_fault(sandbox, BY_SUFFIX[options.program.suffix], arguments, options.mode)
+        return find_fault(sandbox, BY_SUFFIX[options.program.suffix], arguments, options.mode,
+                          options.timeout)
 
 
 if __name__ == "__main__":

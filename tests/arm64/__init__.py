@@ -1,0 +1,1 @@
+"""Tests of the clients that are built for AArch64."""
