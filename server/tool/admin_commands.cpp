@@ -35,7 +35,7 @@ std::string formatBytes(uint64_t bytes) {
                             : fmt::format("{:.1f} MiB", size / kKiB / kKiB);
 }
 
-void printRow(std::string_view name, const auto& value) { fmt::print("{:<14}{}\n", name, value); }
+void printRow(std::string_view name, const auto& value) { fmt::print("{:<13} {}\n", name, value); }
 
 std::string describeSharedCache(const admin::Cache& cache) {
   std::string text;
@@ -176,7 +176,7 @@ int showStatus(const std::vector<std::string>& sockets) {
   printRow("cpu time", fmt::format("{:.3f} s", activity.cpu_seconds()));
   printRow("compile time", formatDuration(activity.compile_seconds()));
   for (const admin::Stage& stage : status->stages()) {
-    printRow("  " + stage.name(),
+    printRow(fmt::format("  {:<16}", stage.name()),
              fmt::format("{} times, {:.2f} ms each", stage.count(),
                          stage.seconds() * std::milli::den / static_cast<double>(stage.count())));
   }
