@@ -1,6 +1,7 @@
 #include "server/daemon/rpc_server.h"
 
 #include <fmt/format.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server.h>
@@ -237,10 +238,15 @@ class RpcServer::Impl {
         const std::string text = fmt::format("its shared cache fails: {:?}", problem);
         return refuse(call, grpc::FAILED_PRECONDITION, text.c_str());
       }
-      admin::Status before = status();
-      before.mutable_cache()->set_shared_entries(entries);
-      service_.clearCache();
-      reply(call, before);
+      // The shared cache's thread must not wait for the disk.
+      const auto alarm = std::make_shared<grpc::Alarm>();
+      alarm->Set(queue_.get(), std::chrono::system_clock::now(),
+                 ipc::whenDone([this, call, entries, alarm](bool) {
+                   admin::Status before = status();
+                   before.mutable_cache()->set_shared_entries(entries);
+                   service_.clearCache();
+                   reply(call, before);
+                 }));
     });
   }
 
