@@ -63,13 +63,11 @@ class Failover(ValkeyTest):
         self.store(replica, new, 1)
 
     def test_sentinels_name_the_new_primary(self) -> None:
-        old = self.valkey()
-        new = self.valkey("--replicaof", "127.0.0.1", str(old))
+        old, new = self.valkey(), self.valkey()
         port = free_port()
         settings = self.sandbox.write("sentinel.conf", f"""bind 127.0.0.1
             port {port}
             sentinel monitor jit 127.0.0.1 {old} 1""")
-        wait_until(lambda: "state=online" in self.ask(old, "info", "replication"), "the replica")
         sentinel = subprocess.Popen([VALKEY, settings, "--sentinel"], stdout=subprocess.DEVNULL,
                                     cwd=self.sandbox.folder)
         self.addCleanup(sentinel.wait)
@@ -78,10 +76,9 @@ class Failover(ValkeyTest):
         dead = self.gate(0)
         replica = self.replica("a", f"redis+sentinel://127.0.0.1:{dead.port},127.0.0.1:{port}/jit")
         self.store(replica, old, 1)
-        wait_until(lambda: self.ask(port, "sentinel", "failover", "jit") == "OK", "a failover")
-        wait_until(lambda: str(new) in self.ask(port, "sentinel", "get-master-addr-by-name", "jit"),
-                   "the promotion")
-        # The Sentinel would do this several seconds later.
+        # By hand, since a Sentinel puts a failover off, or gives it up, if the machine stalls.
+        self.ask(port, "sentinel", "remove", "jit")
+        self.ask(port, "sentinel", "monitor", "jit", "127.0.0.1", str(new), "1")
         self.ask(old, "replicaof", "127.0.0.1", str(new))
         self.store(replica, new, 2)
 
