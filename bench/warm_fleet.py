@@ -2,36 +2,55 @@
 
 import argparse
 import re
+import subprocess
+import time
 from pathlib import Path
 
 from bench.daemon import cpu_seconds, wait_until_idle
 from bench.measure import outside_variables
 from bench.suites import REAL, Program, find_programs, folder
 from tools.languages import LUA, PYTHON
-from tools.sandbox import BIN, Command, Sandbox
+from tools.sandbox import BIN, Process, Sandbox
 
-LONGEST_SECONDS = 3600
-
-
-def output_of(sandbox: Sandbox, command: Command, cwd: Path | None = None, **variables: str) -> str:
-    result = sandbox.run(command, environment=variables, cwd=cwd, timeout=LONGEST_SECONDS)
-    if result.status != 0:
-        raise RuntimeError(result.stdout + result.stderr)
-    return result.stdout
+SECONDS_UNTIL_TRIMMED = 3
 
 
-def record(sandbox: Sandbox, program: Program, count: int) -> list[Path]:
+def record(sandbox: Sandbox, program: Program, file: Path) -> Process:
+    """Runs the program, and leaves it connected at its prompt."""
+    # A session keeps the region of first-tier code for its promotion, so that takes most room.
+    variables = {"TIERUP_RECORD": str(file), "TIERUP_SAMPLE": "off", "TIERUP_TIER": "first"}
+    process = subprocess.Popen(
+        [program.language.client, "-i", *program.arguments], cwd=program.folder,
+        env=sandbox.environment | variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT, bufsize=0)
+    assert process.stdin and process.stdout
+    process.stdin.write(b"print('THE END')\n")
+    output = b""
+    while not output.endswith(b"THE END\n") and (line := process.stdout.readline()):
+        output += line
+    if process.poll() is not None or b"raceback" in output:
+        raise RuntimeError(output.decode())
+    return process
+
+
+def memory_mib(daemon: Process, field: str) -> float:
+    status = Path(f"/proc/{daemon.pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+
+def record_all(sandbox: Sandbox, daemon: Process, program: Program, count: int) -> list[Path]:
     """The first process starts cold, and each of the others from the notes so far."""
     files = [sandbox.folder / f"{program.name}-{each}.rec" for each in range(count)]
-    for file in files:
-        # A session keeps the region of first-tier code for its promotion, so that takes most room.
-        output_of(sandbox, [program.language.client, *program.arguments], program.folder,
-                  TIERUP_RECORD=str(file), TIERUP_SAMPLE="off", TIERUP_TIER="first")
+    processes, sizes = [], []
+    for part in (files[:count // 2], files[count // 2:]):
+        processes += [record(sandbox, program, file) for file in part]
+        time.sleep(SECONDS_UNTIL_TRIMMED)
+        sizes.append(memory_mib(daemon, "VmRSS"))
+    each = (sizes[1] - sizes[0]) / (count - count // 2)
+    print(f"{program.name}: {each:.2f} MiB for each real process of the later half", flush=True)
+    for process in processes:
+        process.communicate()
     return files
-
-
-def peak_mib(pid: int) -> float:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def main() -> None:
@@ -49,13 +68,12 @@ def main() -> None:
         # Idle work would add to the CPU time, and its memory has a limit of its own.
         daemon = sandbox.start_daemon(["--idle-memory=0"])
         files = [file for name in options.names
-                 for file in record(sandbox, programs[name], options.processes)]
+                 for file in record_all(sandbox, daemon, programs[name], options.processes)]
         wait_until_idle(sandbox)
         before = cpu_seconds(sandbox)
-        print(f"peak before   {peak_mib(daemon.pid):.0f} MiB")
-        print(output_of(sandbox, [BIN / "tierup", "load", f"--clients={options.clients}", *files]),
-              end="")
-        print(f"peak          {peak_mib(daemon.pid):.0f} MiB")
+        subprocess.run([BIN / "tierup", "load", f"--clients={options.clients}", *files],
+                       env=sandbox.environment, check=True)
+        print(f"peak          {memory_mib(daemon, 'VmHWM'):.0f} MiB")
         print(f"cpu time      {cpu_seconds(sandbox) - before:.1f} s")
 
 
