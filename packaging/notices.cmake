@@ -29,7 +29,7 @@ function(tierup_write_notices folder build)
     endif()
     file(WRITE ${folder}/lua/copyright "${CMAKE_MATCH_1}")
   endif()
-  list(FIND ARGN tierup_python python)
+  list(FIND ARGN tierup-preload python)
   if(python GREATER -1)
     # The first that is set: a wheel's build has only the second.
     set(interpreters ${TIERUP_PYTHON} ${Python_EXECUTABLE})

@@ -1,5 +1,6 @@
 """The languages that have a client, and the programs that run each."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,10 +28,13 @@ class Language:
         return Path(self.client).exists()
 
 
-def _python_of_build() -> str:
+def _pythons_of_build() -> list[str]:
     cache = BIN.parent / "CMakeCache.txt"
     setting = cache.exists() and re.search(r"^TIERUP_PYTHON:\w+=(.+)", cache.read_text(), re.M)
-    return setting[1] if setting else "python3.14"
+    return setting[1].split(";") if setting else ["python3.14"]
+
+
+BUILT_PYTHONS = _pythons_of_build()
 
 
 # Lua's program and library, from the client's source with no patch.
@@ -41,7 +45,8 @@ LUA = Language(
     has_memory_limit=True)
 PYTHON_PACKAGES = BIN.parent / "lib" / "tierup" / "python"
 PYTHON = Language(
-    "python", ".py", _python_of_build(), str(BIN / "tierup-python"), "-c", "#",
+    "python", ".py", os.environ.get("TIERUP_PYTHON") or BUILT_PYTHONS[0],
+    str(BIN / "tierup-python"), "-c", "#",
     harness=("-S", str(ROOT / "tests" / "python" / "count_leaks.py"), str(PYTHON_PACKAGES)))
 LANGUAGES = {language.name: language for language in (LUA, PYTHON)}
 BY_SUFFIX = {language.suffix: language for language in LANGUAGES.values()}

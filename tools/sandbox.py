@@ -81,6 +81,8 @@ class Sandbox:
         self.environment = {
             name: value for name, value in os.environ.items()
             if not name.startswith(("TIERUP_", "LUA_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "XDG_"))
+            # It chooses the Python under test.
+            or name == "TIERUP_PYTHON"
         }
         for name in ("XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "XDG_STATE_HOME"):
             self.environment[name] = str(self.folder)

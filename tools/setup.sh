@@ -28,8 +28,13 @@ test_packages+=("${packaging_packages[@]}" "${lighttpd_needs[@]}" systemd)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git mypy shellcheck)
 # From conda-forge, beside a Python that came from there.
 python_packaging_packages=(pip scikit-build-core)
-python_test_packages=(coverage greenlet grpcio numpy pandas pytest-xdist uvicorn)
-python_test_packages+=("${python_packaging_packages[@]}")
+python_test_packages=(coverage numpy pytest-xdist uvicorn "${python_packaging_packages[@]}")
+# Only for the first version, since they come late to a new one.
+first_python_test_packages=(greenlet grpcio pandas)
+# There is a client for each. The tests run on the first, and a slice of them on the others.
+python_versions=(3.14 3.15)
+# For a slice too: one of each collector that the first has had.
+old_python_releases=(3.14.0 3.14.4)
 # From conda-forge, for the tests of deploy/.
 deploy_test_packages=(docker-compose kubernetes-client kubernetes-helm prometheus valkey-server)
 
@@ -202,11 +207,45 @@ find_python() {
   [[ -x $python ]] || python=
 }
 
-# find_client_python [PACKAGE...]: the same, for the version that the client supports.
-find_client_python() {
-  find_python 3.14 "$@"
-  [[ -z $python ]] || return 0
-  say "there is no Python 3.14, so the Python client is not built. Put python3.14 on PATH,"
-  say "with its headers, or install micromamba or conda, and it will come from conda-forge."
-  [[ -z ${TIERUP_REQUIRE_PYTHON:-} ]] || exit 1
+has_python() {
+  command -v "python$1" >/dev/null || [[ -x $root/.deps/python$1/bin/python$1 ]]
+}
+
+# find_client_pythons present|all [PACKAGE...]: the same for each version that has a client, into
+# the array $pythons. `present` fetches a Python only if there is none at all.
+find_client_pythons() {
+  local scope=$1 version python versions=()
+  shift
+  for version in "${python_versions[@]}"; do
+    if [[ $scope == all ]] || has_python "$version"; then versions+=("$version"); fi
+  done
+  pythons=()
+  for version in "${versions[@]:-${python_versions[0]}}"; do
+    find_python "$version" "$@"
+    if [[ -n $python ]]; then
+      pythons+=("$python")
+      continue
+    fi
+    say "there is no Python $version, so its client is not built. Put python$version on PATH,"
+    say "with its headers, or install micromamba or conda, and it will come from conda-forge."
+    [[ -z ${TIERUP_REQUIRE_PYTHON:-} ]] || exit 1
+  done
+}
+
+# Sets $pythons for the tests, and $releases to those of the old ones that are to be had.
+find_tested_pythons() {
+  local python release first=${python_versions[0]}
+  find_python "$first" "${python_test_packages[@]}" "${first_python_test_packages[@]}"
+  releases=()
+  for release in ${python:+"${old_python_releases[@]}"}; do
+    if install_from_conda_forge "$root/.deps/python$release" "python=$release=*_cp${first/./}"; then
+      releases+=("$root/.deps/python$release/bin/python$first")
+    fi
+  done
+  find_client_pythons all "${python_test_packages[@]}"
+}
+
+as_cmake_list() {
+  local IFS=';'
+  printf '%s' "$*"
 }

@@ -59,7 +59,7 @@ fetch_emulator() {
   rm -rf "$work"
 }
 
-# Sets $python to conda-forge's for AArch64, or leaves it empty as find_client_python does.
+# Sets $python to conda-forge's for AArch64, or leaves it empty as find_python does.
 find_arm64_python() {
   local prefix=$arm64_deps/python3.14
   python=$prefix/bin/python3.14

@@ -12,14 +12,16 @@ from tools.verdict import compile_fault, difference, jit_fault
 
 
 def find_fault(
-    sandbox: Sandbox, language: Language, arguments: Command, mode: str, timeout: float
+    sandbox: Sandbox, language: Language, arguments: Command, mode: str, timeout: float,
+    is_quick: bool,
 ) -> str | None:
     stock = sandbox.run([language.stock, *arguments], timeout=timeout)
     if not stock.stdout:
         return f"{language.stock} prints nothing to compare with\n{stock.stderr}"
     # A short program that does not wait may end before it has code, so the last run waits.
     # The first tier comes first, since a daemon that has optimized code sends that.
-    for variables in [{"TIERUP_TIER": "first"}, {}] if mode == "eager" else [{}, WAITING]:
+    runs = [{"TIERUP_TIER": "first"}, {}] if mode == "eager" else [{}, WAITING]
+    for variables in runs[:1] if is_quick else runs:
         result = sandbox.run([language.client, *arguments],
                              environment={"TIERUP_MODE": mode, **variables}, timeout=timeout)
         print(f"{variables}: {result.stats}")
@@ -32,6 +34,7 @@ def main() -> str | None:
     parser = argparse.ArgumentParser(prog="python3 -m tests.clients.compare", description=__doc__)
     parser.add_argument("--mode", choices=["on", "eager"], default="eager")
     parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="of each run")
+    parser.add_argument("--first-tier-only", action="store_true", help="in eager mode")
     parser.add_argument("program", type=Path)
     parser.add_argument("arguments", nargs="*")
     options = parser.parse_args()
@@ -40,7 +43,7 @@ def main() -> str | None:
     arguments = [options.program.absolute(), *options.arguments]
     with sandbox_with_daemon() as sandbox:
         return find_fault(sandbox, BY_SUFFIX[options.program.suffix], arguments, options.mode,
-                          options.timeout)
+                          options.timeout, options.first_tier_only and options.mode == "eager")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class InstallTest(unittest.TestCase):
         return prefix
 
     def hide_programs_on_path(self) -> None:
-        """Neither an installed Tierup nor a Python 3.14 is found there any more."""
+        """Neither an installed Tierup nor a supported Python is found there any more."""
         self.sandbox.environment["PATH"] = str(self.sandbox.folder / "path")
 
     def assert_compiles_lua(self, *command: str | Path) -> None:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tests.install.support import BUILD, DAEMON_PROGRAMS, IN_DAEMON, InstallTest, can_package
-from tools.languages import PYTHON
+from tools.languages import BUILT_PYTHONS, PYTHON
 
 
 @can_package
@@ -50,8 +50,9 @@ class Deb(InstallTest):
                                     *["python"] * PYTHON.is_built)
 
         with self.subTest("programs"):
-            self.sandbox.environment["PATH"] = str(Path(PYTHON.stock).parent)
+            self.hide_programs_on_path()
             self.assert_compiles_lua(usr / "bin" / "tierup-lua")
-            if PYTHON.is_built:
+            for python in BUILT_PYTHONS if PYTHON.is_built else []:
+                self.sandbox.environment["PATH"] = str(Path(python).parent)
                 self.assert_compiles_python(usr / "bin" / "tierup-python")
             self.assert_services_are_from(usr)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.clients.support import EAGER, wait_until
 from tests.install.support import DAEMON_PROGRAMS, InstallTest, needs_python
 from tests.python.support import HOT_LOOP as PYTHON_LOOP
-from tools.languages import PYTHON
+from tools.languages import BUILT_PYTHONS, PYTHON
 
 
 class PrefixTest(InstallTest):
@@ -65,14 +65,18 @@ class Python(PrefixTest):
 
     def test_python_is_found_on_path_or_asked_for(self) -> None:
         (self.packages / "default-python").unlink()
+        self.sandbox.environment.pop("TIERUP_PYTHON", None)
         result = self.sandbox.run([self.bin / "tierup-python", "-c", PYTHON_LOOP],
                                   environment=EAGER)
         self.assertEqual(result.status, 127)
-        self.assertIn("Put Python 3.14 on PATH", result.stderr)
+        self.assertIn("Put Python 3.14 or 3.15 on PATH", result.stderr)
 
-        shim = self.sandbox.write("path/python3.14", f'#!/bin/sh\nexec "{PYTHON.stock}" "$@"\n')
-        shim.chmod(0o700)
-        self.assert_compiles_python(self.bin / "tierup-python")
+        for python in BUILT_PYTHONS:
+            shim = self.sandbox.write(f"path/{Path(python).resolve().name}",
+                                      f'#!/bin/sh\nexec "{python}" "$@"\n')
+            shim.chmod(0o700)
+            self.assert_compiles_python(self.bin / "tierup-python")
+            shim.unlink()
 
 
 class Units(PrefixTest):

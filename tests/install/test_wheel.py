@@ -29,7 +29,7 @@ class Wheels(InstallTest):
         self.succeed([PYTHON.stock, "-m", "venv", "--without-pip", env])
         without = "".join(f" -DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
                           for name in ("LLVM", "Protobuf", "PkgConfig"))
-        self.install_wheel(python, "tierup-*-cp314-cp314-linux_x86_64.whl", ROOT,
+        self.install_wheel(python, "tierup-*-cp3*-cp3*-linux_x86_64.whl", ROOT,
                            f"-Cbuild-dir={BUILD / 'tests' / 'install' / 'wheel'}",
                            CMAKE_ARGS=f"{TOOLCHAIN} -DTIERUP_NOTICES=ON{without}")
         prefix = self.install(self.sandbox.folder / "prefix", "daemon")

@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import sys
 import tempfile
 
 from tests.clients.support import OFF, WAITING
-from tests.python.support import PythonTest
+from tests.python.support import COMMAND, PythonTest
 from tools.languages import PYTHON, PYTHON_PACKAGES
 from tools.sandbox import Command, Result
 from tools.verdict import difference, jit_fault
@@ -35,10 +34,10 @@ WAYS = (
     "subprocess.run(show, close_fds=False)",
     "subprocess.run(show, preexec_fn=os.getpid)",
     "subprocess.run([show[0], '-IS', show[1]], env=dict(os.environ, A='b'))",
-    "subprocess.run(['python3.14', 'show.py'], env=dict(os.environ, PATH=sys.prefix + '/bin'))",
+    f"subprocess.run(['{COMMAND}', 'show.py'], env=dict(os.environ, PATH=sys.prefix + '/bin'))",
     "os.waitpid(os.posix_spawn(show[0], show, os.environ), 0)",
     "os.environ['PATH'] = f'/absent:{sys.prefix}/bin'\n"
-    "os.waitpid(os.posix_spawnp('python3.14', show, os.environ), 0)",
+    f"os.waitpid(os.posix_spawnp('{COMMAND}', show, os.environ), 0)",
     "os.execv(show[0], show)",
     "os.execve(os.open(show[0], os.O_RDONLY), show, os.environ)",
     "subprocess.run([show[0], '-c', f'import subprocess; subprocess.run({show})'])",
@@ -101,7 +100,7 @@ class Followed(ChildrenTest):
 
     def test_from_c(self) -> None:
         self.check("os.environ['PATH'] = sys.prefix + '/bin'\n"
-                   "words = (ctypes.c_char_p * 3)(b'python3.14', b'show.py')\n"
+                   f"words = (ctypes.c_char_p * 3)(b'{COMMAND}', b'show.py')\n"
                    "ctypes.CDLL(None).execvp(words[0], words)")
 
     def test_module_as_parent_and_as_child(self) -> None:
@@ -152,16 +151,14 @@ class LeftAlone(ChildrenTest):
     def test_other_programs(self) -> None:
         look = "cksum </proc/$$/environ; ls /proc/$$/fd; grep -c tierup-preload /proc/$$/maps"
         self.write_script("shell", "/bin/sh", look)
-        (self.sandbox.folder / "python3.14").symlink_to("/bin/sh")
-        self.write_script("impostor", "/usr/bin/env python3.14", look)
+        (self.sandbox.folder / COMMAND).symlink_to("/bin/sh")
+        self.write_script("impostor", f"/usr/bin/env {COMMAND}", look)
         self.check(f"os.system({look!r})\n"
                    "for words in ['sh', 'shell'], './shell', './impostor': subprocess.run(words)",
                    count=0, PATH=f"{self.sandbox.folder}:{os.environ['PATH']}")
 
     def test_another_python(self) -> None:
-        if sys.version_info[:2] == (3, 14):
-            self.skipTest("the tests themselves run on 3.14")
-        self.check(f"subprocess.run(['{sys.executable}', 'show.py'])", False)
+        self.check(f"subprocess.run(['{self.unsupported_python()}', 'show.py'])", False)
 
     def test_failures(self) -> None:
         self.write_script("circle", "./circle")

@@ -21,6 +21,7 @@ class Footprint(PythonTest):
     uses_shared_daemon = True
 
     def check(self, program: Path, **variables: str) -> None:
+        self.skip_unless_installed(program.read_text())
         stock, result = (
             self.sandbox.measure([interpreter, program], environment=WAITING | variables)
             for interpreter in (PYTHON.stock, PYTHON.client))

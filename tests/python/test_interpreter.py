@@ -1,16 +1,18 @@
-"""tierup-python stands in for python3.14: the ways to start it, its tools and its C extensions."""
+"""tierup-python stands in for Python: the ways to start it, its tools and its C extensions."""
 
+import shutil
 import signal
-import sys
+import tempfile
 import time
 
 from tests.clients.support import EAGER, WAITING, wait_for_file
 from tests.python.support import HOT_LOOP, PythonTest
-from tools.languages import PYTHON, PYTHON_PACKAGES
+from tools.languages import BUILT_PYTHONS, PYTHON, PYTHON_PACKAGES
 from tools.sandbox import Process, Result
 from tools.verdict import difference
 
 WITH_PACKAGE = EAGER | {"PYTHONPATH": str(PYTHON_PACKAGES)}
+UNSUPPORTED = r"^tierup: .*3\.14 or 3\.15.*without the JIT\n$"
 
 
 class SharedDaemonTest(PythonTest):
@@ -80,13 +82,50 @@ class CommandLine(SharedDaemonTest):
                 self.assertEqual(result.status, status)
                 self.assert_ran_natively(result)
 
-    def test_active_environment_is_the_one_that_runs(self) -> None:
-        self.sandbox.run([PYTHON.stock, "-m", "venv", "--without-pip", "env"])
-        prefix = str(self.sandbox.folder / "env")
-        result = self.sandbox.run([PYTHON.client, "-c", f"{HOT_LOOP}import sys; print(sys.prefix)"],
-                                  environment=EAGER | {"VIRTUAL_ENV": prefix})
-        self.assertEqual(result.stdout.splitlines()[-1], prefix)
+
+class Choice(SharedDaemonTest):
+    def make_environment(self, python: str) -> str:
+        prefix = tempfile.mkdtemp(dir=self.sandbox.folder)
+        self.sandbox.run([python, "-m", "venv", "--without-pip", prefix])
+        return prefix
+
+    def show_prefix(self, **variables: str) -> Result:
+        return self.sandbox.run([PYTHON.client, "-c", f"{HOT_LOOP}import sys; print(sys.prefix)"],
+                                environment=EAGER | {"TIERUP_PYTHON": ""} | variables)
+
+    def test_active_environment_gets_its_own_client(self) -> None:
+        for python in BUILT_PYTHONS:
+            prefix = self.make_environment(python)
+            for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+                with self.subTest(python=python, variable=variable):
+                    result = self.show_prefix(**{variable: prefix})
+                    self.assertEqual((result.stdout.split()[-1], result.stderr), (prefix, ""))
+                    self.assert_ran_natively(result)
+
+    def test_setting_goes_before_the_environment(self) -> None:
+        named, active = (self.make_environment(each) for each in (BUILT_PYTHONS[-1], PYTHON.stock))
+        result = self.show_prefix(TIERUP_PYTHON=f"{named}/bin/python", VIRTUAL_ENV=active)
+        self.assertEqual(result.stdout.split()[-1], named)
         self.assert_ran_natively(result)
+        missing = self.show_prefix(TIERUP_PYTHON="no-such-python")
+        self.assertEqual(missing.status, 127)
+        self.assertIn("cannot run no-such-python", missing.stderr)
+
+    def test_unsupported_environment_runs_with_one_line(self) -> None:
+        prefix = self.make_environment(self.unsupported_python())
+        result = self.show_prefix(VIRTUAL_ENV=prefix)
+        self.assertEqual(result.stdout.split()[-1], prefix)
+        self.assertRegex(result.stderr, UNSUPPORTED)
+        self.assert_ran_natively(self.show_prefix(CONDA_PREFIX=prefix, CONDA_DEFAULT_ENV="base"))
+
+    def test_version_with_no_client_says_so(self) -> None:
+        packages = self.sandbox.folder / "packages"
+        shutil.copytree(PYTHON_PACKAGES / "tierup", packages / "tierup",
+                        ignore=shutil.ignore_patterns("_tierup.*"))
+        for arguments in (["-m", "tierup", "-c", ""], ["-c", "import tierup; tierup.enable()"]):
+            result = self.sandbox.run([PYTHON.stock, *arguments],
+                                      environment={"PYTHONPATH": str(packages)})
+            self.assertRegex(result.stderr, r"^tierup: .*no client for Python 3\.\d+;.*JIT\n$")
 
 
 class Counters(SharedDaemonTest):
@@ -125,13 +164,12 @@ class Package(SharedDaemonTest):
         self.assertEqual(result.stats["native_entries"], 0)
 
     def test_another_version_says_so_in_one_line_and_runs(self) -> None:
-        if sys.version_info[:2] == (3, 14):
-            self.skipTest("the tests themselves run on 3.14")
+        python = self.unsupported_python()
         for arguments in (["-m", "tierup", "-c", "print(1)"],
                           ["-c", "import tierup; tierup.enable(); print(1)"]):
-            result = self.sandbox.run([sys.executable, *arguments], environment=WITH_PACKAGE)
+            result = self.sandbox.run([python, *arguments], environment=WITH_PACKAGE)
             self.assertEqual((result.status, result.stdout), (0, "1\n"))
-            self.assertRegex(result.stderr, r"^tierup: .*3\.14.*without the JIT\n$")
+            self.assertRegex(result.stderr, UNSUPPORTED)
 
 
 class Tools(SharedDaemonTest):
@@ -192,6 +230,7 @@ print(run())
 
 class Extensions(SharedDaemonTest):
     def test_numpy_and_grpcio_in_either_order(self) -> None:
+        self.skip_unless_installed("import grpc")
         # A channel closes in the background, and gRPC logs it if the server stops first.
         quiet = "import os; os.environ['GRPC_VERBOSITY'] = 'ERROR'\n"
         for imports in ("import numpy, grpc\n{}", "{}import grpc, numpy\n"):

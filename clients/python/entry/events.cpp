@@ -18,7 +18,7 @@ template <typename... Arguments>
 void callAsTool(PyObject* function, const char* format, Arguments... arguments) {
   if (state.hasToolId) {
     const ExceptionAside aside;
-    PyObject*& name = interpreter().monitoring_tool_names[kToolId];
+    PyObject*& name = interpreter(&Interpreter::monitoring_tool_names)[kToolId];
     name = Py_None;
     Py_XDECREF(PyObject_CallFunction(function, format, arguments...));
     name = nullptr;
@@ -33,10 +33,10 @@ void setEventsOf(const Function& function, int more) {
 
 void takeToolIdIfNoneIsUsed() {
   const auto isSet = [](const PyObject* object) { return object != nullptr; };
-  PyInterpreterState& main = interpreter();
-  if (!state.hasToolId && std::ranges::none_of(main.monitoring_tool_names, isSet) &&
-      std::ranges::none_of(main.monitoring_callables[kToolId], isSet)) {
-    std::ranges::copy(callbacks, main.monitoring_callables[kToolId]);
+  if (!state.hasToolId &&
+      std::ranges::none_of(interpreter(&Interpreter::monitoring_tool_names), isSet) &&
+      std::ranges::none_of(interpreter(&Interpreter::monitoring_callables)[kToolId], isSet)) {
+    std::ranges::copy(callbacks, interpreter(&Interpreter::monitoring_callables)[kToolId]);
     state.hasToolId = true;
   }
 }
@@ -84,7 +84,7 @@ void giveUpToolId() {
   }
   // The events that the client silenced would stay so for the next tool with this id.
   callAsTool(restartEvents, nullptr);
-  std::ranges::fill(interpreter().monitoring_callables[kToolId], nullptr);
+  std::ranges::fill(interpreter(&Interpreter::monitoring_callables)[kToolId], nullptr);
   state.hasToolId = false;
   reconsiderTools();
 }
@@ -133,7 +133,7 @@ void exemptIfNeverEntered(PyCodeObject* code) {
   if ((code->co_flags & CO_OPTIMIZED) == 0 && !hasOtherTool() &&
       std::none_of(_PyCode_CODE(code), _PyCode_CODE(code) + Py_SIZE(code), loops)) {
     // A tool that comes later changes the version.
-    code->_co_instrumentation_version = interpreter().ceval.instrumentation_version;
+    code->_co_instrumentation_version = interpreter(&Interpreter::ceval).instrumentation_version;
   }
 }
 

@@ -19,7 +19,7 @@ template <int Identity, typename Scope, typename Pointer>
 Pointer intercept(Pointer& place) {
   static Function3 stock = nullptr;
   const Function3 replacement = [](intptr_t first, intptr_t second, intptr_t third) {
-    if (PyInterpreterState_Get() != &interpreter()) {
+    if (PyInterpreterState_Get() != mainInterpreter()) {
       return stock(first, second, third);
     }
     const Scope scope(reinterpret_cast<PyObject*>(first), reinterpret_cast<PyObject*>(second));
@@ -69,14 +69,14 @@ struct SetsTracer : ChangesTools {
 class HidesOwnEvents {
  public:
   HidesOwnEvents(PyObject* /*self*/, PyObject* /*argument*/) {
-    for (uint8_t& tools : interpreter().monitors.tools) {
+    for (uint8_t& tools : interpreter(&Interpreter::monitors).tools) {
       tools &= state.hasToolId ? ~(1U << kToolId) : ~0U;
     }
   }
-  ~HidesOwnEvents() { interpreter().monitors = saved_; }
+  ~HidesOwnEvents() { interpreter(&Interpreter::monitors) = saved_; }
 
  private:
-  _Py_GlobalMonitors saved_ = interpreter().monitors;
+  _Py_GlobalMonitors saved_ = interpreter(&Interpreter::monitors);
 };
 
 /// For the class or the code at this offset. CPython's function watchers would also hear of each
@@ -111,7 +111,7 @@ class StartsThread {
   ~StartsThread() { size() = size() == enlarged_ ? asked_ : size(); }
 
  private:
-  static size_t& size() { return interpreter().threads.stacksize; }
+  static size_t& size() { return interpreter(&Interpreter::threads).stacksize; }
 
   size_t asked_ = size();
   size_t enlarged_ = asked_ + (asked_ >> (kStackShareShift - 1));

@@ -190,8 +190,8 @@ constexpr const char* kStandardLibrary = "the standard library";
 constexpr std::array kLibraries{
     tierup_library{"/site-packages/"},
     tierup_library{"/dist-packages/"},
-    tierup_library{"/lib/python3.14/", kStandardLibrary},
-    tierup_library{"/lib64/python3.14/", kStandardLibrary},
+    tierup_library{"/lib/python" TIERUP_PYTHON_VERSION "/", kStandardLibrary},
+    tierup_library{"/lib64/python" TIERUP_PYTHON_VERSION "/", kStandardLibrary},
     tierup_library{"<frozen ", kStandardLibrary},
     // As `dataclasses` and `namedtuple` make it.
     tierup_library{"<", "generated code"},

@@ -33,10 +33,10 @@ extern "C" Py_EXPORTED_SYMBOL void tierup_python_before_spawn() { tierup_before_
 /// Enables the JIT from inside an audit hook, and removes that hook, which slows every audit.
 extern "C" Py_EXPORTED_SYMBOL void tierup_python_start(Py_AuditHookFunction hook) {
   tierup::python::enable();
-  _Py_AuditHookEntry*& first = _PyRuntime.audit_hooks.head;
   if (!tierup::python::hasExpectedLayout()) {
     return;
   }
+  _Py_AuditHookEntry*& first = tierup::python::runtime(&_PyRuntimeState::audit_hooks).head;
   if (first != nullptr && first->hookCFunction == hook) {
     first = first->next;
   }

@@ -6,6 +6,7 @@
 #include "clients/python/entry/intercepts.h"
 #include "clients/python/entry/sites.h"
 #include "clients/python/entry/sleepers.h"
+#include "clients/python/launch/versions.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/arenas.h"
 #include "clients/python/runtime/generators.h"
@@ -36,10 +37,10 @@ int onCodeEvent(PyCodeEvent event, PyCodeObject* code) {
 
 /// Null on success.
 const char* attach() {
-  if (!hasExpectedLayout() || PyInterpreterState_Get() != &interpreter()) {
-    return "this build of Python is not supported";
+  if (!hasExpectedLayout() || PyInterpreterState_Get() != mainInterpreter()) {
+    return TIERUP_UNSUPPORTED_PYTHON;
   }
-  if (interpreter().jit) {
+  if (interpreter(&Interpreter::jit)) {
     return "Python's own JIT is on";
   }
   if (PyCode_AddWatcher(onCodeEvent) < 0) {
@@ -47,7 +48,7 @@ const char* attach() {
   }
   // The watchers go before the last finalizers run.
   const auto atExit = [](void*) { disable(); };
-  if (!findStockVectorcall() || PyUnstable_AtExit(&interpreter(), atExit, nullptr) != 0 ||
+  if (!findStockVectorcall() || PyUnstable_AtExit(mainInterpreter(), atExit, nullptr) != 0 ||
       !findMonitoring() || !listen(PY_MONITORING_EVENT_PY_START, onStart) ||
       !listen(PY_MONITORING_EVENT_JUMP, onJump) ||
       !listen(PY_MONITORING_EVENT_INSTRUCTION, onInstruction)) {

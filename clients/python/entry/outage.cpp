@@ -18,13 +18,17 @@ constexpr auto kSoon = 4s;
 
 std::chrono::steady_clock::time_point lastRest;
 
-/// Nothing unless the loop is over a range, a list or a tuple.
+/// Nothing unless the loop is over a range, a list, a tuple, or a sequence with an index.
 std::optional<int64_t> turnsLeft(const PyFrame* frame, const Function& function, int header) {
   const Instruction& test = function.bytecode[header];
   if (test.opcode != FOR_ITER) {
     return std::nullopt;
   }
-  PyObject* iterator = objectOf(frame->localsplus[function.locals + test.depth - 1]);
+  const Ref* slots = &frame->localsplus[function.locals + test.depth - kIteratorSlots];
+  PyObject* iterator = objectOf(slots[0]);
+  if (isWalkedByIndex(Py_TYPE(iterator))) {
+    return itemsLeftIn(slots);
+  }
   if (Py_IS_TYPE(iterator, &PyRangeIter_Type)) {
     return as<_PyRangeIterObject>(iterator)->len;
   }

@@ -76,10 +76,14 @@ bool hasFewTurns(Event event, const Tally& loop) {
 /// Whether the loop at hand walks a container, and is usually short or has little of it left.
 bool endsSoon(Event event, const PyFrame* frame, const Tally& loop, nanoseconds turn) {
   constexpr nanoseconds kSoon = 20ms;
-  if (_PyOpcode_Deopt[_PyCode_CODE(event.code)[event.target].op.code] != FOR_ITER) {
+  if (unspecialised(_PyCode_CODE(event.code)[event.target]) != FOR_ITER) {
     return false;
   }
-  PyObject* iterator = objectOf(frame->stackpointer[-1]);
+  const Ref* slots = frame->stackpointer - kIteratorSlots;
+  PyObject* iterator = objectOf(slots[0]);
+  if (isWalkedByIndex(Py_TYPE(iterator))) {
+    return hasFewTurns(event, loop) || itemsLeftIn(slots) < kSoon / turn;
+  }
   iterator = kindOf(iterator) == Kind::Enumerate ? as<Enumerate>(iterator)->iterator : iterator;
   const ExceptionAside aside;
   return walksContainer(kindOf(iterator)) &&

@@ -9,23 +9,38 @@
 
 #include "clients/python/launch/exec.h"
 #include "clients/python/launch/handover.h"
+#include "clients/python/launch/versions.h"
 
 #pragma weak PyModuleDef_Init
 #pragma weak PyObject_IsTrue
 #pragma weak PySys_AddAuditHook
 #pragma weak Py_Version
 
+/* Only a free-threaded build has the first, and only a debug build the second. */
+// NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming): CPython's names
+__attribute__((weak, visibility("default"))) void _Py_DecRefShared(PyObject* object);
+__attribute__((weak, visibility("default"))) void _Py_NegativeRefcount(const char* file, int line,
+                                                                       PyObject* object);
+// NOLINTEND(*-reserved-identifier, readability-identifier-naming)
+
 static bool isPreloaded;
 
 static int onAudit(const char* event, PyObject* arguments, void* user);
 
-/* Null if it is not for this Python. */
+static int minorVersion(void) { return &Py_Version != NULL ? (int)(Py_Version >> 16) - 0x300 : 0; }
+
+static bool isSupported(void) {
+  return minorVersion() >= kOldestMinorVersion && minorVersion() <= kNewestMinorVersion &&
+         _Py_DecRefShared == NULL && _Py_NegativeRefcount == NULL;
+}
+
+/* Null if none was built for this version. */
 static void* openClient(void) {
   const char* library = libraryPath();
   char path[PATH_MAX + sizeof TIERUP_MODULE];
-  snprintf(path, sizeof path, "%.*s" TIERUP_MODULE, (int)(basename(library) - library), library);
-  const bool isSupported = &Py_Version != NULL && Py_Version >> 16 == PY_VERSION_HEX >> 16;
-  void* module = isSupported ? dlopen(path, RTLD_NOW) : NULL;
+  snprintf(path, sizeof path, "%.*s" TIERUP_MODULE, (int)(basename(library) - library), library,
+           minorVersion());
+  void* module = dlopen(path, RTLD_NOW);
   if (module != NULL) {
     callBeforeSpawns(dlsym(module, "tierup_python_before_spawn"));
   }
@@ -33,12 +48,15 @@ static void* openClient(void) {
 }
 
 static void startJit(void) {
+  if (!isSupported()) {
+    fputs("tierup: " TIERUP_UNSUPPORTED_PYTHON "; running without the JIT\n", stderr);
+    return;
+  }
   void* module = openClient();
   if (module == NULL) {
-    fputs(
-        "tierup: this Python is not a release build of 3.14 with the GIL; running without the "
-        "JIT\n",
-        stderr);
+    fprintf(stderr,
+            "tierup: this installation has no client for Python 3.%d; running without the JIT\n",
+            minorVersion());
     return;
   }
   ((void (*)(Py_AuditHookFunction))dlsym(module, "tierup_python_start"))(onAudit);

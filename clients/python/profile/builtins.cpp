@@ -36,7 +36,7 @@ constexpr auto kDefinitions = std::to_array<Definition>({
 PyObject* namesOf(Home home) {
   switch (home) {
     case Home::Builtins:
-      return interpreter().builtins_copy;
+      return interpreter(&Interpreter::builtins_copy);
     case Home::Object:
       return _PyType_GetDict(&PyBaseObject_Type);
     case Home::Tuple:

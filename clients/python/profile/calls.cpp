@@ -4,6 +4,7 @@
 #include "clients/python/profile/observer.h"
 #include "clients/python/profile/program.h"
 #include "clients/python/runtime/attributes.h"
+#include "clients/python/runtime/generators.h"
 
 namespace tierup::python {
 namespace {
@@ -62,6 +63,9 @@ class CallRecorder : public Observer {
     if (const Function* callee = recordCallee(callable)) {
       observe({Target::kFunction, callee->index});
       recordOwnSpread(*callee);
+      seeIf(callee->start.preamble == Preamble::Iterates && hasSelf &&
+                !isPlainlyIterable(Py_TYPE(operand(1))),
+            kSeenHardCase);
     } else if ((i_.opcode != CALL || !recordBuiltinCall(callable, hasSelf)) &&
                (hasSelf || !recordIndirectCall(callable))) {
       observeOther();

@@ -36,6 +36,10 @@ std::optional<Binding> Namespaces::assume(PyObject* dict, PyObject* name) {
   watch(dict);
   PyObject** entry = findName(dict, name);
   PyObject* value = entry != nullptr ? *entry : nullptr;
+  // Reading it will replace it.
+  if (value != nullptr && isLazyImport(value)) {
+    return std::nullopt;
+  }
   const auto [found, isNew] = dicts_[dict].try_emplace(name);
   if (isNew) {
     found->second = tierup_symbol_new(vm_, value != nullptr ? exactIntOf(value) : 0);

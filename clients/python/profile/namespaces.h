@@ -6,7 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "clients/python/vm/cpython.h"
+#include "clients/python/vm/version.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
@@ -30,7 +30,9 @@ class Namespaces {
   void expectChanges(PyObject* dict, PyObject* name);
   [[nodiscard]] bool expectsChanges(PyObject* dict, PyObject* name) const;
   /// The bits of a dictionary's tag that mean that someone else is watching.
-  [[nodiscard]] int otherWatchers() const { return DICT_WATCHER_MASK & ~(1 << watcher_); }
+  [[nodiscard]] int otherWatchers() const {
+    return DICT_WATCHER_MASK & ~(1 << watcher_) & ~kLazyImportWatchers;
+  }
 
  private:
   /// By name. 0 for one that has changed.

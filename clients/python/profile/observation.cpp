@@ -5,6 +5,7 @@
 #include "clients/python/runtime/tables.h"
 #include "clients/python/vm/numpy.h"
 #include "clients/python/vm/origin.h"
+#include "clients/python/vm/version.h"
 
 namespace tierup::python {
 namespace {
@@ -80,6 +81,8 @@ PyTypeObject* typeOf(Kind kind) {
   }
   return numpyTypes[n];
 }
+
+bool isWalkedByIndex(Kind kind) { return kind != Kind::Other && isWalkedByIndex(typeOf(kind)); }
 
 Kind baseKindOf(const PyTypeObject* type) {
   for (const Kind kind : {Kind::List, Kind::Tuple, Kind::Dict, Kind::Str}) {

@@ -85,6 +85,9 @@ constexpr bool isIterator(Kind kind) {
 }
 constexpr bool isView(Kind kind) { return kind >= Kind::Keys && kind <= Kind::Items; }
 
+/// Whether it is a sequence that a loop keeps as its iterator.
+bool isWalkedByIndex(Kind kind);
+
 constexpr bool walksContainer(Kind kind) {
   return (kind >= Kind::ListIterator && kind <= Kind::SetIterator) ||
          kind == Kind::ReversedListIterator;

@@ -16,7 +16,7 @@ size_t bytesOf(const Function& function) { return 4096 + (size_t{272} * function
 template <typename Visit>
 bool visitRunning(const Visit& visit) {
   int entries = 0;
-  for (PyThreadState* thread = PyInterpreterState_ThreadHead(&interpreter()); thread != nullptr;
+  for (PyThreadState* thread = PyInterpreterState_ThreadHead(mainInterpreter()); thread != nullptr;
        thread = PyThreadState_Next(thread)) {
     for (PyFrame* frame = thread->current_frame; frame != nullptr; frame = frame->previous) {
       if (frame->owner >= FRAME_OWNED_BY_INTERPRETER) {

@@ -68,9 +68,9 @@ class Recorder : public Observer {
       case YIELD_VALUE:
         return recordArrival(*this);
       case FOR_ITER:
-        return recordIterator(operand(-1));
+        return recordIterator(operand(-kIteratorSlots));
       case SEND:
-        return recordGenerator(operand(-1)) ? void() : observeOther();
+        return recordGenerator(operand(-kIteratorSlots)) ? void() : observeOther();
       case SWAP:
       case BUILD_TUPLE:
       case BUILD_LIST:
@@ -313,6 +313,8 @@ class Recorder : public Observer {
       const auto* cursor = as<SetIterator>(iterator);
       seeIf(cursor->set == nullptr, kSeenHardCase);
       seeIf(cursor->set != nullptr && Py_REFCNT(cursor->set) == 1, kSeenFinalizer);
+    } else if (kind == Kind::Str) {
+      seeIf(!PyUnicode_IS_COMPACT_ASCII(iterator), kSeenHardCase);
     }
     seeIf(reused != nullptr && Py_REFCNT(reused) != 1, kSeenHardCase);
     recordSignature(parts);
@@ -329,6 +331,7 @@ bool isCountedWithNext(const Bytecode& bytecode, int pc) {
     case LOAD_FAST_BORROW_LOAD_FAST_BORROW:
     case LOAD_FAST_AND_CLEAR:
     case LOAD_CONST:
+    case LOAD_COMMON_CONSTANT:
     case LOAD_SMALL_INT:
     case PUSH_NULL:
     case NOP:

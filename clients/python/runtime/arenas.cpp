@@ -49,7 +49,7 @@ void* allocate(void* context, size_t bytes) {
 }  // namespace
 
 void useHugeArenas() {
-  PyObjectArenaAllocator& current = _PyRuntime.allocators.obj_arena;
+  PyObjectArenaAllocator& current = runtime(&Runtime::allocators).obj_arena;
   stock = current;
   current.alloc = allocate;
 }

@@ -69,7 +69,8 @@ inline int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* na
       attribute.source == Attribute::kSlot || !attribute.mayBeOwn() || hasPlainValues(owner, false);
   if (!isInPlace) {
     PyObject* dict = instanceDictOf(owner);
-    return dict != nullptr && PyDict_CheckExact(dict) ? dictGet(dict, name) : kCannot;
+    const int64_t own = dict != nullptr && PyDict_CheckExact(dict) ? dictGet(dict, name) : kCannot;
+    return own > 0 && isLazyImport(reinterpret_cast<PyObject*>(own)) ? kCannot : own;
   }
   const bool isThere = attribute.offset != 0 &&
                        (attribute.source != Attribute::kTupleItem ||

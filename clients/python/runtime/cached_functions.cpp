@@ -74,8 +74,8 @@ std::optional<PyObject*> callCache(PyObject* callable, std::span<PyObject* const
   const int64_t found = isCache(Py_TYPE(callable)) ? findEntry(cache, arguments) : kCannot;
   if (found == 0 && cache.limit < 0 && cache.isTyped == 0 && arguments.size() <= kMostArguments &&
       isCalledInPlace(cache.function)) {
-    packed = packed != nullptr ? Py_NewRef(packed)
-                               : _PyTuple_FromArray(arguments.data(), std::ssize(arguments));
+    packed =
+        packed != nullptr ? Py_NewRef(packed) : tupleOf(arguments.data(), std::ssize(arguments));
     return packed != nullptr ? computeEntry(cache, packed) : nullptr;
   }
   if (found <= 0) {

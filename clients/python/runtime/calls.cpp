@@ -56,13 +56,13 @@ void replaceWithNone(std::span<PyObject* const> objects) {
   }
   const std::span items(_PyTuple_ITEMS(objectOf(top[-2])), PyTuple_GET_SIZE(objectOf(top[-2])));
   if (hasKeywords) {
-    // CPython has copied the arguments, with references of their own.
+    // CPython has copied the arguments, and taken references to them.
     PyObject* named = objectOf(top[-1]);
     if (named == nullptr || items.size() + PyDict_GET_SIZE(named) != arguments.size() ||
         !std::ranges::equal(items, arguments.first(items.size()))) {
       return;
     }
-    replaceWithNone(arguments);
+    replaceWithNone(arguments.subspan(kUnpackingHoldsPositional ? 0 : items.size()));
     if (isOnlyReference(top[-1])) {
       PyDict_Clear(named);
     }
@@ -106,7 +106,7 @@ bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* k
     // Comparing the keywords may have run anything.
     noticeTools();
     if (!state.isActive || _PyFrame_GetCode(frame) != function.code) {
-      return _PyEval_EvalFrame(thread, frame, 0);
+      return evaluate(thread, frame);
     }
   }
   link(thread, frame);
@@ -133,7 +133,7 @@ bool takesExactly(const PyCodeObject* code, size_t positional, const PyObject* k
   }
   return (_PyFrame_GetCode(frame)->co_flags & kGeneratorFlags) != 0 && state.isActive
              ? makeGenerator(thread, frame)
-             : _PyEval_EvalFrame(thread, frame, 0);
+             : evaluate(thread, frame);
 }
 
 /// `function` is what is behind the callable, or null.
@@ -198,7 +198,7 @@ PyObject* callRouted(PyObject* callable, PyObject* const* arguments, size_t coun
   PyThreadState* thread = holderOfLock();
   const size_t positional = PyVectorcall_NARGS(count);
   const size_t total = positional + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
-  if (thread->interp != &interpreter() || total > kMostRoutedArguments) {
+  if (thread->interp != mainInterpreter() || total > kMostRoutedArguments) {
     return state.stockVectorcall(callable, arguments, count, keywords);
   }
   noticeTools();

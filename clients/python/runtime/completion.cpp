@@ -39,24 +39,27 @@ PyObject* completeOperator(Stack stack, const Instruction& i, PyObject* result) 
         PyExc_TypeError, "unsupported operand type(s) for %.100s: '%.100s' and '%.100s'",
         spellingOf(i), Py_TYPE(stack.peek(2))->tp_name, Py_TYPE(stack.peek(1))->tp_name);
   }
-  if (i.opcode == BINARY_OP) {
+  if (i.opcode == BINARY_OP && kDropsLeftOperandFirst) {
     stack.swapTopWith(2);
   }
   stack.drop(2);
   return i.opcode == COMPARE_OP && (i.arg & 16) != 0 ? asBool(result, false) : result;
 }
 
-PyObject* refuse(PyObject* result, const char* format) {
-  PyErr_Format(PyExc_TypeError, format, Py_TYPE(result)->tp_name);
+bool isInitialized(PyObject* result) {
+  if (result == Py_None) {
+    return true;
+  }
+  PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'",
+               Py_TYPE(result)->tp_name);
   Py_DECREF(result);
-  return nullptr;
+  return false;
 }
 
-bool isInitialized(PyObject* result) {
-  if (result != Py_None) {
-    refuse(result, "__init__() should return None, not '%.200s'");
-  }
-  return result == Py_None;
+PyObject* refusedBy(void (*refuse)(PyObject*, PyObject*), PyObject* owner, PyObject* result) {
+  refuse(owner, result);
+  Py_DECREF(result);
+  return nullptr;
 }
 
 PyObject* asLength(PyObject* result) {
@@ -77,7 +80,7 @@ PyObject* completeTruth(PyObject* owner, PyObject* result) {
   if (_PyType_Lookup(Py_TYPE(owner), &_Py_ID(__bool__)) == nullptr) {
     return asBool(asLength(result), false);
   }
-  return PyBool_Check(result) ? result : refuse(result, "__bool__ should return bool, returned %s");
+  return PyBool_Check(result) ? result : refusedBy(refuseTruth, owner, result);
 }
 
 /// Runs the `__init__` of what a `__new__` gave. The operands are those of a CALL or a CALL_KW.
@@ -88,7 +91,7 @@ PyObject* initialize(Stack stack, const Instruction& i, PyObject* result) {
   PyObject* names = i.opcode == CALL_KW ? stack.peek(1) : nullptr;
   const Py_ssize_t count = i.arg - (names != nullptr ? PyTuple_GET_SIZE(names) : 0);
   const Objects arguments(stack.at(i.consumed - 2), i.arg);
-  PyObject* positional = arguments ? _PyTuple_FromArray(arguments.data(), count) : nullptr;
+  PyObject* positional = arguments ? tupleOf(arguments.data(), count) : nullptr;
   PyObject* named = positional != nullptr && names != nullptr
                         ? _PyStack_AsDict(arguments.data() + count, names)
                         : nullptr;
@@ -106,7 +109,7 @@ PyObject* completeForCallable(Stack stack, const Instruction& i, PyObject* resul
   if (PyTuple_CheckExact(callable)) {
     return isInitialized(result) ? Py_NewRef(stack.peek(i.consumed - 1)) : nullptr;
   }
-  if (callable == interpreter().callable_cache.len) {
+  if (callable == interpreter(&Interpreter::callable_cache).len) {
     return asLength(result);
   }
   return Py_TYPE(callable)->tp_call == PyType_Type.tp_call ? initialize(stack, i, result) : result;
@@ -119,9 +122,7 @@ PyObject* completeForOperands(Stack stack, const Instruction& i, PyObject* resul
     case CONTAINS_OP:
       return asBool(result, i.arg != 0);
     case GET_ITER:
-      return PyIter_Check(result) != 0
-                 ? result
-                 : refuse(result, "iter() returned non-iterator of type '%.100s'");
+      return PyIter_Check(result) != 0 ? result : refusedBy(refuseIterator, stack.peek(1), result);
     case CALL:
     case CALL_KW:
     case CALL_FUNCTION_EX:
@@ -132,7 +133,7 @@ PyObject* completeForOperands(Stack stack, const Instruction& i, PyObject* resul
 }
 
 bool completeStep(Stack stack, const Instruction& i) {
-  PyObject* iterator = stack.peek(2);
+  PyObject* iterator = stack.iterator(1);
   const bool isOver =
       (PyGen_CheckExact(iterator) || PyCoro_CheckExact(iterator)) && !isResumable(iterator);
   stack.drop(isOver && i.opcode == FOR_ITER ? 1 : 0);

@@ -78,7 +78,7 @@ PyObject* Source::toList() {
     }
   }
   // Removing an item is the one way to have it shrunk.
-  if (const Py_ssize_t size = Py_SIZE(list); size < 2 && !hasRaised()) {
+  if (const Py_ssize_t size = Py_SIZE(list); kShrinksFilledList && size < 2 && !hasRaised()) {
     _PyList_AppendTakeRef(as<PyListObject>(list), Py_None);
     PyList_SetSlice(list, size, size + 1, nullptr);
   }
@@ -220,7 +220,10 @@ Arrival arrivalOfLoop(PyCodeObject* code, int unit) {
                               [](_Py_CODEUNIT each) { return each.op.code; });
   };
   if (isLoop({LIST_APPEND, JUMP_BACKWARD})) {
-    return loop[2].op.arg == 2 ? kForList : kCalledNatively;
+    return loop[2].op.arg == 1 + kIteratorSlots ? kForList : kCalledNatively;
+  }
+  if (isLoop({SET_ADD, JUMP_BACKWARD})) {
+    return loop[2].op.arg == 1 + kIteratorSlots ? kForSet : kCalledNatively;
   }
   for (const auto& [jump, arrival] : {std::pair<uint8_t, Arrival>(POP_JUMP_IF_TRUE, kForAny),
                                       std::pair<uint8_t, Arrival>(POP_JUMP_IF_FALSE, kForAll)}) {

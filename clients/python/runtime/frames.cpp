@@ -16,6 +16,9 @@ namespace {
 /// Large, so that recursion seldom meets its end. Pages that it does not reach cost nothing.
 constexpr size_t kChunkBytes = size_t{128} << 10U;
 
+/// The last one that was given up. Not every release of CPython keeps one.
+_PyStackChunk* spareChunk = nullptr;
+
 const Function& functionOf(PyFrame* frame) { return *Function::of(_PyFrame_GetCode(frame)); }
 
 /// The interpreter reports a line when it comes from another, which it cannot tell from a frame
@@ -122,9 +125,8 @@ void reraiseOutside(PyThreadState* thread, PyFrame* frame) {
 
 void StackRoom::grow() {
   _PyStackChunk* current = thread_->datastack_chunk;
-  _PyStackChunk*& cached = thread_->datastack_cached_chunk;
-  if (current != nullptr && cached != nullptr && cached->size >= kChunkBytes) {
-    chunk_ = std::exchange(cached, nullptr);
+  if (current != nullptr && spareChunk != nullptr) {
+    chunk_ = std::exchange(spareChunk, nullptr);
   } else if (current != nullptr) {
     PyObjectArenaAllocator arenas;
     PyObject_GetArenaAllocator(&arenas);
@@ -141,6 +143,18 @@ void StackRoom::grow() {
     thread_->datastack_limit = as<PyObject*>(as<char>(chunk_) + chunk_->size);
     // CPython would drop the chunk with a frame that starts at its first slot.
     thread_->datastack_top = chunk_->data + 1;
+  }
+}
+
+void StackRoom::shrink() {
+  _PyStackChunk* previous = chunk_->previous;
+  thread_->datastack_chunk = previous;
+  thread_->datastack_top = previous->data + previous->top;
+  thread_->datastack_limit = as<PyObject*>(as<char>(previous) + previous->size);
+  if (_PyStackChunk* older = std::exchange(spareChunk, chunk_)) {
+    PyObjectArenaAllocator arenas;
+    PyObject_GetArenaAllocator(&arenas);
+    arenas.free(arenas.ctx, older, kChunkBytes);
   }
 }
 

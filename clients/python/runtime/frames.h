@@ -53,9 +53,9 @@ inline bool isCurrent(PyFrame* frame) {
 }
 
 inline bool hasNativeStack(PyThreadState* thread) {
-  const auto* own = as<_PyThreadStateImpl>(thread);
+  const _PyThreadStateImpl& own = privatePartOf(thread);
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  return own->c_stack_top - here < (own->c_stack_top - own->c_stack_soft_limit) >> kStackShareShift;
+  return own.c_stack_top - here < (own.c_stack_top - own.c_stack_soft_limit) >> kStackShareShift;
 }
 
 inline bool mayRunNatively(PyThreadState* thread) {
@@ -72,7 +72,7 @@ class StackRoom {
   }
   ~StackRoom() {
     if (chunk_ != nullptr) [[unlikely]] {
-      _PyThreadState_PopFrame(thread_, as<PyFrame>(chunk_->data));
+      shrink();
     }
   }
   StackRoom(const StackRoom&) = delete;
@@ -85,6 +85,7 @@ class StackRoom {
 
  private:
   void grow();
+  void shrink();
 
   PyThreadState* thread_;
   _PyStackChunk* chunk_ = nullptr;
@@ -103,6 +104,7 @@ inline void link(PyThreadState* thread, PyFrame* frame) {
 }
 
 inline void unlink(PyThreadState* thread, PyFrame* frame) {
+  forgetIfProfiled(thread, frame);
   thread->current_frame = frame->previous;
   ++thread->py_recursion_remaining;
 }

@@ -8,13 +8,9 @@
 namespace tierup::python {
 namespace {
 
-/// Whether a generator's code makes nothing but cells before it makes the generator.
-bool hasUsualStart(const PyCodeObject* code, const Bytecode& bytecode) {
-  int pc = 0;
-  while (bytecode[pc].opcode == MAKE_CELL || bytecode[pc].opcode == COPY_FREE_VARS) {
-    ++pc;
-  }
-  return (bytecode[pc].opcode == RETURN_GENERATOR) == ((code->co_flags & kGeneratorFlags) != 0);
+/// Whether the code makes a generator just if its flags say so, and in a way that is known.
+bool hasUsualStart(const Function& function) {
+  return function.isGenerator == (function.start.preamble != Preamble::Unknown);
 }
 
 int parametersOf(const PyCodeObject* code) {
@@ -40,6 +36,7 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       builtins(first->func_builtins),
       namesAreGlobals(hasGlobalNames),
       isGenerator((code->co_flags & kGeneratorFlags) != 0),
+      start(startOfGenerator(code)),
       locals(code->co_nlocalsplus),
       parameters(parametersOf(code)),
       index(state.functions->size()),
@@ -50,7 +47,7 @@ Function::Function(tierup_vm* owner, PyFunctionObject* first, PyCodeObject* code
       fingerprint(fingerprintOf(code, path)),
       divisors(owner),
       vm_(owner) {
-  isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(code, bytecode);
+  isCallable = (code->co_flags & CO_OPTIMIZED) != 0 && hasUsualStart(*this);
   state.functions->push_back(nullptr);
   handle = tierup_function_new(owner, this, bytecode.size(), 0, &entry);
   state.functions->back() = this;

@@ -109,6 +109,7 @@ class Function {
   /// It has fast locals only, as the code of a `def` or a `lambda` has, and is set up as usual.
   bool isCallable = false;
   const bool isGenerator;
+  const GeneratorStart start;
   /// How many locals it has, with its cells.
   const int locals;
   const int parameters;

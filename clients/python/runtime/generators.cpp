@@ -1,5 +1,7 @@
 #include "clients/python/runtime/generators.h"
 
+#include <algorithm>
+
 #include "clients/python/runtime/allocate.h"
 #include "clients/python/runtime/methods.h"
 
@@ -20,7 +22,7 @@ PyThreadState* threadToResume(PyObject* object, PyObject* sent) {
     return nullptr;
   }
   PyThreadState* thread = PyThreadState_GetUnchecked();
-  if (thread->interp != &interpreter() ||
+  if (thread->interp != mainInterpreter() ||
       (sent != Py_None && generator->gi_frame_state == FRAME_CREATED)) {
     return nullptr;
   }
@@ -95,6 +97,17 @@ PySendResult send(PyObject* generator, PyObject* sent, PyObject** result) {
   return true;
 }
 
+/// The rest of Preamble::Iterates. False if there is no memory.
+bool pushIterator(PyFrame* frame, PyObject* iterable) {
+  const bool isWalked = isWalkedByIndex(Py_TYPE(iterable));
+  PyObject* iterator = isWalked ? Py_NewRef(iterable) : Py_TYPE(iterable)->tp_iter(iterable);
+  if (iterator != nullptr) {
+    _PyFrame_StackPush(frame, PyStackRef_FromPyObjectSteal(iterator));
+    _PyFrame_StackPush(frame, isWalked ? PyStackRef_TagInt(0) : PyStackRef_NULL);
+  }
+  return iterator != nullptr;
+}
+
 /// From where a generator waits in a `yield from`, back to its SEND.
 constexpr int kUnitsFromSend = 2 + INLINE_CACHE_ENTRIES_SEND;
 
@@ -102,7 +115,7 @@ PyGenObject* delegateOfWarm(PyGenObject* generator) {
   if (generator->gi_frame_state != FRAME_SUSPENDED_YIELD_FROM) {
     return nullptr;
   }
-  PyObject* delegate = objectOf(generator->gi_iframe.stackpointer[-1]);
+  PyObject* delegate = objectOf(generator->gi_iframe.stackpointer[-kIteratorSlots]);
   return PyGen_CheckExact(delegate) && isResumable(delegate) ? as<PyGenObject>(delegate) : nullptr;
 }
 
@@ -147,6 +160,7 @@ void suspendAfterSend(PyThreadState* thread, int count) {
     frame->instr_ptr += kUnitsFromSend;
     generator->gi_frame_state = FRAME_SUSPENDED_YIELD_FROM;
     handled = std::exchange(generator->gi_exc_state.previous_item, nullptr);
+    forgetIfProfiled(thread, frame);
     frame = std::exchange(frame->previous, nullptr);
   }
   thread->current_frame = frame;
@@ -198,23 +212,35 @@ PyObject* resumeChain(PyThreadState* thread, PyGenObject* generator, Arrival arr
   return result;
 }
 
+bool isPlainlyIterable(const PyTypeObject* type) {
+  static constexpr std::array kContainers{&PyRange_Type,    &PyDictItems_Type, &PyDictValues_Type,
+                                          &PyDictKeys_Type, &PyDict_Type,      &PySet_Type,
+                                          &PyTuple_Type,    &PyList_Type,      &PyByteArray_Type};
+  return isWalkedByIndex(type) || type->tp_iter == PyObject_SelfIter ||
+         std::ranges::find(kContainers, type->tp_iter, &PyTypeObject::tp_iter) != kContainers.end();
+}
+
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
-  const _Py_CODEUNIT* end = frame->instr_ptr;
-  while (end->op.code == MAKE_CELL || end->op.code == COPY_FREE_VARS) {
-    ++end;
-  }
-  if (end->op.code != RETURN_GENERATOR) {
+  PyCodeObject* code = _PyFrame_GetCode(frame);
+  const GeneratorStart start = startOfGenerator(code);
+  PyObject* iterable =
+      start.preamble == Preamble::Iterates ? objectOf(frame->localsplus[0]) : nullptr;
+  const bool isPlain =
+      iterable != nullptr ? isPlainlyIterable(Py_TYPE(iterable)) : start.preamble == Preamble::None;
+  // With more locals, the instructions that make cells may have prefixes.
+  if (!isPlain || code->co_nlocalsplus > UINT8_MAX) {
     return _PyEval_EvalFrameDefault(thread, frame, 0);
   }
   link(thread, frame);
-  PyGenObject* generator =
-      makeCells(frame, end) ? newGenerator(thread, _PyFrame_GetFunction(frame)) : nullptr;
+  const bool isReady =
+      makeCells(frame, start.afterCells) && (iterable == nullptr || pushIterator(frame, iterable));
+  PyGenObject* generator = isReady ? newGenerator(thread, _PyFrame_GetFunction(frame)) : nullptr;
   unlink(thread, frame);
   if (generator == nullptr) {
     _PyEval_FrameClearAndPop(thread, frame);
     return nullptr;
   }
-  ++frame->instr_ptr;
+  frame->instr_ptr = start.afterMaking;
   _PyFrame_Copy(frame, &generator->gi_iframe);
   generator->gi_frame_state = FRAME_CREATED;
   generator->gi_iframe.owner = FRAME_OWNED_BY_GENERATOR;
@@ -226,11 +252,11 @@ PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame) {
   return as(generator);
 }
 
-PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure,
-                         const Function* function) {
-  PyGenObject* generator = thread->coroutine_origin_tracking_depth == 0
-                               ? withoutError(newGenerator(thread, closure))
-                               : nullptr;
+PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure, const Function* function,
+                         PyObject* iterable) {
+  const bool isPlain = thread->coroutine_origin_tracking_depth == 0 &&
+                       (iterable == nullptr || isPlainlyIterable(Py_TYPE(iterable)));
+  PyGenObject* generator = isPlain ? withoutError(newGenerator(thread, closure)) : nullptr;
   if (generator == nullptr) {
     return nullptr;
   }
@@ -239,15 +265,18 @@ PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure,
                       0, nullptr);
   frame->owner = FRAME_OWNED_BY_GENERATOR;
   generator->gi_frame_state = FRAME_CREATED;
-  // RETURN_GENERATOR and POP_TOP come before the first RESUME.
-  if (!makeCells(frame, frame->instr_ptr + function->code->_co_firsttraceable - 2)) [[unlikely]] {
+  if (!makeCells(frame, function->start.afterCells) ||
+      (iterable != nullptr && !pushIterator(frame, iterable))) [[unlikely]] {
     PyErr_Clear();
     // A coroutine that had not started would warn.
-    generator->gi_frame_state = FRAME_COMPLETED;
+    generator->gi_frame_state = FRAME_CLEARED;
+    std::for_each(frame->localsplus, frame->stackpointer,
+                  [](Ref each) { PyStackRef_XCLOSE(each); });
+    PyStackRef_CLOSE(frame->f_funcobj);
     Py_DECREF(generator);
     return nullptr;
   }
-  ++frame->instr_ptr;
+  frame->instr_ptr = function->start.afterMaking;
   return as(generator);
 }
 
@@ -259,7 +288,7 @@ PyObject* resumeWithoutRoom(PyThreadState* thread, PyFrame* frame, tierup_code c
                             Arrival arrival) {
   const StackRoom room(thread, 0);
   if (!room) {
-    return _PyEval_EvalFrame(thread, frame, 0);
+    return evaluate(thread, frame);
   }
   link(thread, frame);
   return start(thread, frame, code, arrival);

@@ -12,10 +12,13 @@ inline bool isResumable(PyObject* generator) {
 /// Does the call of a generator function, whose frame has been pushed but not linked.
 PyObject* makeGenerator(PyThreadState* thread, PyFrame* frame);
 
+/// Whether `iter` of an instance runs no code of the program's, and fails only for lack of memory.
+bool isPlainlyIterable(const PyTypeObject* type);
+
 /// What a call of the function gives, with its cells, but with no parameters yet. Null, with
-/// nothing raised, if that takes CPython.
-PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure,
-                         const Function* function);
+/// nothing raised, if that takes CPython. `iterable` is for Preamble::Iterates, or else null.
+PyObject* startGenerator(PyThreadState* thread, PyFunctionObject* closure, const Function* function,
+                         PyObject* iterable);
 
 /// For native code that lacks the room to resume the generator of this frame itself.
 PyObject* resumeCautiously(PyThreadState* thread, PyFrame* frame, Ref sent);
@@ -33,7 +36,7 @@ PyObject* resumeCautiously(PyThreadState* thread, PyFrame* frame, Ref sent);
   const Function* function = Function::running(frame);
   if (function == nullptr || !function->hasEntryCode() || !mayRunNatively(thread)) {
     noteInterpretedCall();
-    return _PyEval_EvalFrame(thread, frame, 0);
+    return evaluate(thread, frame);
   }
   if (!StackRoom::isThere(thread, 0)) [[unlikely]] {
     return resumeWithoutRoom(thread, frame, function->entry, arrival);

@@ -13,8 +13,8 @@ namespace tierup::python::generic {
 Outcome addToLocal(Stack s, int64_t arg, int64_t local);
 
 /// `storeGlobal` of one operand, or `deleteGlobal` of none, for a name that no code assumes
-/// anything about. So the watcher with this bit need not hear of it.
-Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher);
+/// anything about. So the watchers with these bits need not hear of it.
+Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watchers);
 
 /// Hands a frame's result to its caller. These give native code's status.
 int64_t returnValue(Stack s);

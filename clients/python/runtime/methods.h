@@ -15,7 +15,9 @@ inline PyMethodDef& methodNamed(PyMethodDef* table, std::string_view name) {
 
 /// Whatever the program has done to the module `builtins`.
 inline PyMethodDef& builtinNamed(const char* name) {
-  return *as<PyCFunctionObject>(PyDict_GetItemString(interpreter().builtins_copy, name))->m_ml;
+  return *as<PyCFunctionObject>(
+              PyDict_GetItemString(interpreter(&Interpreter::builtins_copy), name))
+              ->m_ml;
 }
 
 }  // namespace tierup::python

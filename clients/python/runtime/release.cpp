@@ -169,7 +169,7 @@ bool isLeaf(const PyTypeObject* type) {
     return isSpent(as<PyGenObject>(object)) ? Disposal::Generator : Disposal::Deferred;
   }
   if (type == &PyFunction_Type && !hasWeakReferences(object) &&
-      interpreter().active_func_watchers == 0) {
+      interpreter(&Interpreter::active_func_watchers) == 0) {
     return Disposal::Function;
   }
   if (type == &PyListIter_Type || type == &PyTupleIter_Type) {

@@ -20,7 +20,7 @@ decltype(Routed) stock;
 /// stock's.
 PyThreadState* nativeThread() {
   PyThreadState* thread = PyThreadState_GetUnchecked();
-  if (thread->interp != &interpreter()) {
+  if (thread->interp != mainInterpreter()) {
     return nullptr;
   }
   noticeTools();
@@ -210,8 +210,12 @@ PyObject* sorted(PyObject* self, PyObject* const* arguments, Py_ssize_t count, P
 [[gnu::noinline]] PyObject* containerOf(PyThreadState* thread, const PyTypeObject* type,
                                         PyObject* iterator) {
   if (type == &PySet_Type || type == &PyFrozenSet_Type) {
-    return Source(thread, iterator)
-        .fill(type == &PySet_Type ? PySet_New(nullptr) : PyFrozenSet_New(nullptr));
+    PyObject* set = type == &PySet_Type ? PySet_New(nullptr) : PyFrozenSet_New(nullptr);
+    // CPython may leave an empty frozen set untracked, and this one may come to be in a cycle.
+    if (set != nullptr && PyObject_GC_IsTracked(set) == 0) {
+      PyObject_GC_Track(set);
+    }
+    return Source(thread, iterator).fill(set);
   }
   PyObject* result = listOf(thread, iterator);
   if (result != nullptr && type == &PyTuple_Type) {

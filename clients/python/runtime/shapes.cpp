@@ -15,7 +15,7 @@ bool derivesPlainly(PyTypeObject* type, const PyTypeObject* base) {
   }
   // Every class that a `class` statement makes has the same deallocator, as this one has.
   const destructor ofClasses =
-      as<PyTypeObject>(interpreter().exc_state.PyExc_ExceptionGroup)->tp_dealloc;
+      as<PyTypeObject>(interpreter(&Interpreter::exc_state).PyExc_ExceptionGroup)->tp_dealloc;
   while (type->tp_dealloc == ofClasses && !isImmutable(type) &&
          (Py_SIZE(type) == 0 || type->tp_members[0].type == Py_T_OBJECT_EX)) {
     type = type->tp_base;

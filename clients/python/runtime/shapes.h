@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "clients/python/vm/cpython.h"
+#include "clients/python/vm/version.h"
 
 namespace tierup::python {
 

@@ -5,10 +5,11 @@
 #include <utility>
 
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/vm/collector.h"
 
 namespace tierup::python {
 
-inline _Py_freelists& spares() { return interpreter().object_state.freelists; }
+inline _Py_freelists& spares() { return interpreter(&Interpreter::object_state).freelists; }
 
 inline _Py_freelist& sparesOfIterators(bool isForList) {
   return isForList ? spares().list_iters : spares().tuple_iters;
@@ -35,30 +36,6 @@ inline bool giveSpare(_Py_freelist& list, PyObject* object, Py_ssize_t most) {
   return true;
 }
 
-// As CPython's own, which find the interpreter through a thread-local variable.
-
-inline void track(PyObject* object) {
-  PyGC_Head* head = _Py_AS_GC(object);
-  PyGC_Head* youngest = interpreter().gc.generation0;
-  auto* last = reinterpret_cast<PyGC_Head*>(youngest->_gc_prev);
-  _PyGCHead_SET_NEXT(last, head);
-  _PyGCHead_SET_PREV(head, last);
-  _PyGCHead_SET_NEXT(head, youngest);
-  youngest->_gc_prev = reinterpret_cast<uintptr_t>(head);
-  ++interpreter().gc.heap_size;
-}
-
-inline void untrack(PyObject* object) {
-  PyGC_Head* head = _Py_AS_GC(object);
-  if (head->_gc_next != 0) {
-    _PyGCHead_SET_NEXT(_PyGCHead_PREV(head), _PyGCHead_NEXT(head));
-    _PyGCHead_SET_PREV(_PyGCHead_NEXT(head), _PyGCHead_PREV(head));
-    head->_gc_next = 0;
-    head->_gc_prev &= _PyGC_PREV_MASK_FINALIZED;
-    --interpreter().gc.heap_size;
-  }
-}
-
 /// How many objects each list of our own may have.
 inline constexpr Py_ssize_t kMostSpares = 64;
 
@@ -73,10 +50,10 @@ inline void freeAll(_Py_freelist& list, size_t prefix, void (*release)(void*) = 
 
 /// Null if there is none, or if the allocation is the one that schedules a collection.
 inline PyObject* takeCollectable(_Py_freelist& list) {
-  gc_generation& young = interpreter().gc.generations[0];
+  gc_generation& young = youngGeneration();
   PyObject* object = young.count < young.threshold ? takeSpare(list) : nullptr;
   if (object != nullptr) {
-    ++young.count;
+    young.count += weightOfAllocation();
     track(object);
   }
   return object;
@@ -87,8 +64,8 @@ inline bool giveCollectable(_Py_freelist& list, PyObject* object) {
     return false;
   }
   _Py_AS_GC(object)->_gc_prev = 0;
-  int& young = interpreter().gc.generations[0].count;
-  young -= young > 0 ? 1 : 0;
+  int& young = youngGeneration().count;
+  young -= young > 0 ? weightOfAllocation() : 0;
   return true;
 }
 

@@ -36,6 +36,18 @@ struct Stack {
   /// The top is 1.
   [[nodiscard]] Ref* at(int64_t n) const { return frame->stackpointer - n; }
   [[nodiscard]] PyObject* peek(int64_t n) const { return objectOf(*at(n)); }
+  /// For a loop or a `yield from`, whose slots have so many others above them.
+  [[nodiscard]] PyObject* iterator(int64_t above = 0) const { return peek(above + kIteratorSlots); }
+  /// Null unless that iterator is a sequence.
+  [[nodiscard]] Ref* index(int64_t above = 0) const {
+    return kHasIndexSlot && PyStackRef_IsTaggedInt(*at(above + 1)) ? at(above + 1) : nullptr;
+  }
+  /// Completes the slots of an iterator that keeps its own position.
+  void pushNoIndex() const {
+    if (kHasIndexSlot) {
+      push(PyStackRef_NULL);
+    }
+  }
   /// Pops an owned reference.
   [[nodiscard]] PyObject* take() const {
     return PyStackRef_AsPyObjectSteal(*--frame->stackpointer);
@@ -104,7 +116,7 @@ struct Stack {
       return raised();
     }
     if ((_Py_atomic_load_uintptr_relaxed(&thread->eval_breaker) & _PY_EVAL_EVENTS_MASK) != 0 &&
-        _Py_HandlePending(thread) != 0) [[unlikely]] {
+        !defersPoll(frame) && _Py_HandlePending(thread) != 0) [[unlikely]] {
       return fail(1);
     }
     return goOn();

@@ -6,12 +6,13 @@ namespace tierup::python {
 
 bool hasOtherTool() {
   // sys.settrace and sys.setprofile are tools that take no id.
-  return !state.hasToolId || std::ranges::any_of(interpreter().monitors.tools, hasOther);
+  return !state.hasToolId ||
+         std::ranges::any_of(interpreter(&Interpreter::monitors).tools, hasOther);
 }
 
 void reconsiderTools() {
-  const bool isWatched = hasOtherTool() || interpreter().eval_frame != nullptr ||
-                         _PyRuntime.ref_tracer.tracer_func != nullptr;
+  const bool isWatched = hasOtherTool() || interpreter(&Interpreter::eval_frame) != nullptr ||
+                         runtime(&Runtime::ref_tracer).tracer_func != nullptr;
   state.isActive = state.isEnabled && !isWatched;
   state.knownTools = toolSignature();
   ++state.epoch;

@@ -58,9 +58,9 @@ inline constinit State state;
 
 /// Changes when a tool attaches or leaves, unless it only has local events.
 inline uintptr_t toolSignature() {
-  return interpreter().ceval.instrumentation_version ^
-         reinterpret_cast<uintptr_t>(interpreter().eval_frame) ^
-         reinterpret_cast<uintptr_t>(_PyRuntime.ref_tracer.tracer_func);
+  return interpreter(&Interpreter::ceval).instrumentation_version ^
+         reinterpret_cast<uintptr_t>(interpreter(&Interpreter::eval_frame)) ^
+         reinterpret_cast<uintptr_t>(runtime(&Runtime::ref_tracer).tracer_func);
 }
 
 inline bool hasOther(uint8_t tools) { return (tools & ~(1U << kToolId)) != 0; }

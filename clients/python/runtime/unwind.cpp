@@ -5,18 +5,6 @@
 #include "clients/python/runtime/attributes.h"
 
 namespace tierup::python {
-namespace {
-
-using Fire = int (*)(PyMonitoringState*, PyObject*, int32_t);
-
-/// A tool may have attached during the call that raised. False if its callback raises in turn.
-bool tellTools(int event, Fire fire, PyFrame* frame, int unit) {
-  PyMonitoringState tools{interpreter().monitors.tools[event], 0};
-  return tools.active == 0 || fire(&tools, as(_PyFrame_GetCode(frame)),
-                                   unit * static_cast<int>(sizeof(_Py_CODEUNIT))) == 0;
-}
-
-}  // namespace
 
 void addToTraceback(PyFrame* frame) {
   if (!_PyFrame_IsIncomplete(frame)) {
@@ -47,8 +35,7 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
     _PyEval_MonitorRaise(thread, frame, frame->instr_ptr);
   } else {
     frame->instr_ptr = origin >= 0 ? _PyFrame_GetBytecode(frame) + origin : frame->instr_ptr;
-    tellTools(PY_MONITORING_EVENT_RERAISE, _PyMonitoring_FireReraiseEvent, frame,
-              function.bytecode[pc].unit);
+    announceException(thread, frame, PY_MONITORING_EVENT_RERAISE, function.bytecode[pc].unit);
   }
   while (function.bytecode[pc].handler >= 0) {
     const Handler& handler = function.bytecode.handler(function.bytecode[pc].handler);
@@ -58,8 +45,8 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
       stack.push(PyStackRef_TagInt(_PyInterpreterFrame_LASTI(frame)));
     }
     const int start = function.bytecode[pc].start;
-    if (tellTools(PY_MONITORING_EVENT_EXCEPTION_HANDLED, _PyMonitoring_FireExceptionHandledEvent,
-                  frame, start)) {
+    // A tool may have attached during the call that raised.
+    if (announceException(thread, frame, PY_MONITORING_EVENT_EXCEPTION_HANDLED, start)) {
       stack.push(PyErr_GetRaisedException());
       frame->instr_ptr = _PyFrame_GetBytecode(frame) + start;
       return true;
@@ -70,8 +57,7 @@ bool unwind(PyThreadState* thread, PyFrame* frame) {
 }
 
 void popAfterUnwinding(PyThreadState* thread, PyFrame* frame) {
-  tellTools(PY_MONITORING_EVENT_PY_UNWIND, _PyMonitoring_FirePyUnwindEvent, frame,
-            _PyInterpreterFrame_LASTI(frame));
+  announceException(thread, frame, PY_MONITORING_EVENT_PY_UNWIND, _PyInterpreterFrame_LASTI(frame));
   unlink(thread, frame);
   _PyEval_FrameClearAndPop(thread, frame);
 }

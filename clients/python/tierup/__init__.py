@@ -1,4 +1,4 @@
-"""Tierup's JIT for CPython 3.14: call `enable()`, or run `python -m tierup script.py`."""
+"""Tierup's JIT for CPython: call `enable()`, or run `python -m tierup script.py`."""
 
 import sys
 
@@ -17,14 +17,20 @@ def _perform(action: str) -> bool:
     return True
 
 
+def _obstacle() -> str:
+    # As launch/preload.c says it.
+    if sys.version_info[:2] in ((3, 14), (3, 15)) and not sys.abiflags:
+        return f"this installation has no client for Python 3.{sys.version_info.minor}"
+    return "this Python is not a release build of 3.14 or 3.15 with the GIL"
+
+
 def enable() -> None:
     """Starts the JIT in this process, and in the Pythons that it starts from now on.
 
     An unsupported interpreter gets one line on stderr.
     """
     if not _perform("enable"):
-        print("tierup: this Python is not a release build of 3.14 with the GIL; "
-              "running without the JIT", file=sys.stderr)
+        print(f"tierup: {_obstacle()}; running without the JIT", file=sys.stderr)
 
 
 def disable() -> None:

@@ -88,7 +88,7 @@ Val entryAtHint(Tracelet& t, Val dict, PyObject* name) {
   return t.call(Helper::EntryAt, {dict, t.addressOf(name), t.integer(t.profile().note)});
 }
 
-void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
+void loadFromDictionary(Tracelet& t, PyTypeObject* type, Val dict, PyObject* name) {
   const Variable found = t.newVariable(Rep::Int);
   const Label done = t.newLabel();
   const Val entry = entryAtHint(t, dict, name);
@@ -99,6 +99,9 @@ void loadFromDictionary(Tracelet& t, Val dict, PyObject* name) {
   t.write(found, t.call(Helper::DictGet, {dict, t.addressOf(name)}));
   t.check(less(t.integer(0), t.read(found)));
   t.place(done);
+  if (PyType_IsSubtype(type, &PyModule_Type) != 0) {
+    t.checkNotLazy(t.borrowed(t.read(found)));
+  }
   giveUnbound(t, t.retained(t.read(found)));
 }
 
@@ -153,7 +156,7 @@ void loadFromInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribut
   checkHeld(t, attribute);
   const auto throughDictionary = [&](Val dict) {
     if (attribute.value == nullptr) {
-      return loadFromDictionary(t, dict, name);
+      return loadFromDictionary(t, type, dict, name);
     }
     t.check(equal(t.call(Helper::DictGet, {dict, t.addressOf(name)}), 0));
     giveHeld(t, type, attribute);

@@ -48,7 +48,8 @@ std::pair<Operands, std::optional<Operand>> bindAsC(Tracelet& t, CheckedCall& ca
 std::optional<ArgumentPlan> planArguments(Function* callee, const ArgumentShape& shape) {
   // A generator's cells are made by way of instructions with no prefix.
   if (callee == nullptr || callee->globals == nullptr || callee->parameters > kMostParameters ||
-      shape.positional > kMostParameters || (callee->isGenerator && callee->locals > UINT8_MAX)) {
+      shape.positional > kMostParameters || (callee->isGenerator && callee->locals > UINT8_MAX) ||
+      callee->start.preamble == Preamble::IteratesAsynchronously) {
     return std::nullopt;
   }
   const PyCodeObject* code = callee->code;

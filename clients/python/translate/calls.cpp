@@ -126,6 +126,9 @@ void callFunction(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& s
   checkSelf(t, hasSelf);
   CheckedCall call(t, t.pointerOf(t.operand(0)), plan);
   const Arguments arguments = source.read(t, hasSelf ? Operands{t.operand(1)} : Operands());
+  if (hasSelf && plan.callee->start.preamble == Preamble::Iterates) {
+    t.check(t.call(Helper::IsPlainlyIterable, {t.load(kObjectType, t.pointerOf(t.operand(1)))}));
+  }
   invoke(t, *plan.callee, t.operand(0), call.bind(arguments), 0, spentBy(t));
 }
 
@@ -155,9 +158,11 @@ void callBound(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& sour
   invoke(t, *plan.callee, t.operand(0), call.bind(source.read(t, {t.operand(1)})), 0, spentBy(t));
 }
 
-/// To pass a dictionary of keywords on, CPython copies all the arguments into an array.
+/// For CPython's copy of the arguments, which passes a dictionary of keywords on.
 void holdIfUnpacked(Arguments& arguments, int first) {
-  arguments.holdInTransit(first, arguments.keys.empty() ? first : arguments.count());
+  const int firstNamed = arguments.count() - static_cast<int>(arguments.keys.size());
+  arguments.holdInTransit(kUnpackingHoldsPositional && !arguments.keys.empty() ? first : firstNamed,
+                          arguments.count());
 }
 
 /// For a slot of a class, which takes a tuple and a dictionary, and puts one argument in front.
@@ -181,8 +186,7 @@ void callPartial(Tracelet& t, const ArgumentPlan& plan, const ArgumentSource& so
   const Operand keywords = t.borrowed(t.load(kPartialKeywords, partial));
   Arguments arguments =
       source.read(t, {}, t.borrowed(t.load(kPartialArguments, partial)), &keywords);
-  // With keywords of its own, it takes a tuple and a dictionary, and joins each to its own.
-  if (const Spread stored = source.spread(); stored.names() != 0) {
+  if (const Spread stored = source.spread(); kPartialJoinsContainers && stored.names() != 0) {
     const int positional = plan.positional;
     arguments.holdInTransit(stored.positional(), positional);
     arguments.holdInTransit(positional + stored.names(), arguments.count());
@@ -328,7 +332,7 @@ Plan planLengthCall(Tracelet& t, PyTypeObject* type) {
   }
   return [=, &t] {
     checkSelf(t, false);
-    t.check(t.is(t.operand(0), interpreter().callable_cache.len));
+    t.check(t.is(t.operand(0), interpreter(&Interpreter::callable_cache).len));
     length();
   };
 }

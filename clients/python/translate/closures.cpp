@@ -20,7 +20,9 @@ void translateMakeFunction(Tracelet& t) {
   translateBy(t, [&] {
     t.assume(module->symbol);
     t.assume(builtins->symbol);
-    t.check(equal(t.load(kFunctionWatchers, t.addressOf(&interpreter())), 0));
+    t.check(equal(
+        t.load(kFunctionWatchers, t.addressOf(&interpreter(&Interpreter::active_func_watchers))),
+        0));
     const Val function =
         t.allocate(Helper::NewFunction, &PyFunction_Type,
                    {t.addressOf(code), t.addressOf(own.globals), t.addressOf(own.builtins),

@@ -27,13 +27,12 @@ Val containerOf(Tracelet& t, const Operand& operand, Kind kind, PyTypeObject* su
 }
 
 void giveCharacter(Tracelet& t, Val string, Val index) {
-  const Val isAscii = equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits);
   if (t.isUnreliable()) {
-    t.leaveIf(!isAscii, Likelihood::Unknown, [&] {
+    t.leaveIf(!isAscii(t, string), Likelihood::Unknown, [&] {
       t.finish({t.owned(t.nonNull(t.call(Helper::CharacterAt, {string, index})))});
     });
   } else {
-    t.check(isAscii);
+    t.check(isAscii(t, string));
   }
   t.finish({t.immortal(itemOf(t, string, Kind::Str, index))});
 }
@@ -118,9 +117,12 @@ Val lengthOf(Tracelet& t, Val object, Kind kind) {
   }
 }
 
+Val isAscii(Tracelet& t, Val string) {
+  return equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits);
+}
+
 Val isAsciiCharacter(Tracelet& t, Val string) {
-  return both(equal(t.load(kStringLength, string), 1),
-              equal(t.load(kStringState, string) & kCompactAsciiBits, kCompactAsciiBits));
+  return both(equal(t.load(kStringLength, string), 1), isAscii(t, string));
 }
 
 Val asciiString(Tracelet& t, Val code) {
@@ -255,7 +257,8 @@ Plan planStoreSubscript(Tracelet& t, Signature kinds, PyTypeObject* subclass) {
           t, list, checkedIndex(t, t.toInt(operands[2], kinds[1]), t.load(kListSize, list)));
       const Val old = t.load(kListItem, slot);
       t.replace(list, kListItem, slot, old, operands[0]);
-      t.finish({}, {operands[2], operands[1], t.owned(old)});
+      t.finish({}, kDropsOldItemLast ? Operands{operands[2], operands[1], t.owned(old)}
+                                     : Operands{t.owned(old), operands[2], operands[1]});
     };
   }
   if (kinds[0] != Kind::Dict) {

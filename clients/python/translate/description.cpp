@@ -103,8 +103,10 @@ bool isIterator(PyTypeObject* type) {
 /// 0 if an audit hook must hear of it.
 PyObject* idOf(PyObject* object) {
   noteIdOf(object);
-  return _PyRuntime.audit_hooks.head == nullptr && interpreter().audit_hooks == nullptr ? object
-                                                                                        : nullptr;
+  return runtime(&Runtime::audit_hooks).head == nullptr &&
+                 interpreter(&Interpreter::audit_hooks) == nullptr
+             ? object
+             : nullptr;
 }
 
 int64_t compareStrings(PyObject* left, PyObject* right) { return PyUnicode_Compare(left, right); }
@@ -151,7 +153,7 @@ Helper builtinCallHelperOf(bool isMethod, int count) {
 }
 
 const tierup_description kDescription{
-    .name = "CPython 3.14",
+    .name = "CPython " TIERUP_PYTHON_VERSION,
     .types = kLeafTypes.data(),
     .type_count = kLeafTypes.size(),
     .missing_type = static_cast<uint32_t>(Leaf::Missing),

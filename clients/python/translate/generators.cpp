@@ -24,7 +24,7 @@ bool hasCell(const Function& function, int local) {
 /// Its frame, checked to be one that the function's native code can go on with.
 Val resumableFrame(Tracelet& t, const Function& callee) {
   const Kind kind = isCoroutine(callee) ? Kind::Coroutine : Kind::Generator;
-  const Val frame = frameOf(t.exact(t.operand(-1), kind));
+  const Val frame = frameOf(t.exact(t.iterator(), kind));
   t.choose(equal(t.load(kFrameCode, frame) & ~Py_TAG_REFCNT, t.addressOf(callee.code)));
   const Val progress = t.load(kGeneratorState, frame);
   t.check(less(progress, FRAME_EXECUTING));
@@ -40,8 +40,8 @@ void resume(Tracelet& t, Function& callee) {
   const bool isLoop = t.i().opcode == FOR_ITER;
   const Val frame = resumableFrame(t, callee);
   const Arrival arrival = isLoop ? arrivalOfLoop(t.function.code, t.i().unit) : kCalledNatively;
-  if (arrival == kForList) {
-    t.store(kGeneratorSink, frame, t.pointerOf(t.operand(-2)));
+  if (arrival == kForList || arrival == kForSet) {
+    t.store(kGeneratorSink, frame, t.pointerOf(t.operand(-1 - kIteratorSlots)));
   }
   const bool sendsNone = isLoop || t.operand(0).constant == Py_None;
   const Val sent = sendsNone ? t.addressOf(Py_None) | Py_TAG_REFCNT : t.slotFor(t.operand(0));
@@ -73,8 +73,10 @@ void suspend(Tracelet& t) {
 
 Operand startGenerator(Tracelet& t, const Function& callee, const Operand& function,
                        const Operands& parameters) {
+  const bool iterates = callee.start.preamble == Preamble::Iterates;
   const Val generator =
-      t.call(Helper::NewGenerator, {t.context(), t.pointerOf(function), t.addressOf(&callee)});
+      t.call(Helper::NewGenerator, {t.context(), t.pointerOf(function), t.addressOf(&callee),
+                                    iterates ? t.pointerOf(parameters[0]) : t.integer(0)});
   t.guard(!equal(generator, 0));
   const int sort = callee.code->co_flags & kGeneratorFlags;
   if (sort != CO_ASYNC_GENERATOR) {
@@ -110,7 +112,7 @@ void translateGetDelegate(Tracelet& t) {
     if (wanted == Kind::Coroutine) {
       t.check(equal(t.load(kGeneratorState, frame), FRAME_CREATED));
     }
-    t.finish({t.owned(t.steal(t.operand(0)))}, {});
+    t.finishWithIterator(t.owned(t.steal(t.operand(0))), {});
   };
   Cases(t)
       .addSignatures([&](Signature kinds) { return kinds[0] == wanted ? plan : nullptr; })

@@ -74,6 +74,7 @@ Val lengthOf(Tracelet& t, Val object, Kind kind);
 /// The pointer at a checked index of a list, a tuple or an ASCII string.
 Val itemOf(Tracelet& t, Val sequence, Kind kind, Val index);
 Val byteOf(Tracelet& t, Val sequence, Kind kind, Val index);
+Val isAscii(Tracelet& t, Val string);
 Val isAsciiCharacter(Tracelet& t, Val string);
 /// The immortal string of one ASCII character.
 Val asciiString(Tracelet& t, Val code);

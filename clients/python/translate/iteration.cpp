@@ -1,4 +1,6 @@
 // `for` over the built-in iterators. Their fields become loop-carried registers like any others.
+#include <bit>
+
 #include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
@@ -49,6 +51,36 @@ Val toModestInt(Tracelet& t, const Operand& operand) {
   return number;
 }
 
+/// A string must be ASCII.
+Operand ownedItemOf(Tracelet& t, Val sequence, Kind kind, Val position) {
+  if (kind == Kind::Bytes || kind == Kind::ByteArray) {
+    return t.newInt(byteOf(t, sequence, kind, position));
+  }
+  const Val item = itemOf(t, sequence, kind, position);
+  return kind == Kind::Str ? t.immortal(item) : t.retained(item);
+}
+
+/// An index is in its slot above the tag's bits.
+constexpr int kIndexShift = std::bit_width(unsigned{Py_TAG_BITS});
+
+Operand indexFrom(Tracelet& t, Val shiftedIndex) {
+  return {{Fact::kImmortal}, t.box(Leaf::Position, shiftedIndex)};
+}
+
+/// For a sequence that is its own iterator. It stays on the stack after its end.
+void stepByIndex(Tracelet& t, Kind kind) {
+  const Val sequence = t.exact(t.iterator(), kind);
+  const Val shiftedIndex = t.unbox(t.checkType(t.operand(-1).value, setOf(Leaf::Position)));
+  const Val index = shiftedIndex >> kIndexShift;
+  if (kind == Kind::Str) {
+    t.check(isAscii(t, sequence));
+  }
+  t.leaveIf(!below(index, lengthOf(t, sequence, kind)), Likelihood::Unknown,
+            [&] { t.finishByJump({}, jumpShareOf(t)); });
+  t.set(t.operandSlot(-1), indexFrom(t, shiftedIndex + (1 << kIndexShift)));
+  t.finish({ownedItemOf(t, sequence, kind, index)});
+}
+
 /// One step of an iterator over a range, a list, a tuple, an ASCII string or bytes. Making it
 /// checks.
 class Stepper {
@@ -89,11 +121,7 @@ class Stepper {
       return t_.newInt(position);
     }
     position_.set(position + 1);
-    if (kind_ == Kind::Bytes || kind_ == Kind::ByteArray) {
-      return t_.newInt(byteOf(t_, extent_, *kind_, position));
-    }
-    const Val item = itemOf(t_, extent_, *kind_, position);
-    return kind_ == Kind::Str ? t_.immortal(item) : t_.retained(item);
+    return ownedItemOf(t_, extent_, *kind_, position);
   }
 
   /// Whether its items may be objects whose lives a program can watch.
@@ -148,7 +176,7 @@ class ReusedPair {
 };
 
 void stepEnumerate(Tracelet& t, Kind innerKind) {
-  const Val iterator = t.exact(t.operand(-1), Kind::Enumerate);
+  const Val iterator = t.exact(t.iterator(), Kind::Enumerate);
   const Stepper inner(t, t.borrowed(t.load(kEnumerateIterator, iterator)), innerKind);
   const Cursor index(t, iterator, offsetof(Enumerate, index));
   const Val number = index.get();
@@ -164,7 +192,7 @@ void stepEnumerate(Tracelet& t, Kind innerKind) {
 }
 
 void stepZip(Tracelet& t, Signature kinds) {
-  const Val iterator = t.exact(t.operand(-1), Kind::Zip);
+  const Val iterator = t.exact(t.iterator(), Kind::Zip);
   t.check(both(equal(t.load(kZipSize, iterator), 2), equal(t.load(kZipIsStrict, iterator), 0)));
   const Val parts = t.load(kZipIterators, iterator);
   const Val left = itemOf(t, parts, Kind::Tuple, t.integer(0));
@@ -200,7 +228,7 @@ Val nextInTable(Tracelet& t, Val iterator, Helper helper, Field table) {
 }
 
 void stepDict(Tracelet& t, Kind kind) {
-  const Val iterator = t.exact(t.operand(-1), kind);
+  const Val iterator = t.exact(t.iterator(), kind);
   std::optional<ReusedPair> pair;
   if (kind == Kind::ItemIterator) {
     pair.emplace(t, t.load(kDictIteratorPair, iterator));
@@ -221,7 +249,7 @@ void stepDict(Tracelet& t, Kind kind) {
 
 /// It keeps its list at the end, unless that has shrunk under it.
 void stepBackwards(Tracelet& t) {
-  const Val iterator = t.exact(t.operand(-1), Kind::ReversedListIterator);
+  const Val iterator = t.exact(t.iterator(), Kind::ReversedListIterator);
   const Cursor position(t, iterator, kSequencePosition);
   const Val index = position.get();
   t.leaveIf(less(index, 0), Likelihood::Unknown, [&] { t.finishByJump({}, jumpShareOf(t)); });
@@ -242,7 +270,7 @@ void iterateRange(Tracelet& t) {
   t.store(kIteratorStep, iterator, step);
   Cursor(t, iterator, kRangePosition).set(start);
   Cursor(t, iterator, kRangeItemsLeft).set(length);
-  t.finish({t.owned(iterator)});
+  t.finishWithIterator(t.owned(iterator), {t.operand(0)});
 }
 
 void iterateSequence(Tracelet& t, Kind kind, PyTypeObject* type) {
@@ -251,7 +279,7 @@ void iterateSequence(Tracelet& t, Kind kind, PyTypeObject* type) {
                                           : t.allocate(Helper::NewTupleIterator, &PyTupleIter_Type);
   Cursor(t, iterator, kSequencePosition).set(t.integer(0));
   t.fill(kIteratedSequence, iterator, t.operand(0));
-  t.finish({t.owned(iterator)}, {});
+  t.finishWithIterator(t.owned(iterator), {});
 }
 
 void iterateTable(Tracelet& t, Kind kind) {
@@ -265,7 +293,7 @@ void iterateTable(Tracelet& t, Kind kind) {
   const Val iterator = t.nonNull(t.call(
       Helper::NewTableIterator, {isView(kind) ? t.load(kViewedDict, object) : object, type}));
   t.known(kBuiltinType, iterator, type);
-  t.finish({t.owned(iterator)});
+  t.finishWithIterator(t.owned(iterator), {t.operand(0)});
 }
 
 }  // namespace
@@ -293,10 +321,16 @@ Operand buildRange(Tracelet& t, const Operands& arguments) {
 void translateGetIterator(Tracelet& t) {
   const auto plan = [&](Signature kinds) -> Plan {
     const Kind kind = kinds[0];
+    if (isWalkedByIndex(kind)) {
+      return [=, &t] {
+        t.exact(t.operand(0), kind);
+        t.finish({t.operand(0), indexFrom(t, t.integer(0))}, {});
+      };
+    }
     if (isIterator(kind)) {
       return [=, &t] {
         t.exact(t.operand(0), kind);
-        t.finish({t.owned(t.steal(t.operand(0)))}, {});
+        t.finishWithIterator(kHasIndexSlot ? t.operand(0) : t.owned(t.steal(t.operand(0))), {});
       };
     }
     if (kind == Kind::List || kind == Kind::Tuple) {
@@ -309,6 +343,9 @@ void translateGetIterator(Tracelet& t) {
   };
   const auto planForClass = [&](PyTypeObject* type) -> Plan {
     const Kind kind = inheritedKindOf(type, &_Py_ID(__iter__));
+    if (isWalkedByIndex(type)) {
+      return nullptr;
+    }
     return kind == Kind::List || kind == Kind::Tuple
                ? Plan([=, &t] { iterateSequence(t, kind, type); })
                : planGetIterator(t, type);
@@ -322,9 +359,12 @@ void translateIterate(Tracelet& t) {
       bytecode.isFollowedBy(t.pc(), UNPACK_SEQUENCE) && bytecode[t.pc() + 1].arg == 2;
   const auto plan = [&](Signature kinds) -> Plan {
     const Kind kind = kinds[0];
+    if (isWalkedByIndex(kind)) {
+      return [=, &t] { stepByIndex(t, kind); };
+    }
     if (Stepper::knows(kind)) {
       return [=, &t] {
-        const Stepper stepper(t, t.operand(-1), kind);
+        const Stepper stepper(t, t.iterator(), kind);
         stepper.stopIfOver();
         t.finish({stepper.advance()});
       };
@@ -338,7 +378,7 @@ void translateIterate(Tracelet& t) {
     }
     if (kind == Kind::SetIterator) {
       return [=, &t] {
-        const Val iterator = t.exact(t.operand(-1), kind);
+        const Val iterator = t.exact(t.iterator(), kind);
         t.finish({t.retained(nextInTable(t, iterator, Helper::SetNext, kIteratedSet))});
       };
     }

@@ -18,7 +18,8 @@ using sdk::Val;
 using sdk::Variable;
 
 /// The tags of CPython's stack references. Null is a Borrowed 0, and a Position is what some
-/// handlers keep on the stack. An Owned object may be immortal, until it is put in a slot.
+/// handlers keep on the stack, or a loop's index. An Owned object may be immortal, until it is put
+/// in a slot.
 enum class Leaf : uint8_t { Owned, Borrowed, Missing, Position };
 
 constexpr uint64_t setOf(Leaf leaf) { return uint64_t{1} << static_cast<unsigned>(leaf); }
@@ -75,10 +76,14 @@ inline constexpr Field kThreadDepthLeft{I32, kFrames,
                                         offsetof(PyThreadState, py_recursion_remaining)};
 inline constexpr Field kDataStackTop{I64, kFrames, offsetof(PyThreadState, datastack_top)};
 inline constexpr Field kDataStackLimit{I64, kFrames, offsetof(PyThreadState, datastack_limit)};
+/// These two are from `privatePartOf`.
 inline constexpr Field kCStackTop{I64, kFrames, offsetof(_PyThreadStateImpl, c_stack_top)};
 inline constexpr Field kCStackLimit{I64, kFrames, offsetof(_PyThreadStateImpl, c_stack_soft_limit)};
 inline constexpr Field kThreadException{I64, kSignal, offsetof(PyThreadState, current_exception)};
 inline constexpr Field kThreadHandled{I64, kFrames, offsetof(PyThreadState, exc_info)};
+/// These two are from kProfiledFrameOffset.
+inline constexpr Field kProfiledFrame{I64, kFrames};
+inline constexpr Field kProfiledChanges{I64, kFrames, sizeof(PyFrame*)};
 inline constexpr Field kFunctionEntry{I64, kFrames, offsetof(Function, entry)};
 inline constexpr Field kStateEpoch{U32, kSignal, offsetof(State, epoch)};
 inline constexpr Field kStateLastCount{I32, kSignal, offsetof(State, lastCount)};
@@ -215,9 +220,7 @@ inline constexpr Field kFunctionGlobals{I64, kConstant, offsetof(PyFunctionObjec
 inline constexpr Field kFunctionBuiltins{I64, kConstant, offsetof(PyFunctionObject, func_builtins)};
 inline constexpr Field kFunctionClosure{I64, kConstantPart,
                                         offsetof(PyFunctionObject, func_closure)};
-/// From the interpreter.
-inline constexpr Field kFunctionWatchers{U8, kType,
-                                         offsetof(PyInterpreterState, active_func_watchers)};
+inline constexpr Field kFunctionWatchers{U8, kType};
 inline constexpr Field kPartialFunction{I64, kType, offsetof(Partial, function)};
 inline constexpr Field kPartialArguments{I64, kType, offsetof(Partial, arguments)};
 inline constexpr Field kPartialKeywords{I64, kType, offsetof(Partial, keywords)};

@@ -27,9 +27,9 @@ class Import {
  public:
   /// Null if it would do more than look.
   PyObject* resolve(const Function& function, PyObject* name, int64_t level, PyObject* members) {
-    const bool isPlain =
-        find(function.builtins, &_Py_ID(__import__)) == interpreter().imports.import_func &&
-        level >= 0 && PyUnicode_IS_ASCII(name);
+    const bool isPlain = find(function.builtins, &_Py_ID(__import__)) ==
+                             interpreter(&Interpreter::imports).import_func &&
+                         level >= 0 && PyUnicode_IS_ASCII(name);
     const std::string own(textOf(name));
     if (!isPlain || (level > 0 && members == Py_None)) {
       return nullptr;
@@ -109,12 +109,13 @@ class Import {
 Plan planImport(Tracelet& t) {
   PyObject* level = t.operand(0).constant;
   PyObject* members = t.operand(1).constant;
-  if (level == nullptr || members == nullptr ||
+  if (!isEagerImport(t.i().arg) || level == nullptr || members == nullptr ||
       (members != Py_None && (!PyTuple_CheckExact(members) || Py_SIZE(members) == 0))) {
     return nullptr;
   }
   Import import;
-  PyObject* module = import.resolve(t.function, t.name(t.i().arg), exactIntOf(level), members);
+  PyObject* module = import.resolve(t.function, t.name(t.i().arg >> kImportedNameShift),
+                                    exactIntOf(level), members);
   if (module == nullptr) {
     return nullptr;
   }

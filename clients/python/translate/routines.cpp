@@ -61,9 +61,10 @@ void runCode(Emitter& e, Val function, Val frame, Val end, const Start& start,
   e.jumpIf(!below(end + (kInlineRoom << kPointerShift), e.load(kDataStackLimit, thread)), noRoom,
            Rare);
   e.jumpIf(atMost(e.load(kThreadDepthLeft, thread), kDepthMargin), noRoom, Rare);
-  const Val top = e.load(kCStackTop, thread);
+  const Val top = e.load(shifted(kCStackTop, runningLayout.threadShift), thread);
   e.jumpIf(!below(top - e.op(Opcode::StackPointer),
-                  (top - e.load(kCStackLimit, thread)) >> kStackShareShift),
+                  (top - e.load(shifted(kCStackLimit, runningLayout.threadShift), thread)) >>
+                      kStackShareShift),
            noRoom, Rare);
   start();
   e.write(result, e.op(Opcode::CallNative, e.load(kFunctionEntry, function), frame, end));
@@ -99,6 +100,14 @@ void emitPushFrame(Emitter& e) {
 }
 
 void emitUnlink(Emitter& e, Val thread, Val frame) {
+  // As `forgetIfProfiled`.
+  if (kProfiledFrameOffset != 0) {
+    const Val record = thread + kProfiledFrameOffset;
+    e.when(equal(e.load(kProfiledFrame, record), frame), Rare, [&] {
+      e.store(kProfiledFrame, record, e.load(kFramePrevious, frame));
+      e.store(kProfiledChanges, record, e.load(kProfiledChanges, record) + 1);
+    });
+  }
   e.store(kThreadFrame, thread, e.load(kFramePrevious, frame));
   e.store(kThreadDepthLeft, thread, e.load(kThreadDepthLeft, thread) + 1);
 }

@@ -83,12 +83,13 @@ Plan planContainsMethod(Tracelet& t, PyTypeObject* type) {
 Plan planGetIterator(Tracelet& t, PyTypeObject* type) {
   return planOn(t, 0, type, _PyType_Lookup(type, &_Py_ID(__iter__)), [&t](const Operand& result) {
     t.guard(t.call(Helper::IsIterator, {t.load(field::kObjectType, t.pointerOf(result))}));
-    t.finish({result});
+    t.finishWithIterator(result, {t.operand(0)});
   });
 }
 
 Plan planNext(Tracelet& t, PyTypeObject* type) {
-  return planOn(t, -1, type, _PyType_Lookup(type, &_Py_ID(__next__)), [](const Operand&) {});
+  return planOn(t, -kIteratorSlots, type, _PyType_Lookup(type, &_Py_ID(__next__)),
+                [](const Operand&) {});
 }
 
 }  // namespace tierup::python

@@ -76,10 +76,14 @@ std::pair<Val, Val> bytesOf(Tracelet& t, const Operand& operand, Kind kind) {
 /// A Struct can be given another format.
 void checkFormat(Tracelet& t, const Operand& packer, PyTypeObject* type, std::string_view format) {
   const Val own = t.nonNull(t.load(kPackerFormat, t.instanceOf(packer, type)));
-  t.check(
-      equal(lengthOf(t, t.exact(t.borrowed(own), Kind::Bytes), Kind::Bytes), std::ssize(format)));
+  constexpr Kind kKind = kPackerHasText ? Kind::Str : Kind::Bytes;
+  t.check(equal(lengthOf(t, t.exact(t.borrowed(own), kKind), kKind), std::ssize(format)));
+  if (kPackerHasText) {
+    t.check(isAscii(t, own));
+  }
   for (int64_t n = 0; n < std::ssize(format); ++n) {
-    t.check(equal(t.load(shifted(kByte, n), own), t.word(program().wordOf(format[n]))));
+    const Val letter = t.load(shifted(kPackerHasText ? kAsciiCharacter : kByte, n), own);
+    t.check(equal(letter, t.word(program().wordOf(format[n]))));
   }
 }
 
@@ -93,7 +97,7 @@ Expansion expandUnpacking(Tracelet& t, Builtin builtin, Signature kinds, int cou
   std::string format(isMethod ? "" : textOf(first));
   if (isMethod && first != nullptr && Py_IS_TYPE(first, PyDescr_TYPE(callable))) {
     PyObject* own = as<Packer>(first)->format;
-    format = own != nullptr && PyBytes_CheckExact(own) ? PyBytes_AS_STRING(own) : "";
+    format = own != nullptr && PyBytes_CheckExact(own) ? PyBytes_AS_STRING(own) : textOf(own);
   }
   const std::optional<Layout> layout = layoutOf(format);
   const Kind kind = kinds[1];

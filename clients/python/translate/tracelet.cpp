@@ -59,15 +59,22 @@ Val Tracelet::constantPointer(PyObject* object) {
   return pointer;
 }
 
-Operand Tracelet::constant(PyObject* object) {
+Operand Tracelet::constant(PyObject* object) { return constant(object, true); }
+Operand Tracelet::literal(PyObject* object) { return constant(object, !kBorrowsConstants); }
+
+Operand Tracelet::constant(PyObject* object, bool isCounted) {
   const int64_t number = exactIntOf(object);
   Operand operand;
   if (number >= kLeastSmallInt && number <= kGreatestSmallInt) {
     operand = newInt(integer(number));
   } else {
     const Val pointer = constantPointer(object);
-    // CPython borrows only what has the flag.
-    operand = (object->ob_flags & _Py_IMMORTAL_FLAGS) != 0 ? immortal(pointer) : retained(pointer);
+    // Where it counts, CPython borrows only what has the flag.
+    if ((object->ob_flags & _Py_IMMORTAL_FLAGS) != 0) {
+      operand = immortal(pointer);
+    } else {
+      operand = isCounted ? retained(pointer) : borrowed(pointer);
+    }
   }
   operand.constant = object;
   operand.number = number != kNoInt ? std::optional(integer(number)) : std::nullopt;
@@ -216,6 +223,19 @@ Val Tracelet::nonNull(Val pointer) {
   return pointer;
 }
 
+void Tracelet::checkNotLazy(const Operand& value) {
+  if (lazyImportType() == nullptr) {
+    return;
+  }
+  // Reading a number's type would make its box.
+  const Val pointer = pointerOf(value);
+  const auto isNo = [&](BoxKind kind) { return !emit(Opcode::IsBox, {raw(kind)}, {pointer}); };
+  when(isNo(BoxKind::Int), Likelihood::Unknown, [&] {
+    when(isNo(BoxKind::Float), Likelihood::Unknown,
+         [&] { check(!equal(load(kBuiltinType, pointer), addressOf(lazyImportType()))); });
+  });
+}
+
 bool Tracelet::emitOnCounted(Opcode opcode, const Operands& values) {
   std::vector<Val> counted;
   for (const Operand& operand : values) {
@@ -270,6 +290,12 @@ void Tracelet::finish(const Operands& results) {
   for (int turn = 0; turn < i().consumed; ++turn) {
     released.push_back(operand(i().droppedIn(turn)));
   }
+  finish(results, released);
+}
+
+void Tracelet::finishWithIterator(const Operand& iterator, const Operands& released) {
+  Operands results{iterator, null()};
+  results.resize(i().produced);
   finish(results, released);
 }
 
@@ -446,9 +472,10 @@ static Val callGenericHelper(Tracelet& t) {
   const Helper helper = i.opcode == CALL && t.saw(kSeenCFunction | kSeenCMethod)
                             ? builtinCallHelperOf(t.saw(kSeenCMethod), i.arg)
                             : genericHelperOf(i.opcode).value();
-  // A merge may replace the dictionary below its operand.
-  const int first = i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg
-                                            : t.operandSlot(i.opcode == DICT_MERGE ? -1 : 0);
+  // A merge may replace the dictionary below its operand, and a step the index.
+  const bool changesBelow = i.opcode == DICT_MERGE || (kHasIndexSlot && i.jump >= 0);
+  const int first =
+      i.opcode == DELETE_FAST ? kFirstLocalSlot + i.arg : t.operandSlot(changesBelow ? -1 : 0);
   return t.callVm(helper, {t.context(), t.ownFrame(), arg}, first);
 }
 

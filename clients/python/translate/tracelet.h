@@ -85,6 +85,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Operand get(int slot);
   void set(int slot, const Operand& operand);
   Operand operand(int n) { return get(operandSlot(n)); }
+  /// That of a FOR_ITER or a SEND.
+  Operand iterator() { return operand(-kIteratorSlots); }
   Operands operands(int first = 0);
   Operand local(int n) { return get(kFirstLocalSlot + n); }
   /// The frame of this function, inlined or not.
@@ -108,6 +110,8 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   /// Takes a new reference. Code must guard, or assume, whatever keeps the object alive. The daemon
   /// may learn its numbers, so one that `holdsNumbers` must be from the source.
   Operand constant(PyObject* object);
+  /// The same, as LOAD_CONST gives it.
+  Operand literal(PyObject* object);
   /// The address, with what never changes about the object.
   Val constantPointer(PyObject* object);
   Operand newInt(Val number) { return owned(newBox(BoxKind::Int, number)); }
@@ -147,11 +151,15 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   /// The same for the class itself.
   void checkClass(const Operand& operand, PyTypeObject* type);
   Val nonNull(Val pointer);
+  /// For what is read from a module's variables, or stored there.
+  void checkNotLazy(const Operand& value);
 
   // Completing the instruction.
   void finish(const Operands& results, const Operands& released);
   /// Releases all the operands.
   void finish(const Operands& results);
+  /// Gives an iterator that keeps its own position, with a null index if the instruction has one.
+  void finishWithIterator(const Operand& iterator, const Operands& released);
   /// Completes the instructions that follow too, up to `last`, which leaves this in the slot.
   void finishThrough(int last, int slot, const Operand& result, const Operands& released);
   /// Takes the instruction's jump, with its stack as it is.
@@ -176,6 +184,7 @@ class Tracelet : public sdk::Tracelet<Place, Fact> {
   Function& function;
 
  private:
+  Operand constant(PyObject* object, bool isCounted);
   Val newBox(BoxKind kind, Val number) { return emit(Opcode::NewBox, {raw(kind)}, {number}); }
   bool assumeStable(PyTypeObject* type);
   Val open(BoxKind kind, const Operand& operand);

@@ -28,10 +28,11 @@ bool translatePlainly(Tracelet& t) {
       t.finish({t.null()});
       break;
     case POP_TOP:
-      t.finish({});
+      // An index above it has no count.
+      t.finish({}, {t.operand(0)});
       break;
     case END_SEND:
-      t.finish({t.operand(1)}, {t.operand(0)});
+      t.finish({t.operand(kIteratorSlots)}, {t.operand(0)});
       break;
     case COPY:
       t.finish({t.copyOf(t.operand(-i.arg))});
@@ -43,10 +44,10 @@ bool translatePlainly(Tracelet& t) {
       break;
     }
     case LOAD_CONST:
-      t.finish({t.constant(PyTuple_GET_ITEM(t.function.code->co_consts, i.arg))});
+      t.finish({t.literal(PyTuple_GET_ITEM(t.function.code->co_consts, i.arg))});
       break;
     case LOAD_COMMON_CONSTANT:
-      t.finish({t.constant(interpreter().common_consts[i.arg])});
+      t.finish({t.constant(interpreter(&Interpreter::common_consts)[i.arg])});
       break;
     case LOAD_SMALL_INT:
       t.finish({t.constant(smallInt(i.arg))});
@@ -236,6 +237,7 @@ class Translator final : public sdk::Translator<Place> {
       case END_SEND:
       case SWAP:
       case LOAD_CONST:
+      case LOAD_COMMON_CONSTANT:
       case LOAD_SMALL_INT:
       case LOAD_FAST:
       case LOAD_FAST_BORROW:

@@ -152,6 +152,7 @@ Plan planGlobalStore(Tracelet& t, PyObject* name) {
     const Val dict = t.addressOf(globals);
     const Val entry = entryOf(t, globals, name);
     t.check(!hasBits(t.load(kDictWatchers, dict), program().namespaces().otherWatchers()));
+    t.checkNotLazy(t.operand(0));
     const Val old = t.load(kEntryValue, entry);
     t.replace(dict, kEntryValue, entry, old, t.operand(0));
     t.finish({}, {t.owned(old)});
@@ -171,7 +172,11 @@ std::function<Operand()> planName(Tracelet& t, PyObject* dict, PyObject* name) {
     if (!isVariable) {
       return nullptr;
     }
-    return [=, &t] { return t.retained(t.load(kEntryValue, entryOf(t, dict, name))); };
+    return [=, &t] {
+      const Val value = t.load(kEntryValue, entryOf(t, dict, name));
+      t.checkNotLazy(t.borrowed(value));
+      return t.retained(value);
+    };
   }
   if (binding->value == nullptr) {
     return nullptr;

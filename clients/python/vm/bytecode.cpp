@@ -47,7 +47,8 @@ int plainOpcode(int opcode) {
 }
 
 Instruction describe(int opcode, int arg, int unit, int start) {
-  Instruction i{.arg = arg, .unit = unit, .start = start, .opcode = plainOpcode(opcode)};
+  Instruction i{
+      .arg = arg, .unit = unit, .start = start, .opcode = plainOpcode(baseOpcodeOf(opcode, arg))};
   i.consumed = consumedBy(opcode, arg);
   i.produced = i.consumed + _PyOpcode_num_pushed(opcode, arg) - _PyOpcode_num_popped(opcode, arg);
   i.fallsThrough = i.opcode != JUMP_FORWARD && opcode != RETURN_VALUE && opcode != RAISE_VARARGS &&
@@ -71,6 +72,36 @@ std::span<const _Py_CODEUNIT> originalUnitsOf(PyCodeObject* code) {
   Py_DECREF(bytes);
   return {as<_Py_CODEUNIT>(PyBytes_AS_STRING(bytes)), Py_SIZE(bytes) / sizeof(_Py_CODEUNIT)};
 }
+
+GeneratorStart startOfGenerator(PyCodeObject* code) {
+  _Py_CODEUNIT* next = _PyCode_CODE(code);
+  while (next->op.code == MAKE_CELL || next->op.code == COPY_FREE_VARS ||
+         next->op.code == EXTENDED_ARG) {
+    ++next;
+  }
+  _Py_CODEUNIT* afterCells = next;
+  if (next->op.code == RETURN_GENERATOR) {
+    return {Preamble::None, afterCells, next + 1};
+  }
+  // No tool instruments these, but the interpreter specialises them.
+  const auto take = [&](int opcode) {
+    const bool isThere = unspecialised(*next) == opcode;
+    next += isThere ? 1 + _PyOpcode_Caches[opcode] : 0;
+    return isThere;
+  };
+  Preamble preamble = Preamble::Unknown;
+  if (code->co_argcount == 1 && take(RESUME) && next->op.arg == 0 &&
+      (take(LOAD_FAST) || take(LOAD_FAST_BORROW)) && next->op.arg == 0) {
+    if (take(GET_ITER)) {
+      preamble = Preamble::Iterates;
+    } else if (take(GET_AITER)) {
+      preamble = Preamble::IteratesAsynchronously;
+    }
+  }
+  return {take(RETURN_GENERATOR) ? preamble : Preamble::Unknown, afterCells, next};
+}
+
+int unspecialised(_Py_CODEUNIT unit) { return _PyOpcode_Deopt[unit.op.code]; }
 
 int opcodeOf(PyFrame* frame) {
   const int opcode = frame->instr_ptr->op.code;
@@ -195,6 +226,7 @@ std::optional<BlindHandler> Bytecode::asBlind(const Handler& handler) const {
                                                    LOAD_FAST_BORROW_LOAD_FAST_BORROW,
                                                    LOAD_FAST_CHECK,
                                                    LOAD_CONST,
+                                                   LOAD_COMMON_CONSTANT,
                                                    LOAD_SMALL_INT,
                                                    STORE_FAST,
                                                    STORE_FAST_LOAD_FAST,

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "clients/python/vm/cpython.h"
+#include "clients/python/vm/version.h"
 
 namespace tierup::python {
 
@@ -46,7 +46,8 @@ struct Instruction {
   [[nodiscard]] int base() const { return depth - consumed; }
   /// The position of the operand that CPython drops in this turn.
   [[nodiscard]] int droppedIn(int turn) const {
-    return opcode == BINARY_OP && arg != NB_SUBSCR ? turn : consumed - 1 - turn;
+    return kDropsLeftOperandFirst && opcode == BINARY_OP && arg != NB_SUBSCR ? turn
+                                                                             : consumed - 1 - turn;
   }
 };
 
@@ -72,6 +73,30 @@ inline constexpr int kGeneratorFlags = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GE
 /// The code as the compiler wrote it, which the code object keeps. Empty if there is no memory.
 std::span<const _Py_CODEUNIT> originalUnitsOf(PyCodeObject* code);
 
+/// What a generator's code does between making its cells and making the generator.
+enum class Preamble : uint8_t {
+  None,
+  /// A generator expression may get the iterator of its only parameter, and leave it on the stack.
+  Iterates,
+  /// The same for `async for`.
+  IteratesAsynchronously,
+  /// No compiler emits it.
+  Unknown,
+};
+
+struct GeneratorStart {
+  Preamble preamble;
+  /// The end of the instructions that make the cells.
+  _Py_CODEUNIT* afterCells;
+  /// Where a new generator waits, unless the preamble is unknown.
+  _Py_CODEUNIT* afterMaking;
+};
+
+/// It takes no memory, and the code need not be warm.
+GeneratorStart startOfGenerator(PyCodeObject* code);
+
+/// An instrumented one stays as it is.
+int unspecialised(_Py_CODEUNIT unit);
 /// That of the instruction in progress, as the compiler wrote it.
 int opcodeOf(PyFrame* frame);
 

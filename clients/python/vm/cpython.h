@@ -1,41 +1,10 @@
-// CPython's internal headers, and the layouts that they keep private. With bytecode.cpp, this is
-// what a new version of CPython changes.
+// The layouts that CPython keeps private, and the ways into its state.
 #pragma once
-
-#define Py_BUILD_CORE_MODULE 1  // NOLINT(readability-identifier-naming)
-#include <Python.h>
-
-#include <internal/pycore_audit.h>
-#include <internal/pycore_call.h>
-#include <internal/pycore_ceval.h>
-#include <internal/pycore_dict.h>
-#include <internal/pycore_frame.h>
-#include <internal/pycore_function.h>
-#include <internal/pycore_genobject.h>
-#include <internal/pycore_interpframe.h>
-#include <internal/pycore_interpolation.h>
-#include <internal/pycore_intrinsics.h>
-#include <internal/pycore_list.h>
-#include <internal/pycore_long.h>
-#include <internal/pycore_moduleobject.h>
-#include <internal/pycore_object.h>
-#include <internal/pycore_obmalloc.h>
-#include <internal/pycore_opcode_utils.h>
-#include <internal/pycore_pyerrors.h>
-#include <internal/pycore_range.h>
-#include <internal/pycore_runtime.h>
-#include <internal/pycore_setobject.h>
-#include <internal/pycore_template.h>
-#include <internal/pycore_tuple.h>
-#include <internal/pycore_unicodeobject.h>
-#include <opcode.h>
 
 #include <array>
 #include <string_view>
 
-#if PY_MINOR_VERSION != 14 || defined(Py_GIL_DISABLED) || defined(Py_DEBUG)
-#error "the client mirrors the release build of CPython 3.14, with the GIL"
-#endif
+#include "clients/python/vm/releases.h"
 
 namespace tierup::python {
 
@@ -236,9 +205,6 @@ inline std::string_view textOf(PyObject* string) {
              : "";
 }
 
-/// The main interpreter, which is the only one that runs native code.
-inline PyInterpreterState& interpreter() { return _PyRuntime._main_interpreter; }
-
 inline PyObject* objectOf(Ref reference) { return PyStackRef_AsPyObjectBorrow(reference); }
 
 /// Whether the interpreter has pushed the frame from another, with no C code in between.
@@ -286,16 +252,23 @@ class ExceptionAside {
 
 /// Where the specialising interpreter finds the function that has a version.
 inline _func_version_cache_item& versionEntryOf(uint32_t version) {
-  return interpreter().func_state.func_version_cache[version % FUNC_VERSION_CACHE_SIZE];
+  return interpreter(&Interpreter::func_state)
+      .func_version_cache[version % FUNC_VERSION_CACHE_SIZE];
 }
 
 /// In bytes.
 inline size_t peakOfSmallObjects() {
-  return interpreter().obmalloc->mgmt.narenas_highwater * ARENA_SIZE;
+  return interpreter(&Interpreter::obmalloc)->mgmt.narenas_highwater * ARENA_SIZE;
 }
 
 /// The running thread, for code that only the main interpreter reaches. It takes no call.
-inline PyThreadState* holderOfLock() { return interpreter()._gil.last_holder; }
+inline PyThreadState* holderOfLock() { return interpreter(&Interpreter::_gil).last_holder; }
+
+/// Interprets a frame that is set up, but not linked.
+inline PyObject* evaluate(PyThreadState* thread, PyFrame* frame) {
+  const _PyFrameEvalFunction hook = interpreter(&Interpreter::eval_frame);
+  return hook != nullptr ? hook(thread, frame, 0) : _PyEval_EvalFrameDefault(thread, frame, 0);
+}
 
 /// CPython does not export that type.
 inline bool isAsyncItem(PyObject* object) {
@@ -332,14 +305,10 @@ inline void restartEventAt(PyCodeObject* code, int unit, int tool) {
   }
 }
 
-/// Whether the running interpreter's structures are those of the headers.
+/// Whether the running interpreter's structures are those that the client knows.
 inline bool hasExpectedLayout() {
-  const _Py_DebugOffsets& offsets = _PyRuntime.debug_offsets;
-  return offsets.free_threaded == 0 && offsets.runtime_state.size == sizeof(_PyRuntimeState) &&
-         offsets.interpreter_state.size == sizeof(PyInterpreterState) &&
-         offsets.interpreter_state.gc == offsetof(PyInterpreterState, gc) &&
-         offsets.thread_state.size == sizeof(PyThreadState) &&
-         offsets.interpreter_frame.size == sizeof(PyFrame) &&
+  const _Py_DebugOffsets& offsets = runtime(&Runtime::debug_offsets);
+  return runningLayout.isKnown && offsets.interpreter_frame.size == sizeof(PyFrame) &&
          offsets.code_object.size == sizeof(PyCodeObject) &&
          PyListIter_Type.tp_basicsize == sizeof(SequenceIterator) &&
          PyDictIterItem_Type.tp_basicsize == sizeof(DictIterator) &&
@@ -348,8 +317,10 @@ inline bool hasExpectedLayout() {
          PyMap_Type.tp_basicsize == sizeof(Map) && PyFilter_Type.tp_basicsize == sizeof(Filter) &&
          _PyAsyncGenASend_Type.tp_basicsize == sizeof(AsyncSend) &&
          PyRange_Type.tp_basicsize == sizeof(Range) &&
-         PyInterpreterState_Main() == &interpreter() &&
-         interpreter().gc.generation0 == &interpreter().gc.generations[0].head;
+         PyInterpreterState_Main() == mainInterpreter();
 }
 
 }  // namespace tierup::python
+
+// These have the headers' offsets, which may not be the running release's.
+#pragma GCC poison _PyRuntime _PyEval_EvalFrame

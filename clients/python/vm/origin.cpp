@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <unordered_set>
 
+#include "clients/python/vm/version.h"
 #include "clients/sdk/tierup.h"
 
 namespace tierup::python {
@@ -68,7 +69,8 @@ std::string existingFile(PyObject* name) {
   if (file.starts_with(kFrozen) && file.ends_with('>')) {
     file = file.substr(kFrozen.size(), file.size() - kFrozen.size() - 1);
     std::ranges::replace(file, '.', '/');
-    file = std::string(utf8Of(memberOf(interpreter().sysdict, "_stdlib_dir"))) + '/' + file + ".py";
+    file = std::string(utf8Of(memberOf(interpreter(&Interpreter::sysdict), "_stdlib_dir"))) + '/' +
+           file + ".py";
   }
   // Each of a file's functions and classes asks, and some more than once.
   static auto& found = *new std::unordered_set<std::string>;
@@ -145,12 +147,13 @@ bool comesWithPython(const PyModuleDef* definition) {
   if (dladdr(definition, &module) == 0 || dladdr(&PyFloat_Type, &core) == 0) {
     return false;
   }
-  const PyConfig& config = interpreter().config;
+  const PyConfig& config = interpreter(&Interpreter::config);
   std::error_code ignored;
   return module.dli_fbase == core.dli_fbase ||
          std::filesystem::equivalent(std::filesystem::path(module.dli_fname).parent_path(),
                                      std::filesystem::path(config.base_exec_prefix) /
-                                         config.platlibdir / "python3.14/lib-dynload",
+                                         config.platlibdir /
+                                         "python" TIERUP_PYTHON_VERSION "/lib-dynload",
                                      ignored);
 }
 

@@ -112,26 +112,21 @@ Outcome addToDict(Stack s, int64_t arg) {
 Outcome updateDict(Stack s, int64_t arg) {
   const int status = PyDict_Update(s.peek(arg + 1), s.peek(1));
   if (status < 0 && PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
-    PyErr_Format(PyExc_TypeError, "'%.200s' object is not a mapping", Py_TYPE(s.peek(1))->tp_name);
+    explainNonMapping(s.peek(1));
   }
   return s.done(1, status);
 }
 
 Outcome mergeKeywords(Stack s, int64_t arg) {
   // A Python function never gets the dictionary itself, so a lone one needs no copy.
-  if (arg == 1 && s.frame->instr_ptr[1].op.code == CALL_FUNCTION_EX &&
+  if (arg == 1 && unspecialised(s.frame->instr_ptr[1]) == CALL_FUNCTION_EX &&
       PyTuple_CheckExact(s.peek(3)) && PyDict_GET_SIZE(s.peek(2)) == 0 &&
       PyDict_CheckExact(s.peek(1)) && DK_IS_UNICODE(as<PyDictObject>(s.peek(1))->ma_keys) &&
       isCalledInPlace(s.peek(5))) {
     s.swapTopWith(2);
     return s.done(1, 0);
   }
-  constexpr int kRefuseDuplicates = 2;
-  const int status = _PyDict_MergeEx(s.peek(arg + 1), s.peek(1), kRefuseDuplicates);
-  if (status < 0) {
-    _PyEval_FormatKwargsError(s.thread, s.peek(arg + 4), s.peek(1));
-  }
-  return s.done(1, status);
+  return s.done(1, mergeUniquely(s.thread, s.peek(arg + 4), s.peek(arg + 1), s.peek(1)));
 }
 
 Outcome unpack(Stack s, int64_t arg) {
@@ -164,7 +159,7 @@ Outcome setFunctionAttribute(Stack s, int64_t arg) {
   PyObject* function = s.take();
   PyObject* value = s.take();
   fieldAt(function, static_cast<Py_ssize_t>(_Py_FunctionAttributeOffsets[arg])) = value;
-  if (arg == MAKE_FUNCTION_ANNOTATE && PyFunction_Check(value)) {
+  if (arg == MAKE_FUNCTION_ANNOTATE && PyFunction_Check(value) && renamesAnnotators()) {
     static PyObject* const suffix = withoutError(PyUnicode_InternFromString(".__annotate__"));
     PyObject* name = suffix != nullptr
                          ? PyUnicode_Concat(as<PyFunctionObject>(function)->func_qualname, suffix)

@@ -126,12 +126,13 @@ Outcome endAsyncFor(Stack s, int64_t) {
 Outcome finishThrow(Stack s, int64_t) {
   if (PyErr_GivenExceptionMatches(s.peek(1), PyExc_StopIteration) == 0) {
     PyObject* exception = s.take();
-    s.drop(2);
+    s.drop(kIteratorSlots + 1);
     return reraise(exception);
   }
   PyObject* value = Py_NewRef(as<PyStopIterationObject>(s.peek(1))->value);
-  s.drop(3);
+  s.drop(kIteratorSlots + 2);
   s.push(Py_None);
+  s.pushNoIndex();
   return s.give(0, value);
 }
 

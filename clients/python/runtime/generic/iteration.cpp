@@ -16,11 +16,14 @@ namespace {
 }
 
 [[gnu::noinline]] Outcome iterateOther(Stack s, PyObject* iterator) {
-  if (Py_TYPE(iterator)->tp_iternext == nullptr) {
+  Ref* index = s.index();
+  if (index == nullptr && Py_TYPE(iterator)->tp_iternext == nullptr) {
     PyErr_Format(PyExc_TypeError, "'%.100s' object is not an iterator", Py_TYPE(iterator)->tp_name);
     return kStop;
   }
-  PyObject* item = nextThroughCallback(s.thread, iterator, kCalledNatively, nullptr);
+  PyObject* item = index != nullptr
+                       ? nextByIndex(iterator, *index)
+                       : nextThroughCallback(s.thread, iterator, kCalledNatively, nullptr);
   if (item != nullptr) {
     s.push(item);
   } else if (s.thread->current_exception != nullptr && !clearEndOfIteration(s)) {
@@ -74,19 +77,34 @@ Outcome resumeAsyncGenerator(Stack s, AsyncSend& awaitable) {
       s.peek(1) == Py_None) {
     return goOnOrJump(s, true);
   }
-  PyObject* result = s.peek(1) == Py_None && PyIter_Check(delegate) != 0
-                         ? Py_TYPE(delegate)->tp_iternext(delegate)
-                         : PyObject_CallMethodOneArg(delegate, &_Py_ID(send), s.peek(1));
-  if (result == nullptr && PyErr_ExceptionMatches(PyExc_StopIteration) != 0) {
-    _PyEval_MonitorRaise(s.thread, s.frame, s.frame->instr_ptr);
+  if (Ref* index = s.peek(1) == Py_None ? s.index(1) : nullptr) {
+    PyObject* item = nextByIndex(delegate, *index);
+    // At the end, the None that was sent is the result.
+    return (item != nullptr ? s.replace(1, item) : s.thread->current_exception == nullptr)
+               ? goOnOrJump(s, item == nullptr)
+               : s.fail(1);
   }
-  const bool isOver = result == nullptr && _PyGen_FetchStopIterationValue(&result) == 0;
+  PyObject* result = nullptr;
+  const bool isOver =
+      sendToIterator(s.thread, s.frame, delegate, s.peek(1), &result) == PYGEN_RETURN;
   return s.replace(1, result) ? goOnOrJump(s, isOver) : kStop;
 }
 
 }  // namespace
 
-Outcome getIterator(Stack s, int64_t) { return s.give(1, PyObject_GetIter(s.peek(1))); }
+Outcome getIterator(Stack s, int64_t) {
+  const PyTypeObject* type = Py_TYPE(s.peek(1));
+  if (isWalkedByIndex(type)) {
+    s.push(PyStackRef_TagInt(0));
+    return kGoOn;
+  }
+  const bool staysAsItIs = kHasIndexSlot && type->tp_iter == PyObject_SelfIter;
+  if (!staysAsItIs && !s.replace(1, PyObject_GetIter(s.peek(1)))) {
+    return s.raised();
+  }
+  s.pushNoIndex();
+  return s.goOn();
+}
 
 Outcome getDelegate(Stack s, int64_t arg) {
   if (PyCoro_CheckExact(s.peek(1)) &&
@@ -95,7 +113,11 @@ Outcome getDelegate(Stack s, int64_t arg) {
                     "cannot 'yield from' a coroutine object in a non-coroutine generator");
     return s.fail(1);
   }
-  return PyCoro_CheckExact(s.peek(1)) || PyGen_CheckExact(s.peek(1)) ? kGoOn : getIterator(s, arg);
+  if (!PyCoro_CheckExact(s.peek(1)) && !PyGen_CheckExact(s.peek(1))) {
+    return getIterator(s, arg);
+  }
+  s.pushNoIndex();
+  return kGoOn;
 }
 
 Outcome getAwaitable(Stack s, int64_t arg) {
@@ -130,7 +152,7 @@ Outcome getAsyncIterator(Stack s, int64_t) {
 Outcome getAsyncNext(Stack s, int64_t) { return s.give(0, _PyEval_GetANext(s.peek(1))); }
 
 Outcome iterate(Stack s, int64_t) {
-  PyObject* iterator = s.peek(1);
+  PyObject* iterator = s.iterator();
   if (!PyGen_CheckExact(iterator) || !isResumable(iterator)) {
     return iterateOther(s, iterator);
   }
@@ -144,7 +166,7 @@ Outcome iterate(Stack s, int64_t) {
 }
 
 Outcome sendToDelegate(Stack s, int64_t) {
-  PyObject* delegate = s.peek(2);
+  PyObject* delegate = s.iterator(1);
   if ((!PyGen_CheckExact(delegate) && !PyCoro_CheckExact(delegate)) || !isResumable(delegate)) {
     return sendToOther(s, delegate);
   }

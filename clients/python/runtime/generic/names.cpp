@@ -68,7 +68,7 @@ Outcome loadFromClassOrCell(Stack s, int64_t arg) {
   PyObject* found = nullptr;
   PyObject* name = PyTuple_GET_ITEM(s.code()->co_localsplusnames, arg);
   if (PyMapping_GetOptionalItem(s.peek(1), name, &found) != 0) {
-    return s.give(1, found);
+    return s.give(1, resolveIfLazy(s.thread, found, name, s.peek(1)));
   }
   found = Py_XNewRef(contentOf(s, arg));
   return found != nullptr ? s.give(1, found) : raiseUnbound(s, 1, arg);
@@ -76,11 +76,13 @@ Outcome loadFromClassOrCell(Stack s, int64_t arg) {
 
 Outcome loadGlobal(Stack s, int64_t arg) { return pushGlobal(s, s.name(arg >> 1), (arg & 1) != 0); }
 
-Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watcher) {
+Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watchers) {
   PyObject* globals = s.frame->f_globals;
-  const uint64_t others = as<PyDictObject>(globals)->_ma_watcher_tag & DICT_WATCHER_MASK & ~watcher;
+  const uint64_t others =
+      as<PyDictObject>(globals)->_ma_watcher_tag & DICT_WATCHER_MASK & ~watchers;
+  const bool isUnheard = others == 0 && (consumed == 0 || !isLazyImport(s.peek(1)));
   const int64_t old =
-      others == 0 ? changeName(globals, s.name(arg), consumed != 0 ? s.peek(1) : nullptr) : kCannot;
+      isUnheard ? changeName(globals, s.name(arg), consumed != 0 ? s.peek(1) : nullptr) : kCannot;
   if (old == kCannot) {
     return consumed == 0 ? deleteGlobal(s, arg) : storeGlobal(s, arg);
   }
@@ -103,7 +105,7 @@ Outcome deleteGlobal(Stack s, int64_t arg) {
 Outcome loadFromClassOrGlobals(Stack s, int64_t arg) {
   PyObject* found = nullptr;
   if (PyMapping_GetOptionalItem(s.peek(1), s.name(arg), &found) != 0) {
-    return s.give(1, found);
+    return s.give(1, resolveIfLazy(s.thread, found, s.name(arg), s.peek(1)));
   }
   s.drop(1);
   return pushGlobal(s, s.name(arg), false);
@@ -163,11 +165,11 @@ Outcome setUpAnnotations(Stack s, int64_t) {
 }
 
 Outcome importModule(Stack s, int64_t arg) {
-  return s.give(2, _PyEval_ImportName(s.thread, s.frame, s.name(arg), s.peek(1), s.peek(2)));
+  return s.give(2, performImport(s.thread, s.frame, static_cast<int>(arg), s.peek(2), s.peek(1)));
 }
 
 Outcome importFrom(Stack s, int64_t arg) {
-  return s.give(0, _PyEval_ImportFrom(s.thread, s.peek(1), s.name(arg)));
+  return s.give(0, importMember(s.thread, s.frame, s.peek(1), s.name(arg)));
 }
 
 }  // namespace tierup::python::generic

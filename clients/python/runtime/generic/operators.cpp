@@ -101,8 +101,7 @@ PyObject* operate(PyObject* left, PyObject* right, int64_t arg) {
 
 Outcome binaryOperation(Stack s, int64_t arg) {
   PyObject* result = operate(s.peek(2), s.peek(1), arg);
-  // The interpreter drops the left operand first, unless it raises or indexes.
-  if (result != nullptr && arg != NB_SUBSCR) {
+  if (kDropsLeftOperandFirst && result != nullptr && arg != NB_SUBSCR) {
     s.swapTopWith(2);
   }
   return s.give(2, result);
@@ -144,10 +143,14 @@ Outcome invert(Stack s, int64_t) { return s.give(1, PyNumber_Invert(s.peek(1)));
 Outcome testTruth(Stack s, int64_t) { return s.giveTruth(1, PyObject_IsTrue(s.peek(1))); }
 
 Outcome loadSlice(Stack s, int64_t) {
-  PyObject* slice = takeSlice(s);
-  PyObject* result = slice != nullptr ? PyObject_GetItem(s.peek(1), slice) : nullptr;
+  PyObject* container = s.peek(3);
+  if (const std::optional<PyObject*> part = sliceInPlace(container, s.peek(2), s.peek(1))) {
+    return s.give(3, *part);
+  }
+  PyObject* slice = kSlicingKeepsBounds ? PySlice_New(s.peek(2), s.peek(1), nullptr) : takeSlice(s);
+  PyObject* result = slice != nullptr ? PyObject_GetItem(container, slice) : nullptr;
   Py_XDECREF(slice);
-  return s.give(1, result);
+  return s.give(kSlicingKeepsBounds ? 3 : 1, result);
 }
 
 Outcome storeSlice(Stack s, int64_t) {
