@@ -3,11 +3,11 @@
 # system gets no second architecture.
 
 arm64_deps=$root/.deps/arm64
-arm64_client_packages=(libprotozero-dev libreadline-dev libstdc++-14-dev)
+arm64_client_packages=(libprotozero-dev libreadline-dev libstdc++-14-dev libxxhash-dev)
 ! is_debian 12 || arm64_client_packages=("${arm64_client_packages[@]/-14-/-12-}")
 arm64_daemon_packages=(
   libevent-dev libfmt-dev libgrpc++-dev libhiredis-dev libprotobuf-dev libspdlog-dev libsqlite3-dev
-  libsqlitecpp-dev libssl-dev libxxhash-dev llvm-22-dev prometheus-cpp-dev zlib1g-dev
+  libsqlitecpp-dev libssl-dev llvm-22-dev prometheus-cpp-dev zlib1g-dev
   catch2 libcli11-dev nlohmann-json3-dev
 )
 

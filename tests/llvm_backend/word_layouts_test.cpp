@@ -129,10 +129,10 @@ TEST_CASE("a pointer slot has the tag in its low bits, and an immortal object's 
 
 /// The instructions of a region of the pointer VM, up to its first return.
 std::string mnemonicsOf(const std::string& text) {
-  std::istringstream lines(
-      backend::Compiler(pointerVm())
-          .printAssembly(parseGraph(
-              "function f0 frame_size 8 position 2\nentry:\nx = context\n" + text, pointerVm())));
+  Vm vm = pointerVm();
+  vm.triple = "x86_64-linux-gnu";
+  std::istringstream lines(backend::Compiler(vm).printAssembly(
+      parseGraph("function f0 frame_size 8 position 2\nentry:\nx = context\n" + text, vm)));
   std::string mnemonics;
   for (std::string word, rest; lines >> word && word != "retq"; std::getline(lines, rest)) {
     const bool isInstruction =
