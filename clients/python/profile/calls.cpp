@@ -36,7 +36,8 @@ bool isHardCall(Builtin builtin, std::span<PyObject* const> arguments) {
       return isSubclass(arguments[0], arguments[1]) < 0;
     case Builtin::GetAttr:
     case Builtin::HasAttr:
-      return peekAttribute(arguments[0], arguments[1], builtin == Builtin::HasAttr) == kCannot;
+      return peekAttribute(arguments[0], arguments[1],
+                           builtin == Builtin::HasAttr ? kPeekTest : kPeekUnbound) == kCannot;
     case Builtin::SetAttr:
     case Builtin::SetAsObject:
       return !canPoke(arguments[0], arguments[1], builtin == Builtin::SetAsObject);
@@ -153,6 +154,10 @@ class CallRecorder : public Observer {
     }
     observe({Target::kBuiltin, static_cast<uint32_t>(builtin)});
     seeIf(isHardCall(builtin, arguments), kSeenHardCase);
+    if (builtin == Builtin::GetAttr && arguments.size() > 1) {
+      const int64_t found = peekAttribute(arguments[0], arguments[1], kPeekUnbound);
+      seeIf(found > 0 && found % 2 != 0, kSeenBinding);
+    }
     Signature kinds;
     for (int n = 0; n < std::ssize(arguments); ++n) {
       const bool isReceiver = n == 0 && builtin >= Builtin::Append && builtin <= Builtin::Add;

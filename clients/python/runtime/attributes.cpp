@@ -209,6 +209,31 @@ struct Destination {
   return {.dict = isPlain ? dict : nullptr};
 }
 
+/// The equal string that the cache would know; null if there is none.
+PyObject* lastingCopyOf(PyObject* name) {
+  if (!PyUnicode_CheckExact(name)) {
+    return nullptr;
+  }
+  if (_Py_IsImmortal(name)) {
+    return name;
+  }
+  const int64_t interned =
+      dictGet(interpreter(&Interpreter::cached_objects).interned_strings, name);
+  // The names that CPython's own code uses are kept apart.
+  return interned > 0 ? reinterpret_cast<PyObject*>(interned)
+                      : static_cast<PyObject*>(_Py_hashtable_get(
+                            runtime(&Runtime::cached_objects).interned_strings, name));
+}
+
+/// kCannot unless the descriptor is `type.__name__`, and the class holds that as an object.
+int64_t peekNameOfClass(PyTypeObject* type, PyObject* descriptor) {
+  return PyDescr_TYPE(descriptor) == &PyType_Type &&
+                 PyDescr_NAME(descriptor) == &_Py_ID(__name__) &&
+                 (type->tp_flags & Py_TPFLAGS_HEAPTYPE) != 0
+             ? reinterpret_cast<int64_t>(as<PyHeapTypeObject>(type)->ht_name)
+             : kCannot;
+}
+
 PyObject* functionOf(PyTypeObject* type, PyObject* name) {
   PyObject* found = _PyType_Lookup(type, name);
   return found != nullptr && PyFunction_Check(found) ? found : nullptr;
@@ -222,7 +247,7 @@ const Attribute& findAttribute(PyTypeObject* type, PyObject* name, Access access
 
 int64_t peekMember(PyObject* owner, PyObject* name) {
   if (PyType_Check(owner)) [[unlikely]] {
-    const int64_t found = peekAttribute(owner, name, 0);
+    const int64_t found = peekAttribute(owner, name, kPeekValue);
     return found != 0 ? found : kCannot;
   }
   const Attribute& attribute = find(Py_TYPE(owner), name, Access::Load);
@@ -287,8 +312,9 @@ void nameMissingAttribute(PyObject* owner, PyObject* name) {
   }
 }
 
-int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest) {
-  if (!PyUnicode_CheckExact(name)) {
+int64_t peekAttribute(PyObject* owner, PyObject* name, Peek peek) {
+  name = lastingCopyOf(name);
+  if (name == nullptr) {
     return kCannot;
   }
   const bool isClass = PyType_Check(owner);
@@ -302,8 +328,15 @@ int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest) {
       attribute.source == Attribute::kClassMethod ||
       (attribute.source == Attribute::kMethod && canBindTo(attribute.value, owner));
   if (attribute.source == Attribute::kConstant || attribute.source == Attribute::kOwnClass ||
-      (canBind && isTest != 0)) {
+      (canBind && peek == kPeekTest)) {
     return reinterpret_cast<int64_t>(attribute.value);
+  }
+  if (peek == kPeekUnbound && attribute.source == Attribute::kMethod &&
+      PyFunction_Check(attribute.value)) {
+    return reinterpret_cast<int64_t>(attribute.value) + 1;
+  }
+  if (isClass && attribute.source == Attribute::kComputed) {
+    return peekNameOfClass(as<PyTypeObject>(owner), attribute.value);
   }
   return attribute.isOtherwiseMissing ? 0 : kCannot;
 }

@@ -79,12 +79,21 @@ inline int64_t findOwn(PyObject* owner, const Attribute& attribute, PyObject* na
   return isThere ? reinterpret_cast<int64_t>(fieldAt(owner, attribute.offset)) : 0;
 }
 
-/// `getattr`, where that runs no code and makes no object: borrowed, 0 if there is no such
-/// attribute, or kCannot. For a mere test, a method need not be bound.
-int64_t peekAttribute(PyObject* owner, PyObject* name, int64_t isTest);
+/// What `peekAttribute` does about a method, which is still to be bound.
+enum Peek : int64_t {
+  kPeekValue,
+  /// It is there, which is all that matters.
+  kPeekTest,
+  /// A Python function is given as its address plus 1.
+  kPeekUnbound,
+};
 
-/// The same, with a method that is still to be bound as its address plus 1, and kCannot if
-/// there is nothing.
+/// `getattr`, where that runs no code and makes no object: borrowed, 0 if there is no such
+/// attribute, or kCannot. The name may be one that the program has computed.
+int64_t peekAttribute(PyObject* owner, PyObject* name, Peek peek);
+
+/// The same for a name from the source, with any method as its address plus 1, and kCannot if there
+/// is nothing.
 int64_t peekMember(PyObject* owner, PyObject* name);
 
 /// `setattr`, or `object.__setattr__`, where that runs no code: the old value, owned; 0; or

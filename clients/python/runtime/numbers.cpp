@@ -154,7 +154,10 @@ void noteIdOf(PyObject* object) {
 }
 
 void freeHeldNumbers() {
-  for (auto& set : std::span(askedIds).first(state.hasAskedId ? askedIds.size() : 0)) {
+  if (!state.hasAskedId) {
+    return;
+  }
+  for (auto& set : askedIds) {
     for (AskedId& asked : set) {
       if (std::exchange(asked.isHeld, false)) {
         Py_DECREF(asked.address);

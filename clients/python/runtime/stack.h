@@ -16,6 +16,13 @@ enum Outcome : int64_t {
 /// `_Py_Dealloc`, by release.cpp's quicker ways where they apply.
 void freeNow(PyObject* object);
 
+/// `Py_DECREF`, in the same way.
+inline void dropNow(PyObject* object) {
+  if (!_Py_IsImmortal(object) && --object->ob_refcnt == 0) {
+    freeNow(object);
+  }
+}
+
 /// Slots have just been stored one by one, so a vector load of several would stall.
 inline Ref loadAlone(const Ref* slot) {
   return {*static_cast<const volatile uintptr_t*>(&slot->bits)};

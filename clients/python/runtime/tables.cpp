@@ -277,20 +277,20 @@ int64_t changeName(PyObject* dict, PyObject* name, PyObject* value) {
 
 PyObject* newSmallDict(const Ref* pairs, int64_t count) {
   constexpr int kSize = 1 << kLogSmallestKeys;
-  constexpr int kUsable = kSize * 2 / 3;
   const auto isName = [&](int64_t n) {
     PyObject* key = objectOf(pairs[2 * n]);
     return PyUnicode_CheckExact(key) && cachedHashOf(key) != kNoHash;
   };
-  if (count == 0 || count > kUsable || spares().dicts.size <= 0 || spares().dictkeys.size <= 0 ||
+  if (count == 0 || count > kMostSmallNames || spares().dicts.size <= 0 ||
+      spares().dictkeys.size <= 0 ||
       !std::ranges::all_of(std::views::iota(int64_t{0}, count), isName)) {
     return nullptr;
   }
   auto* keys = as<PyDictKeysObject>(takeSpare(spares().dictkeys));
-  keys->dk_usable = kUsable;
+  keys->dk_usable = kMostSmallNames;
   keys->dk_nentries = 0;
   std::memset(keys->dk_indices, DKIX_EMPTY, kSize);
-  std::memset(keys->dk_indices + kSize, 0, kUsable * sizeof(PyDictUnicodeEntry));
+  std::memset(keys->dk_indices + kSize, 0, kMostSmallNames * sizeof(PyDictUnicodeEntry));
   auto* table = as<PyDictObject>(takeSpare(spares().dicts));
   *table = {.ob_base = table->ob_base, .ma_keys = keys};
   track(as(table));

@@ -8,6 +8,7 @@ namespace tierup::python {
 
 /// CPython keeps spare tables of names of this size only.
 inline constexpr unsigned kLogSmallestKeys = 3;
+inline constexpr Py_ssize_t kMostSmallNames = (1 << kLogSmallestKeys) * 2 / 3;
 
 /// The address of an entry's key, which its value follows.
 inline PyObject** keyAt(PyDictKeysObject* keys, Py_ssize_t index) {

@@ -111,10 +111,7 @@ Operand heldConstant(Tracelet& t, PyObject* value) {
 }
 
 void bindFunction(Tracelet& t, Val function) {
-  const Val method = t.allocate(Helper::NewMethod, &PyMethod_Type);
-  t.fill(kMethodFunction, method, t.borrowed(function));
-  t.fill(kMethodSelf, method, t.operand(0));
-  t.finish({t.owned(method)}, {});
+  t.finish({newBoundMethod(t, function, t.operand(0))}, {});
 }
 
 bool isPlainBuiltinMethod(PyObject* value, PyTypeObject* type) {
@@ -263,7 +260,8 @@ void loadFromAny(Tracelet& t, PyObject* name) {
 void missAttribute(Tracelet& t, PyObject* name, const Miss& miss) {
   const Val owner = t.pointerOf(t.operand(0));
   t.check(!hasBits(t.load(kTypeFlags, t.load(kObjectType, owner)), Py_TPFLAGS_TYPE_SUBCLASS));
-  t.choose(equal(t.call(Helper::PeekAttribute, {owner, t.addressOf(name), t.integer(1)}), 0));
+  t.choose(
+      equal(t.call(Helper::PeekAttribute, {owner, t.addressOf(name), t.integer(kPeekTest)}), 0));
   miss({t.operand(0)});
 }
 
@@ -357,6 +355,13 @@ void storeInInstance(Tracelet& t, PyTypeObject* type, const Attribute& attribute
 }
 
 }  // namespace
+
+Operand newBoundMethod(Tracelet& t, Val function, const Operand& self) {
+  const Val method = t.allocate(Helper::NewMethod, &PyMethod_Type);
+  t.fill(kMethodFunction, method, t.borrowed(function));
+  t.fill(kMethodSelf, method, self);
+  return t.owned(method);
+}
 
 Operand setAttribute(Tracelet& t, const Operand& owner, Val name, const Operand& value,
                      bool isAsObject) {

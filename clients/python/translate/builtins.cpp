@@ -2,6 +2,7 @@
 // gives back an argument, so do these: a number has an identity.
 #include <bit>
 
+#include "clients/python/runtime/attributes.h"
 #include "clients/python/runtime/keys.h"
 #include "clients/python/translate/instructions.h"
 
@@ -252,8 +253,10 @@ void testSubclass(Tracelet& t, const Operands& arguments) {
 }
 
 void findByName(Tracelet& t, const Operands& arguments, bool isTest) {
-  const Val found = t.call(Helper::PeekAttribute, {t.pointerOf(arguments[0]),
-                                                   t.pointerOf(arguments[1]), t.integer(isTest)});
+  const bool binds = !isTest && t.saw(kSeenBinding);
+  const Peek peek = isTest ? kPeekTest : binds ? kPeekUnbound : kPeekValue;
+  const Val found = t.call(Helper::PeekAttribute,
+                           {t.pointerOf(arguments[0]), t.pointerOf(arguments[1]), t.integer(peek)});
   if (!isTest && arguments.size() == 2) {
     t.check(less(t.integer(0), found));
   } else {
@@ -264,6 +267,10 @@ void findByName(Tracelet& t, const Operands& arguments, bool isTest) {
   }
   if (arguments.size() == 3) {
     t.leaveIf(equal(found, 0), Likelihood::Unknown, [&] { giveArgument(t, arguments[2]); });
+  }
+  if (binds) {
+    t.leaveIf(hasBits(found, 1), Likelihood::Unknown,
+              [&] { t.finish({newBoundMethod(t, found - 1, t.lent(arguments[0]))}); });
   }
   t.finish({t.retained(found)});
 }

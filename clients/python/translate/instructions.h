@@ -112,6 +112,8 @@ void translateLoadAttribute(Tracelet& t);
 void translateStoreAttribute(Tracelet& t);
 void translateSuperAttribute(Tracelet& t);
 void translateSpecialMethod(Tracelet& t);
+/// It may exit, and then takes `self` over.
+Operand newBoundMethod(Tracelet& t, Val function, const Operand& self);
 /// Stores by a name, for an instance of any class. Gives the old value.
 Operand setAttribute(Tracelet& t, const Operand& owner, Val name, const Operand& value,
                      bool isAsObject);

@@ -14,7 +14,7 @@ void checkPlainModule(Tracelet& t, PyObject* module) {
 
 /// Null if it is not there, or if it takes code to tell.
 PyObject* attributeOf(PyObject* owner, PyObject* name) {
-  return reinterpret_cast<PyObject*>(std::max<int64_t>(peekAttribute(owner, name, 0), 0));
+  return reinterpret_cast<PyObject*>(std::max<int64_t>(peekAttribute(owner, name, kPeekValue), 0));
 }
 
 /// It is never freed. Null if there is no memory.
@@ -86,7 +86,8 @@ class Import {
     }
     modules_.push_back(module);
     PyObject* spec = find(_PyModule_GetDict(module), &_Py_ID(__spec__));
-    const int64_t mark = spec != nullptr ? peekAttribute(spec, &_Py_ID(_initializing), 0) : kCannot;
+    const int64_t mark =
+        spec != nullptr ? peekAttribute(spec, &_Py_ID(_initializing), kPeekValue) : kCannot;
     return mark == 0 || mark == reinterpret_cast<int64_t>(Py_False) ? module : nullptr;
   }
 

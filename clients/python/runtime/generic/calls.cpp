@@ -7,6 +7,7 @@
 #include "clients/python/runtime/cached_functions.h"
 #include "clients/python/runtime/generic.h"
 #include "clients/python/runtime/shapes.h"
+#include "clients/python/runtime/tables.h"
 
 namespace tierup::python::generic {
 namespace {
@@ -39,6 +40,34 @@ Signature cast(PyCFunction function) {
   return std::nullopt;
 }
 
+/// For a class that takes its arguments as a tuple and a dictionary, which are made from spare
+/// parts. Nothing if there are none.
+[[gnu::noinline]] std::optional<PyObject*> callClassWithKeywords(PyObject* type,
+                                                                 PyObject** arguments,
+                                                                 Py_ssize_t count,
+                                                                 PyObject* keywords) {
+  std::array<Ref, 2 * kMostSmallNames> pairs;  // NOLINT(*-member-init)
+  const Py_ssize_t names = Py_SIZE(keywords);
+  for (Py_ssize_t n = 0; n < std::min(names, kMostSmallNames); ++n) {
+    pairs[2 * n] = PyStackRef_FromPyObjectSteal(PyTuple_GET_ITEM(keywords, n));
+    pairs[(2 * n) + 1] = PyStackRef_FromPyObjectSteal(arguments[count + n]);
+  }
+  PyObject* named = newSmallDict(pairs.data(), names);
+  if (named == nullptr) {
+    return std::nullopt;
+  }
+  PyObject* positional = count != 0 ? newTuple(count) : as(&_Py_SINGLETON(tuple_empty));
+  if (positional == nullptr) {
+    Py_DECREF(named);
+    return std::nullopt;
+  }
+  std::transform(arguments, arguments + count, _PyTuple_ITEMS(positional), _Py_NewRef);
+  PyObject* result = PyObject_Call(type, positional, named);
+  dropNow(positional);
+  dropNow(named);
+  return result;
+}
+
 [[gnu::always_inline]] inline PyObject* callObjects(PyObject* callable, PyObject** arguments,
                                                     size_t count, PyObject* keywords) {
   const auto size = static_cast<Py_ssize_t>(count);
@@ -54,6 +83,8 @@ Signature cast(PyCFunction function) {
     result = as<PyTypeObject>(callable)->tp_vectorcall(callable, arguments, count, keywords);
   } else if (keywords == nullptr) {
     result = callIfCached(callable, {arguments, count});
+  } else if (PyType_CheckExact(callable)) {
+    result = callClassWithKeywords(callable, arguments, size, keywords);
   }
   return result ? *result
                 : PyObject_Vectorcall(callable, arguments, count | PY_VECTORCALL_ARGUMENTS_OFFSET,

@@ -86,9 +86,8 @@ Outcome changeVariable(Stack s, int64_t arg, int64_t consumed, int64_t watchers)
   if (old == kCannot) {
     return consumed == 0 ? deleteGlobal(s, arg) : storeGlobal(s, arg);
   }
-  if (auto* value = reinterpret_cast<PyObject*>(old);
-      value != nullptr && !_Py_IsImmortal(value) && --value->ob_refcnt == 0) {
-    freeNow(value);
+  if (old != 0) {
+    dropNow(reinterpret_cast<PyObject*>(old));
   }
   return s.done(consumed, 0);
 }
