@@ -4,8 +4,8 @@ cmake_path(GET CMAKE_INSTALL_BINDIR PARENT_PATH private_folder)
 cmake_path(APPEND private_folder lib/tierup)
 
 # A unit needs the absolute path of its program, so it is written at install time.
-function(tierup_install_unit kind destination)
-  set(unit ${PROJECT_BINARY_DIR}/systemd/${kind}/tierupd.service)
+function(tierup_install_unit kind name destination)
+  set(unit ${PROJECT_BINARY_DIR}/systemd/${kind}/${name}.service)
   install(CODE "
     set(bindir [[${CMAKE_INSTALL_BINDIR}]])
     get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
@@ -13,18 +13,19 @@ function(tierup_install_unit kind destination)
     string(REPLACE % %% bindir \"\${bindir}\")
     configure_file([[${PROJECT_SOURCE_DIR}/packaging/systemd/${kind}.service.in]] [[${unit}]] @ONLY)
     # Its time alone would not show that the prefix has changed.
-    file(REMOVE \"\$ENV{DESTDIR}\${prefix}/${destination}/tierupd.service\")"
+    file(REMOVE \"\$ENV{DESTDIR}\${prefix}/${destination}/${name}.service\")"
     COMPONENT daemon)
   install(FILES ${unit} DESTINATION ${destination} COMPONENT daemon)
 endfunction()
 
 if(TIERUP_DAEMON)
   install(TARGETS tierupd tierup-worker tierup-relay tierup COMPONENT daemon)
-  tierup_install_unit(system lib/systemd/system)
-  install(FILES packaging/systemd/tierupd-renewal.path packaging/systemd/tierupd-renewal.service
-          DESTINATION lib/systemd/system COMPONENT daemon)
+  tierup_install_unit(system tierupd lib/systemd/system)
+  tierup_install_unit(renewal tierupd-renewal lib/systemd/system)
+  install(FILES packaging/systemd/tierupd-renewal.path DESTINATION lib/systemd/system
+          COMPONENT daemon)
   # Unlike lib/, share/ is also searched under ~/.local.
-  tierup_install_unit(user share/systemd/user)
+  tierup_install_unit(user tierupd share/systemd/user)
 endif()
 
 if(TIERUP_LUA)

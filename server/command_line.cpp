@@ -276,6 +276,8 @@ DaemonOptions parseDaemonCommandLine(int argc, char** argv) {
   app.add_option("--tls-cert", options.tls.certificate, "For TCP: the daemon's certificate chain");
   app.add_option("--tls-key", options.tls.key, "Its private key");
   app.add_option("--tls-ca", options.tls.authority, "The authority that signs the clients'");
+  app.add_flag("--check-tls", options.onlyChecksTls,
+               "Only check that a daemon could start with those three files");
   app.add_option(
       "--metrics", options.metrics,
       "IP:PORT, [IPv6]:PORT, or :PORT for all addresses: /metrics and /healthz, over HTTP");

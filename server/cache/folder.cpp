@@ -20,6 +20,7 @@
 #include "clients/sdk/transport/ipc/error.h"
 #include "clients/sdk/transport/ipc/process.h"
 #include "server/cache/seal.h"
+#include "server/private_file.h"
 
 namespace tierup::server {
 namespace {
@@ -52,6 +53,13 @@ std::vector<MachineFile> machineFilesIn(const std::string& folder) {
   }
   std::ranges::sort(files, std::greater(), &MachineFile::lastUse);
   return files;
+}
+
+bool isOursAlone(const std::string& folder) try {
+  requireNoOtherWriter(folder);
+  return true;
+} catch (const std::runtime_error&) {
+  return false;
 }
 
 /// Creates a folder and its parents, private where they are new.
@@ -135,7 +143,8 @@ void tendCacheFolder(const std::string& folder, uint64_t capacity) {
   constexpr std::chrono::minutes kInUseFor{10};
   // The folder's time is the server's, as are the files', whatever this machine's clock says.
   struct stat touched{};
-  if (!isOnNetwork(folder) || utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 ||
+  if (!isOnNetwork(folder) || !isOursAlone(folder) ||
+      utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 ||
       stat(folder.c_str(), &touched) != 0) {
     return;
   }

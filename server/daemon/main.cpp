@@ -15,6 +15,7 @@
 #include "clients/sdk/transport/ipc/socket.h"
 #include "server/cache/folder.h"
 #include "server/command_line.h"
+#include "server/daemon/certificates.h"
 #include "server/daemon/compile_service.h"
 #include "server/daemon/log.h"
 #include "server/daemon/metrics.h"
@@ -156,6 +157,12 @@ void drain(RpcServer& server, const CompileService& service, const ipc::Fd& sign
            ipc::Clock::now() < deadline);
 }
 
+void checkTls(const DaemonOptions& options) {
+  if (Certificates(options.tls).current()->hasExpired()) {
+    throw std::runtime_error("the certificate or its authority has expired");
+  }
+}
+
 void runDaemon(DaemonOptions options) {
   const ipc::Fd signals = ipc::becomeService();
   startLog(options.logLevel, options.logFormat == "json");
@@ -200,7 +207,8 @@ void runDaemon(DaemonOptions options) {
 int main(int argc, char** argv) {
   using namespace tierup::server;
   return runProgram("tierupd", [&] {
-    runDaemon(parseDaemonCommandLine(argc, argv));
+    const DaemonOptions options = parseDaemonCommandLine(argc, argv);
+    options.onlyChecksTls ? checkTls(options) : runDaemon(options);
     return EXIT_SUCCESS;
   });
 }

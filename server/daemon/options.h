@@ -17,6 +17,7 @@ struct DaemonOptions {
   std::vector<std::string> listen;
   int listenFd = -1;
   ipc::TlsFiles tls;
+  bool onlyChecksTls = false;
   std::string metrics;
   CacheOptions cache;
   double drainSeconds = 10;

@@ -107,6 +107,17 @@ class Renewal(FleetTest):
         past.unlink()
         self.assertEqual(replica.metrics()[EXPIRY], self.expiry_of(files[0]))
 
+    def test_files_can_be_checked_before_a_restart(self) -> None:
+        fit, other = self.certify("fit"), self.certify("other")
+        for files, complaint in ((fit, ""), ((fit[0], other[1], fit[2]), "other.key"),
+                                 (self.certify("early", start=1), "early.crt is not valid until"),
+                                 (self.certify("late", days=-1, start=-2), "expired")):
+            with self.subTest(complaint):
+                result = self.sandbox.run(
+                    [BIN / "tierupd", "--check-tls", *self.tls_flags(self.port, files)])
+                self.assertEqual(result.status != 0, bool(complaint), result.stderr)
+                self.assertIn(complaint, result.stderr)
+
     def test_client_whose_certificate_is_not_yet_valid_says_so(self) -> None:
         self.start("a", *self.tls_flags(self.port, self.certify("daemon")))
         self.complaining(self.tls_client(self.port, self.certify("blue", start=1)),
