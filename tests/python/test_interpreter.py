@@ -155,6 +155,17 @@ class Package(SharedDaemonTest):
         self.assert_works("-m", "tierup", str(self.sandbox.write("hot.py", HOT_LOOP)))
         self.assert_works("-Bm", "tierup", "-c", HOT_LOOP)
 
+    def test_builtins_keep_their_hashes(self) -> None:
+        self.assert_works("-c", f"""
+import _thread, sys, tierup
+generator = (n for n in ())
+def builtins(): return sum, max, id, sys.settrace, "".join, generator.send, _thread.start_new, len
+hashes = [hash(each) for each in builtins()]
+tierup.enable()
+assert [hash(each) for each in builtins()] == [each.__hash__() for each in builtins()] == hashes
+assert _thread.start_new == _thread.start_new_thread
+{HOT_LOOP}""")
+
     def test_enable(self) -> None:
         self.assert_works("-c", f"import tierup; tierup.enable()\n{HOT_LOOP}")
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "clients/python/runtime/methods.h"
+
 namespace tierup::python {
 namespace {
 
@@ -97,7 +99,7 @@ bool listen(int event, vectorcallfunc callback) {
       .tp_call = PyVectorcall_Call,
       .tp_flags = Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION};
   Callback* object =
-      withoutError(PyType_Ready(&type) == 0 ? PyObject_New(Callback, &type) : nullptr);
+      withoutError(prepareHiddenClass(type) ? PyObject_New(Callback, &type) : nullptr);
   if (object != nullptr) {
     object->call = callback;
     // The interpreter drops its callbacks as it ends, and is only lent these.

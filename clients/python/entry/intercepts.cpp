@@ -30,6 +30,12 @@ Pointer intercept(Pointer& place) {
   return place;
 }
 
+template <int Identity, typename Scope>
+void interceptMethod(PyMethodDef& method) {
+  PyCFunction function = method.ml_meth;
+  replaceFunction(method, intercept<Identity, Scope>(function));
+}
+
 // NOLINTBEGIN(*-special-member-functions)
 
 struct EndsEpoch {
@@ -107,20 +113,30 @@ struct Replaces {
 /// A thread with a small stack has all of it for C, as in stock, besides native code's share.
 class StartsThread {
  public:
-  StartsThread(PyObject* /*self*/, PyObject* /*argument*/) { size() = enlarged_; }
-  ~StartsThread() { size() = size() == enlarged_ ? asked_ : size(); }
+  StartsThread(PyObject* /*self*/, PyObject* /*argument*/) {
+    // An audit hook may let another thread in, which starts one too.
+    if (open_++ == 0) {
+      asked_ = std::exchange(size(), enlarged(size()));
+    }
+  }
+  ~StartsThread() {
+    if (--open_ == 0 && size() == enlarged(asked_)) {
+      size() = asked_;
+    }
+  }
 
  private:
   static size_t& size() { return interpreter(&Interpreter::threads).stacksize; }
+  static size_t enlarged(size_t bytes) { return bytes + (bytes >> (kStackShareShift - 1)); }
 
-  size_t asked_ = size();
-  size_t enlarged_ = asked_ + (asked_ >> (kStackShareShift - 1));
+  static inline int open_ = 0;
+  static inline size_t asked_ = 0;
 };
 
 // NOLINTEND(*-special-member-functions)
 
-PyCFunction& functionOf(PyObject* module, std::string_view name) {
-  return methodNamed(PyModule_GetDef(module)->m_methods, name).ml_meth;
+PyMethodDef& functionOf(PyObject* module, std::string_view name) {
+  return methodNamed(PyModule_GetDef(module)->m_methods, name);
 }
 
 /// Null if the program has not imported it, or has put another in its place.
@@ -135,45 +151,40 @@ setter& setterOf(PyTypeObject& type, const char* name) {
   return as<PyGetSetDescrObject>(PyDict_GetItemString(_PyType_GetDict(&type), name))->d_getset->set;
 }
 
-/// A special method's wrapper has its own copy of the slot.
-template <typename Pointer>
-void updateWrapper(PyTypeObject& type, const char* name, Pointer slot) {
-  PyObject* wrapper = PyDict_GetItemString(_PyType_GetDict(&type), name);
-  as<PyWrapperDescrObject>(wrapper)->d_wrapped = reinterpret_cast<void*>(slot);
-}
-
 }  // namespace
 
 void interceptEndOfTracing() {
   static bool isDone = false;
   if (PyObject* module = isDone ? nullptr : importedModuleOfC("_tracemalloc")) {
     isDone = true;
-    intercept<13, ChangesTools>(functionOf(module, "stop"));
+    interceptMethod<13, ChangesTools>(functionOf(module, "stop"));
   }
 }
 
 void interceptUnannounced() {
   PyObject* monitoring = PySys_GetObject("monitoring");
-  intercept<0, MayTakeToolId>(functionOf(monitoring, "use_tool_id"));
-  intercept<16, MayTakeToolId>(functionOf(monitoring, "register_callback"));
-  intercept<17, MayTakeToolId>(functionOf(monitoring, "get_local_events"));
-  intercept<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
-  intercept<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
-  intercept<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));
+  interceptMethod<0, MayTakeToolId>(functionOf(monitoring, "use_tool_id"));
+  interceptMethod<16, MayTakeToolId>(functionOf(monitoring, "register_callback"));
+  interceptMethod<17, MayTakeToolId>(functionOf(monitoring, "get_local_events"));
+  interceptMethod<1, ChangesTools>(functionOf(monitoring, "free_tool_id"));
+  interceptMethod<2, HidesOwnEvents>(functionOf(monitoring, "get_events"));
+  interceptMethod<3, HidesOwnEvents>(functionOf(monitoring, "_all_events"));
   PyObject* system = PyImport_AddModule("sys");
-  intercept<4, EndsEpoch>(functionOf(system, "setrecursionlimit"));
-  intercept<5, SetsTracer>(functionOf(system, "settrace"));
-  intercept<6, SetsTracer>(functionOf(system, "setprofile"));
-  intercept<7, SetsTracer>(functionOf(system, "_settraceallthreads"));
-  intercept<8, SetsTracer>(functionOf(system, "_setprofileallthreads"));
-  intercept<18, AsksId>(builtinNamed("id").ml_meth);
+  interceptMethod<4, EndsEpoch>(functionOf(system, "setrecursionlimit"));
+  interceptMethod<5, SetsTracer>(functionOf(system, "settrace"));
+  interceptMethod<6, SetsTracer>(functionOf(system, "setprofile"));
+  interceptMethod<7, SetsTracer>(functionOf(system, "_settraceallthreads"));
+  interceptMethod<8, SetsTracer>(functionOf(system, "_setprofileallthreads"));
+  interceptMethod<18, AsksId>(builtinNamed("id"));
   if (PyObject* threads = importedModuleOfC("_thread")) {
-    intercept<19, StartsThread>(functionOf(threads, "start_joinable_thread"));
-    intercept<20, StartsThread>(functionOf(threads, "start_new_thread"));
+    interceptMethod<19, StartsThread>(functionOf(threads, "start_joinable_thread"));
+    // These two are one function, and stay equal.
+    interceptMethod<20, StartsThread>(functionOf(threads, "start_new_thread"));
+    interceptMethod<20, StartsThread>(functionOf(threads, "start_new"));
   }
   PyTypeObject& proxy = PyFrameLocalsProxy_Type;
-  intercept<9, EndsEpoch>(methodNamed(proxy.tp_methods, "update").ml_meth);
-  intercept<10, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault").ml_meth);
+  interceptMethod<9, EndsEpoch>(methodNamed(proxy.tp_methods, "update"));
+  interceptMethod<10, EndsEpoch>(methodNamed(proxy.tp_methods, "setdefault"));
   updateWrapper(proxy, "__setitem__",
                 intercept<11, EndsEpoch>(proxy.tp_as_mapping->mp_ass_subscript));
   updateWrapper(proxy, "__ior__", intercept<12, EndsEpoch>(proxy.tp_as_number->nb_inplace_or));

@@ -22,10 +22,10 @@ PyObject* nextPassing(PyThreadState* thread, const Callback& test, Arrival arriv
   }
 }
 
-/// Hands a sort its keys, which are ready in a list that no one else has.
+/// Hands a sort its keys, which are ready, the last first, in a list that no one else has.
 PyObject* takeKey(PyObject* keys, PyObject* /*item*/) {
-  auto* iterator = as<SequenceIterator>(keys);
-  return std::exchange(as<PyListObject>(iterator->sequence)->ob_item[iterator->index++], nullptr);
+  Py_SET_SIZE(keys, Py_SIZE(keys) - 1);
+  return as<PyListObject>(keys)->ob_item[Py_SIZE(keys)];
 }
 
 }  // namespace
@@ -104,22 +104,28 @@ PyObject* extremumByKey(PyThreadState* thread, PyObject* iterable, PyObject* key
 
 PyObject* computeKeys(PyThreadState* thread, PyObject* items, PyObject* function) {
   static PyMethodDef definition{"key", takeKey, METH_O, nullptr};
-  PyObject* keys = PyList_New(Py_SIZE(items));
+  const Callback key{function, PyObject_GetIter(items)};
+  PyObject* keys = key.iterator != nullptr ? PyList_New(Py_SIZE(items)) : nullptr;
   if (keys == nullptr) {
+    Py_XDECREF(key.iterator);
     return nullptr;
   }
   Py_SET_SIZE(keys, 0);
+  // So `gc.get_objects` leads to neither list.
   PyObject_GC_UnTrack(keys);
-  const Callback key{function, PyObject_GetIter(items)};
-  while (PyObject* each =
-             key.iterator != nullptr ? key.next(thread, kForKeys, keys).result : nullptr) {
+  PyObject_GC_UnTrack(key.iterator);
+  while (PyObject* each = key.next(thread, kForKeys, keys).result) {
     _PyList_AppendTakeRef(as<PyListObject>(keys), each);
   }
-  Py_XDECREF(key.iterator);
-  PyObject* iterator = thread->current_exception == nullptr ? PyObject_GetIter(keys) : nullptr;
+  PyObject_GC_Track(key.iterator);
+  Py_DECREF(key.iterator);
+  PyObject* taker =
+      thread->current_exception == nullptr ? PyCFunction_New(&definition, keys) : nullptr;
+  if (taker != nullptr) {
+    PyObject_GC_UnTrack(taker);
+    PyList_Reverse(keys);
+  }
   Py_DECREF(keys);
-  PyObject* taker = iterator != nullptr ? PyCFunction_New(&definition, iterator) : nullptr;
-  Py_XDECREF(iterator);
   return taker;
 }
 

@@ -6,6 +6,7 @@
 
 #include "clients/python/runtime/callbacks.h"
 #include "clients/python/runtime/generators.h"
+#include "clients/python/runtime/methods.h"
 #include "clients/python/runtime/numbers.h"
 
 namespace tierup::python {
@@ -87,7 +88,12 @@ PyObject* Source::toList() {
 
 PyObject* Source::fill(PyObject* set) {
   while (PyObject* item = set != nullptr ? next(kForSet, set) : nullptr) {
-    if (_PySet_AddTakeRef(as<PySetObject>(set), item) != 0) {
+    // The first shows the item the counts that CPython would, but refuses a shared frozen set.
+    const int status = PySet_CheckExact(set) || Py_REFCNT(set) == 1
+                           ? PySet_Add(set, item)
+                           : _PySet_AddTakeRef(as<PySetObject>(set), Py_NewRef(item));
+    Py_DECREF(item);
+    if (status != 0) {
       break;
     }
   }
@@ -99,7 +105,7 @@ bool Source::prepare() {
     auto* source = as<Source>(object);
     return source->next(kForList, source->extended_);
   };
-  return PyType_Ready(&restType) == 0;
+  return prepareHiddenClass(restType);
 }
 
 PyObject* Source::restFor(PyObject* list) {
@@ -200,7 +206,11 @@ PyObject* Source::truth(bool isAny) {
 PyObject* Source::extremum(bool isMin) {
   PyObject* best = next();
   while (PyObject* item = next(isMin ? kForMin : kForMax, best)) {
-    const int isBetter = PyObject_RichCompareBool(item, best, isMin ? Py_LT : Py_GT);
+    // CPython holds each once more, as its own key.
+    const int isBetter =
+        PyObject_RichCompareBool(Py_NewRef(item), Py_NewRef(best), isMin ? Py_LT : Py_GT);
+    Py_DECREF(item);
+    Py_DECREF(best);
     Py_DECREF(isBetter > 0 ? std::exchange(best, item) : item);
     if (isBetter < 0) {
       break;

@@ -298,7 +298,7 @@ void routeGenerators() {
   stock.next = std::exchange(PyGen_Type.tp_iternext, next);
   for (PyTypeObject* type : {&PyGen_Type, &PyCoro_Type}) {
     stock.send = std::exchange(type->tp_as_async->am_send, send);
-    stock.sendMethod = std::exchange(methodNamed(type->tp_methods, "send").ml_meth, sendMethod);
+    stock.sendMethod = replaceFunction(methodNamed(type->tp_methods, "send"), sendMethod);
   }
 }
 

@@ -20,4 +20,18 @@ inline PyMethodDef& builtinNamed(const char* name) {
               ->m_ml;
 }
 
+/// Gives the function that it had. The method keeps its hash, which CPython takes from that.
+PyCFunction replaceFunction(PyMethodDef& method, PyCFunction replacement);
+
+/// A special method's wrapper has its own copy of the slot.
+template <typename Pointer>
+void updateWrapper(PyTypeObject& type, const char* name, Pointer slot) {
+  PyObject* wrapper = PyDict_GetItemString(_PyType_GetDict(&type), name);
+  as<PyWrapperDescrObject>(wrapper)->d_wrapped = reinterpret_cast<void*>(slot);
+}
+
+/// `PyType_Ready` for a class of the client's, which `object.__subclasses__()` will not list. False
+/// if that raises.
+bool prepareHiddenClass(PyTypeObject& type);
+
 }  // namespace tierup::python

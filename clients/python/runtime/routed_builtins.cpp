@@ -235,9 +235,10 @@ PyObject* construct(PyObject* type, PyObject* const* arguments, size_t count, Py
 
 template <auto Routed>
 void route(PyMethodDef& method) {
-  PyCFunction& place = method.ml_meth;
-  stock<Routed> = reinterpret_cast<decltype(Routed)>(reinterpret_cast<void (*)()>(place));
-  place = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(Routed));
+  using Any = void (*)();
+  const auto routed = reinterpret_cast<PyCFunction>(reinterpret_cast<Any>(Routed));
+  stock<Routed> =
+      reinterpret_cast<decltype(Routed)>(reinterpret_cast<Any>(replaceFunction(method, routed)));
 }
 
 template <PyTypeObject*... Types>
