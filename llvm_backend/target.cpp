@@ -21,6 +21,8 @@ struct Baseline {
   /// The instruction set. Its default tuning is for current processors.
   const char* cpu;
   const char* exampleFeature;
+  /// AArch64 keeps x18 for hosts with a shadow stack, as the first tier does.
+  const char* fixedFeatures;
   /// AArch64's small model finds data by its 4 KiB page, and a blob may start anywhere in one.
   llvm::CodeModel::Model codeModel;
   /// In bytes; 0 leaves it to LLVM.
@@ -29,8 +31,8 @@ struct Baseline {
 
 /// By processor.
 constexpr auto kBaselines = std::to_array<Baseline>({
-    {"x86-64", "avx2", llvm::CodeModel::Small, 32},
-    {"generic", "neon", llvm::CodeModel::Tiny, 0},
+    {"x86-64", "avx2", "", llvm::CodeModel::Small, 32},
+    {"generic", "neon", "+reserve-x18", llvm::CodeModel::Tiny, 0},
 });
 
 const Baseline& baselineOf(Processor processor) {
@@ -88,8 +90,8 @@ void checkFeatures(const llvm::MCSubtargetInfo& subtarget, Processor processor, 
   }
 }
 
-std::string featureString(const Vm& vm) {
-  std::string features;
+std::string featureString(const Baseline& baseline, const Vm& vm) {
+  std::string features = baseline.fixedFeatures;
   for (const std::string_view feature : kUsefulFeatures) {
     if (llvm::is_contained(vm.cpuFeatures, feature)) {
       features.append(features.empty() ? "+" : ",+").append(feature);
@@ -114,8 +116,8 @@ std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Vm& vm) {
   options.LoopAlignment = baseline.loopAlignment;
   options.TrapUnreachable = true;
   return std::unique_ptr<llvm::TargetMachine>(target.createTargetMachine(
-      triple, baseline.cpu, featureString(vm), options, llvm::Reloc::PIC_, baseline.codeModel,
-      llvm::CodeGenOptLevel::Default));
+      triple, baseline.cpu, featureString(baseline, vm), options, llvm::Reloc::PIC_,
+      baseline.codeModel, llvm::CodeGenOptLevel::Default));
 }
 
 }  // namespace tierup::backend

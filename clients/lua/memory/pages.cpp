@@ -11,14 +11,18 @@
 namespace tierup::lua {
 namespace {
 
-/// Terabytes away from the loader, around which the system puts other mappings, and as random.
-/// Should one be in the way, the heap does not grow, and the state's allocator serves.
+/// An eighth of the address space away from the loader, around which the system puts other
+/// mappings, and as random. Should one be in the way, the heap does not grow, and the state's
+/// allocator serves.
 char* nextStart() {
-  constexpr uintptr_t kSlots = 256;
+  constexpr uintptr_t kMostSlots = 256;
   constexpr uintptr_t kSlotBytes = std::bit_ceil(Pages::kMostBytes);
+  // The stack is at the top, and some AArch64 kernels have only 39 bits.
+  const uintptr_t slots =
+      std::clamp<uintptr_t>(std::bit_ceil(getauxval(AT_RANDOM)) / kSlotBytes / 16, 1, kMostSlots);
   static std::atomic<uintptr_t> made;
   const uintptr_t loader = getauxval(AT_BASE) / kHugePageBytes * kHugePageBytes;
-  return reinterpret_cast<char*>(loader ^ (((2 * kSlots) + (made++ % kSlots)) * kSlotBytes));
+  return reinterpret_cast<char*>(loader ^ (((2 * slots) + (made++ % slots)) * kSlotBytes));
 }
 
 bool mapAt(char* address, size_t size) {

@@ -57,14 +57,18 @@ __attribute__((used)) static void* announceSpawn(void) {
   return next.vfork;
 }
 
-/* The child returns on its parent's stack, so no frame may stand in between. */
-__attribute__((naked)) static pid_t ownVfork(void) {
+/* The child returns on its parent's stack, so no frame may stand in between. GCC has no naked
+ * functions on AArch64. */
+__attribute__((visibility("hidden"))) pid_t ownVfork(void);
+__asm__(
+    ".pushsection .text; .balign 16; .globl vfork, ownVfork; .hidden ownVfork\n"
+    ".type vfork, %function; vfork: ownVfork:\n"
 #ifdef __x86_64__
-  __asm__("push %rax; call announceSpawn; pop %rdx; jmp *%rax");
+    "push %rax; call announceSpawn; pop %rdx; jmp *%rax\n"
 #else
-  __asm__("str x30, [sp, #-16]!; bl announceSpawn; ldr x30, [sp], #16; mov x16, x0; br x16");
+    "str x30, [sp, #-16]!; bl announceSpawn; ldr x30, [sp], #16; mov x16, x0; br x16\n"
 #endif
-}
+    ".popsection");
 
 static int ownSystem(const char* command) {
   announceSpawn();
@@ -135,13 +139,12 @@ static int ownSpawnp(pid_t* child, const char* command, const posix_spawn_file_a
   X(execvp, ownExecvp)       \
   X(fexecve, ownFexecve)     \
   X(system, ownSystem)       \
-  X(vfork, ownVfork)         \
   X(posix_spawn, ownSpawn)   \
   X(posix_spawnp, ownSpawnp)
 
 #define EXPORT(name, own) \
   extern typeof(name) name __attribute__((alias(#own), visibility("default")));
-FOR_EACH_FUNCTION(EXPORT) /* NOLINT(bugprone-unsafe-functions): it stands in for vfork */
+FOR_EACH_FUNCTION(EXPORT)
 
 void interposeAfterLoading(void) {
   /* RTLD_NEXT would now pass over other libraries that stand in front of these functions. */
@@ -149,6 +152,6 @@ void interposeAfterLoading(void) {
     findNext(RTLD_DEFAULT);
   }
 #define BINDING(name, own) {#name, (void*)own},
-  const Binding bindings[] = {FOR_EACH_FUNCTION(BINDING){NULL, NULL}};
+  const Binding bindings[] = {FOR_EACH_FUNCTION(BINDING) BINDING(vfork, ownVfork){NULL, NULL}};
   rebindImports(bindings);
 }
