@@ -208,7 +208,7 @@ find_python() {
 }
 
 has_python() {
-  command -v "python$1" >/dev/null || [[ -x $root/.deps/python$1/bin/python$1 ]]
+  can_build_for "python$1" || [[ -x $root/.deps/python$1/bin/python$1 ]]
 }
 
 # find_client_pythons present|all [PACKAGE...]: the same for each version that has a client, into

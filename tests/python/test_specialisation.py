@@ -225,7 +225,7 @@ STATEMENTS = [
 ]
 # What needs no generic instruction of one kind, and a near miss that does.
 INSTRUCTIONS = [
-    ("for x in items: pass", "for x in text: pass", "GET_ITER"),
+    ("for x in items: pass", "for x in raw: pass", "GET_ITER"),
     ("for x in table.values(): pass", "for x in queue: pass", "GET_ITER"),
     ("for x in frozenset(items): pass", "for x in reversed(both): pass", "FOR_ITER"),
     ("for x in reversed(items): pass", "for x in reversed(text): pass", "FOR_ITER"),
