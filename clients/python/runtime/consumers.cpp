@@ -12,6 +12,10 @@
 namespace tierup::python {
 namespace {
 
+/// Whether a list that an iterator has filled gives back the room that it took in advance. That
+/// changed within 3.14, so it is tried.
+bool shrinksFilledLists = false;
+
 PyTypeObject restType{.ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "tierup.Items",
                       .tp_basicsize = sizeof(PyObject),
                       .tp_flags = Py_TPFLAGS_DISALLOW_INSTANTIATION,
@@ -79,7 +83,7 @@ PyObject* Source::toList() {
     }
   }
   // Removing an item is the one way to have it shrunk.
-  if (const Py_ssize_t size = Py_SIZE(list); kShrinksFilledList && size < 2 && !hasRaised()) {
+  if (const Py_ssize_t size = Py_SIZE(list); shrinksFilledLists && size < 2 && !hasRaised()) {
     _PyList_AppendTakeRef(as<PyListObject>(list), Py_None);
     PyList_SetSlice(list, size, size + 1, nullptr);
   }
@@ -101,6 +105,14 @@ PyObject* Source::fill(PyObject* set) {
 }
 
 bool Source::prepare() {
+  PyObject* nothing = PyObject_CallFunction(as(&PyFilter_Type), "O()", Py_None);
+  PyObject* list = nothing != nullptr ? PySequence_List(nothing) : nullptr;
+  Py_XDECREF(nothing);
+  if (list == nullptr) {
+    return false;
+  }
+  shrinksFilledLists = as<PyListObject>(list)->allocated == 0;
+  Py_DECREF(list);
   restType.tp_iternext = [](PyObject* object) {
     auto* source = as<Source>(object);
     return source->next(kForList, source->extended_);

@@ -108,8 +108,6 @@ inline void forgetIfProfiled(PyThreadState* thread, const PyFrame* frame) {
 inline constexpr bool kUnpackingHoldsPositional = PY_MINOR_VERSION < 15;
 /// A `partial` with keywords of its own takes a tuple and a dictionary, and joins each to its own.
 inline constexpr bool kPartialJoinsContainers = PY_MINOR_VERSION < 15;
-/// A list that an iterator has filled gives back the room that it had taken in advance.
-inline constexpr bool kShrinksFilledList = PY_MINOR_VERSION < 15;
 /// A `struct.Struct` keeps its format as a string, and not as bytes.
 inline constexpr bool kPackerHasText = PY_MINOR_VERSION >= 15;
 
