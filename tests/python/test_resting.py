@@ -91,14 +91,16 @@ class Resting(PythonTest):
     def test_with_no_daemon_a_quick_loop_rests_only_if_it_will_end_soon(self) -> None:
         self.sandbox.environment["TIERUP_SERVER"] = daemon_address(self.sandbox.folder)
         result = self.sandbox.run([PYTHON.client, "-c", PRELUDE + """
+# They look at their own code, since a call would wake a loop whose rest is over.
 def bounded():
     for _ in range(5_000_000): pass
+    return bounded.__code__._co_code_adaptive
 def endless():
     for i in range(10**12):
         if i == 5_000_000: break
+    return endless.__code__._co_code_adaptive
 for each in bounded, endless:
-    each()
-    print(has(each, "INSTRUMENTED_JUMP_BACKWARD"))"""])
+    print(opcode.opmap["INSTRUMENTED_JUMP_BACKWARD"] in each()[::2])"""])
         self.assertEqual(result.stdout, "False\nTrue\n", result.stderr)
 
     def test_script_that_keeps_coming_and_never_repays_is_not_counted(self) -> None:
