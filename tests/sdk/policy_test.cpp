@@ -73,6 +73,21 @@ TEST_CASE_METHOD(Fixture,
   CHECK(daemon.count(Message::kRequest) > 0);
 }
 
+TEST_CASE_METHOD(Fixture, "a young program earns twice as much once its code is proven") {
+  const bool isProven = GENERATE(false, true);
+  sdk::Budget budget(clock, true);
+  clock.cpu += 100ms;
+  REQUIRE(budget.has(3ms));
+  budget.spend(3ms);
+  if (isProven) {
+    budget.noteProof();
+  }
+  clock.cpu += 1s;
+  CHECK(budget.has(10ms));
+  CHECK(budget.has(20ms) == isProven);
+  CHECK_FALSE(budget.has(21ms));
+}
+
 TEST_CASE("what first-tier code wins is spent again") {
   const auto requestsWith = [](uint32_t gain) {
     Fixture f(sdk::Tier::First);

@@ -8,15 +8,15 @@ using namespace std::chrono_literals;
 
 namespace {
 
-int64_t allowanceFor(int64_t time) {
+int64_t allowanceFor(int64_t time, bool isProven) {
   constexpr int64_t kPercent = 100;
   // The first functions that get hot are the likeliest to be all that a program does.
   constexpr Duration kStart = 50ms;
   constexpr int64_t kStartPercent = 4;
-  // What a large program spends comes back only if it runs on.
-  constexpr Duration kYouth = 2s;
+  // What a large program spends comes back only if it runs on, or has done so before.
+  const Duration youth = isProven ? 0s : 2s;
   return (time + (kStartPercent * std::min(time, kStart.count())) +
-          std::max<int64_t>(time - kYouth.count(), 0)) /
+          std::max<int64_t>(time - youth.count(), 0)) /
          kPercent;
 }
 
@@ -39,11 +39,12 @@ void Budget::earn() {
   nextEarning_ = (now + kInterval).count();
   const int64_t time = clock_.processCpuTime().count();
   const int64_t before = earnedUntil_.exchange(time);
+  const bool isProven = isProven_;
   if (time < before / 2) {
     // The clock starts again in a forked child, which must not spend its parent's savings again.
-    balance_ = allowanceFor(time);
+    balance_ = allowanceFor(time, isProven);
   } else {
-    balance_ += allowanceFor(time) - allowanceFor(before);
+    balance_ += allowanceFor(time, isProven) - allowanceFor(before, isProven);
   }
 }
 

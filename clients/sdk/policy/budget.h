@@ -22,12 +22,15 @@ class Budget {
   bool has(Duration amount);
   void spend(Duration amount) { balance_ -= amount.count(); }
   void credit(Duration amount) { balance_ += amount.count(); }
+  /// Some of its code has repaid its cost in an earlier process, so it earns more from now on.
+  void noteProof() { isProven_ = true; }
 
  private:
   void earn();
 
   const Clock& clock_;
   const bool isEnforced_;
+  std::atomic<bool> isProven_ = false;
   std::atomic<int64_t> balance_ = 0;
   /// The CPU time that has earned its share, and the wall time at which to look at it again.
   std::atomic<int64_t> earnedUntil_ = 0;

@@ -217,6 +217,7 @@ tierup_action Policy::recall(Site& site) {
   }
   site.isProven = vm_.warmStart.isProven(site);
   if (site.isProven) {
+    process_.budget.noteProof();
     process_.budget.credit(creditOfProven(function, function.size().perHit));
     function.hitsAdvanced = function.hits;
   }
