@@ -144,8 +144,7 @@ void tendCacheFolder(const std::string& folder, uint64_t capacity) {
   // The folder's time is the server's, as are the files', whatever this machine's clock says.
   struct stat touched{};
   if (!isOnNetwork(folder) || !isOursAlone(folder) ||
-      utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 ||
-      stat(folder.c_str(), &touched) != 0) {
+      utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 || stat(folder.c_str(), &touched) != 0) {
     return;
   }
   utimensat(AT_FDCWD, cacheFileIn(folder).c_str(), nullptr, 0);
