@@ -43,7 +43,9 @@ uint64_t TypeFlow::entrySize() const {
 }
 
 bool TypeFlow::follows(const CfgArc& arc) const {
-  return arc.chain && (arc.target >= entry_.offset || entry_.offset == cfg_.function->entry);
+  const bool mayBeInLoop =
+      entry_.offset != cfg_.function->entry && entry_.forwardWeight + entry_.backWeight > 0;
+  return arc.chain && (arc.target >= entry_.offset || !mayBeInLoop);
 }
 
 void TypeFlow::admit(uint32_t node) {

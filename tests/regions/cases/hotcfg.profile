@@ -63,3 +63,15 @@ translation 1 10 guard 0 float
 
 > A chain whose hottest member does not fit is left to a link, not to a failing guard.
 select 2 0 region-budget=5
+
+# A loop that suspends in every turn.
+function 3 generator 1
+translation 0 1
+  goto 10
+translation 10 100
+  poll; return (int 3)
+translation 20 100
+  goto 10
+
+> No arc leads to the entry, so the back edge closes no loop around it, and is followed.
+select 3 20
