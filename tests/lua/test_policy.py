@@ -208,6 +208,16 @@ class Optimizer(PolicyTest):
         self.assertIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", long)))
         self.assertNotIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", "tostring")))
 
+    def test_yield_is_a_return_unless_it_is_a_tail_call(self) -> None:
+        loop = "f = f or coroutine.wrap(function() while true do g() end end); f()"
+        for body, is_direct in (("coroutine.yield()", True), ("return coroutine.yield()", False)):
+            hir = self.hir_of(f"g = g or function() {body} end; {loop}")
+            self.assertEqual("call_vm yield" in hir, is_direct, body)
+
+    def test_queue_takes_vacant_nodes_in_place_and_a_list_does_not(self) -> None:
+        self.assertIn("call claim_node ", self.hir_of("kept[i], kept[i - 3] = i, nil"))
+        self.assertNotIn("call claim_node ", self.hir_of("kept[i] = i"))
+
     def test_pcall_is_inlined_unless_its_callee_keeps_raising(self) -> None:
         call = "kept[i] = pcall(function(x) return x + (x % 2 == 0 and OTHER or 1) end, i)"
         self.assertNotIn("call_vm call_c", self.hir_of(call.replace("OTHER", "2")))

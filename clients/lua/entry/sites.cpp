@@ -10,6 +10,7 @@
 #include "clients/lua/profile/admission.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/profile/recorder.h"
+#include "clients/lua/runtime/calls.h"
 #include "clients/lua/runtime/frames.h"
 #include "clients/sdk/transport/thread_state.h"
 
@@ -116,7 +117,11 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
     function->jit.trackThread(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
-    return static_cast<int>(proto->sites[index].code(L, ci, ci->func.p));
+    const int64_t status = proto->sites[index].code(L, ci, ci->func.p);
+    if (status == TIERUP_YIELDED) {
+      luaD_throw(L, LUA_YIELD);
+    }
+    return static_cast<int>(status);
   }
   if ((ci->callstatus & TIERUP_RECORDING) != 0) {
     ci->u.l.trap = 1;
@@ -144,14 +149,14 @@ int tierup_call(lua_State* L, StkId function, int wanted) {
   ci->u.l.trap = 0;
   L->ci = ci;
   Jit::of(G(L))->trackThread(L);
-  if (proto->entry(L, ci, function) != TIERUP_RETURNED) {
-    luaV_execute(L, L->ci);
+  if (const int64_t status = proto->entry(L, ci, function); status != TIERUP_RETURNED) {
+    finishCall(L, ci, status);
   }
   return 1;
 }
 
 // A frame that C has called, or that a coroutine goes on with, skips the interpreter if it can.
-void tierup_run(lua_State* L, CallInfo* ci) {
+int tierup_run(lua_State* L, CallInfo* ci) {
   L->stack_limit = tierup_stack_limit();
   for (;;) {
     const Proto* proto = ci_func(ci)->p;
@@ -163,16 +168,21 @@ void tierup_run(lua_State* L, CallInfo* ci) {
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
     const tierup_code code = pc != 0 ? proto->sites[pc].code : proto->entry;
-    if (code(L, ci, ci->func.p) != TIERUP_RETURNED) {
+    const int64_t status = code(L, ci, ci->func.p);
+    if (status == TIERUP_YIELDED) {
+      return 1;
+    }
+    if (status != TIERUP_RETURNED) {
       break;
     }
     if ((ci->callstatus & CIST_FRESH) != 0) {
-      return;
+      return 0;
     }
     tierup_on_return(L, ci);
     ci = L->ci;
   }
   luaV_execute(L, L->ci);
+  return 0;
 }
 
 int tierup_record_instruction(lua_State* L, CallInfo* ci, const Instruction* pc) {

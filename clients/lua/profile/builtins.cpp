@@ -23,6 +23,7 @@ using Addresses = std::array<lua_CFunction, kEntries.size()>;
 int readAddresses(lua_State* L) {
   auto& addresses = *static_cast<Addresses*>(lua_touserdata(L, 1));
   luaL_requiref(L, LUA_GNAME, luaopen_base, 1);
+  luaL_requiref(L, LUA_COLIBNAME, luaopen_coroutine, 1);
   luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, 1);
   luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, 1);
   luaL_requiref(L, LUA_TABLIBNAME, luaopen_table, 1);

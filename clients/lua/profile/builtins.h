@@ -47,6 +47,7 @@ namespace tierup::lua {
   X(Insert, "table", "insert", 0)          \
   X(Remove, "table", "remove", 0)          \
   X(Unpack, "table", "unpack", 3)          \
+  X(Yield, "coroutine", "yield", 0)        \
   X(ToString, "_G", "tostring", 0)         \
   X(Find, "string", "find", 0)             \
   X(Format, "string", "format", 0)         \

@@ -171,8 +171,11 @@ void Jit::finishMarking() {
 }
 
 void Jit::addThread(lua_State* L) {
+  // A finalizer runs on whichever thread allocates, even a suspended one.
+  const bool isFinalizing = (g_->gcstp & GCSTPGC) != 0;
   std::erase_if(threads_, [&](const lua_State* thread) {
-    return thread == L || thread->status != LUA_OK || thread->ci == &thread->base_ci;
+    return thread == L || (thread->status != LUA_OK && !isFinalizing) ||
+           thread->ci == &thread->base_ci;
   });
   threads_.push_back(L);
 }

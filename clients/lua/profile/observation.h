@@ -60,6 +60,8 @@ enum Seen : uint32_t {
   kSeenManyShapes = 1U << 23U,
   /// A function that makes text had arguments that need no real call.
   kSeenPlainText = 1U << 24U,
+  /// A new integer key had a vacant node waiting for it, as in a queue.
+  kSeenVacantNode = 1U << 25U,
 };
 
 /// The types that a lookup gave.

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "clients/lua/library/nodes.h"
 #include "clients/lua/library/text.h"
 #include "clients/lua/profile/admission.h"
 #include "clients/lua/profile/jit.h"
@@ -244,6 +245,11 @@ class Recorder {
       see(kSeenHandler);
       recordHandler(object, TM_NEWINDEX);
     }
+    if (ttisinteger(key) && isempty(slot) && l_castS2U(ivalue(key)) - 1 >= table->alimit &&
+        !isdummy(table) && !ttisnil(valueC()) &&
+        isempty(gval(mainNodeOf(table, key->value_, LUA_VNUMINT)))) {
+      see(kSeenVacantNode);
+    }
     if (!isabstkey(slot) && ttisshrstring(key) && nodefromval(slot)->u.watched != 0 &&
         isIdentical(slot, valueC())) {
       see(kSeenAssumedField);
@@ -347,8 +353,9 @@ class Recorder {
       recordUnpack(hvalue(reg(a + 1)), arguments > 1 ? reg(a + 2) : nullptr,
                    arguments > 2 ? reg(a + 3) : nullptr);
     }
+    // An inlined `pcall` cannot make the real call.
+    see(builtin == Builtin::Yield ? kSeenOpaqueCallee : 0);
     if (builtin && makesText(*builtin)) {
-      // An inlined `pcall` cannot make the real call.
       see(kSeenOpaqueCallee);
       recordText(*builtin, {reg(a + 1), static_cast<size_t>(arguments)});
     }

@@ -7,13 +7,17 @@ namespace tierup::lua {
 
 void runFrame(lua_State* L, CallInfo* ci) {
   ci->u.l.trap = 0;
-  if (L->blocking_hooks != 0 || !hasNativeStack(L) ||
-      ci_func(ci)->p->entry(L, ci, ci->func.p) != TIERUP_RETURNED) {
-    finishCall(L, ci);
+  const bool mayEnter = L->blocking_hooks == 0 && hasNativeStack(L);
+  const int64_t status = mayEnter ? ci_func(ci)->p->entry(L, ci, ci->func.p) : TIERUP_RESUME;
+  if (status != TIERUP_RETURNED) {
+    finishCall(L, ci, status);
   }
 }
 
-void finishCall(lua_State* L, CallInfo* ci) {
+void finishCall(lua_State* L, CallInfo* ci, int64_t status) {
+  if (status == TIERUP_YIELDED) {
+    luaD_throw(L, LUA_YIELD);
+  }
   ci->callstatus |= CIST_FRESH;
   luaV_execute(L, L->ci);
 }

@@ -7,8 +7,8 @@
 
 namespace tierup::lua {
 
-/// Interprets until a frame that native code called has returned.
-void finishCall(lua_State* L, CallInfo* ci);
+/// Interprets until a frame has returned, whose code has stopped with another status.
+void finishCall(lua_State* L, CallInfo* ci, int64_t status);
 /// Runs a Lua frame that was just pushed.
 void runFrame(lua_State* L, CallInfo* ci);
 /// OP_CALL.

@@ -71,6 +71,7 @@ inline constexpr Field kThreadStackEnd{I64, kConstant, offsetof(lua_State, stack
 inline constexpr Field kThreadCCalls{U16, kConstant, offsetof(lua_State, nCcalls)};
 /// The same while inlined frames are pushed.
 inline constexpr Field kThreadPushedCCalls{U32, kFrames, offsetof(lua_State, nCcalls)};
+inline constexpr Field kThreadStatus{U8, kFrames, offsetof(lua_State, status)};
 inline constexpr Field kThreadStackLimit{I64, kFrames, offsetof(lua_State, stack_limit)};
 inline constexpr Field kThreadHooks{U32, kSignal, offsetof(lua_State, blocking_hooks)};
 inline constexpr Field kThreadHookCount{I32, kFrames, offsetof(lua_State, hookcount)};
@@ -98,6 +99,8 @@ inline constexpr Field kFrameSavedPc{I64, kFrames, offsetof(CallInfo, u.l.savedp
 inline constexpr Field kFrameTrap{U32, kSignal, offsetof(CallInfo, u.l.trap)};
 inline constexpr Field kFrameExtraArguments{I32, kConstant, offsetof(CallInfo, u.l.nextraargs)};
 inline constexpr Field kPushedExtraArguments{I32, kFrames, offsetof(CallInfo, u.l.nextraargs)};
+inline constexpr Field kFrameContinuation{I64, kFrames, offsetof(CallInfo, u.c.k)};
+inline constexpr Field kFrameYielded{I32, kFrames, offsetof(CallInfo, u2.nyield)};
 inline constexpr Field kFrameWanted{I16, kFrames, offsetof(CallInfo, nresults)};
 inline constexpr Field kFrameStatus{U16, kFrames, offsetof(CallInfo, callstatus)};
 /// The last two together: the lower half of a frame word.
@@ -131,6 +134,7 @@ inline constexpr Field kTableMetatable{I64, kMetatable, offsetof(Table, metatabl
 inline constexpr Field kNodeKey{I64, kLayout, offsetof(Node, u.key_val)};
 inline constexpr Field kNodeKeyTag{U8, kLayout, offsetof(Node, u.key_tt)};
 inline constexpr Field kNodeNext{I32, kLayout, offsetof(Node, u.next)};
+inline constexpr Field kNodePresized{U8, kLayout, offsetof(Node, u.presized)};
 inline constexpr Field kNodeWatched{U8, kWatch, offsetof(Node, u.watched)};
 
 /// A helper that counts as writing nothing changes these.

@@ -40,6 +40,16 @@ Val nodeMaskOf(Emitter& e, Val table) {
   return (e.integer(1) << e.load(kTableLogNodes, table)) - 1;
 }
 
+Val positionOfInteger(Emitter& e, Val table, Val key) {
+  const Val modulus = nodeMaskOf(e, table) | 1;
+  const Variable position = e.newVariable(Rep::Int);
+  e.write(position, key);
+  // The commonest such key is 0.
+  e.when(!below(key, modulus), Unknown,
+         [&] { e.write(position, key - (e.op(Opcode::UnsignedDiv, key, modulus) * modulus)); });
+  return e.read(position);
+}
+
 /// Ends the routine with the slot of a key, in the chain that starts at a position.
 void searchNodes(Emitter& e, Val table, Val position, Val key, int tag, Val absent) {
   const Variable node = e.newVariable(Rep::Int);
@@ -86,11 +96,24 @@ void reuseFrame(Emitter& e, Val frame, Val slots, Val arguments, Val parameters,
   e.store(kFrameStatus, frame, e.load(kFrameStatus, frame) | CIST_TAIL);
 }
 
+/// Pushes the frame of a C function, for a routine whose parameters start as CallC's.
+Val pushFrameOfC(Emitter& e, Label slow) {
+  const Val thread = e.param(0);
+  const Val slots = e.param(1);
+  const Val arguments = e.param(2);
+  const Val top = slotAfter(slots, arguments + 1);
+  const Val frame = frameForCall(e, thread, top, e.integer(LUA_MINSTACK), slow);
+  e.store(kThreadTop, thread, top);
+  fillFrame(e, thread, frame, slots, arguments + LUA_MINSTACK,
+            (e.param(3) & UINT16_MAX) | (CIST_C << kStatusShift));
+  return frame;
+}
+
 void runToReturn(Emitter& e, Val thread, Val proto, Val frame, Val slots) {
   e.store(kFrameTrap, frame, e.integer(0));
   const Val status = e.op(Opcode::CallNative, e.load(kProtoEntry, proto), frame, slots);
   e.when(!equal(status, TIERUP_RETURNED), Rare,
-         [&] { call(e, Helper::FinishCall, {thread, frame}); });
+         [&] { call(e, Helper::FinishCall, {thread, frame, status}); });
 }
 
 /// Lua counts the call of a metamethod or an iterator as a C call. `words` is a constant.
@@ -205,13 +228,9 @@ void emitCallC(Emitter& e) {
   const Val slots = e.param(1);
   const Val arguments = e.param(2);
   const Val wanted = e.param(3);
-  const Val top = slotAfter(slots, arguments + 1);
   const Label slow = e.newLabel();
   const Label unusual = e.newLabel();
-  const Val frame = frameForCall(e, thread, top, e.integer(LUA_MINSTACK), slow);
-  e.store(kThreadTop, thread, top);
-  fillFrame(e, thread, frame, slots, arguments + LUA_MINSTACK,
-            (wanted & UINT16_MAX) | (CIST_C << kStatusShift));
+  const Val frame = pushFrameOfC(e, slow);
   // It takes only the thread, and gives an `int`.
   const Val count = e.op(Opcode::CallNative, e.param(4), frame, slots) & UINT32_MAX;
   // It may have set a hook, or marked a slot to be closed.
@@ -241,6 +260,23 @@ void emitCallC(Emitter& e) {
   finish(e);
   e.place(slow);
   call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
+  finish(e);
+}
+
+void emitYield(Emitter& e) {
+  const Val thread = e.param(0);
+  const Label slow = e.newLabel();
+  // The upper half counts the calls that cannot be yielded across.
+  e.jumpIf(!below(e.load(kThreadPushedCCalls, thread), UINT16_MAX + 1), slow, Rare);
+  const Val frame = pushFrameOfC(e, slow);
+  e.store(kFrameContinuation, frame, e.integer(0));
+  e.store(kFrameYielded, frame, e.param(2));
+  e.store(kThreadStatus, thread, e.integer(LUA_YIELD));
+  e.when(e.param(4, Rep::Bool), Unknown,
+         [&] { call(e, Helper::Unwind, {thread, e.integer(LUA_YIELD)}); });
+  finish(e);
+  e.place(slow);
+  call(e, Helper::CallSlowly, {thread, e.param(1), e.param(2), e.param(3)});
   finish(e);
 }
 
@@ -316,13 +352,26 @@ void emitFindField(Emitter& e) {
 void emitFindInNodes(Emitter& e) {
   const Val table = e.param(0);
   const Val key = e.param(1);
-  const Val modulus = nodeMaskOf(e, table) | 1;
-  const Variable position = e.newVariable(Rep::Int);
-  e.write(position, key);
-  // The commonest such key is 0.
-  e.when(!below(key, modulus), Unknown,
-         [&] { e.write(position, key - (e.op(Opcode::UnsignedDiv, key, modulus) * modulus)); });
-  searchNodes(e, table, e.read(position), key, LUA_VNUMINT, e.param(2));
+  searchNodes(e, table, positionOfInteger(e, table, key), key, LUA_VNUMINT, e.param(2));
+}
+
+void emitClaimNode(Emitter& e) {
+  const Val table = e.param(0);
+  const Val key = e.param(1);
+  const Val nodes = e.load(kTableNodes, table);
+  const Val node = nodes + (positionOfInteger(e, table, key) * sizeof(Node));
+  const Label refused = e.newLabel();
+  e.jumpIf(!e.isType(e.load(kEntryValue, node), kVacant), refused);
+  e.jumpIf(equal(e.load(kTableShape, table), 0), refused, Rare);
+  // A name is part of the shape, even with no value.
+  e.jumpIf(equal(e.load(kNodeKeyTag, node), ctb(LUA_VSHRSTR)), refused, Rare);
+  e.jumpIf(hasBits(e.load(kTableFlags, table), TIERUP_WATCHED), refused, Rare);
+  e.jumpIf(!equal(e.load(kNodePresized, nodes), 0), refused, Rare);
+  e.store(kNodeKey, node, key);
+  e.store(kNodeKeyTag, node, e.integer(LUA_VNUMINT));
+  e.returnValue(node);
+  e.place(refused);
+  e.returnValue(e.integer(0));
 }
 
 void emitArrayOf(Emitter& e) { e.returnValue(e.load(kTableArray, e.param(0))); }

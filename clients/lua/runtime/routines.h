@@ -21,6 +21,9 @@ void emitCallLua(sdk::Emitter& e);
 void emitTailCallLua(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted, its address): the same for a C function.
 void emitCallC(sdk::Emitter& e);
+/// (thread, function's slot, arguments, results wanted, whether to unwind): `coroutine.yield`. If
+/// it comes back, the region must return TIERUP_YIELDED.
+void emitYield(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted): the same for a value of any type.
 void emitCallValue(sdk::Emitter& e);
 /// (function's slot, arguments, its parameters, its registers): gives the region's own frame to a
@@ -45,6 +48,9 @@ void emitCloseUpvalues(sdk::Emitter& e);
 void emitFindField(sdk::Emitter& e);
 /// (table, integer, the slot that stands for an absent key): the key's slot in the hash part.
 void emitFindInNodes(sdk::Emitter& e);
+/// (table, an integer that is no key of it): makes that the key of its main node, and gives the
+/// slot, if Lua would do no more than that. Otherwise 0.
+void emitClaimNode(sdk::Emitter& e);
 /// (table)
 void emitArrayOf(sdk::Emitter& e);
 /// (table, key): the value of a key of any type.

@@ -22,7 +22,7 @@ struct Unfinished {
     // A yield from above leaves the frame to be finished later.
     ci->callstatus |= CIST_FRESH;
     finishAbove(L, ci);
-    finishCall(L, ci);
+    finishCall(L, ci, TIERUP_RESUME);
     L->nCcalls -= step;
   }
   void finishProtected(lua_State* L, CallInfo* ci) const;

@@ -447,6 +447,9 @@ bool translateBuiltinCall(Tracelet& t) {
     offerTextFunction(t, *builtin, arguments);
     return false;
   }
+  if (builtin == Builtin::Yield) {
+    return translateYield(t, arguments);
+  }
   guardBuiltin(t, a, *builtin);
   Results results = Expansion(t, *builtin, arguments).expand();
   if (!results) {

@@ -254,6 +254,21 @@ bool translateTailCall(Tracelet& t) {
   return false;
 }
 
+// A return costs less than Lua's jump, after which the processor mispredicts the next returns.
+bool translateYield(Tracelet& t, int arguments) {
+  if (t.opcode() != OP_CALL) {
+    return false;
+  }
+  guardBuiltin(t, t.a(), Builtin::Yield);
+  t.callVm(Helper::Yield,
+           {t.context(), t.slot(t.a()), t.integer(arguments), t.integer(t.c() - 1),
+            t.op(Opcode::IsInlined)},
+           t.a());
+  t.returnValue(t.integer(TIERUP_YIELDED));
+  t.end();
+  return true;
+}
+
 bool translateReturn(Tracelet& t) {
   const OpCode op = t.opcode();
   const int count = op == OP_RETURN ? t.valuesFrom(t.a(), t.b() - 1) : op - OP_RETURN0;

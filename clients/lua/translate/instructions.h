@@ -99,6 +99,7 @@ std::optional<int> literalStep(const Proto* proto, int pc);
 void translateCall(Tracelet& t, bool isTrusted);
 bool translateTailCall(Tracelet& t);
 bool translateReturn(Tracelet& t);
+bool translateYield(Tracelet& t, int arguments);
 /// Makes these the results of the call at `pc`, and goes on after it.
 void finishCallWith(Tracelet& t, int pc, std::vector<Operand> results);
 

@@ -101,6 +101,30 @@ bool setWithHandler(Tracelet& t, const Operand& object, const Operand& key, cons
       [&] { return std::vector{object, key, value}; }, nullptr);
 }
 
+/// For an integer key outside the array. Falls through if the table has to make room.
+void tryNodes(Tracelet& t, Val table, Val key, const Operand& value, Label done) {
+  const auto storeIf = [&](Val condition, Val slot) {
+    t.when(condition, Likelihood::Unknown, [&] {
+      storeElement(t, slot, table, value);
+      t.jump(done);
+    });
+  };
+  const Val slot = findOutsideArray(t, table, key);
+  const Val old = t.load(kElementValue, slot);
+  if (!t.saw(kSeenPlainMiss | kSeenMetaMiss)) {
+    t.guard(t.isType(old, kPresent));
+  }
+  if (!t.saw(kSeenVacantNode)) {
+    return storeIf(t.isType(old, kPresent), slot);
+  }
+  guardNoHandler(t, table, TM_NEWINDEX, t.saw(kSeenMetatable));
+  storeIf(!t.isType(old, setOf(Leaf::Absent)), slot);
+  t.when(!t.isType(value.value, kNil), Likelihood::Usual, [&] {
+    const Val node = call(t, Helper::ClaimNode, {table, key});
+    storeIf(!equal(node, 0), node);
+  });
+}
+
 }  // namespace
 
 void setElement(Tracelet& t, Val table, Val key, const Operand& value, bool mayBeOutside) {
@@ -110,17 +134,8 @@ void setElement(Tracelet& t, Val table, Val key, const Operand& value, bool mayB
   const Label done = t.newLabel();
   if (mayBeOutside) {
     t.when(!isInArray, Likelihood::Unknown, [&] {
-      if (t.saw(kSeenHitOutsideArray) && !t.saw(kSeenPastLimit)) {
-        const Val slot = findOutsideArray(t, table, key);
-        const Val isThere = t.isType(t.load(kElementValue, slot), kPresent);
-        const bool seesMiss = t.saw(kSeenPlainMiss | kSeenMetaMiss);
-        if (!seesMiss) {
-          t.guard(isThere);
-        }
-        t.when(isThere, Likelihood::Unknown, [&] {
-          storeElement(t, slot, table, value);
-          t.jump(done);
-        });
+      if (t.saw(kSeenHitOutsideArray | kSeenVacantNode) && !t.saw(kSeenPastLimit)) {
+        tryNodes(t, table, key, value, done);
       }
       // As luaH_getint does, an append moves a limit that is short of the array's size.
       const Val hasRoom =

@@ -79,11 +79,13 @@ union StackValue;
 enum {
   TIERUP_RETURNED = 0, /* the frame has returned */
   TIERUP_RESUME = 1,   /* interpret L->ci from its saved pc */
-  TIERUP_STAY = 2      /* no code ran */
+  TIERUP_STAY = 2,     /* no code ran */
+  TIERUP_YIELDED = 3   /* the frame has called coroutine.yield, which has only to unwind */
 };
 
 int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
-void tierup_run(struct lua_State* L, struct CallInfo* ci);
+/* True if it stopped at a TIERUP_YIELDED. */
+int tierup_run(struct lua_State* L, struct CallInfo* ci);
 /* False, having done nothing, unless the Lua function in the slot has code that can run. */
 int tierup_call(struct lua_State* L, union StackValue* function, int wanted);
 int64_t tierup_interpret(void* thread, void* frame, void* slots);
@@ -130,7 +132,8 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
        (L)->hookmask &                                                                            \
        ~(G(L)->counts_instructions && (L)->basehookcount >= TIERUP_SHORTEST_COUNT ? LUA_MASKCOUNT \
                                                                                   : 0))
-#define tierup_execute(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : luaV_execute(L, ci))
+#define tierup_yields(L, ci) (ci_func(ci)->p->sites ? tierup_run(L, ci) : (luaV_execute(L, ci), 0))
+#define tierup_execute(L, ci) tierup_if(tierup_yields(L, ci), luaD_throw(L, LUA_YIELD))
 #define tierup_calls_natively(L, func, wanted) \
   (ttisLclosure(s2v(func)) && clLvalue(s2v(func))->p->sites && tierup_call(L, func, wanted))
 #define tierup_on_marked(g) \
