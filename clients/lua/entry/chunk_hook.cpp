@@ -11,5 +11,5 @@ void tierup_chunk_loaded(lua_State* L, LClosure* closure) {
     tierup::sdk::runGuarded([&] { shareTwins(L, jit->directory(), closure); });
   }
   enrolProto(G(L), closure->p);
-  tierup_on_closure(closure);
+  tierup_on_closure(L, closure);
 }

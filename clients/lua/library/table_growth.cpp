@@ -76,7 +76,7 @@ bool tryRehash(global_State* g, Table* table) {
   }
   const uint32_t size = std::bit_ceil(keys);
   Node* nodes = size <= kLargestPart && keepsArraySize(table)
-                    ? tryAllocate<Node>(g, size * sizeof(Node))
+                    ? tryAllocatePart<Node>(g, table, size)
                     : nullptr;
   if (nodes == nullptr) {
     return false;
@@ -97,31 +97,36 @@ bool tryRehash(global_State* g, Table* table) {
            keytt(&node), gval(&node));
     }
   }
-  if (!old.empty()) {
-    release(g, old.data(), old.size_bytes());
-  }
+  releasePart(g, table, old.data(), old.size());
   return true;
 }
 
-/// tryAppend for a short array and no hash part, in one pass.
-bool tryDoubling(global_State* g, Table* table, const TValue* value) {
-  const size_t size = table->alimit;
-  const size_t doubled = std::max<size_t>(2 * size, 1);
-  if ((size & (size - 1)) != 0 || tierup_pool_has(g->pool, doubled * sizeof(TValue)) == 0 ||
-      std::any_of(table->array, table->array + size, isEmpty)) {
-    return false;
+[[gnu::always_inline]] inline bool tryResizeArray(global_State* g, Table* table, uint32_t size) {
+  const uint32_t oldSize = table->alimit;
+  TValue* array = nullptr;
+  if (size * sizeof(TValue) <= TIERUP_LARGEST_SMALL) [[likely]] {
+    if (array = tryAllocatePart<TValue>(g, table, size); array == nullptr) {
+      return false;
+    }
+    for (uint32_t n = 0; n < oldSize; ++n) {
+      setobj2t(static_cast<lua_State*>(nullptr), &array[n], &table->array[n]);
+    }
+    releasePart(g, table, table->array, oldSize);
+  } else {
+    tierup_list(g, table);
+    array = static_cast<TValue*>(
+        tierup_reallocate(g, table->array, oldSize * sizeof(TValue), size * sizeof(TValue)));
+    if (array == nullptr) {
+      return false;
+    }
+    g->GCdebt += static_cast<l_mem>((size - oldSize) * sizeof(TValue));
   }
-  auto* array = static_cast<TValue*>(
-      tierup_cursor_take(tierup_cursor_for(g->pool, doubled * sizeof(TValue))));
-  for (size_t n = 0; n < size; ++n) {
-    setobj2t(static_cast<lua_State*>(nullptr), &array[n], &table->array[n]);
-    setempty(&array[size + n]);
+  for (uint32_t n = oldSize; n < size; ++n) {
+    setempty(&array[n]);
   }
-  setobj2t(static_cast<lua_State*>(nullptr), &array[size], value);
-  g->GCdebt += static_cast<l_mem>((doubled - size) * sizeof(TValue));
-  table->alimit = doubled;
+  table->array = array;
+  table->alimit = size;
   setrealasize(table);
-  tierup_free(g, g->pool, std::exchange(table->array, array), size * sizeof(TValue));
   return true;
 }
 
@@ -138,40 +143,16 @@ bool hasSettledNodes(const Table* table) {
 }
 
 bool tryGrowArray(global_State* g, Table* table, uint32_t size) {
-  const uint32_t oldSize = table->alimit;
-  const size_t oldBytes = oldSize * sizeof(TValue);
-  auto* array = static_cast<TValue*>(tierup_pool_take(g->pool, size * sizeof(TValue)));
-  if (array != nullptr) {
-    for (uint32_t n = 0; n < oldSize; ++n) {
-      setobj2t(static_cast<lua_State*>(nullptr), &array[n], &table->array[n]);
-    }
-    tierup_free(g, g->pool, table->array, oldBytes);
-  } else {
-    array =
-        static_cast<TValue*>(tierup_reallocate(g, table->array, oldBytes, size * sizeof(TValue)));
-    if (array == nullptr) {
-      return false;
-    }
-  }
-  g->GCdebt += static_cast<l_mem>((size - oldSize) * sizeof(TValue));
-  for (uint32_t n = oldSize; n < size; ++n) {
-    setempty(&array[n]);
-  }
-  table->array = array;
-  table->alimit = size;
-  setrealasize(table);
-  return true;
+  return tryResizeArray(g, table, size);
 }
 
 bool tryAppend(global_State* g, Table* table, lua_Integer key, const TValue* value) {
   const uint32_t size = table->alimit;
-  if (key == size + 1LL && isdummy(table) && tryDoubling(g, table, value)) {
-    return true;
-  }
   const bool isWholeArray = isrealasize(table) || (size & (size - 1)) == 0;
-  if (key != size + 1LL || !isWholeArray || size >= kLargestPart || !hasSettledNodes(table) ||
+  if (key != size + 1LL || !isWholeArray || size >= kLargestPart ||
+      (!isdummy(table) && !hasSettledNodes(table)) ||
       std::any_of(table->array, table->array + size, isEmpty) ||
-      !tryGrowArray(g, table, std::bit_ceil(size + 1))) {
+      !tryResizeArray(g, table, std::bit_ceil(size + 1))) {
     return false;
   }
   setobj2t(static_cast<lua_State*>(nullptr), &table->array[size], value);

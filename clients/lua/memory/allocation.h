@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include "clients/lua/vm/lua_core.h"
 
@@ -25,13 +26,82 @@ void release(global_State* g, T* block, size_t bytes) {
   g->GCdebt -= static_cast<l_mem>(bytes);
 }
 
-/// What luaC_newobj does after it allocates.
+inline tierup_cursor* youngCursorFor(tierup_pool* pool, size_t bytes) {
+  return &pool->young_cursors[(bytes - 1) / TIERUP_GRAIN];
+}
+
+inline void countYoung(global_State* g, size_t bytes) {
+  g->pool->young_bytes += bytes;
+  g->GCdebt += static_cast<l_mem>(bytes);
+}
+
+/// Null if the nursery has no such block.
+inline void* tryAllocateYoung(global_State* g, size_t bytes) {
+  if (bytes > TIERUP_LARGEST_YOUNG ||
+      (youngCursorFor(g->pool, bytes)->free == 0 &&
+       tierup_nursery_refill(g->pool, (bytes - 1) / TIERUP_GRAIN) == 0)) [[unlikely]] {
+    return nullptr;
+  }
+  countYoung(g, bytes);
+  return tierup_cursor_take(youngCursorFor(g->pool, bytes));
+}
+
+/// Makes a young block an ordinary one.
+inline void leaveNursery(tierup_pool* pool, const void* block, size_t bytes) {
+  const size_t offset = static_cast<const char*>(block) - pool->start;
+  *tierup_young_word(pool, offset) &= ~tierup_bit_of(offset);
+  pool->young_bytes -= bytes;
+}
+
+inline GCObject* const kUnlisted = reinterpret_cast<GCObject*>(TIERUP_UNLISTED);
+
+/// As luaC_newobj, for a table, a closure or an upvalue. Null on failure.
 template <typename T>
-void adoptObject(global_State* g, T* object, lu_byte tag) {
+[[gnu::always_inline]] inline T* tryNewObject(global_State* g, size_t bytes, lu_byte tag) {
+  auto* object = static_cast<T*>(tryAllocateYoung(g, bytes));
+  if (object != nullptr) {
+    object->next = kUnlisted;
+  } else if (object = tryAllocate<T>(g, bytes, novariant(tag)); object != nullptr) {
+    object->next = std::exchange(g->allgc, reinterpret_cast<GCObject*>(object));
+  } else {
+    return nullptr;
+  }
   object->marked = luaC_white(g);
   object->tt = tag;
-  object->next = g->allgc;
-  g->allgc = reinterpret_cast<GCObject*>(object);
+  return object;
+}
+
+/// An array or nodes, which the table must get before anything else is allocated for it. Null on
+/// failure.
+template <typename T>
+[[gnu::always_inline]] inline T* tryAllocatePart(global_State* g, Table* table, size_t count) {
+  void* young = tierup_is_unlisted(table) ? tryAllocateYoung(g, count * sizeof(T)) : nullptr;
+  if (young != nullptr) {
+    return static_cast<T*>(young);
+  }
+  tierup_list(g, table);
+  return tryAllocate<T>(g, count * sizeof(T));
+}
+
+template <typename T>
+[[gnu::always_inline]] inline void releasePart(global_State* g, const Table* table, T* part,
+                                               size_t count) {
+  const size_t bytes = count * sizeof(T);
+  if (count == 0) {
+    return;
+  }
+  if (tierup_is_unlisted(table)) {
+    tierup_cursor* cursor = youngCursorFor(g->pool, bytes);
+    // Most are outgrown at once, and can serve the next table.
+    if (const size_t offset =
+            reinterpret_cast<uintptr_t>(part) - reinterpret_cast<uintptr_t>(cursor->start);
+        offset < TIERUP_WORD_BYTES) {
+      cursor->free |= tierup_bit_of(offset);
+      return countYoung(g, -bytes);
+    }
+    leaveNursery(g->pool, part, bytes);
+  }
+  release(g, part, bytes);
 }
 
 /// Runs Lua's own allocating code, which must raise nothing but memory errors. False if it did.

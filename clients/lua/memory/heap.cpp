@@ -243,7 +243,7 @@ void Heap::makeRoom(size_t size, Grains block) {
 
 size_t Heap::dissolve(Grains block, size_t wanted) {
   size_t gained = 0;
-  for (const tierup_page& page : all()) {
+  for (tierup_page& page : all()) {
     if (gained >= wanted) {
       break;
     }

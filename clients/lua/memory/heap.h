@@ -36,7 +36,14 @@ struct Pool : tierup_pool {
   /// The bytes that the state has from the default allocator, and the most that it has had in all.
   size_t outside = 0;
   size_t peak = 0;
+  /// The numbers of the pages that have had young blocks since the last collection.
+  std::vector<uint32_t> youngPages;
 };
+
+/// No block is young until the next refill.
+void closeNursery(Pool& pool);
+/// Frees all that is unlisted.
+void emptyNursery(Pool& pool);
 
 /// In the whole process.
 int countStatesWithPages();

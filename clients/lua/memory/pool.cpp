@@ -2,21 +2,18 @@
 #include "clients/lua/memory/pool.h"
 
 #include <pthread.h>
-#include <sys/single_threaded.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <mutex>
 #include <new>
 #include <utility>
 
-#include "clients/lua/memory/heap.h"
+#include "clients/lua/memory/locked.h"
 #include "clients/lua/memory/sanitizer.h"
 #include "clients/lua/vm/lua_core.h"
 
@@ -50,38 +47,6 @@ std::weak_ptr<Heap>& heapOfThread() {
   }
   return *link.release();
 }
-
-/// They outlive the heaps, so that a `fork` can wait for all.
-std::mutex& mutexOf(const Heap& heap) {
-  struct alignas(64) Mutex : std::mutex {};
-  static std::array<Mutex, 61> mutexes;
-  const auto unlock = [] { std::ranges::for_each(mutexes, &Mutex::unlock); };
-  [[maybe_unused]] static const int kRegistered =
-      pthread_atfork([] { std::ranges::for_each(mutexes, &Mutex::lock); }, unlock, unlock);
-  return mutexes[reinterpret_cast<uintptr_t>(heap.start) % mutexes.size()];
-}
-
-std::unique_lock<std::mutex> lock(const Heap& heap) {
-  return __libc_single_threaded != 0 ? std::unique_lock<std::mutex>()
-                                     : std::unique_lock(mutexOf(heap));
-}
-
-/// A pool's heap, locked.
-class Locked {
- public:
-  explicit Locked(Pool& pool) : pool_(pool), lock_(lock(*pool.heap)) {
-    pool.thread = __builtin_thread_pointer();
-  }
-  ~Locked() { pool_.bytes = pool_.isOpen() ? pool_.heap->mappedBytes() : 0; }
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-
-  Heap* operator->() const { return pool_.heap.get(); }
-
- private:
-  Pool& pool_;
-  std::unique_lock<std::mutex> lock_;
-};
 
 bool hasDefaultAllocator(const global_State* g) {
   static const lua_Alloc allocator = [] {
@@ -209,6 +174,7 @@ void* tierup_resize_buffer(lua_State* L, void* block, size_t oldSize, size_t siz
 void tierup_allocator_changed(global_State* g) {
   if (Pool* pool = Pool::of(g)) {
     tierup_recall_loan(g);
+    closeNursery(*pool);
     const bool isOpen = hasDefaultAllocator(g);
     Locked(*pool)->setOpen(*pool, isOpen);
   }
@@ -229,6 +195,7 @@ void tierup_pool_shrink(global_State* g) {
 void tierup_pool_destroy(global_State* g) {
   if (const std::unique_ptr<Pool> pool{Pool::of(g)}) {
     statesWithPages -= pool->classes.hasPages() ? 1 : 0;
+    emptyNursery(*pool);
     Locked(*pool)->remove(*pool);
   }
 }

@@ -15,6 +15,7 @@ extern "C" {
 enum {
   TIERUP_GRAIN = 16,
   TIERUP_LARGEST_SMALL = 1024,
+  TIERUP_LARGEST_YOUNG = 512,
   TIERUP_PAGE_BYTES = 16384,
   TIERUP_WORD_BYTES = 64 * TIERUP_GRAIN, /* what one word of a bitmap covers */
   TIERUP_PAGE_WORDS = TIERUP_PAGE_BYTES / TIERUP_WORD_BYTES
@@ -26,6 +27,9 @@ struct tierup_page {
   uint32_t owner;       /* its pool's number, if it has one size of block */
   uint16_t frees_to_go; /* the last of which is left to the heap */
   uint8_t size_class, use;
+  /* See nursery.h. These need no lock, and a page that is dissolved keeps them. */
+  uint8_t has_young;
+  uint64_t young[TIERUP_PAGE_WORDS];
 };
 
 /* The free blocks of one word of a bitmap. */
@@ -43,6 +47,9 @@ struct tierup_pool {
   void* thread;
   /* Handed out since the JIT's budget was last told. */
   uint32_t blocks;
+  /* What Lua counts for the unlisted objects. */
+  size_t young_bytes;
+  struct tierup_cursor young_cursors[TIERUP_LARGEST_YOUNG / TIERUP_GRAIN];
   struct tierup_cursor cursors[TIERUP_LARGEST_SMALL / TIERUP_GRAIN];
 };
 
@@ -90,14 +97,16 @@ static inline void* tierup_pool_take(struct tierup_pool* pool, size_t size) {
   return tierup_pool_has(pool, size) ? tierup_cursor_take(tierup_cursor_for(pool, size)) : NULL;
 }
 
+/* In its word of a bitmap. */
+static inline uint64_t tierup_bit_of(size_t offset) { return 1ULL << (offset / TIERUP_GRAIN % 64); }
+
 /* For a block at this offset in the heap. False if it is left to tierup_pool_give. */
 static inline int tierup_pool_mark_free(struct tierup_pool* pool, size_t offset) {
   struct tierup_page* page = &pool->pages[offset / TIERUP_PAGE_BYTES];
   if (__builtin_expect(pool->thread != __builtin_thread_pointer() || page->frees_to_go == 1, 0)) {
     return 0;
   }
-  page->free[offset / TIERUP_WORD_BYTES % TIERUP_PAGE_WORDS] |= 1ULL
-                                                                << (offset / TIERUP_GRAIN % 64);
+  page->free[offset / TIERUP_WORD_BYTES % TIERUP_PAGE_WORDS] |= tierup_bit_of(offset);
   --page->frees_to_go;
   return 1;
 }

@@ -61,6 +61,10 @@ void forEachRun(const tierup_page& page, const Visit& visit) {
 
 }  // namespace
 
+const SizeClasses::Bitmap& SizeClasses::blocksOf(const tierup_page& page) {
+  return kEmptyPages[page.size_class];
+}
+
 size_t SizeClasses::idleBytesOf(const tierup_page& page) {
   return hasClass(page) ? bytesOf(idleIn(page)) : 0;
 }
@@ -87,6 +91,25 @@ void SizeClasses::give(Extent block) {
   if (--page.frees_to_go == 0) {
     relist(page);
   }
+}
+
+void SizeClasses::giveYoung(tierup_page& page) {
+  page.has_young = 0;
+  int count = 0;
+  for (Grains word = 0; word < TIERUP_PAGE_WORDS; ++word) {
+    uint64_t dead = std::exchange(page.young[word], 0) & blocksOf(page)[word];
+    for (; page.use == kMixed && dead != 0; dead &= dead - 1) {
+      holes_.add(
+          {pages_.placeOf(page) + (word * 64) + std::countr_zero(dead), lengthOf(page.size_class)});
+    }
+    page.free[word] |= dead;
+    count += std::popcount(dead);
+  }
+  while (count >= page.frees_to_go) {
+    count -= page.frees_to_go;
+    relist(page);
+  }
+  page.frees_to_go -= count;
 }
 
 void SizeClasses::flush() {
@@ -127,10 +150,12 @@ void SizeClasses::supplyFrom(tierup_page& page, size_t sizeClass, std::span<cons
     supply.wordsLeft |= free[word] != 0 ? 1U << word : 0;
   }
   supply.start = pages_.addressOf(pages_.placeOf(page));
-  page = {.owner = owner_,
-          .frees_to_go = static_cast<uint16_t>(reuseCountOf(sizeClass)),
-          .size_class = static_cast<uint8_t>(sizeClass),
-          .use = kFull};
+  std::ranges::fill(page.free, 0);
+  page.has_young = page.use != kMixed ? page.has_young : 0;
+  page.owner = owner_;
+  page.frees_to_go = reuseCountOf(sizeClass);
+  page.size_class = sizeClass;
+  page.use = kFull;
 }
 
 bool SizeClasses::refillFromOwnPage(size_t sizeClass) {
@@ -161,13 +186,15 @@ bool SizeClasses::refillFromHole(size_t sizeClass) {
   return blocks.length != 0;
 }
 
-void SizeClasses::dissolve(const tierup_page& page) {
+void SizeClasses::dissolve(tierup_page& page) {
   if (page.use == kListed) {
     unlist(page);
   }
   const tierup_page before = page;
   const Grains place = pages_.placeOf(page);
-  pages_.makeMixed({place, kPageGrains});
+  std::ranges::fill(page.free, 0);
+  page.frees_to_go = 1;
+  page.use = kMixed;
   forEachRun(before, [&](Extent run) { holes_.add({place + run.start, run.length}); });
 }
 

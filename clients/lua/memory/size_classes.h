@@ -42,15 +42,23 @@ class SizeClasses {
   [[nodiscard]] bool hasPages() const { return supplies_ != nullptr; }
   /// For a block of any of the heap's pages.
   void give(Extent block);
+  /// Whether the page has young blocks of these classes.
+  [[nodiscard]] bool hasYoung(const tierup_page& page) const {
+    return page.owner == owner_ && page.has_young != 0;
+  }
+  /// Frees them all.
+  void giveYoung(tierup_page& page);
   /// Gives back the blocks that it has yet to hand out.
   void flush();
 
+  /// Where the blocks of its class start.
+  static const Bitmap& blocksOf(const tierup_page& page);
   /// The bytes of a page that a class has, and that are not in use.
   static size_t idleBytesOf(const tierup_page& page);
   /// Whether a class has the page, and enough of its free space could hold such blocks.
   static bool hasRoomFor(const tierup_page& page, Grains block);
   /// Makes one of its pages a mixed one, and its free space holes.
-  void dissolve(const tierup_page& page);
+  void dissolve(tierup_page& page);
 
  private:
   struct Supply {

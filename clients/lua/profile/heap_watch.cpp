@@ -37,7 +37,7 @@ HeapWatch::Known& HeapWatch::know(GCObject* object) {
   if (!isKnown(object) && object->tt == LUA_VTABLE) {
     enrolClass(G(jit_.mainThread()), gco2t(object), 0);
   }
-  object->marked |= TIERUP_KNOWN;
+  tierup_know(G(jit_.mainThread()), object);
   if (known.symbol == 0) {
     known.symbol = tierup_symbol_new(jit_.vm(), reinterpret_cast<uintptr_t>(object));
   }

@@ -16,11 +16,10 @@ UpVal* openUpvalue(lua_State* L, StkId slot) {
     return next;
   }
   global_State* g = G(L);
-  auto* upvalue = tryAllocate<UpVal>(g, sizeof(UpVal), LUA_TUPVAL);
+  auto* upvalue = tryNewObject<UpVal>(g, sizeof(UpVal), LUA_VUPVAL);
   if (upvalue == nullptr) {
     return nullptr;
   }
-  adoptObject(g, upvalue, LUA_VUPVAL);
   upvalue->v.p = s2v(slot);
   upvalue->watched = 0;
   upvalue->u.open = {next, link};
@@ -37,11 +36,10 @@ UpVal* openUpvalue(lua_State* L, StkId slot) {
 
 LClosure* newClosure(lua_State* L, Proto* proto) {
   const int count = proto->sizeupvalues;
-  auto* closure = tryAllocate<LClosure>(G(L), sizeLclosure(count), LUA_TFUNCTION);
+  auto* closure = tryNewObject<LClosure>(G(L), sizeLclosure(count), LUA_VLCL);
   if (closure == nullptr) {
     return nullptr;
   }
-  adoptObject(G(L), closure, LUA_VLCL);
   closure->p = proto;
   closure->nupvalues = count;
   // An exit that runs out of memory may leave some of them so.
@@ -49,7 +47,7 @@ LClosure* newClosure(lua_State* L, Proto* proto) {
     upvalue = nullptr;
     asm("");  // or the compiler makes a call of the loop
   }
-  tierup_on_closure(closure);
+  tierup_on_closure(L, closure);
   return closure;
 }
 
@@ -57,7 +55,7 @@ LClosure* newClosure(lua_State* L, Proto* proto) {
 void pushClosure(lua_State* L, Proto* proto, const LClosure* enclosing, StkId base, StkId slot) {
   LClosure* closure = luaF_newLclosure(L, proto->sizeupvalues);
   closure->p = proto;
-  tierup_on_closure(closure);
+  tierup_on_closure(L, closure);
   setclLvalue2s(L, slot, closure);
   for (int n = 0; n < proto->sizeupvalues; ++n) {
     const Upvaldesc& source = proto->upvalues[n];

@@ -11,7 +11,14 @@ namespace {
 
 /// Lua's own node for an empty hash part is private, and known only by the shape.
 const Node kNoNodes{.u = {.tt_ = LUA_VEMPTY}};
-const Table kEmpty{.flags = static_cast<lu_byte>(maskflags), .node = const_cast<Node*>(&kNoNodes)};
+
+void clear(Table* table, GCObject* next, lu_byte marked) {
+  *table = {.next = next,
+            .tt = LUA_VTABLE,
+            .marked = marked,
+            .flags = static_cast<lu_byte>(maskflags),
+            .node = const_cast<Node*>(&kNoNodes)};
+}
 
 [[gnu::always_inline]] inline void giveNodes(Table* table, Node* nodes, const TableTemplate& model,
                                              size_t count) {
@@ -30,14 +37,13 @@ void giveElements(Table* table, TValue* elements, uint32_t count) {
 }
 
 [[gnu::noinline]] Table* newTableSlowly(global_State* g, const TableTemplate& model) {
-  auto* table = tryAllocate<Table>(g, sizeof(Table), LUA_TTABLE);
+  auto* table = tryNewObject<Table>(g, sizeof(Table), LUA_VTABLE);
   if (table == nullptr) {
     return nullptr;
   }
-  *table = kEmpty;
-  adoptObject(g, table, LUA_VTABLE);
+  clear(table, table->next, table->marked);
   if (!model.nodes.empty()) {
-    auto* nodes = tryAllocate<Node>(g, model.nodes.size() * sizeof(Node));
+    auto* nodes = tryAllocatePart<Node>(g, table, model.nodes.size());
     if (nodes == nullptr) {
       return nullptr;
     }
@@ -47,7 +53,7 @@ void giveElements(Table* table, TValue* elements, uint32_t count) {
     }
   }
   if (model.elements != 0) {
-    auto* elements = tryAllocate<TValue>(g, model.elements * sizeof(TValue));
+    auto* elements = tryAllocatePart<TValue>(g, table, model.elements);
     if (elements == nullptr) {
       return nullptr;
     }
@@ -61,17 +67,16 @@ template <size_t Nodes, bool HasElements>
 Table* newSmallTable(global_State* g, const TableTemplate& model) {
   tierup_pool* pool = g->pool;
   const size_t partBytes = HasElements ? model.elements * sizeof(TValue) : Nodes * sizeof(Node);
-  tierup_cursor* own = tierup_cursor_for(pool, sizeof(Table));
-  tierup_cursor* parts = partBytes != 0 ? tierup_cursor_for(pool, partBytes) : own;
+  tierup_cursor* own = youngCursorFor(pool, sizeof(Table));
+  tierup_cursor* parts = partBytes != 0 ? youngCursorFor(pool, partBytes) : own;
   // The two may be one cursor.
-  if (pool->largest == 0 || (own->free & (own->free - 1)) == 0 || parts->free == 0 ||
+  if ((own->free & (own->free - 1)) == 0 || parts->free == 0 ||
       (Nodes != 0 && !g->jit->presizingAudit->countUnlessDue(model))) {
     return newTableSlowly(g, model);
   }
   auto* table = static_cast<Table*>(tierup_cursor_take(own));
-  std::memcpy(table, &kEmpty, sizeof(Table));
-  adoptObject(g, table, LUA_VTABLE);
-  g->GCdebt += static_cast<l_mem>(sizeof(Table) + partBytes);
+  countYoung(g, sizeof(Table) + partBytes);
+  clear(table, kUnlisted, luaC_white(g));
   if constexpr (HasElements) {
     giveElements(table, static_cast<TValue*>(tierup_cursor_take(parts)), model.elements);
   } else if constexpr (Nodes != 0) {
@@ -84,7 +89,7 @@ Table* newSmallTable(global_State* g, const TableTemplate& model) {
 
 TableMaker makerFor(const TableTemplate& model) {
   if (model.elements != 0) {
-    const bool isSmall = model.elements * sizeof(TValue) <= TIERUP_LARGEST_SMALL;
+    const bool isSmall = model.elements * sizeof(TValue) <= TIERUP_LARGEST_YOUNG;
     return isSmall && model.nodes.empty() ? newSmallTable<0, true> : newTableSlowly;
   }
   switch (model.nodes.size()) {

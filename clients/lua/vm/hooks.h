@@ -4,7 +4,7 @@
 
 #include "clients/lua/library/overrides.h"
 #include "clients/lua/memory/loan.h"
-#include "clients/lua/memory/pool.h"
+#include "clients/lua/memory/nursery.h"
 #include "clients/sdk/tierup.h"
 
 #ifdef __cplusplus
@@ -138,6 +138,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
   (ttisLclosure(s2v(func)) && clLvalue(s2v(func))->p->sites && tierup_call(L, func, wanted))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
+#define tierup_know(g, o) (tierup_list(g, o), (void)((o)->marked |= TIERUP_KNOWN))
 #define tierup_before_moving_nodes(L, t) \
   tierup_if((t)->flags& TIERUP_WATCHED, tierup_nodes_moved(L, t))
 #define tierup_before_new_key(L, t, key) \
@@ -147,9 +148,9 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
   ((p)->entry = tierup_interpret, (p)->sites = NULL, (p)->function = NULL, (p)->closure = NULL, \
    (p)->listed_at = NULL, (p)->hits = (p)->warmup = tierup_warmup(TIERUP_WARMUP),               \
    (p)->refusals = (p)->closures = 0)
-#define tierup_on_closure(cl)                  \
+#define tierup_on_closure(L, cl)               \
   ((cl)->p->closures += (cl)->p->closures < 2, \
-   tierup_if(!(cl)->p->closure, (void)((cl)->marked |= TIERUP_KNOWN, (cl)->p->closure = (cl))))
+   tierup_if(!(cl)->p->closure, (tierup_know(G(L), cl), (void)((cl)->p->closure = (cl)))))
 #define tierup_on_free(L, o) tierup_if((o)->marked& TIERUP_KNOWN, tierup_object_freed(L, o))
 /* A name that code uses stays in its node, so that a field that is nil for a while keeps the shape.
  */

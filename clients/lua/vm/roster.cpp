@@ -59,7 +59,7 @@ void enrolProto(global_State* g, Proto* proto) {
   if (proto->listed_at != nullptr) {
     return;
   }
-  proto->marked |= TIERUP_KNOWN;
+  tierup_know(g, proto);
   moveToList(proto, g->protos);
   for (Proto* nested : std::span(proto->p, proto->sizep)) {
     enrolProto(g, nested);
@@ -71,7 +71,7 @@ void enrolClass(global_State* g, Table* table, uint32_t origin) {
     sdk::runGuarded([&] {
       g->classes = g->classes != nullptr ? g->classes : new tierup_classes;
       g->classes->entries.push_back({table, origin});
-      table->marked |= TIERUP_KNOWN;
+      tierup_know(g, table);
     });
   }
 }
