@@ -65,6 +65,8 @@ std::optional<int64_t> evaluate(Opcode opcode, int64_t left, int64_t right) {
       return bits(a * b);
     case Opcode::MulHigh:
       return static_cast<int64_t>((__uint128_t{a} * b) >> 64U);
+    case Opcode::TrailingZeros:
+      return std::countr_zero(a);
     case Opcode::FloorDiv:
     case Opcode::FloorMod:
     case Opcode::UnsignedDiv:

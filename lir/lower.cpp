@@ -37,6 +37,8 @@ struct CallSite {
   unsigned depth = 0;
   /// This routine, and each that it is inside, has no effect besides its result.
   bool onlyReads = true;
+  /// It fills a new object, perhaps with one store for fields of several classes.
+  bool allocates = false;
 };
 
 bool onlyReads(const Vm& vm, uint32_t number) {
@@ -247,7 +249,8 @@ class GraphLowering {
 
   Access access(const hir::Instr& instr, const Operand& address) {
     const uint32_t memoryClass = imm::memoryClass(instr);
-    return {operands_.integer(address), imm::displacement(instr), static_cast<uint8_t>(memoryClass),
+    return {operands_.integer(address), imm::displacement(instr),
+            site_.allocates ? kAnyClass : static_cast<uint8_t>(memoryClass),
             vm_.classes[memoryClass].isVolatile};
   }
 
@@ -287,7 +290,8 @@ class GraphLowering {
 
   Operand call(ValueId id, Arguments arguments) {
     const auto number = imm::helper(graph_[id]);
-    const CallSite site{arguments, site_.depth + 1, site_.onlyReads && onlyReads(vm_, number)};
+    const CallSite site{arguments, site_.depth + 1, site_.onlyReads && onlyReads(vm_, number),
+                        site_.allocates || vm_.helpers[number].role == HelperRole::Allocates};
     if (vm_.helpers[number].body.empty()) {
       return operands_.callHelper(number, arguments, site.onlyReads);
     }

@@ -139,6 +139,8 @@ Value* emitUnary(Builder& ir, Opcode opcode, Value* operand) {
       return ir.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, operand);
     case Opcode::IntToFloat:
       return emitRounded(ir, llvm::Intrinsic::experimental_constrained_sitofp, {operand});
+    case Opcode::TrailingZeros:
+      return ir.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, operand, ir.getFalse());
     case Opcode::FloatToInt:
       return emitTruncation(ir, operand);
     default:

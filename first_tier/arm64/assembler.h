@@ -78,6 +78,8 @@ inline constexpr Encoding kFloatSubtract = 0x1e603800;
 inline constexpr Encoding kFloatCompare = 0x1e602000;
 
 // With one operand
+inline constexpr Encoding kReverseBits = 0xdac00000;
+inline constexpr Encoding kLeadingZeros = 0xdac01000;
 inline constexpr Encoding kFloatAbsolute = 0x1e60c000;
 inline constexpr Encoding kFloatNegate = 0x1e614000;
 inline constexpr Encoding kFloatRoot = 0x1e61c000;

@@ -106,6 +106,10 @@ void Instructions::emit(Value id) {
       if (instr.opcode == Opcode::FloatToInt) {
         return truncate(id);
       }
+      if (instr.opcode == Opcode::TrailingZeros) {
+        code_.emit(op::kReverseBits, x16, operand(instr, 0));
+        return code_.emit(op::kLeadingZeros, registers_.define(id), x16);
+      }
       return instr.type == Type::Float ? computeFloat(id)
                                        : combine(encodingOf(instr.opcode), instr, id);
     case Op::Quotient:

@@ -85,6 +85,7 @@ inline constexpr Encoding kLoad8{0x0fb6, 4};
 inline constexpr Encoding kLoadSigned8{0x0fbe};
 inline constexpr Encoding kLoadAddress{0x8d};
 inline constexpr Encoding kMultiply{0x0faf};
+inline constexpr Encoding kScanBits{0x0fbc};
 inline constexpr Encoding kTest{0x85};
 inline constexpr Encoding kFloatAdd{0x0f58, 4, 0xf2};
 inline constexpr Encoding kFloatMultiply{0x0f59, 4, 0xf2};

@@ -107,6 +107,12 @@ void Instructions::emit(Value id) {
     case Op::ZeroByte:
       return code_.emit(op::kLoadAddress, registers_.define(id), Operand::data(data_.constant(0)));
     case Op::Compute:
+      if (instr.opcode == Opcode::TrailingZeros) {
+        const Operand bits = anywhere(operandOf(instr, 0));
+        const Register result = registers_.define(id);
+        code_.emit(op::kScanBits, result, bits);
+        return code_.moveIf(Flag::Equal, result, Operand::data(data_.constant(64)));
+      }
       return instr.type == Type::Float || instr.opcode == Opcode::FloatToInt
                  ? computeFloat(id)
                  : computeInteger(id, instr.opcode);

@@ -7,7 +7,9 @@ namespace tierup::selecting {
 CodeSize::CodeSize(const Vm& vm) : routines_(vm.helpers.size()) {
   for (size_t number = 0; number < vm.helpers.size(); ++number) {
     const Helper& helper = vm.helpers[number];
-    routines_[number].fill(ofRoutine(helper, std::nullopt));
+    // Inlining is what lets an allocation be removed, so it must not look large.
+    routines_[number].fill(helper.role == HelperRole::Allocates ? 0
+                                                                : ofRoutine(helper, std::nullopt));
     for (int64_t way = 0; helper.role == HelperRole::Projects && way < kWays; ++way) {
       routines_[number][way] = ofRoutine(helper, way);
     }

@@ -5,7 +5,6 @@
 #include "clients/lua/library/text.h"
 #include "clients/lua/profile/jit.h"
 #include "clients/lua/runtime/frames.h"
-#include "clients/lua/runtime/new_tables.h"
 
 namespace tierup::lua {
 namespace {
@@ -84,7 +83,6 @@ const TableTemplate& Function::tableTemplate(int pc) {
   TableTemplate& model =
       templates_.try_emplace({pc, symbols}, jit.mainThread(), proto, pc, laterKeys).first->second;
   if (model.symbol == 0) {
-    model.make = makerFor(model);
     jit.holdKeys(model);
     model.symbol = tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(&model));
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "clients/lua/runtime/allocators.h"
 #include "clients/lua/runtime/calls.h"
 #include "clients/lua/runtime/closures.h"
 #include "clients/lua/runtime/execute.h"

@@ -5,11 +5,7 @@
 
 namespace tierup::lua {
 
-/// The quickest for the template's sizes.
-TableMaker makerFor(const TableTemplate& model);
-
-inline Table* newTable(lua_State* L, const TableTemplate* model) {
-  return model->make(G(L), *model);
-}
+/// Null if memory is short.
+Table* newTable(lua_State* L, const TableTemplate* model);
 
 }  // namespace tierup::lua

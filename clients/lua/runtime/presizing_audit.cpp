@@ -21,7 +21,7 @@ size_t PresizingAudit::Sample::wastedBytes() const {
 
 void PresizingAudit::sample(const global_State* g, const TableTemplate& model, const Table* table) {
   // Uneven gaps do not fall into step with the program.
-  nodesToNextSample_ = static_cast<int64_t>(random_() % (2 * kNodesPerSample));
+  g->jit->nodesToNextSample = static_cast<int64_t>(random_() % (2 * kNodesPerSample));
   const TableTemplate* suspect =
       lastModel_ != nullptr && samples_.back().wastedBytes() != 0 ? lastModel_ : nullptr;
   size_t waste = 0;

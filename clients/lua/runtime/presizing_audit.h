@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "clients/lua/runtime/table_template.h"
-#include "clients/lua/vm/lua_core.h"
+#include "clients/lua/runtime/workspace.h"
 
 namespace tierup::lua {
 
@@ -23,17 +23,10 @@ class PresizingAudit {
   [[nodiscard]] uint32_t symbol() const { return symbol_; }
   /// For a table that a template with spare nodes has just made. It may invalidate code.
   void count(const global_State* g, const TableTemplate& model, const Table* table) {
-    nodesToNextSample_ -= model.spareNodes;
-    if (nodesToNextSample_ < 0) {
+    g->jit->nodesToNextSample -= model.spareNodes;
+    if (g->jit->nodesToNextSample < 0) {
       sample(g, model, table);
     }
-  }
-  /// The same for one that it is about to make. False, with nothing counted, if it is to be
-  /// sampled.
-  bool countUnlessDue(const TableTemplate& model) {
-    const bool isDue = nodesToNextSample_ < model.spareNodes;
-    nodesToNextSample_ -= isDue ? 0 : model.spareNodes;
-    return !isDue;
   }
   /// At the end of the collector's marking.
   void dropDeadTables();
@@ -55,7 +48,6 @@ class PresizingAudit {
   std::vector<Sample> samples_;
   /// That of the last sample, which has had no time to get its fields. Null if either is gone.
   const TableTemplate* lastModel_ = nullptr;
-  int64_t nodesToNextSample_ = 0;
   std::minstd_rand random_;
 };
 

@@ -63,6 +63,7 @@ TableTemplate::TableTemplate(lua_State* L, const Proto* proto, int pc,
   const auto presized = static_cast<lu_byte>(laterCount != 0 ? GETARG_B(i) + 1 : 0);
   nodes.assign(std::bit_ceil(std::max(ownNodes, keys.size())),
                Node{.u = {.tt_ = LUA_VEMPTY, .presized = presized}});
+  firstNode = nodes.data();
   logNodes = std::countr_zero(nodes.size());
   spareNodes = nodes.size() - ownNodes;
 

@@ -10,9 +10,8 @@
 
 namespace tierup::lua {
 
-struct TableTemplate;
-/// Gives null if memory is short.
-using TableMaker = Table* (*)(global_State * g, const TableTemplate& model);
+/// Lua's own node for an empty hash part is private, and known only by the shape.
+inline const Node kNoNodes{.u = {.tt_ = LUA_VEMPTY}};
 
 /// To Lua, a copy is a table whose keys were set and then set to nil.
 struct TableTemplate {
@@ -24,7 +23,8 @@ struct TableTemplate {
     return std::span(keys).last(laterCount);
   }
 
-  TableMaker make = nullptr;
+  /// For native code, which cannot look into `nodes`.
+  const Node* firstNode = &kNoNodes;
   uint32_t elements = 0;
   /// The nodes that only the later keys need.
   uint32_t spareNodes = 0;

@@ -24,6 +24,8 @@ struct tierup_jit {
   std::array<TValue, kMostOperands> operands{};
   /// Strings of one byte, or null. The JIT does not keep them alive.
   std::array<TString*, 256> characters{};
+  /// The spare nodes that templates may give before the audit sees a table.
+  int64_t nodesToNextSample = 0;
   tierup::lua::PresizingAudit* presizingAudit = nullptr;
   tierup::lua::PatternCache* patternCache = nullptr;
 };

@@ -1,4 +1,5 @@
 // Assignments to tables, and constructors.
+#include "clients/lua/runtime/allocators.h"
 #include "clients/lua/translate/instructions.h"
 
 namespace tierup::lua {
@@ -187,8 +188,13 @@ bool translateNewTable(Tracelet& t) {
     t.checkTrap(t.here());
     t.emit(Opcode::Assume, {t.function.jit.audit().symbol()});
   }
-  const Val table = t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)},
-                           {t.context(), t.address(model.symbol)});
+  const Val address = t.address(model.symbol);
+  const Val table =
+      isSmall(model)
+          ? t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewSmallTable)},
+                   {t.context(), address, t.integer(model.elements),
+                    t.integer(std::ssize(model.nodes)), t.integer(model.spareNodes)})
+          : t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewTable)}, {t.context(), address});
   t.known(kTableMetatable, table, t.integer(0));
   t.known(kTableLimit, table, t.integer(model.elements));
   t.known(kTableFlags, table, t.integer(maskflags));

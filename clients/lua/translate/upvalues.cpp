@@ -2,6 +2,7 @@
 #include <span>
 #include <utility>
 
+#include "clients/lua/runtime/allocators.h"
 #include "clients/lua/translate/instructions.h"
 
 namespace tierup::lua {
@@ -114,7 +115,10 @@ bool translateClosure(Tracelet& t) {
   }
   const Val proto = t.addressOf(child);
   const Val closure =
-      t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewClosure)}, {t.context(), proto});
+      child->sizeupvalues <= kMostUpvaluesOfSmallClosure
+          ? t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewSmallClosure)},
+                   {t.context(), proto, t.integer(child->sizeupvalues)})
+          : t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewClosure)}, {t.context(), proto});
   t.known(kClosureProto, closure, proto);
   for (int n = 0; n < child->sizeupvalues; ++n) {
     t.store(upvalueAt(n), closure, upvalues[n]);
