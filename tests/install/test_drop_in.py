@@ -33,22 +33,35 @@ class DropIn(InstallTest):
         # Only GNU ld also lists the version as a symbol.
         return set(listed.stdout.split()) - {"LUA_5.4"}
 
+    def systems(self, library: str) -> set[str]:
+        return self.exports(self.succeed(["cc", f"-print-file-name={library}"]).stdout.strip())
+
     def test_symbols_and_versions_are_the_systems(self) -> None:
-        for library in ("liblua5.4.so.0", "liblua5.4-c++.so.0"):
-            system = self.succeed(["cc", f"-print-file-name={library}"]).stdout.strip()
-            self.assertIn("lua_newstate@@LUA_5.4", self.exports(system))
-            # Debian 12's Lua is older than this function.
-            added = {"lua_closethread", *GDB_SYMBOLS}
-            self.assertEqual(self.exports(self.library.with_name(library)),
-                             self.exports(system) | {f"{name}@@LUA_5.4" for name in added})
+        system = self.systems("liblua5.4.so.0")
+        self.assertIn("lua_newstate@@LUA_5.4", system)
+        # Debian 12's Lua is older than this function.
+        added = {"lua_closethread", *GDB_SYMBOLS}
+        self.assertEqual(self.exports(self.library),
+                         system | {f"{name}@@LUA_5.4" for name in added})
+
+    def test_cxx_library_has_each_function_with_both_linkages(self) -> None:
+        plain = self.exports(self.library)
+        both = self.exports(self.library.with_name("liblua5.4-c++.so.0"))
+        self.assertLessEqual(plain | self.systems("liblua5.4-c++.so.0"), both)
+        self.assertEqual(len(both - plain), len(plain) - len({"lua_ident", *GDB_SYMBOLS}))
 
     def test_errors_are_exceptions_for_a_host_of_the_cxx_library(self) -> None:
-        host = BUILD / "tests" / "lua" / "host_exceptions"
-        stats = self.sandbox.folder / "stats.json"
-        ours = self.sandbox.run([host], environment=EAGER | {
-            "LD_LIBRARY_PATH": str(self.library.parent), "TIERUP_STATS": str(stats)})
-        self.assertEqual(ours.stdout, self.succeed([host]).stdout)
-        self.assertGreater(json.loads(stats.read_text())["native_entries"], 0)
+        plain, mangled = (BUILD / "tests" / "lua" / f"host_{name}"
+                          for name in ("exceptions", "mangled"))
+        # Debian 12's library has C linkage, and Debian 13's has C++'s.
+        has_c_linkage = "lua_newstate@@LUA_5.4" in self.systems("liblua5.4-c++.so.0")
+        expected = self.succeed([plain if has_c_linkage else mangled]).stdout
+        for host in (plain, mangled):
+            stats = self.sandbox.folder / f"{host.name}.json"
+            ours = self.sandbox.run([host], environment=EAGER | {
+                "LD_LIBRARY_PATH": str(self.library.parent), "TIERUP_STATS": str(stats)})
+            self.assertEqual(ours.stdout, expected)
+            self.assertGreater(json.loads(stats.read_text())["native_entries"], 0)
 
     def test_it_brings_no_allocator_or_other_library(self) -> None:
         headers = self.succeed(["readelf", "--dynamic", self.library]).stdout

@@ -17,11 +17,16 @@ foreach(host limits quota sanitized workloads)
   set_target_properties(host_${host} PROPERTIES SKIP_BUILD_RPATH ON
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
-add_executable(host_exceptions hosts/exceptions.cpp)
-target_include_directories(host_exceptions SYSTEM PRIVATE
-                           $<TARGET_PROPERTY:stock_liblua,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(host_exceptions PRIVATE tierup_ops -l:liblua5.4-c++.so.0)
-set_target_properties(host_exceptions PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(host exceptions mangled)
+  add_executable(host_${host} hosts/exceptions.cpp)
+  target_include_directories(host_${host} SYSTEM PRIVATE
+                             $<TARGET_PROPERTY:stock_liblua,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(host_${host} PRIVATE tierup_ops $<TARGET_LINKER_FILE:tierup_liblua_cxx>
+                                             tierup_lua_settings)
+  add_dependencies(host_${host} tierup_liblua_cxx)
+  set_target_properties(host_${host} PROPERTIES SKIP_BUILD_RPATH ON
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_compile_definitions(host_mangled PRIVATE WITH_CXX_LINKAGE)
 target_compile_options(host_sanitized PRIVATE -fsanitize=address)
 target_link_options(host_sanitized PRIVATE -fsanitize=address)

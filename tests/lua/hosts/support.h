@@ -3,7 +3,12 @@
 
 #include <cstdio>
 #include <cstdlib>
+#ifdef WITH_CXX_LINKAGE
+#include <lauxlib.h>
+#include <lualib.h>
+#else
 #include <lua.hpp>
+#endif
 
 inline void run(lua_State* L, const char* chunk) {
   if (luaL_dostring(L, chunk)) {
