@@ -167,9 +167,20 @@ class Optimizer(PolicyTest):
             return set(re.findall(r"= allocate (\w+)", self.hir_of(statement)))
         closure = "local function get() return i end"
         self.assertEqual(allocated(f"{closure} kept[i] = get()"), set())
-        self.assertEqual(allocated(f"{closure} kept[i] = get"), {"new_closure", "open_upvalue"})
+        self.assertEqual(allocated(f"{closure} kept[i] = get"), {"new_small_closure", "open_upvalue"})
         self.assertIn("open_upvalue", allocated(
             "local get do local own = i; get = function() return own end end kept[i] = get()"))
+
+    def test_small_objects_are_allocated_inline_and_large_ones_by_a_helper(self) -> None:
+        variables = "a, b, c, d, e, f, g"
+        for helper, value in (
+            ("new_small_table", "{i, i, i, i}"), ("new_table", "{i, i, i, i, i}"),
+            ("new_small_table", "{x = i}"), ("new_table", "{i, x = i}"),
+            ("new_small_closure", "function() return a end"),
+            ("new_closure", f"function() return {variables} end"),
+        ):
+            self.assertIn(f"allocate {helper} ",
+                          self.hir_of(f"local {variables}; kept[i] = {value}"))
 
     def test_field_has_an_inline_cache_unless_its_tables_keys_keep_changing(self) -> None:
         def searches(other_key: str) -> set[int]:
