@@ -355,6 +355,14 @@ class Loops(PythonTest):
                     print({call})""")
                 self.assertEqual(step in code, absorbs)
 
+    def test_generator_fills_a_dictionary_itself_unless_its_pairs_are_lists(self) -> None:
+        for pair, absorbs in ("i, -i", True), ("[i, -i]", False):
+            code = self.code_of(f"""
+                def kernel():
+                    for i in range(300): yield {pair}
+                print(dict(kernel()))""")
+            self.assertEqual("call dict_add" in code, absorbs)
+
     def test_key_of_a_sort_takes_the_next_item_itself_unless_there_are_few(self) -> None:
         for size, loops in (40, True), (5, False):
             code = self.code_of(f"""

@@ -104,6 +104,40 @@ PyObject* Source::fill(PyObject* set) {
   return unlessRaised(set);
 }
 
+PyObject* Source::toDict() {
+  PyObject* dict = PyDict_New();
+  if (dict != nullptr) {
+    PyDict_MergeFromSeq2(dict, restFor(dict), 1);
+    Py_XDECREF(waiting_);
+  }
+  return unlessRaised(dict);
+}
+
+// CPython's complaint about an item has its number. So before one that may be no pair, it stores an
+// absorbed entry again for each that it has missed.
+PyObject* Source::nextForDict() {
+  if (waiting_ == nullptr) {
+    const Py_ssize_t before = PyDict_GET_SIZE(extended_);
+    PyObject* item = next(kForDict, extended_);
+    if (const Py_ssize_t absorbed = PyDict_GET_SIZE(extended_) - before; absorbed > 0) {
+      uncounted_ += absorbed;
+      absorbedAt_ = before;
+    }
+    if (item == nullptr || (PyTuple_CheckExact(item) && PyTuple_GET_SIZE(item) == 2)) {
+      return item;
+    }
+    waiting_ = item;
+  }
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  if (Py_ssize_t position = absorbedAt_;
+      uncounted_ > 0 && PyDict_Next(extended_, &position, &key, &value) != 0) {
+    --uncounted_;
+    return PyTuple_Pack(2, key, value);
+  }
+  return std::exchange(waiting_, nullptr);
+}
+
 bool Source::prepare() {
   PyObject* nothing = PyObject_CallFunction(as(&PyFilter_Type), "O()", Py_None);
   PyObject* list = nothing != nullptr ? PySequence_List(nothing) : nullptr;
@@ -115,7 +149,8 @@ bool Source::prepare() {
   Py_DECREF(list);
   restType.tp_iternext = [](PyObject* object) {
     auto* source = as<Source>(object);
-    return source->next(kForList, source->extended_);
+    return PyDict_CheckExact(source->extended_) ? source->nextForDict()
+                                                : source->next(kForList, source->extended_);
   };
   return prepareHiddenClass(restType);
 }

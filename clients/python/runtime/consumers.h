@@ -58,6 +58,7 @@ class Source {
   PyObject* toList();
   /// Takes an empty set or frozen set over, and gives it back.
   PyObject* fill(PyObject* set);
+  PyObject* toDict();
   /// An iterator for `list.extend`, over the items that are not appended already. It lives as long
   /// as this does.
   PyObject* restFor(PyObject* list);
@@ -73,6 +74,7 @@ class Source {
  private:
   /// The next item that is not absorbed. Null at the end, or if it raises.
   PyObject* next(Arrival arrival = kCalledNatively, void* sink = nullptr);
+  PyObject* nextForDict();
   PyObject* nextOfGenerator(Arrival arrival, void* sink);
   // `sum` goes through these stages, and never back. Each gives the total at the end or at the
   // first item that is not for it.
@@ -88,6 +90,11 @@ class Source {
   PyThreadState* thread_;
   PyObject* iterator_;
   PyObject* extended_ = nullptr;
+  /// For `toDict`: the absorbed pairs that CPython has yet to count, the position of one of them,
+  /// and an item that waits until it has.
+  Py_ssize_t uncounted_ = 0;
+  Py_ssize_t absorbedAt_ = 0;
+  PyObject* waiting_ = nullptr;
   /// Unlike a generator, a `map` might go on after its end.
   bool isOver_ = false;
 };

@@ -29,6 +29,7 @@ enum Arrival : uint16_t {
   kForAll,
   kForList,
   kForSet,
+  kForDict,
   kForIntSum,
   kForFloatSum,
   kForMin,

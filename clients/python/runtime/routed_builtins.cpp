@@ -209,6 +209,9 @@ PyObject* sorted(PyObject* self, PyObject* const* arguments, Py_ssize_t count, P
 
 [[gnu::noinline]] PyObject* containerOf(PyThreadState* thread, const PyTypeObject* type,
                                         PyObject* iterator) {
+  if (type == &PyDict_Type) {
+    return Source(thread, iterator).toDict();
+  }
   if (type == &PySet_Type || type == &PyFrozenSet_Type) {
     PyObject* set = type == &PySet_Type ? PySet_New(nullptr) : PyFrozenSet_New(nullptr);
     // CPython may leave an empty frozen set untracked, and this one may come to be in a cycle.
@@ -262,7 +265,7 @@ void routeBuiltins() {
   route<sort>(methodNamed(PyList_Type.tp_methods, "sort"));
   route<join<&PyUnicode_Type>>(methodNamed(PyUnicode_Type.tp_methods, "join"));
   route<join<&PyBytes_Type>>(methodNamed(PyBytes_Type.tp_methods, "join"));
-  routeConstructors<&PyList_Type, &PyTuple_Type, &PySet_Type, &PyFrozenSet_Type>();
+  routeConstructors<&PyList_Type, &PyTuple_Type, &PyDict_Type, &PySet_Type, &PyFrozenSet_Type>();
 }
 
 }  // namespace tierup::python

@@ -239,16 +239,26 @@ int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items) {
   return find(dict, Items{items});
 }
 
-int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
+template <bool MayReplace>
+static int64_t store(PyObject* dict, PyObject* key, PyObject* value) {
   auto* table = as<PyDictObject>(dict);
   const Py_hash_t hash = hashOf(key);
   const Probe found = probe(table->ma_keys, key, hash);
-  if (table->ma_values != nullptr || isWatched(dict) || found.index == DKIX_ERROR) {
+  if (table->ma_values != nullptr || isWatched(dict) || found.index == DKIX_ERROR ||
+      (!MayReplace && found.index >= 0)) {
     return kCannot;
   }
   const int64_t old = setInPlace(table, found, key, hash, value);
   // CPython makes the same comparisons again.
   return old == kCannot && succeeds(_PyDict_SetItem_KnownHash(dict, key, value, hash)) ? 0 : old;
+}
+
+int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value) {
+  return store<true>(dict, key, value);
+}
+
+bool dictAdd(PyObject* dict, PyObject* key, PyObject* value) {
+  return store<false>(dict, key, value) == 0;
 }
 
 int64_t dictRemove(PyObject* dict, PyObject* key) {

@@ -34,6 +34,8 @@ int64_t dictGetInt(PyObject* dict, int64_t key);
 int64_t dictGetTuple(PyObject* dict, std::span<PyObject* const> items);
 /// The old value, owned; 0 if there was none; or kCannot.
 int64_t dictSet(PyObject* dict, PyObject* key, PyObject* value);
+/// The same, if the key is new.
+bool dictAdd(PyObject* dict, PyObject* key, PyObject* value);
 /// Gives the value, owned. A missing key is kCannot too.
 int64_t dictRemove(PyObject* dict, PyObject* key);
 /// `dictSet` of a string, or `dictRemove` if the value is null, which tells no watcher.

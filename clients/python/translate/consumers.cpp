@@ -26,11 +26,21 @@ void addToFloatSum(Tracelet& t, Val sum, Val item) {
   t.store(kSumHigh, sum, after);
 }
 
+/// Only a new key, since the end of a value that it replaced could be seen.
+void addPair(Tracelet& t, Val dict, const Operand& item) {
+  const Val pair = t.exact(item, Kind::Tuple);
+  t.check(equal(lengthOf(t, pair, Kind::Tuple), 2));
+  const auto part = [&](int n) { return itemOf(t, pair, Kind::Tuple, t.integer(n)); };
+  t.check(t.call(Helper::DictAdd, {dict, part(0), part(1)}));
+}
+
 /// For an item that the consumer drops.
 void inspect(Tracelet& t, Arrival arrival, Kind kind, const Operand& item, Val sink) {
   switch (arrival) {
     case kForSet:
       return t.check(t.call(Helper::SetAdd, {sink, t.pointerOf(item)}));
+    case kForDict:
+      return addPair(t, sink, item);
     case kForIntSum:
       return addToIntSum(t, sink, t.toInt(item, kind));
     case kForFloatSum:
@@ -63,8 +73,10 @@ Step planStep(Tracelet& t, Arrival arrival, Kind kind) {
     };
   }
   // Dropping it must run no finalizer.
-  const bool isPlain = isNumber(kind) || kind == Kind::None || kind == Kind::Str ||
-                       (arrival == kForSet && kind == Kind::Tuple);
+  const bool isPlain =
+      kind == Kind::Tuple
+          ? arrival == kForSet || arrival == kForDict
+          : arrival != kForDict && (isNumber(kind) || kind == Kind::None || kind == Kind::Str);
   const bool needsNumber = arrival >= kForIntSum && arrival <= kForMax;
   if (!isPlain || (needsNumber && !isNumber(kind)) ||
       (arrival == kForIntSum && kind == Kind::Float)) {

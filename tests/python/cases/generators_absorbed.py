@@ -68,3 +68,26 @@ for items in (
     print(items[:4])
     for function in (*NUMERIC, joined, reentered):
         print(" ", function.__name__, attempt(function, items))
+
+
+def made_pair(item): return tuple(map(made, item)) if type(item) is tuple else item
+def paired(items): return dict(made_pair(x) for x in items)
+def numbered(items): return dict((x, n) for n, x in enumerate(items))
+def mapped(items): return dict(map(lambda x: x, items))
+
+
+for step in range(6000):
+    paired([(step, 1), ("a", 2), (0.5, 3)]), numbered("abc"), mapped([(1, 2), (3, 4), (step, 5)])
+
+START = [(n, n) for n in range(5)]
+for items in (
+        [], START, [*START, (2, "!first"), (2, "!second"), (9, 9)], [*START, ("!key", 1), (1, 1)],
+        [*START, "ab", [7, 8], *START, (6, 6), (1, 2, 3)], [*START, (0, 9), (7, 7), 5], [(1,)],
+        [*START, ([], 1)], [(NAN, 1), (NAN, 2), (1.0, 3), (True, 4), "abc"]):
+    for function in (paired, mapped):
+        try:
+            result = function(items)
+            print(result, sys.getsizeof(result))
+        except (TypeError, ValueError) as error:
+            print(repr(error), getattr(error, "__notes__", None))
+print(numbered("abcabd"), attempt(numbered, [1, 2, []]))
