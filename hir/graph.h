@@ -73,12 +73,22 @@ inline int64_t sumOfWords(std::span<const FrameLayout> frames) {
   return static_cast<int64_t>(sum);
 }
 
+/// A slot that an exit fills from another, which it does not write.
+struct SlotCopy {
+  uint32_t to = 0;
+  uint32_t from = 0;
+
+  bool operator==(const SlotCopy&) const = default;
+};
+
 struct StateLayout {
   /// Outermost first.
   std::vector<FrameLayout> frames;
   /// Ascending: the slot that each operand belongs in. Other slots are dead or already right.
   /// Any further operands are references that the exit must count.
   std::vector<uint32_t> slots;
+  /// Only once the frames are lowered.
+  std::vector<SlotCopy> copies;
 
   /// How many of the slots are in the VM's stack. The rest stand for the inlined frames' closures.
   [[nodiscard]] size_t stackSlots() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "hir/edit.h"
 #include "hir/frames/loop_stores.h"
 #include "hir/frames/pushed_frames.h"
+#include "hir/frames/reloads.h"
 #include "hir/frames/slot_contents.h"
 
 namespace tierup::hir {
@@ -18,7 +20,8 @@ namespace {
 /// Rebuilds each block's list, while following what memory holds.
 class Lowering {
  public:
-  explicit Lowering(Graph& graph) : graph_(graph), protocol_(graph.vm->frames), contents_(graph) {}
+  explicit Lowering(Graph& graph)
+      : graph_(graph), protocol_(graph.vm->frames), contents_(graph), reloads_(graph, contents_) {}
 
   void run() {
     const BlockOrder order(graph_);
@@ -28,10 +31,12 @@ class Lowering {
       block_ = block;
       pushed_ = pushedAtStart[index(block)];
       contents_ = atStart[index(block)];
+      reloads_.enter(block);
       for (const ValueId id : std::exchange(graph_[block].instrs, {})) {
         lower(id);
       }
     }
+    reloads_.finish();
     for (const BlockId block : order) {
       placeStates(block);
     }
@@ -49,15 +54,17 @@ class Lowering {
         opcode != Opcode::StoreSlot && opcode != Opcode::PopFrame && opcode != Opcode::FrameLeft;
     ValueId newState = kNoValue;
     if (opcode == Opcode::StoreSlot) {
-      storeSlot(imm::slot(graph_[id]), graph_[id].operands[0]);
+      storeSlot(imm::slot(graph_[id]), graph_[id].operands[0], graph_[id].operands[0]);
     } else if (opcode == Opcode::PopFrame) {
       popFrame(state);
     } else if (opcode == Opcode::CallVm) {
       lowerCall(id);
     } else if (stays) {
       newState = state == kNoValue ? kNoValue : narrowed(state);
+      reloads_.reloadOperands(id);
       graph_[block_].instrs.push_back(id);
     }
+    reloads_.pass(id);
     contents_.pass(id);
     pushed_.pass(graph_, graph_[id]);
     graph_[id].state = newState;
@@ -66,9 +73,29 @@ class Lowering {
     }
   }
 
-  void storeSlot(uint32_t slot, ValueId value) {
+  /// `copy` is the value, or a reload of it.
+  void storeSlot(uint32_t slot, ValueId value, ValueId copy) {
     if (!contents_.holds(slot, value)) {
-      emit(Opcode::StoreSlot, {slot, contents_.needsOnlyPayload(slot, value) ? 1 : 0}, {value});
+      emit(Opcode::StoreSlot, {slot, contents_.needsOnlyPayload(slot, value) ? 1 : 0}, {copy});
+    }
+  }
+
+  void storeSlots(ValueId state) {
+    const StateLayout& layout = layoutOf(graph_, state);
+    const std::vector<ValueId> values = graph_[state].operands;
+    std::vector<ValueId> copies = values;
+    std::vector<std::optional<uint32_t>> sources(layout.stackSlots());
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (!contents_.holds(layout.slots[i], values[i])) {
+        const std::vector<uint32_t> slots = reloads_.sourcesForStore(values[i]);
+        sources[i] = reloads_.firstUnchanged(state, slots);
+        // A slot that is about to change is read before any store.
+        copies[i] = sources[i] || slots.empty() ? values[i] : reloads_.load(values[i], slots[0]);
+      }
+    }
+    for (size_t i = 0; const std::optional<uint32_t>& source : sources) {
+      storeSlot(layout.slots[i], values[i], source ? reloads_.load(values[i], *source) : copies[i]);
+      ++i;
     }
   }
 
@@ -76,9 +103,7 @@ class Lowering {
     const ValueId state = graph_[call].state;
     const StateLayout& layout = layoutOf(graph_, state);
     const size_t stackSlots = layout.stackSlots();
-    for (size_t i = 0; i < stackSlots; ++i) {
-      storeSlot(layout.slots[i], graph_[state].operands[i]);
-    }
+    storeSlots(state);
     // `link` is told the offset.
     if (imm::helper(graph_[call]) != protocol_.link || layout.frames.size() > 1) {
       const auto operands = graph_[state].operands.begin();
@@ -143,7 +168,12 @@ class Lowering {
       const ValueId value = graph_[state].operands[i];
       if (i >= slots.size()) {
         operands.push_back(value);
-      } else if (!contents_.holds(slots[i], value)) {
+      } else if (contents_.holds(slots[i], value)) {
+        continue;
+      } else if (const std::optional<uint32_t> source = reloads_.sourceForExit(state, value);
+                 source && slots[i] < blob::kClosureSlots) {
+        layout.copies.push_back({slots[i], *source});
+      } else {
         layout.slots.push_back(slots[i]);
         operands.push_back(value);
       }
@@ -175,6 +205,7 @@ class Lowering {
   const FrameProtocol& protocol_;
   BlockId block_ = kNoBlock;
   SlotContents contents_;
+  Reloads reloads_;
   PushedFrames pushed_;
   std::unordered_map<ValueId, std::vector<ValueId>> variants_;
 };

@@ -227,6 +227,11 @@ class Parser {
       line.expect(":");
       state.operands.push_back(lookUp(line, values_));
     }
+    while (line.accept("copy")) {
+      SlotCopy& copy = layout.copies.emplace_back(line.number<uint32_t>());
+      line.expect(":");
+      copy.from = line.number<uint32_t>();
+    }
     while (line.accept("retain")) {
       state.operands.push_back(lookUp(line, values_));
     }

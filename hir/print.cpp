@@ -167,6 +167,9 @@ class Printer {
     std::string text =
         joined(layout.frames.size(), [&](size_t i) { return frame(layout.frames[i]); }) + " [" +
         joined(slots, slot) + "]";
+    for (const SlotCopy& copy : layout.copies) {
+      text += fmt::format(" copy {}: {}", copy.to, copy.from);
+    }
     for (size_t i = slots; i < state.operands.size(); ++i) {
       text += " retain " + name(state.operands[i]);
     }

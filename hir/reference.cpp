@@ -114,6 +114,10 @@ class Run {
         executor_.execute(Opcode::StoreSlot, {slots[i]}, {&value, 1});
       }
     }
+    for (const SlotCopy& copy : layoutOf(graph_, state).copies) {
+      const Datum value = *executor_.execute(Opcode::LoadSlot, {copy.from}, {});
+      executor_.execute(Opcode::StoreSlot, {copy.to}, {&value, 1});
+    }
     return closures;
   }
 

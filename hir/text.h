@@ -21,7 +21,7 @@
 // annotated, as in `v4: int` or `v4: value int|nil`, if it is a phi, or if it differs from what the
 // op and its operands imply. The parser takes any identifier as the name of a value or a block,
 // ignores commas, and skips from `#` to the end of the line. The first block is the entry. A
-// function that is not declared has zeros.
+// function that is not declared has zeros. After a state's slots, `copy 5: 1` fills slot 5 from 1.
 #pragma once
 
 #include <string>

@@ -218,6 +218,11 @@ class Verifier {
             "a state needs an operand for each slot");
     require(std::ranges::adjacent_find(layout.slots, std::greater_equal{}) == layout.slots.end(),
             "the slots do not ascend");
+    for (const SlotCopy& copy : layout.copies) {
+      require(!std::ranges::binary_search(layout.slots, copy.from) &&
+                  std::ranges::count(layout.copies, copy.from, &SlotCopy::to) == 0,
+              "a state writes a slot that it copies");
+    }
     require(!layout.frames.empty() && layout.frames[0].base == 0 &&
                 std::ranges::is_sorted(layout.frames, {}, &FrameLayout::base),
             "the frames' bases must ascend from 0");

@@ -50,6 +50,10 @@ class StateRecorder {
       exit_.add_slots(wireOf(places.bits));
       exit_.add_slots(wireOf(places.tag));
     }
+    for (const hir::SlotCopy& copy : layout.copies) {
+      exit_.add_copies(copy.to);
+      exit_.add_copies(copy.from);
+    }
     for (const hir::ValueId operand : operands.subspan(layout.slots.size())) {
       addRetain(placesOf(values_[index(operand)]));
     }

@@ -191,7 +191,8 @@ Vm decodeVm(const wire::VmDescription& message) {
         .frames = decodeFrames(message.frames()),
         .interruptOffset = message.interrupt().offset(),
         .interruptMask = message.interrupt().mask(),
-        .missingType = message.missing_type()};
+        .missingType = message.missing_type(),
+        .exitsCopySlots = message.exits_copy_slots()};
     if (message.has_tracing()) {
       vm.skippedAllocation = message.tracing().skipped_allocation();
     } else {

@@ -217,6 +217,7 @@ std::string encodeDescription(const tierup_description& description, const Addit
   } else {
     addNumbers({out, 12}, {description.skipped_allocation});
   }
+  out.add_bool(16, true);
   return clientMessage(kDescription, content);
 }
 

@@ -90,6 +90,17 @@ bool SlotContents::holds(uint32_t slot, ValueId value) const {
   return holdsTag(slot, value) && (!payload || has(slot, payload));
 }
 
+std::vector<uint32_t> SlotContents::slotsHolding(ValueId value) const {
+  const std::optional<Part> payload = payloadPart(*graph_, value);
+  const bool isValue = (*graph_)[value].rep == Rep::Value;
+  if (payload ? payload->kind != Kind::PayloadOf : std::has_single_bit((*graph_)[value].type)) {
+    return {};
+  }
+  std::vector<uint32_t> slots = slotsWith(payload ? *payload : tagPart(*graph_, value));
+  std::erase_if(slots, [&](uint32_t slot) { return isValue && !holds(slot, value); });
+  return slots;
+}
+
 bool SlotContents::needsOnlyPayload(uint32_t slot, ValueId value) const {
   return std::holds_alternative<TaggedSlot>(graph_->vm->layout) && holdsTag(slot, value);
 }

@@ -31,6 +31,9 @@ class SlotContents {
   /// Whether the slot has the value's tag, in a layout that stores it apart.
   [[nodiscard]] bool needsOnlyPayload(uint32_t slot, ValueId value) const;
 
+  /// The slots that hold a value which is no constant, ascending.
+  [[nodiscard]] std::vector<uint32_t> slotsHolding(ValueId value) const;
+
   /// Moves past an instruction. A `call_vm` is taken to write its state first.
   void pass(ValueId id);
   /// What is known at the start of `to`, if this is known at the end of `from`.

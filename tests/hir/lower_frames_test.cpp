@@ -30,6 +30,16 @@ TEST_CASE("frame lowering matches its golden files") {
   }
 }
 
+TEST_CASE("nothing is reloaded or copied for a client whose exits cannot copy") {
+  Vm vm = testVm();
+  vm.exitsCopySlots = false;
+  hir::Graph graph = hir::parse(vm, readTestFile("hir/golden/lower_frames/reloads.hir"));
+  const size_t loads = findAll(graph, Opcode::LoadSlot).size();
+  hir::lowerFrames(graph);
+  CHECK(findAll(graph, Opcode::LoadSlot).size() == loads);
+  CHECK(hir::print(graph).find("copy") == std::string::npos);
+}
+
 TEST_CASE("the exit after a call_vm writes nothing, even if the call's values were rewritten") {
   hir::Graph graph = buildFromText({{{0, 1}, {{0, R"(
       set 0 (box int (call read_counter (context)))

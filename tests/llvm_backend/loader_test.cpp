@@ -197,6 +197,12 @@ TEST_CASE("a damaged blob is refused, and the error names the field", "[llvm]") 
       {"exits.kind", [](Blob& b) { exitOf(b).set_kind(5); }},
       {"exits.frames", [](Blob& b) { exitOf(b).clear_frames(); }},
       {"triples", [](Blob& b) { exitOf(b).add_slots(0); }},
+      {"pairs", [](Blob& b) { exitOf(b).add_copies(0); }},
+      {"none of the VM's",
+       [](Blob& b) {
+         exitOf(b).add_copies(0);
+         exitOf(b).add_copies(blob::kClosureSlots);
+       }},
       {"2 GiB", [](Blob& b) { exitOf(b).set_slots(0, 1U << 28U); }},
       {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots); }},
       {"closure", [](Blob& b) { exitOf(b).set_slots(0, blob::kClosureSlots + 9); }},

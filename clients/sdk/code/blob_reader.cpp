@@ -1,5 +1,6 @@
 #include "clients/sdk/code/blob_reader.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>
@@ -135,6 +136,15 @@ void decodeSlots(pbf_reader& field, std::vector<ExitSlot>& slots) {
   };
   while (next != numbers.end()) {
     slots.push_back({take(), Place{take()}, Place{take()}});
+  }
+}
+
+void decodeCopies(pbf_reader& field, std::vector<ExitCopy>& copies) {
+  const auto numbers = delimited(field).get_packed_uint64();
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const uint32_t to = narrow(*next++);
+    require(next != numbers.end(), "exits.copies is not a list of pairs");
+    copies.push_back({to, narrow(*next++)});
   }
 }
 
@@ -331,6 +341,12 @@ class Checker {
       checkPlace(slot.payload, exit.steps);
       checkPlace(slot.tag, exit.steps);
     }
+    for (const ExitCopy& copy : exit.copies) {
+      require(std::max(copy.to, copy.from) < blob::kClosureSlots,
+              "exits.copies has a slot that is none of the VM's");
+      require(uint64_t{std::max(copy.to, copy.from)} * slotSize(blob_.layout.values) <= INT32_MAX,
+              "exits.copies has a slot beyond 2 GiB");
+    }
   }
 
   void checkStep(const ExitStep& step, std::span<const ExitStep> earlier) const {
@@ -391,6 +407,7 @@ void decodeExit(std::string_view record, ExitSite& exit) {
   exit = {.frames = emptied(exit.frames),
           .steps = emptied(exit.steps),
           .slots = emptied(exit.slots),
+          .copies = emptied(exit.copies),
           .operands = emptied(exit.operands)};
   pbf_reader message(record.data(), record.size());
   while (message.next()) {
@@ -417,6 +434,9 @@ void decodeExit(std::string_view record, ExitSite& exit) {
         break;
       case 7:
         decodeSlots(message, exit.slots);
+        break;
+      case 8:
+        decodeCopies(message, exit.copies);
         break;
       default:
         message.skip();

@@ -39,6 +39,12 @@ struct ExitSlot {
   blob::Place tag{};
 };
 
+/// As hir::SlotCopy.
+struct ExitCopy {
+  uint32_t to = 0;
+  uint32_t from = 0;
+};
+
 struct ExitSite {
   ExitKind kind{};
   /// Outermost first; never empty.
@@ -49,6 +55,7 @@ struct ExitSite {
   /// Empty unless the exit allocates or counts references.
   std::vector<ExitStep> steps;
   std::vector<ExitSlot> slots;
+  std::vector<ExitCopy> copies;
   /// Those of all its steps, which refer to them.
   std::vector<blob::Place> operands;
 };

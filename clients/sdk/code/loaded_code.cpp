@@ -142,18 +142,21 @@ bool LoadedCode::writeSlots(uint32_t exit, const MachineState& state, void* fram
       store(step, state);
     }
   }
-  for (const ExitSlot& slot : site.slots) {
-    const auto writeTo = [&](void* array, size_t first) {
-      writeValue(static_cast<std::byte*>(array) + ((slot.slot - first) * slotSize(layout_.values)),
-                 slot.payload, slot.tag, state);
+  const auto addressOfSlot = [&](uint32_t slot) {
+    const auto in = [&](void* array, size_t first) {
+      return static_cast<std::byte*>(array) + ((slot - first) * slotSize(layout_.values));
     };
-    if (slot.slot >= blob::kClosureSlots) {
-      writeTo(closures_.data(), blob::kClosureSlots);
-    } else if (slot.slot >= layout_.slotsInFrame) {
-      writeTo(slots, layout_.slotsInFrame);
-    } else {
-      writeTo(frame, 0);
+    if (slot >= blob::kClosureSlots) {
+      return in(closures_.data(), blob::kClosureSlots);
     }
+    return slot >= layout_.slotsInFrame ? in(slots, layout_.slotsInFrame) : in(frame, 0);
+  };
+  for (const ExitSlot& slot : site.slots) {
+    writeValue(addressOfSlot(slot.slot), slot.payload, slot.tag, state);
+  }
+  for (const ExitCopy& copy : site.copies) {
+    tierup::writeValue(layout_.values, addressOfSlot(copy.to),
+                       readValue(layout_.values, addressOfSlot(copy.from)));
   }
   return isComplete;
 }
