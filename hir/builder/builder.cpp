@@ -252,12 +252,14 @@ class Builder {
       } else if (op.opcode == Opcode::JumpIf) {
         goTo(path.fork(operands[0], work.odds[position]), plan_.labelPiece(piece, imm::label(op)));
       } else if (!buildControl(piece, position, operands, path)) {
-        work.results[position] = buildValue(piece, op, std::move(operands), path);
+        work.results[position] = buildValue(piece, position, std::move(operands), path);
       }
     }
   }
 
-  ValueId buildValue(const Piece& piece, const Op& op, std::vector<ValueId> operands, Path& path) {
+  ValueId buildValue(const Piece& piece, uint32_t position, std::vector<ValueId> operands,
+                     Path& path) {
+    const Op& op = blockOf(piece).body[position];
     Immediates immediates{};
     std::copy_n(op.immediates.begin(), std::min(op.immediates.size(), immediates.size()),
                 immediates.begin());
@@ -282,6 +284,8 @@ class Builder {
         break;
       case Opcode::IsInlined:
         return path.emit(Opcode::Bool, {isInlined(piece) ? 1 : 0});
+      case Opcode::IsDeclined:
+        return path.emit(Opcode::Bool, {isNextOfferDeclined(blockOf(piece), position) ? 1 : 0});
       case Opcode::HiddenCount:
         return path.emit(Opcode::Int, {path.activation().hidden});
       case Opcode::LacksWordBits:

@@ -23,6 +23,16 @@ std::optional<uint32_t> calleeOf(const RegionBlock& block, uint32_t op) {
   return call == block.calls.end() ? std::nullopt : std::optional(call->instance);
 }
 
+bool isNextOfferDeclined(const RegionBlock& block, uint32_t op) {
+  for (; op < block.body.size(); ++op) {
+    const Opcode opcode = block.body[op].opcode;
+    if (opcode == Opcode::InlineCall || opcode == Opcode::InlineTail) {
+      return !calleeOf(block, op);
+    }
+  }
+  return true;
+}
+
 const Successor& successorOf(const RegionBlock& block, int64_t offset) {
   const auto successor = std::ranges::find(block.successors, offset, &Successor::offset);
   if (successor == block.successors.end()) {

@@ -26,6 +26,8 @@ struct CallSite {
 
 /// The instance that an `inline_call` or `inline_tail` enters, if it was accepted.
 std::optional<uint32_t> calleeOf(const RegionBlock& block, uint32_t op);
+/// What `is_declined` gives at this op.
+bool isNextOfferDeclined(const RegionBlock& block, uint32_t op);
 const Successor& successorOf(const RegionBlock& block, int64_t offset);
 
 /// A piece of a block that control enters only at the top: from the block's preconditions or from

@@ -155,6 +155,18 @@ TEST_CASE("an inlined call passes arguments and pads results") {
              {caller("2 0"), {{0}, {{0, "inline_return (get 0); return (int 0)", {{0, "int"}}}}}});
 }
 
+TEST_CASE("is_declined says whether the next offer falls through") {
+  const FunctionText asking{{0, 1}, {{0, R"(
+      guard speculation (not (is_declined))
+      inline_call 1 4 1 1 0 5 0 0
+      label 0; guard speculation (is_declined); return (int 0))"}}};
+  Region region = makeRegion({asking, {{0}, {{0, "inline_return (get 0); return (int 0)"}}}});
+  CHECK(findAll(hir::buildRegion(testVm(), region), Opcode::Exit).empty());
+  region.instances.resize(1);
+  region.instances[0].blocks[0].calls.clear();
+  CHECK(findAll(hir::buildRegion(testVm(), region), Opcode::Return).empty());
+}
+
 TEST_CASE("the wrong number of results for an exact call exits") {
   checkBuilt("inline_exact",
              {caller("2 1"), {{0}, {{0, "inline_return (get 0); return (int 0)"}}}});

@@ -246,6 +246,9 @@ class Interpreter {
       case Opcode::IsInlined:
         result = {isInlined() ? 1 : 0};
         return;
+      case Opcode::IsDeclined:
+        result = {hir::isNextOfferDeclined(*here().block, position) ? 1 : 0};
+        return;
       case Opcode::InlineCall:
       case Opcode::InlineTail: {
         const std::optional<uint32_t> callee = hir::calleeOf(*here().block, position);

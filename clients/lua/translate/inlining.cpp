@@ -211,10 +211,14 @@ void guardRoomForCCall(Tracelet& t) {
 
 void offerInlineCall(Tracelet& t, const Callee& callee, int arguments, const InlineSite& site) {
   const Proto* proto = callee.proto;
+  // A real call makes these tests itself. With none here, the test for the callee may go too.
+  const Label tested = t.newLabel();
+  t.jumpIf(t.op(Opcode::IsDeclined), tested, Likelihood::Rare);
   if (site.status != 0) {
     guardRoomForCCall(t);
   }
   guardStackRoom(t, t.slot(site.base), 1 + arguments, proto, arguments);
+  t.place(tested);
   for (int parameter = arguments; parameter < proto->numparams; ++parameter) {
     t.pass(site.base + 1 + parameter, t.nil().value);
   }
