@@ -214,10 +214,18 @@ class Optimizer(PolicyTest):
             self.assertLess(stats["side_exits"], 500)
 
     def test_inlined_frame_calls_a_lua_function_in_its_tail_directly(self) -> None:
-        long = f"load('local n = ... {'n = n + 1 ' * 300} return n')"
+        long = f"load('return function(n) {'n = n + 1 ' * 300} return n end')()"
         loop = "f = f or CALLEE; kept[i] = (function(x) return f(x) end)(i)"
         self.assertIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", long)))
         self.assertNotIn("call_vm tail_call_lua", self.hir_of(loop.replace("CALLEE", "tostring")))
+
+    def test_caller_moves_the_frame_of_a_vararg_callee_and_of_no_other(self) -> None:
+        for helper, call in (("call_vm call_vararg", "f(i)"),
+                             ("call_vm tail_call_vararg", "(function(x) return f(x) end)(i)")):
+            for parameters in ("n, ...", "n"):
+                long = f"load('return function({parameters}) {'n = n + 1 ' * 300} return n end')()"
+                hir = self.hir_of(f"f = f or {long}; kept[i] = {call}")
+                self.assertEqual(helper in hir, "..." in parameters, (helper, parameters))
 
     def test_yield_is_a_return_unless_it_is_a_tail_call(self) -> None:
         loop = "f = f or coroutine.wrap(function() while true do g() end end); f()"

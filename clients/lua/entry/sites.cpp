@@ -117,7 +117,7 @@ int tierup_enter(lua_State* L, CallInfo* ci, const Instruction* pc) {
     function->jit.trackThread(L);
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
-    const int64_t status = proto->sites[index].code(L, ci, ci->func.p);
+    const int64_t status = popIfReturned(L, ci, proto->sites[index].code(L, ci, ci->func.p));
     if (status == TIERUP_YIELDED) {
       luaD_throw(L, LUA_YIELD);
     }
@@ -149,7 +149,8 @@ int tierup_call(lua_State* L, StkId function, int wanted) {
   ci->u.l.trap = 0;
   L->ci = ci;
   Jit::of(G(L))->trackThread(L);
-  if (const int64_t status = proto->entry(L, ci, function); status != TIERUP_RETURNED) {
+  const int64_t status = popIfReturned(L, ci, proto->entry(L, ci, function));
+  if (status != TIERUP_RETURNED) {
     finishCall(L, ci, status);
   }
   return 1;
@@ -168,7 +169,7 @@ int tierup_run(lua_State* L, CallInfo* ci) {
     ci->callstatus &= ~TIERUP_RECORDING;
     ci->u.l.trap = 0;
     const tierup_code code = pc != 0 ? proto->sites[pc].code : proto->entry;
-    const int64_t status = code(L, ci, ci->func.p);
+    const int64_t status = popIfReturned(L, ci, code(L, ci, ci->func.p));
     if (status == TIERUP_YIELDED) {
       return 1;
     }

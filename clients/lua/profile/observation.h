@@ -62,6 +62,7 @@ enum Seen : uint32_t {
   kSeenPlainText = 1U << 24U,
   /// A new integer key had a vacant node waiting for it, as in a queue.
   kSeenVacantNode = 1U << 25U,
+  kSeenVarargCallee = 1U << 26U,
 };
 
 /// The types that a lookup gave.

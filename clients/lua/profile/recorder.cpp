@@ -300,7 +300,7 @@ class Recorder {
     see((ttislcf(callee) ? kSeenLightCallee : 0) | (ttisCclosure(callee) ? kSeenClosureCallee : 0));
     if (ttisLclosure(callee)) {
       recordLuaFunction(callee);
-      see(kSeenLuaCallee);
+      see(kSeenLuaCallee | (clLvalue(callee)->p->is_vararg != 0 ? kSeenVarargCallee : 0));
     } else if (builtin) {
       tierup_observe(function_.handle, &profile_.targets,
                      Target{Target::kBuiltin, static_cast<uint32_t>(*builtin)}.key());

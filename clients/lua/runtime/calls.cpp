@@ -8,13 +8,13 @@ namespace tierup::lua {
 void runFrame(lua_State* L, CallInfo* ci) {
   ci->u.l.trap = 0;
   const bool mayEnter = L->blocking_hooks == 0 && hasNativeStack(L);
-  const int64_t status = mayEnter ? ci_func(ci)->p->entry(L, ci, ci->func.p) : TIERUP_RESUME;
-  if (status != TIERUP_RETURNED) {
-    finishCall(L, ci, status);
-  }
+  finishCall(L, ci, mayEnter ? ci_func(ci)->p->entry(L, ci, ci->func.p) : TIERUP_RESUME);
 }
 
 void finishCall(lua_State* L, CallInfo* ci, int64_t status) {
+  if (popIfReturned(L, ci, status) == TIERUP_RETURNED) {
+    return;
+  }
   if (status == TIERUP_YIELDED) {
     luaD_throw(L, LUA_YIELD);
   }

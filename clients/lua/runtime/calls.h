@@ -7,7 +7,21 @@
 
 namespace tierup::lua {
 
-/// Interprets until a frame has returned, whose code has stopped with another status.
+/// Pops a frame whose code gave TIERUP_RESULTS, and makes that TIERUP_RETURNED. Any other status
+/// stays as it is.
+inline int64_t popIfReturned(lua_State* L, CallInfo* ci, int64_t status) {
+  if (status < TIERUP_RESULTS) {
+    return status;
+  }
+  const int64_t count = status - TIERUP_RESULTS;
+  for (int64_t n = count; n < ci->nresults; ++n) {
+    setnilvalue(s2v(ci->func.p + n));
+  }
+  L->top.p = ci->func.p + (ci->nresults >= 0 ? ci->nresults : count);
+  L->ci = ci->previous;
+  return TIERUP_RETURNED;
+}
+/// Sees a frame to its end, whatever status its code has stopped with.
 void finishCall(lua_State* L, CallInfo* ci, int64_t status);
 /// Runs a Lua frame that was just pushed.
 void runFrame(lua_State* L, CallInfo* ci);

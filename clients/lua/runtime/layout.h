@@ -115,6 +115,9 @@ inline constexpr Field kClosureUpvalues{I64, kConstant, offsetof(LClosure, upval
 inline constexpr Field kClosureFunction{I64, kConstant, offsetof(CClosure, f)};
 inline constexpr Field kProtoParameters{U8, kConstant, offsetof(Proto, numparams)};
 inline constexpr Field kProtoRegisters{U8, kConstant, offsetof(Proto, maxstacksize)};
+inline constexpr Field kProtoIsVararg{U8, kConstant, offsetof(Proto, is_vararg)};
+inline constexpr Field kProtoSites{I64, kFrames, offsetof(Proto, sites)};
+inline constexpr Field kSiteCode{I64, kFrames, offsetof(tierup_site, code)};
 inline constexpr Field kProtoEntry{I64, kFrames, offsetof(Proto, entry)};
 inline constexpr Field kUpvalueCell{I64, kCell, offsetof(UpVal, v)};
 inline constexpr Field kUpvalueWatched{U8, kWatch, offsetof(UpVal, watched)};

@@ -72,28 +72,104 @@ void searchNodes(Emitter& e, Val table, Val position, Val key, int tag, Val abse
   e.returnValue(absent);
 }
 
-/// The CallInfo for a call whose values end at `top`. Jumps if Lua would first have to make one, or
-/// to grow the stack. That is luaD_precall's own test, so the stack overflows at the same depth.
-Val frameForCall(Emitter& e, Val thread, Val top, Val registers, Label slow) {
-  const Val frame = e.load(kFrameNext, e.load(kThreadFrame, thread));
+/// The end of a frame with so many registers. Sums that start from it share the shift.
+Val frameEnd(Val slots, Val registers) { return slotAfter(slots, registers) + kSlotSize; }
+
+/// The CallInfo for a call. Jumps if Lua would first have to make one, or to grow the stack. That
+/// is luaD_precall's own test, so the stack overflows at the same depth.
+Val frameForCall(Emitter& e, Val thread, Val caller, Val slots, Val arguments, Val registers,
+                 Label slow) {
+  const Val frame = e.load(kFrameNext, caller);
+  const Val end = slotAfter(frameEnd(slots, registers), arguments);
   e.jumpIf(equal(frame, 0), slow, Rare);
-  e.jumpIf(!below(slotAfter(top, registers), e.load(kThreadStackEnd, thread)), slow, Rare);
+  e.jumpIf(!below(end, e.load(kThreadStackEnd, thread)), slow, Rare);
   return frame;
 }
 
 void fillFrame(Emitter& e, Val thread, Val frame, Val slots, Val registers, Val word) {
   e.store(kFrameFunction, frame, slots);
-  e.store(kFrameTop, frame, slotAfter(slots, registers + 1));
+  e.store(kFrameTop, frame, frameEnd(slots, registers));
   e.store(kFrameWord, frame, word);
   e.store(kThreadFrame, thread, frame);
 }
 
-void reuseFrame(Emitter& e, Val frame, Val slots, Val arguments, Val parameters, Val registers) {
-  padWithNil(e, slots + kSlotSize, arguments, parameters);
-  e.store(kThreadTop, e.context(), slotAfter(slots, arguments + 1));
+/// A Lua function, as four of a routine's parameters.
+struct Callee {
+  Callee(Emitter& e, int first, bool isVarargUsual)
+      : proto(e.param(first)),
+        parameters(e.param(first + 1)),
+        registers(e.param(first + 2)),
+        mayBeVararg(e.param(first + 3, Rep::Bool)),
+        expectsVararg(isVarargUsual) {}
+
+  Val proto;
+  Val parameters;
+  Val registers;
+  Val mayBeVararg;
+  bool expectsVararg;
+};
+
+struct Entry {
+  Val code;
+  Val slots;
+};
+
+Entry usualEntry(Emitter& e, Val slots, Val arguments, const Callee& callee) {
+  padWithNil(e, slots + kSlotSize, arguments, callee.parameters);
+  e.when(callee.mayBeVararg, Unknown,
+         [&] { e.store(kThreadTop, e.context(), slotAfter(slots, arguments + 1)); });
+  return {e.load(kProtoEntry, callee.proto), slots};
+}
+
+/// What enterVararg does, where its counts may be constants and its jump is predicted by the site.
+Entry movedEntry(Emitter& e, Val frame, Val slots, Val arguments, const Callee& callee,
+                 Label refused) {
+  e.jumpIf(equal(e.load(kProtoIsVararg, callee.proto), 0), refused);
+  e.jumpIf(less(arguments, callee.parameters), refused, Rare);
+  const Val sites = e.load(kProtoSites, callee.proto);
+  e.jumpIf(equal(sites, 0), refused, Rare);
+  const Val code = e.load(shifted(kSiteCode, sizeof(tierup_site)), sites);
+  e.jumpIf(equal(code, 0), refused, Rare);
+  const Val moved = slotAfter(slots, arguments + 1);
+  const Val end = frameEnd(moved, callee.registers);
+  e.jumpIf(!below(end, e.load(kThreadStackEnd, e.context())), refused, Rare);
+  e.store(kPushedExtraArguments, frame, arguments - callee.parameters);
+  e.store(kFrameFunction, frame, moved);
+  e.store(kFrameTop, frame, end);
+  e.store(kStackValue, moved, e.load(kStackValue, slots));
+  repeat(e, e.integer(1), callee.parameters + 1, Unknown, [&](Val n) {
+    e.store(kStackValue, slotAfter(moved, n), e.load(kStackValue, slotAfter(slots, n)));
+    e.store(kStackValue, slotAfter(slots, n), singleton(e, Leaf::Nil));
+  });
+  return {code, moved};
+}
+
+/// Readies the arguments of a frame that is filled in.
+Entry prepareEntry(Emitter& e, Val frame, Val slots, Val arguments, const Callee& callee) {
+  if (!callee.expectsVararg) {
+    return usualEntry(e, slots, arguments, callee);
+  }
+  const Variable code = e.newVariable(Rep::Int);
+  const Variable start = e.newVariable(Rep::Int);
+  const Label refused = e.newLabel();
+  const Label done = e.newLabel();
+  const auto choose = [&](const Entry& entry) {
+    e.write(code, entry.code);
+    e.write(start, entry.slots);
+  };
+  choose(movedEntry(e, frame, slots, arguments, callee, refused));
+  e.jump(done);
+  e.place(refused);
+  choose(usualEntry(e, slots, arguments, callee));
+  e.place(done);
+  return {e.read(code), e.read(start)};
+}
+
+Entry reuseFrame(Emitter& e, Val frame, Val slots, Val arguments, const Callee& callee) {
   e.store(kFrameFunction, frame, slots);
-  e.store(kFrameTop, frame, slotAfter(slots, registers + 1));
+  e.store(kFrameTop, frame, frameEnd(slots, callee.registers));
   e.store(kFrameStatus, frame, e.load(kFrameStatus, frame) | CIST_TAIL);
+  return prepareEntry(e, frame, slots, arguments, callee);
 }
 
 /// Pushes the frame of a C function, for a routine whose parameters start as CallC's.
@@ -101,19 +177,26 @@ Val pushFrameOfC(Emitter& e, Label slow) {
   const Val thread = e.param(0);
   const Val slots = e.param(1);
   const Val arguments = e.param(2);
-  const Val top = slotAfter(slots, arguments + 1);
-  const Val frame = frameForCall(e, thread, top, e.integer(LUA_MINSTACK), slow);
-  e.store(kThreadTop, thread, top);
+  const Val frame = frameForCall(e, thread, e.load(kThreadFrame, thread), slots, arguments,
+                                 e.integer(LUA_MINSTACK), slow);
+  e.store(kThreadTop, thread, slotAfter(slots, arguments + 1));
   fillFrame(e, thread, frame, slots, arguments + LUA_MINSTACK,
             (e.param(3) & UINT16_MAX) | (CIST_C << kStatusShift));
   return frame;
 }
 
-void runToReturn(Emitter& e, Val thread, Val proto, Val frame, Val slots) {
+Val runFrame(Emitter& e, Val frame, const Entry& entry) {
   e.store(kFrameTrap, frame, e.integer(0));
-  const Val status = e.op(Opcode::CallNative, e.load(kProtoEntry, proto), frame, slots);
-  e.when(!equal(status, TIERUP_RETURNED), Rare,
-         [&] { call(e, Helper::FinishCall, {thread, frame, status}); });
+  return e.op(Opcode::CallNative, entry.code, frame, entry.slots);
+}
+
+/// Whether a frame has given the results that are wanted, if that is not all of them.
+Val hasResults(Emitter& e, Val status, Val wanted) {
+  return !less(status, e.select(less(wanted, 0), e.integer(0), wanted) + TIERUP_RESULTS);
+}
+
+void setTopAfterResults(Emitter& e, Val thread, Val frame, Val count) {
+  e.store(kThreadTop, thread, slotAfter(e.load(kFrameFunction, frame), count));
 }
 
 /// Lua counts the call of a metamethod or an iterator as a C call. `words` is a constant.
@@ -171,45 +254,45 @@ void emitRestoreFrame(Emitter& e) {
   finish(e);
 }
 
+template <bool ExpectsVararg>
 void emitReplaceFrame(Emitter& e) {
-  reuseFrame(e, e.frame(), e.param(0), e.param(1), e.param(2), e.param(3));
-  finish(e);
+  e.returnValue(reuseFrame(e, e.frame(), e.param(0), e.param(1), Callee(e, 2, ExpectsVararg)).code);
 }
 
-void emitPopFrame(Emitter& e) {
-  const Val results = e.param(0);
-  const Val count = e.param(1);
-  const Val wanted = e.load(kFrameWanted, e.frame());
-  e.store(kThreadFrame, e.context(), e.load(kFramePrevious, e.frame()));
-  e.store(kThreadTop, e.context(), slotAfter(results, count));
-  // With -1, it takes them all.
-  e.when(both(!equal(wanted, count), !less(wanted, 0)), Rare, [&] {
-    e.store(kThreadTop, e.context(), slotAfter(results, wanted));
-    padWithNil(e, results, count, wanted, Unknown);
-  });
-  finish(e);
-}
-
+template <bool ExpectsVararg>
 void emitCallLua(Emitter& e) {
   const Val thread = e.param(0);
   const Val slots = e.param(1);
   const Val arguments = e.param(2);
   const Val wanted = e.param(3);
-  const Val registers = e.param(6);
-  const Val top = slotAfter(slots, arguments + 1);
+  const Callee callee(e, 4, ExpectsVararg);
+  const Val isInlined = e.param(8, Rep::Bool);
   const Label slow = e.newLabel();
-  const Val frame = frameForCall(e, thread, top, registers, slow);
+  const Val caller = e.select(isInlined, e.load(kThreadFrame, thread), e.frame());
+  const Val frame = frameForCall(e, thread, caller, slots, arguments, callee.registers, slow);
   e.jumpIf(isNativeStackFull(e), slow, Rare);
-  padWithNil(e, slots + kSlotSize, arguments, e.param(5));
-  e.store(kThreadTop, thread, top);
-  fillFrame(e, thread, frame, slots, registers, wanted & UINT16_MAX);
-  runToReturn(e, thread, e.param(4), frame, slots);
+  fillFrame(e, thread, frame, slots, callee.registers, wanted & UINT16_MAX);
+  const Val status = runFrame(e, frame, prepareEntry(e, frame, slots, arguments, callee));
+  const Label done = e.newLabel();
+  e.when(!hasResults(e, status, wanted), Rare, [&] {
+    // Finding the frame again saves a register during the call.
+    call(e, Helper::FinishCall,
+         {thread, e.select(isInlined, frame, e.load(kFrameNext, e.frame())), status});
+    e.jump(done);
+  });
+  e.when(less(wanted, 0), Unknown, [&] {
+    setTopAfterResults(e, thread, e.load(kThreadFrame, thread), status - TIERUP_RESULTS);
+  });
+  // RestoreFrame follows a call from an inlined frame.
+  e.when(!isInlined, Unknown, [&] { e.store(kThreadFrame, thread, caller); });
+  e.place(done);
   finish(e);
   e.place(slow);
   call(e, Helper::CallSlowly, {thread, slots, arguments, wanted});
   finish(e);
 }
 
+template <bool ExpectsVararg>
 void emitTailCallLua(Emitter& e) {
   const Val thread = e.param(0);
   const Val arguments = e.param(2);
@@ -218,10 +301,24 @@ void emitTailCallLua(Emitter& e) {
   repeat(e, e.integer(0), arguments + 1, Usual, [&](Val n) {
     e.store(kStackValue, slotAfter(origin, n), e.load(kStackValue, slotAfter(e.param(1), n)));
   });
-  reuseFrame(e, frame, origin, arguments, e.param(5), e.param(6));
-  runToReturn(e, thread, e.param(4), frame, origin);
+  const Callee callee(e, 4, ExpectsVararg);
+  const Val status = runFrame(e, frame, reuseFrame(e, frame, origin, arguments, callee));
+  const Val wanted = e.load(kFrameWanted, frame);
+  e.when(!hasResults(e, status, wanted), Rare, [&] {
+    call(e, Helper::FinishCall, {thread, frame, status});
+    finish(e);
+  });
+  // An exit takes a metamethod's result from the top.
+  setTopAfterResults(e, thread, frame, e.select(less(wanted, 0), status - TIERUP_RESULTS, wanted));
   finish(e);
 }
+
+template void emitReplaceFrame<false>(Emitter& e);
+template void emitReplaceFrame<true>(Emitter& e);
+template void emitCallLua<false>(Emitter& e);
+template void emitCallLua<true>(Emitter& e);
+template void emitTailCallLua<false>(Emitter& e);
+template void emitTailCallLua<true>(Emitter& e);
 
 void emitCallC(Emitter& e) {
   const Val thread = e.param(0);

@@ -12,12 +12,14 @@ sdk::Val isNativeStackFull(sdk::Emitter& e);
 void emitSavePosition(sdk::Emitter& e);
 void emitPushFrame(sdk::Emitter& e);
 void emitRestoreFrame(sdk::Emitter& e);
-/// (first result's slot, results): returns from the region's own frame.
-void emitPopFrame(sdk::Emitter& e);
-/// (thread, function's slot, arguments, results wanted, prototype, its parameters, its registers)
+/// (thread, function's slot, arguments, results wanted, prototype, its parameters, its registers,
+/// whether it may take `...`, whether the caller is inlined). With `ExpectsVararg`, it moves such a
+/// callee's frame itself.
+template <bool ExpectsVararg>
 void emitCallLua(sdk::Emitter& e);
-/// The same, with the frame's origin for the wanted results: a tail call from an inlined frame,
-/// whose upvalues are closed. Both stacks must have room.
+/// The same but for the last, with the frame's origin for the wanted results: a tail call from an
+/// inlined frame, whose upvalues are closed. Both stacks must have room.
+template <bool ExpectsVararg>
 void emitTailCallLua(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted, its address): the same for a C function.
 void emitCallC(sdk::Emitter& e);
@@ -26,8 +28,9 @@ void emitCallC(sdk::Emitter& e);
 void emitYield(sdk::Emitter& e);
 /// (thread, function's slot, arguments, results wanted): the same for a value of any type.
 void emitCallValue(sdk::Emitter& e);
-/// (function's slot, arguments, its parameters, its registers): gives the region's own frame to a
-/// tail call, whose values are in place.
+/// (function's slot, arguments, prototype, its parameters, its registers, whether it may take
+/// `...`): gives the region's own frame to a tail call, whose values are in place. Gives the code.
+template <bool ExpectsVararg>
 void emitReplaceFrame(sdk::Emitter& e);
 
 /// ()

@@ -17,10 +17,13 @@ struct Prototype {
   Val address;
   Val parameters;
   Val registers;
+  Val mayBeVararg;
+  bool expectsVararg;
 };
 
 Prototype knownPrototype(Tracelet& t, Proto* proto) {
-  return {t.addressOf(proto), t.integer(proto->numparams), t.integer(proto->maxstacksize)};
+  return {t.addressOf(proto), t.integer(proto->numparams), t.integer(proto->maxstacksize),
+          t.boolean(proto->is_vararg != 0), proto->is_vararg != 0};
 }
 
 /// After the offers, whose guards may have left only one.
@@ -32,7 +35,8 @@ Prototype calledPrototype(Tracelet& t, const Operand& function, const Callees& c
     return knownPrototype(t, clLvalue(&*function.constant)->p);
   }
   const Val proto = t.load(kClosureProto, function.payload());
-  return {proto, t.load(kProtoParameters, proto), t.load(kProtoRegisters, proto)};
+  return {proto, t.load(kProtoParameters, proto), t.load(kProtoRegisters, proto), t.boolean(true),
+          t.saw(kSeenVarargCallee)};
 }
 
 /// Emits `body` for a Lua function. False if the value may be something else.
@@ -63,10 +67,10 @@ void callForReal(Tracelet& t, const Operand& function, const Callees& callees, i
   const Val wanted = t.integer(t.c() - 1);
   const bool isLua = ifLuaFunction(t, function, [&] {
     const Prototype proto = calledPrototype(t, function, callees);
-    t.callVm(
-        Helper::CallLua,
-        {t.context(), t.slot(a), count, wanted, proto.address, proto.parameters, proto.registers},
-        a);
+    t.callVm(proto.expectsVararg ? Helper::CallVararg : Helper::CallLua,
+             {t.context(), t.slot(a), count, wanted, proto.address, proto.parameters,
+              proto.registers, proto.mayBeVararg, t.op(Opcode::IsInlined)},
+             a);
     t.jump(done);
   });
   if (isLua) {
@@ -116,9 +120,10 @@ void storeValues(Tracelet& t, Val slots, const std::vector<Val>& values) {
 void replaceFrame(Tracelet& t, const Prototype& proto, const std::vector<Val>& values) {
   const Val origin = frameOrigin(t);
   storeValues(t, origin, values);
-  call(t, Helper::ReplaceFrame,
-       {origin, t.integer(std::ssize(values) - 1), proto.parameters, proto.registers});
-  t.op(Opcode::TailNative, t.load(kProtoEntry, proto.address), origin);
+  const Val code = call(t, proto.expectsVararg ? Helper::ReplaceByVararg : Helper::ReplaceFrame,
+                        {origin, t.integer(std::ssize(values) - 1), proto.address, proto.parameters,
+                         proto.registers, proto.mayBeVararg});
+  t.op(Opcode::TailNative, code, proto.expectsVararg ? t.load(kFrameFunction, t.frame()) : origin);
 }
 
 /// Replaces the frame by a known callee's. Falls through in an inlined frame, if it is declined.
@@ -166,9 +171,9 @@ void tailCallForReal(Tracelet& t, const Operand& function, const Callees& callee
   t.when(t.op(Opcode::IsInlined), Likelihood::Unknown, [&] {
     t.guard(!isNativeStackFull(t), ExitKind::Interrupt);
     const Prototype proto = prepare();
-    t.callVm(Helper::TailCallLua,
+    t.callVm(proto.expectsVararg ? Helper::TailCallVararg : Helper::TailCallLua,
              {t.context(), t.slot(a), t.integer(arguments), frameOrigin(t), proto.address,
-              proto.parameters, proto.registers},
+              proto.parameters, proto.registers, proto.mayBeVararg},
              -1);
     t.op(Opcode::InlineLeave);
   });
@@ -286,8 +291,10 @@ bool translateReturn(Tracelet& t) {
   t.emit(Opcode::InlineReturn, {}, values);
   const Val results = frameOrigin(t);
   storeValues(t, results, values);
-  call(t, Helper::PopFrame, {results, t.integer(count)});
-  t.returnValue(t.integer(TIERUP_RETURNED));
+  if (t.function.proto->is_vararg != 0) {
+    t.store(kFrameFunction, t.frame(), results);
+  }
+  t.returnValue(t.integer(TIERUP_RESULTS + count));
   t.end();
   return true;
 }

@@ -80,7 +80,8 @@ enum {
   TIERUP_RETURNED = 0, /* the frame has returned */
   TIERUP_RESUME = 1,   /* interpret L->ci from its saved pc */
   TIERUP_STAY = 2,     /* no code ran */
-  TIERUP_YIELDED = 3   /* the frame has called coroutine.yield, which has only to unwind */
+  TIERUP_YIELDED = 3,  /* the frame has called coroutine.yield, which has only to unwind */
+  TIERUP_RESULTS = 4   /* plus a count: so many results start at its `func`; the caller pops it */
 };
 
 int tierup_enter(struct lua_State* L, struct CallInfo* ci, const uint32_t* pc);
