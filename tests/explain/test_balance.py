@@ -70,4 +70,5 @@ class Verdict(ExplainTest):
             while time.thread_time() < 0.5:
                 exec(code.replace(), {})
         """), sample="on")
-        self.assertIn(LOSES, section(self.explain(), "Findings"))
+        # The verdict on such a run depends on timing, so the tests above have it.
+        self.assertRegex(section(self.explain(), "Cost and gain"), r"Its work took [1-9]")

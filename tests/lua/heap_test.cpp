@@ -2,6 +2,7 @@
 #include "clients/lua/memory/heap.h"
 
 #include <algorithm>
+#include <array>
 #include <catch2/catch.hpp>
 #include <memory>
 #include <optional>
@@ -66,6 +67,19 @@ TEST_CASE_METHOD(Nursery, "a young table is listed if it survives, and else free
   lua_gc(L, LUA_GCCOLLECT);
   CHECK(isInList(kept));
   CHECK(gettotalbytes(G(L)) == before + each);
+}
+
+TEST_CASE_METHOD(Nursery, "survivors are listed newest first, also those that were kept early") {
+  std::array<Table*, 3> tables{};
+  for (Table*& table : tables) {
+    table = make();
+    sethvalue2s(L, L->top.p++, table);
+  }
+  luaH_resize(L, tables[1], 2, 1);
+  lua_gc(L, LUA_GCCOLLECT);
+  CHECK(G(L)->allgc == obj2gco(tables[2]));
+  CHECK(tables[2]->next == obj2gco(tables[1]));
+  CHECK(tables[1]->next == obj2gco(tables[0]));
 }
 
 TEST_CASE_METHOD(Nursery, "a host's allocator hears of all bytes, and none is young under it") {

@@ -182,6 +182,9 @@ class Optimizer(PolicyTest):
             self.assertIn(f"allocate {helper} ",
                           self.hir_of(f"local {variables}; kept[i] = {value}"))
 
+    def test_but_none_is_in_a_function_that_makes_many(self) -> None:
+        self.assertNotIn("allocate new_small", self.hir_of("kept[i] = {i}; last = {i} " * 20))
+
     def test_field_has_an_inline_cache_unless_its_tables_keys_keep_changing(self) -> None:
         def searches(other_key: str) -> set[int]:
             hir = self.hir_of(f"kept[i] = load('return {{x = 1, ' .. {other_key} .. ' = 2}}')().x")

@@ -164,6 +164,10 @@ hashes = [hash(each) for each in builtins()]
 tierup.enable()
 assert [hash(each) for each in builtins()] == [each.__hash__() for each in builtins()] == hashes
 assert _thread.start_new == _thread.start_new_thread
+from concurrent import interpreters
+other = interpreters.create()
+other.exec("assert '__hash__' not in vars(type(len).__subclasses__()[0])")
+other.close()
 {HOT_LOOP}""")
 
     def test_enable(self) -> None:

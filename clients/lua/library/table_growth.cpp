@@ -113,7 +113,7 @@ bool tryRehash(global_State* g, Table* table) {
     }
     releasePart(g, table, table->array, oldSize);
   } else {
-    tierup_list(g, table);
+    tierup_keep(g, table);
     array = static_cast<TValue*>(
         tierup_reallocate(g, table->array, oldSize * sizeof(TValue), size * sizeof(TValue)));
     if (array == nullptr) {

@@ -53,14 +53,12 @@ inline void leaveNursery(tierup_pool* pool, const void* block, size_t bytes) {
   pool->young_bytes -= bytes;
 }
 
-inline GCObject* const kUnlisted = reinterpret_cast<GCObject*>(TIERUP_UNLISTED);
-
 /// As luaC_newobj, for a table, a closure or an upvalue. Null on failure.
 template <typename T>
 [[gnu::always_inline]] inline T* tryNewObject(global_State* g, size_t bytes, lu_byte tag) {
   auto* object = static_cast<T*>(tryAllocateYoung(g, bytes));
   if (object != nullptr) {
-    object->next = kUnlisted;
+    object->next = reinterpret_cast<GCObject*>(TIERUP_YOUNG);
   } else if (object = tryAllocate<T>(g, bytes, novariant(tag)); object != nullptr) {
     object->next = std::exchange(g->allgc, reinterpret_cast<GCObject*>(object));
   } else {
@@ -75,11 +73,11 @@ template <typename T>
 /// failure.
 template <typename T>
 [[gnu::always_inline]] inline T* tryAllocatePart(global_State* g, Table* table, size_t count) {
-  void* young = tierup_is_unlisted(table) ? tryAllocateYoung(g, count * sizeof(T)) : nullptr;
+  void* young = tierup_is_young(table) ? tryAllocateYoung(g, count * sizeof(T)) : nullptr;
   if (young != nullptr) {
     return static_cast<T*>(young);
   }
-  tierup_list(g, table);
+  tierup_keep(g, table);
   return tryAllocate<T>(g, count * sizeof(T));
 }
 
@@ -90,7 +88,7 @@ template <typename T>
   if (count == 0) {
     return;
   }
-  if (tierup_is_unlisted(table)) {
+  if (tierup_is_young(table)) {
     tierup_cursor* cursor = youngCursorFor(g->pool, bytes);
     // Most are outgrown at once, and can serve the next table.
     if (const size_t offset =

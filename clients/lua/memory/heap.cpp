@@ -13,7 +13,7 @@ namespace {
 /// The heap does not grow for a block this large: malloc can move it without a copy.
 constexpr size_t kLargeBytes = size_t{128} << 10U;
 /// What may be idle: a share of the peak, and an amount that the process's heaps divide.
-constexpr size_t kIdleFraction = 18;
+constexpr size_t kIdleFraction = 21;
 constexpr size_t kIdleBytes = size_t{1} << 20U;
 /// The unit of growth, and of making room.
 constexpr size_t kStepFraction = 128;

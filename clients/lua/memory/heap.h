@@ -40,11 +40,6 @@ struct Pool : tierup_pool {
   std::vector<uint32_t> youngPages;
 };
 
-/// No block is young until the next refill.
-void closeNursery(Pool& pool);
-/// Frees all that is unlisted.
-void emptyNursery(Pool& pool);
-
 /// In the whole process.
 int countStatesWithPages();
 

@@ -25,23 +25,27 @@ void forEachYoungPage(Pool& pool, const Visit& visit) {
   }
 }
 
-[[gnu::always_inline]] inline void list(global_State* g, GCObject* object) {
-  tierup_pool* pool = g->pool;
-  object->next = std::exchange(g->allgc, object);
-  leaveNursery(pool, reinterpret_cast<const char*>(object) + TIERUP_GRAIN, 0);
-  if (object->tt != LUA_VTABLE) {
-    return leaveNursery(
-        pool, object,
-        object->tt == LUA_VLCL ? sizeLclosure(gco2lcl(object)->nupvalues) : sizeof(UpVal));
+[[gnu::always_inline]] inline void keepParts(tierup_pool* pool, const GCObject* object) {
+  if (object->tt != LUA_VTABLE || !tierup_is_young(object)) {
+    return;
   }
   const Table* table = gco2t(object);
-  leaveNursery(pool, table, sizeof(Table));
   if (table->array != nullptr) {
     leaveNursery(pool, table->array, luaH_realasize(table) * sizeof(TValue));
   }
   if (!isdummy(table)) {
     leaveNursery(pool, table->node, sizenode(table) * sizeof(Node));
   }
+}
+
+[[gnu::always_inline]] inline void list(global_State* g, GCObject* object) {
+  keepParts(g->pool, object);
+  object->next = std::exchange(g->allgc, object);
+  leaveNursery(g->pool, reinterpret_cast<const char*>(object) + TIERUP_GRAIN, 0);
+  leaveNursery(g->pool, object,
+               object->tt == LUA_VTABLE ? sizeof(Table)
+               : object->tt == LUA_VLCL ? sizeLclosure(gco2lcl(object)->nupvalues)
+                                        : sizeof(UpVal));
 }
 
 void listMarked(Pool& pool) {
@@ -57,31 +61,36 @@ void listMarked(Pool& pool) {
   });
 }
 
-/// A host's allocator may be keeping count. It gets one block from malloc for them all.
+/// A host's allocator may be keeping count. It gets blocks from malloc with as many bytes in all.
 void reportToHost(const global_State* g, size_t bytes) {
-  if (void* twin = bytes != 0 ? std::malloc(bytes) : nullptr) {
-    g->frealloc(g->ud, twin, bytes, 0);
+  constexpr size_t kPiece = 4096;
+  for (size_t size = 0; (size = std::min(bytes, kPiece)) != 0; bytes -= size) {
+    if (void* twin = std::malloc(size)) {
+      g->frealloc(g->ud, twin, size, 0);
+    }
   }
 }
 
 }  // namespace
-
-void closeNursery(Pool& pool) { std::ranges::fill(pool.young_cursors, tierup_cursor{}); }
-
-void emptyNursery(Pool& pool) {
-  closeNursery(pool);
-  forEachYoungPage(pool, [&](tierup_page& page) { pool.classes.giveYoung(page); });
-  pool.youngPages.clear();
-  const size_t bytes = std::exchange(pool.young_bytes, 0);
-  pool.g->GCdebt -= static_cast<l_mem>(bytes);
-  if (!pool.isOpen()) {
-    reportToHost(pool.g, bytes);
-  }
-}
-
 }  // namespace tierup::lua
 
 using namespace tierup::lua;
+
+void tierup_close_nursery(tierup_pool* pool) {
+  std::ranges::fill(pool->young_cursors, tierup_cursor{});
+}
+
+void tierup_empty_nursery(tierup_pool* pool) {
+  Pool& own = *static_cast<Pool*>(pool);
+  tierup_close_nursery(pool);
+  forEachYoungPage(own, [&](tierup_page& page) { own.classes.giveYoung(page); });
+  own.youngPages.clear();
+  const size_t bytes = std::exchange(own.young_bytes, 0);
+  own.g->GCdebt -= static_cast<l_mem>(bytes);
+  if (!own.isOpen()) {
+    reportToHost(own.g, bytes);
+  }
+}
 
 int tierup_nursery_refill(tierup_pool* pool, size_t sizeClass) try {
   if (tierup_pool_has(pool, bytesOf(sizeClass + 1)) == 0) {
@@ -108,7 +117,17 @@ int tierup_nursery_refill(tierup_pool* pool, size_t sizeClass) try {
   return 0;
 }
 
-void tierup_list_object(global_State* g, GCObject* object) { list(g, object); }
+void tierup_keep_young(global_State* g, GCObject* object) {
+  keepParts(g->pool, object);
+  tierup_mark_young(g->pool, object);
+  object->next = reinterpret_cast<GCObject*>(TIERUP_KEPT);
+}
+
+void tierup_list_now(global_State* g, GCObject* object) {
+  if (tierup_is_young(object) || reinterpret_cast<uintptr_t>(object->next) == TIERUP_KEPT) {
+    list(g, object);
+  }
+}
 
 void tierup_list_marked(global_State* g) {
   if (Pool* pool = Pool::of(g)) {
@@ -119,6 +138,6 @@ void tierup_list_marked(global_State* g) {
 void tierup_sweep_nursery(global_State* g) {
   tierup_list_marked(g);
   if (Pool* pool = Pool::of(g)) {
-    emptyNursery(*pool);
+    tierup_empty_nursery(pool);
   }
 }

@@ -1,12 +1,19 @@
 /* The young generation of a pool: objects that the collector sweeps by bitmap, and not by list.
  *
- * A table, a closure or an upvalue that native code makes is *unlisted*: it is in none of the
- * collector's lists, but has a bit in its page's `young`, as each part of such a table has. Marking
- * one also sets the bit of its second grain. When marking ends, the marked ones join Lua's list, in
- * the order of their addresses, and all bits that are left become free blocks. So a dead object is
- * never touched, and one that survives is Lua's own from then on.
+ * A table, a closure or an upvalue that native code makes is in none of the collector's lists, but
+ * has a bit in its page's `young`, as each part of such a table has. Marking one also sets the bit
+ * of its second grain. When marking ends, the marked ones join Lua's list, and all bits that are
+ * left become free blocks. For three tables of four grains, of which the second is marked:
  *
- * An object must be listed before anything else needs it in the list, or must hear of its end. */
+ *   young    1000 1100 1000       young    0000 0000 0000
+ *   free     0000 0000 0000  ->   free     1000 0000 1000
+ *
+ * An object is *kept* if something must hear of its end, or Lua is to resize its parts. It then has
+ * the mark's bit, whatever its color, and its parts are ordinary blocks.
+ *
+ * Two things rest on the list having the newest first. Lua frees an open upvalue before its thread,
+ * and looks for an object that gets a finalizer from the head on. So objects join in the order of
+ * their addresses, and all at once. */
 #pragma once
 
 #include "clients/lua/memory/pool.h"
@@ -19,11 +26,17 @@ struct GCObject;
 
 /* False if the next blocks of the class cannot be young. */
 int tierup_nursery_refill(struct tierup_pool* pool, size_t sizeClass);
-void tierup_list_object(struct global_State* g, struct GCObject* object);
-/* Before Lua goes through its list to take the marks back. */
+void tierup_keep_young(struct global_State* g, struct GCObject* object);
+/* For any object that Lua is about to look for in its list. */
+void tierup_list_now(struct global_State* g, struct GCObject* object);
+/* Before Lua goes through its list, to take the marks back or to free all. */
 void tierup_list_marked(struct global_State* g);
 /* Marking has ended. */
 void tierup_sweep_nursery(struct global_State* g);
+/* No new block is young until the next refill. */
+void tierup_close_nursery(struct tierup_pool* pool);
+/* Frees all that is not listed. */
+void tierup_empty_nursery(struct tierup_pool* pool);
 
 static inline uint64_t* tierup_young_word(const struct tierup_pool* pool, size_t offset) {
   return &pool->pages[offset / TIERUP_PAGE_BYTES]
@@ -40,8 +53,8 @@ static inline void tierup_mark_young(const struct tierup_pool* pool, const void*
 #endif
 
 /* An object's `next`, while it has none. */
-#define TIERUP_UNLISTED 1
-#define tierup_is_unlisted(o) ((uintptr_t)(o)->next == TIERUP_UNLISTED)
-#define tierup_list(g, o) \
-  (tierup_is_unlisted(o) ? tierup_list_object(g, (struct GCObject*)(o)) : (void)0)
-#define tierup_on_mark(g, o) (tierup_is_unlisted(o) ? tierup_mark_young((g)->pool, o) : (void)0)
+enum { TIERUP_YOUNG = 1, TIERUP_KEPT = 2 };
+#define tierup_is_young(o) ((uintptr_t)(o)->next == TIERUP_YOUNG)
+#define tierup_keep(g, o) \
+  (tierup_is_young(o) ? tierup_keep_young(g, (struct GCObject*)(o)) : (void)0)
+#define tierup_on_mark(g, o) (tierup_is_young(o) ? tierup_mark_young((g)->pool, o) : (void)0)

@@ -174,7 +174,7 @@ void* tierup_resize_buffer(lua_State* L, void* block, size_t oldSize, size_t siz
 void tierup_allocator_changed(global_State* g) {
   if (Pool* pool = Pool::of(g)) {
     tierup_recall_loan(g);
-    closeNursery(*pool);
+    tierup_close_nursery(pool);
     const bool isOpen = hasDefaultAllocator(g);
     Locked(*pool)->setOpen(*pool, isOpen);
   }
@@ -195,7 +195,7 @@ void tierup_pool_shrink(global_State* g) {
 void tierup_pool_destroy(global_State* g) {
   if (const std::unique_ptr<Pool> pool{Pool::of(g)}) {
     statesWithPages -= pool->classes.hasPages() ? 1 : 0;
-    emptyNursery(*pool);
+    tierup_empty_nursery(pool.get());
     Locked(*pool)->remove(*pool);
   }
 }

@@ -47,7 +47,7 @@ struct tierup_pool {
   void* thread;
   /* Handed out since the JIT's budget was last told. */
   uint32_t blocks;
-  /* What Lua counts for the unlisted objects. */
+  /* What Lua counts for the young blocks. */
   size_t young_bytes;
   struct tierup_cursor young_cursors[TIERUP_LARGEST_YOUNG / TIERUP_GRAIN];
   struct tierup_cursor cursors[TIERUP_LARGEST_SMALL / TIERUP_GRAIN];

@@ -11,12 +11,20 @@ namespace {
 
 constexpr size_t kTableBytes = sizeof(tierup_site) + sizeof(tierup_profile);
 
+bool hasFewAllocations(const Proto* proto) {
+  constexpr int kMost = 32;
+  const auto makesTable = [](Instruction i) { return GET_OPCODE(i) == OP_NEWTABLE; };
+  return proto->sizep + std::count_if(proto->code, proto->code + proto->sizecode, makesTable) <=
+         kMost;
+}
+
 }  // namespace
 
 Function::Function(Jit& owner, Proto* prototype)
     : jit(owner),
       proto(prototype),
       flow(prototype),
+      allocatesInline(hasFewAllocations(prototype)),
       handle(tierup_function_new(jit.vm(), this, proto->sizecode, 0,
                                  proto->is_vararg != 0 ? nullptr : &proto->entry)),
       position(tierup_symbol_new(jit.vm(), reinterpret_cast<uintptr_t>(proto->code))),

@@ -46,6 +46,8 @@ class Function {
   Jit& jit;
   Proto* const proto;
   const Flow flow;
+  /// With many constructors and closures, it would have too much code.
+  const bool allocatesInline;
   tierup_function* const handle;
   /// The symbol for the bytecode's address.
   const uint32_t position;

@@ -37,7 +37,7 @@ class Nursery {
   Val takeObject(Val bytes, Val rest) {
     constexpr Field kWhite{U8, kDebt, offsetof(global_State, currentwhite)};
     const Val object = take(bytes);
-    e_.store(wordAt(offsetof(GCObject, next)), object, e_.integer(TIERUP_UNLISTED));
+    e_.store(wordAt(offsetof(GCObject, next)), object, e_.integer(TIERUP_YOUNG));
     e_.store(
         wordAt(offsetof(GCObject, tt)), object,
         rest | ((e_.load(kWhite, globals_) & WHITEBITS) << shiftOf(offsetof(GCObject, marked))));

@@ -190,7 +190,7 @@ bool translateNewTable(Tracelet& t) {
   }
   const Val address = t.address(model.symbol);
   const Val table =
-      isSmall(model)
+      t.function.allocatesInline && isSmall(model)
           ? t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewSmallTable)},
                    {t.context(), address, t.integer(model.elements),
                     t.integer(std::ssize(model.nodes)), t.integer(model.spareNodes)})

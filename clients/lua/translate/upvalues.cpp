@@ -115,7 +115,7 @@ bool translateClosure(Tracelet& t) {
   }
   const Val proto = t.addressOf(child);
   const Val closure =
-      child->sizeupvalues <= kMostUpvaluesOfSmallClosure
+      t.function.allocatesInline && child->sizeupvalues <= kMostUpvaluesOfSmallClosure
           ? t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewSmallClosure)},
                    {t.context(), proto, t.integer(child->sizeupvalues)})
           : t.emit(Opcode::Allocate, {Emitter::raw(Helper::NewClosure)}, {t.context(), proto});

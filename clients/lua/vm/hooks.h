@@ -139,7 +139,7 @@ void tierup_local_edited(struct lua_State* L, const struct TValue* slot);
   (ttisLclosure(s2v(func)) && clLvalue(s2v(func))->p->sites && tierup_call(L, func, wanted))
 #define tierup_on_marked(g) \
   (tierup_pool_at_high_tide(g), tierup_if((g)->jit, tierup_marking_done(g)))
-#define tierup_know(g, o) (tierup_list(g, o), (void)((o)->marked |= TIERUP_KNOWN))
+#define tierup_know(g, o) (tierup_keep(g, o), (void)((o)->marked |= TIERUP_KNOWN))
 #define tierup_before_moving_nodes(L, t) \
   tierup_if((t)->flags& TIERUP_WATCHED, tierup_nodes_moved(L, t))
 #define tierup_before_new_key(L, t, key) \

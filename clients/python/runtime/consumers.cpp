@@ -155,10 +155,10 @@ bool Source::prepare() {
   return prepareHiddenClass(restType);
 }
 
-PyObject* Source::restFor(PyObject* list) {
+PyObject* Source::restFor(PyObject* container) {
   head_.ob_refcnt = _Py_IMMORTAL_INITIAL_REFCNT;
   head_.ob_type = &restType;
-  extended_ = list;
+  extended_ = container;
   return &head_;
 }
 

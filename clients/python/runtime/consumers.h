@@ -59,9 +59,9 @@ class Source {
   /// Takes an empty set or frozen set over, and gives it back.
   PyObject* fill(PyObject* set);
   PyObject* toDict();
-  /// An iterator for `list.extend`, over the items that are not appended already. It lives as long
-  /// as this does.
-  PyObject* restFor(PyObject* list);
+  /// An iterator that fills a list or a dictionary, with the items that are not added already. It
+  /// lives as long as this does.
+  PyObject* restFor(PyObject* container);
   PyObject* truth(bool isAny);
   /// The start is an int of 64 bits or a float. Where CPython would go on to compensate a sum of
   /// complex numbers, this stops.

@@ -33,6 +33,8 @@ Py_hash_t hashWithStockFunction(PyObject* object) {
 PyCFunction replaceFunction(PyMethodDef& method, PyCFunction replacement) {
   if (stockHash == nullptr) {
     stockHash = std::exchange(PyCFunction_Type.tp_hash, hashWithStockFunction);
+    // A subinterpreter would take a slot that differs from the base's for the subclass's own.
+    PyCMethod_Type.tp_hash = hashWithStockFunction;
     updateWrapper(PyCFunction_Type, "__hash__", hashWithStockFunction);
   }
   replacements.at(replacementCount) = {replacement, method.ml_meth};
