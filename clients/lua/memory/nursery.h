@@ -12,8 +12,8 @@
  * the mark's bit, whatever its color, and its parts are ordinary blocks.
  *
  * Two things rest on the list having the newest first. Lua frees an open upvalue before its thread,
- * and looks for an object that gets a finalizer from the head on. So objects join in the order of
- * their addresses, and all at once. */
+ * and looks for an object that gets a finalizer from the head on. So objects join all at once,
+ * and those of a page in the order of their addresses. Only `tierup_list_now` lists one early. */
 #pragma once
 
 #include "clients/lua/memory/pool.h"
