@@ -73,28 +73,28 @@ class Lowering {
     }
   }
 
-  /// `copy` is the value, or a reload of it.
-  void storeSlot(uint32_t slot, ValueId value, ValueId copy) {
+  /// `stored` is the value, or a reload of it.
+  void storeSlot(uint32_t slot, ValueId value, ValueId stored) {
     if (!contents_.holds(slot, value)) {
-      emit(Opcode::StoreSlot, {slot, contents_.needsOnlyPayload(slot, value) ? 1 : 0}, {copy});
+      emit(Opcode::StoreSlot, {slot, contents_.needsOnlyPayload(slot, value) ? 1 : 0}, {stored});
     }
   }
 
   void storeSlots(ValueId state) {
     const StateLayout& layout = layoutOf(graph_, state);
     const std::vector<ValueId> values = graph_[state].operands;
-    std::vector<ValueId> copies = values;
+    std::vector<ValueId> stored = values;
     std::vector<std::optional<uint32_t>> sources(layout.stackSlots());
     for (size_t i = 0; i < sources.size(); ++i) {
       if (!contents_.holds(layout.slots[i], values[i])) {
         const std::vector<uint32_t> slots = reloads_.sourcesForStore(values[i]);
         sources[i] = reloads_.firstUnchanged(state, slots);
         // A slot that is about to change is read before any store.
-        copies[i] = sources[i] || slots.empty() ? values[i] : reloads_.load(values[i], slots[0]);
+        stored[i] = sources[i] || slots.empty() ? values[i] : reloads_.load(values[i], slots[0]);
       }
     }
     for (size_t i = 0; const std::optional<uint32_t>& source : sources) {
-      storeSlot(layout.slots[i], values[i], source ? reloads_.load(values[i], *source) : copies[i]);
+      storeSlot(layout.slots[i], values[i], source ? reloads_.load(values[i], *source) : stored[i]);
       ++i;
     }
   }

@@ -106,7 +106,7 @@ struct Vm {
   /// The memory policy: one of the two.
   std::optional<uint32_t> skippedAllocation;
   std::optional<ReferenceCounts> referenceCounts;
-  bool exitsCopySlots = false;
+  bool allowsReloads = false;
 
   [[nodiscard]] TypeSet anyType() const {
     return types.size() >= 64 ? ~TypeSet{0} : (TypeSet{1} << types.size()) - 1;

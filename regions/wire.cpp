@@ -192,7 +192,7 @@ Vm decodeVm(const wire::VmDescription& message) {
         .interruptOffset = message.interrupt().offset(),
         .interruptMask = message.interrupt().mask(),
         .missingType = message.missing_type(),
-        .exitsCopySlots = message.exits_copy_slots()};
+        .allowsReloads = message.allows_reloads()};
     if (message.has_tracing()) {
       vm.skippedAllocation = message.tracing().skipped_allocation();
     } else {

@@ -166,6 +166,8 @@ void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame) {
 
 void tierup_limit_inlining(tierup_vm* vm, uint32_t frames) { vm->additions.maxInlined = frames; }
 
+void tierup_allow_reloads(tierup_vm* vm) { vm->additions.allowsReloads = true; }
+
 void tierup_trust_link(tierup_vm* vm) { vm->linkWatch.turnOff(); }
 
 void tierup_add_box(tierup_vm* vm, const tierup_box* box) { vm->additions.boxes.push_back(*box); }

@@ -217,7 +217,7 @@ std::string encodeDescription(const tierup_description& description, const Addit
   } else {
     addNumbers({out, 12}, {description.skipped_allocation});
   }
-  out.add_bool(16, true);
+  out.add_bool(16, additions.allowsReloads);
   return clientMessage(kDescription, content);
 }
 

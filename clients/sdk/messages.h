@@ -23,6 +23,7 @@ struct Additions {
   std::optional<uint32_t> link;
   std::optional<uint32_t> popFrame;
   std::optional<uint32_t> maxInlined;
+  bool allowsReloads = false;
   std::vector<tierup_box> boxes;
   uint64_t owningClasses = 0;
   std::vector<uint32_t> backwardAllocators;

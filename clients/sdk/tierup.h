@@ -251,6 +251,8 @@ void tierup_use_nan_boxes(tierup_vm* vm, uint64_t boxMask, const tierup_nan_patt
 void tierup_keep_inlined_frames(tierup_vm* vm, uint32_t popFrame);
 /* At most this many inlined frames lie above a region's own, whatever the daemon's settings. */
 void tierup_limit_inlining(tierup_vm* vm, uint32_t frames);
+/* Makes real calls cheaper, in a VM that keeps the rules of VmDescription.allows_reloads. */
+void tierup_allow_reloads(tierup_vm* vm);
 
 /* The SDK checks that a `link` leads to a hit of its site, and warns if not. This saves that call
  * at each link, for a VM that is known to count them. */

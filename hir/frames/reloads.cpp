@@ -10,7 +10,7 @@ namespace tierup::hir {
 Reloads::Reloads(Graph& graph, const SlotContents& contents)
     : graph_(graph),
       contents_(contents),
-      isOn_(graph.vm->exitsCopySlots && !graph.vm->referenceCounts &&
+      isOn_(graph.vm->allowsReloads && !graph.vm->referenceCounts &&
             std::holds_alternative<TaggedSlot>(graph.vm->layout)),
       positions_(graph.blocks.size()),
       numbers_(graph.instrs.size()) {}

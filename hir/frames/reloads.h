@@ -10,7 +10,8 @@
 //                                   v1 = load_slot 1
 //   store_slot 5 v0                 store_slot 5 v1
 //
-// It is off for a VM that counts references, where a slot also says whether it owns its value.
+// A store through a loaded pointer could change a slot unseen, so a VM must allow this. It is off
+// for one that counts references, where a slot also says whether it owns its value.
 #pragma once
 
 #include <cstddef>

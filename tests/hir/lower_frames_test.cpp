@@ -30,9 +30,9 @@ TEST_CASE("frame lowering matches its golden files") {
   }
 }
 
-TEST_CASE("nothing is reloaded or copied for a client whose exits cannot copy") {
+TEST_CASE("nothing is reloaded or copied for a VM that does not allow it") {
   Vm vm = testVm();
-  vm.exitsCopySlots = false;
+  vm.allowsReloads = false;
   hir::Graph graph = hir::parse(vm, readTestFile("hir/golden/lower_frames/reloads.hir"));
   const size_t loads = findAll(graph, Opcode::LoadSlot).size();
   hir::lowerFrames(graph);

@@ -214,7 +214,7 @@ wire::VmDescription describeVm(const Vm& vm) {
   message.mutable_interrupt()->set_offset(vm.interruptOffset);
   message.mutable_interrupt()->set_mask(vm.interruptMask);
   message.set_missing_type(vm.missingType);
-  message.set_exits_copy_slots(vm.exitsCopySlots);
+  message.set_allows_reloads(vm.allowsReloads);
   if (vm.referenceCounts) {
     message.mutable_reference_counts()->set_retain(vm.referenceCounts->retain);
     message.mutable_reference_counts()->set_release(vm.referenceCounts->release);

@@ -54,6 +54,12 @@ TEST_CASE_METHOD(Fixture, "inlined frames are kept only on request, even with he
   CHECK(sent().frames().has_pop_frame());
 }
 
+TEST_CASE_METHOD(Fixture, "reloads are allowed only on request") {
+  CHECK(!sent().allows_reloads());
+  tierup_allow_reloads(vm.get());
+  CHECK(sent().allows_reloads());
+}
+
 TEST_CASE_METHOD(Fixture, "inlining is limited only on request, even to no frames") {
   CHECK(!sent().frames().has_max_inlined());
   tierup_limit_inlining(vm.get(), 0);

@@ -172,7 +172,7 @@ Vm describe() {
       .interruptMask = kInterruptMask,
       .missingType = static_cast<uint32_t>(Type::Nil),
       .skippedAllocation = id(HelperId::SkippedAllocation),
-      .exitsCopySlots = true,
+      .allowsReloads = true,
   };
   for (const HelperEntry& entry : entries()) {
     vm.helpers.push_back(entry.helper);

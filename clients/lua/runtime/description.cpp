@@ -76,6 +76,7 @@ const tierup_description kDescription{
 
 void addHelpers(tierup_vm* vm) {
   tierup_limit_inlining(vm, kMostInlinedFrames);
+  tierup_allow_reloads(vm);
 #define TIERUP_C(name, text, parameters, result, role, reads, writes, isCold, function) \
   sdk::addHelper(vm, {text, parameters, result, role, reads, writes, addressOf(function), isCold});
 #define TIERUP_ROUTINE(name, text, parameters, result, role, reads, writes, body, twin)          \
