@@ -19,7 +19,9 @@ endif()
 
 set(TIERUP_SANITIZE "" CACHE STRING "The value of -fsanitize, such as thread")
 if(TIERUP_SANITIZE)
-  add_compile_options(-fsanitize=${TIERUP_SANITIZE} -fno-sanitize-recover=all -g1)
+  # An exit calls every helper through one type, which the ABI allows.
+  add_compile_options(-fsanitize=${TIERUP_SANITIZE} -fno-sanitize=function
+                      -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${TIERUP_SANITIZE})
 endif()
 
