@@ -167,7 +167,8 @@ class Optimizer(PolicyTest):
             return set(re.findall(r"= allocate (\w+)", self.hir_of(statement)))
         closure = "local function get() return i end"
         self.assertEqual(allocated(f"{closure} kept[i] = get()"), set())
-        self.assertEqual(allocated(f"{closure} kept[i] = get"), {"new_small_closure", "open_upvalue"})
+        self.assertEqual(allocated(f"{closure} kept[i] = get"),
+                         {"new_small_closure", "open_upvalue"})
         self.assertIn("open_upvalue", allocated(
             "local get do local own = i; get = function() return own end end kept[i] = get()"))
 

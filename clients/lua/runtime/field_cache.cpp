@@ -7,7 +7,7 @@ namespace tierup::lua {
 
 const TValue* findAndCache(Table* table, TString* key, FieldCache* cache) {
   for (const Node* node = gnode(table, lmod(key->hash, sizenode(table)));; node += gnext(node)) {
-    if (keystrval(node) == key && keyisshrstr(node)) {
+    if (keyisshrstr(node) && keystrval(node) == key) {
       cache->shape = hasShape(table) ? table->shape : FieldCache::kNoShape;
       cache->offset = offsetOf(table, node);
       return gval(node);
