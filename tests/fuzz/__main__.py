@@ -31,6 +31,10 @@ COLLECT_ALWAYS = {
     "incremental": 'collectgarbage("incremental", 1, 0, 63)',
     "generational": 'collectgarbage("generational", 256)',
 }
+# Few programs allocate enough by themselves to leave malloc for the heap and its nursery.
+JOIN_HEAP = "for _ = 1, 5000 do local _ = {} end"
+# One Lua program in this many goes without it.
+MALLOC_PERIOD = 5
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,13 @@ class Setup:
         # A large heap would take too long to collect so often.
         return generate(self.language, seed, without=("sizes",) if self.collector_mode else ())
 
-    @property
-    def client(self) -> list[str]:
-        stress = ["-e", f"{COLLECT_ALWAYS[self.collector_mode]} collectgarbage()"
-                  ] if self.collector_mode else []
-        return [str(self.other_client or self.language.client), *stress]
+    def client(self, seed: int) -> list[str]:
+        command = [str(self.other_client or self.language.client)]
+        if self.language == LUA and seed % MALLOC_PERIOD != 0:
+            command += ["-e", JOIN_HEAP]
+        if self.collector_mode:
+            command += ["-e", f"{COLLECT_ALWAYS[self.collector_mode]} collectgarbage()"]
+        return command
 
     @property
     def has_memory_limit(self) -> bool:
@@ -75,17 +81,18 @@ def check(
         return f"{INVALID}\n{describe_status(stock.status)}\n{stock.stderr}", stock
     starts_warm = seed // SETTINGS % WARM_PERIOD == 0
     variables = EAGER | {"TIERUP_WARM_START": "on" if starts_warm else "off"}
+    command = [*setup.client(seed), *arguments]
     fault = None
     has_twin = starts_warm and seed // (SETTINGS * WARM_PERIOD) % 2 == 0
     if has_twin:
         sandbox.write(arguments[-1], twin_of(program, seed))
-        result = sandbox.run([*setup.client, *arguments], environment=variables, timeout=5)
+        result = sandbox.run(command, environment=variables, timeout=5)
         sandbox.write(arguments[-1], program)
         if result.status not in (0, 1, None):
             fault = f"its twin failed\n{describe_status(result.status)}\n{result.stderr}"
     for _ in range(2 if starts_warm and not has_twin else 1):
         if not fault:
-            result = run([*setup.client, *arguments], environment=variables, timeout=60)
+            result = run(command, environment=variables, timeout=60)
             fault = difference(stock, result)
             if setup.has_memory_limit:
                 fault = fault or memory_fault(stock, result)

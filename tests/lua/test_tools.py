@@ -56,7 +56,7 @@ class Fuzzer(LuaTest):
             end
             print(survivors > 50)"""
         for mode in (None, *COLLECT_ALWAYS):
-            result = self.sandbox.run([*Setup(LUA, (), None, mode).client, "-"], stdin=program)
+            result = self.sandbox.run([*Setup(LUA, (), None, mode).client(1), "-"], stdin=program)
             self.assertEqual(result.stdout, "false\n" if mode else "true\n", mode)
 
 
