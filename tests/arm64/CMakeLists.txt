@@ -15,6 +15,8 @@ endforeach()
 
 function(tierup_add_emulated_tests language suffix)
   file(GLOB cases CONFIGURE_DEPENDS ../${language}/cases/*.${suffix})
+  # The emulated Python has no numpy.
+  list(FILTER cases EXCLUDE REGEX "/(every_kind_in_every_place|numbers_in_buffers)\\.py$")
   foreach(file ${cases})
     cmake_path(GET file STEM name)
     tierup_add_client_test(arm.${language}.case.${name} tests.clients.compare --timeout 900 ${file})
